@@ -1,0 +1,33 @@
+from .corpus.case import Case as Case
+from .corpus.loader import Corpus as Corpus
+from .corpus.loader import load_corpus as load_corpus
+from .errors import BnEvalsError as BnEvalsError
+from .errors import CorpusError as CorpusError
+from .errors import EngineError as EngineError
+from .errors import FinalError as FinalError
+from .errors import ModelUnavailableError as ModelUnavailableError
+from .errors import NoSandboxError as NoSandboxError
+from .errors import PluginError as PluginError
+from .errors import ProviderError as ProviderError
+from .errors import RefusedError as RefusedError
+from .errors import SandboxError as SandboxError
+from .errors import TemporaryError as TemporaryError
+from .generation.conversation import Conversation as Conversation
+from .generation.conversation import Stop as Stop
+from .generation.conversation import Tool as Tool
+from .generation.conversation import ToolCall as ToolCall
+from .generation.conversation import ToolResult as ToolResult
+from .generation.conversation import ToolResults as ToolResults
+from .generation.conversation import Turn as Turn
+from .generation.conversation import Usage as Usage
+from .generation.conversation import UserMessage as UserMessage
+from .generation.provider import ModelInfo as ModelInfo
+from .generation.provider import Provider as Provider
+from .generation.provider import ProviderOptions as ProviderOptions
+from .hookspecs import hookimpl as hookimpl
+from .runs.records import Result as Result
+from .runs.records import Run as Run
+from .scoring.score import Score as Score
+from .scoring.scorer import Scorer as Scorer
+
+__version__: str

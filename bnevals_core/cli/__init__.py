@@ -1,0 +1,98 @@
+"""The command line. Each command lives in a module of its own, imported only when it is used."""
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from bnevals_core import __version__
+from bnevals_core.errors import BnEvalsError
+from bnevals_core.inert import inert
+
+INTERRUPTED = 130
+
+# The summaries stand here so that --help imports no command. Each module has a `command`.
+COMMANDS = {
+    "run": "Ask models every case, without and with tools (the default).",
+    "demo": "Print a leaderboard from recorded answers; needs no key.",
+    "score": "Score templates or replies that you already have.",
+    "corpus": "Write and check cases.",
+    "report": "Rebuild a run's reports, offline.",
+    "rescore": "Score a run's replies against other cases or another engine.",
+    "compare": "List what changed between two runs.",
+    "merge": "Join the shards of a run.",
+    "keygen": "Make a signing key.",
+    "sign": "Sign a run for publishing.",
+    "verify": "Check a run's signature and score it again.",
+    "suite": "Score an MCP server against its tool suites.",
+    "extension": "Scaffold, sign and install MCP server packages.",
+    "registry": "Build or pin an index of scored packages.",
+    "doctor": "Check the sandbox, the engine, keys and Ollama.",
+    "plugins": "List the installed plugins.",
+}
+
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0].startswith("-") and args[0] not in ("-h", "--help", "--version"):
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            _stop("interrupted", INTERRUPTED)
+        except BnEvalsError as error:
+            _stop(str(error), error.exit_code)
+        except BrokenPipeError:
+            # The reader has what it wanted, as `head` does. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(0)
+        except OSError as error:
+            _stop(str(error), BnEvalsError.exit_code)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    click.echo(f"bn-evals: {inert(message)}", err=True)
+    sys.exit(code)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="bn-evals %(version)s")
+def program() -> None:
+    """Measure whether language models write correct BaseNative, and how much its MCP tools help.
+
+    \b
+      bn-evals demo
+      bn-evals --models provider:model,... [--out FILE]... [--no-mcp-delta] [--ollama-url URL]
+
+    `bn-evals run --help` lists every option of a run.
+    """
+
+
+def main() -> None:
+    """Run the command line."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # A CI system's SIGTERM gets the same tidy stop as Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    program(prog_name="bn-evals")

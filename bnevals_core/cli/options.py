@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+sandbox_option = click.option(
+    "--sandbox",
+    type=click.Choice(["docker", "bwrap"]),
+    help="How to confine. Also BNEVALS_SANDBOX.  [default: docker if an engine answers, else bwrap]",
+)
+_isolation_option = click.option(
+    "--isolation",
+    type=click.Choice(["realm", "container"]),
+    default="realm",
+    show_default=True,
+    help="What each case gets afresh.",
+)
+_engine_option = click.option(
+    "--engine",
+    metavar="bundled|npm:VERSION|PATH",
+    help="The BaseNative to score with.  [default: the official packages in ./node_modules, else bundled]",
+)
+
+
+def scorer_options(command: Command) -> Command:
+    """Add `sandbox`, `isolation` and `engine`, the arguments of `Scorer`."""
+    return sandbox_option(_isolation_option(_engine_option(command)))

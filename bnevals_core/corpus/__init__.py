@@ -1,0 +1,1 @@
+"""The owner's cases: their format, their loading and the checks on them."""

@@ -1,0 +1,1 @@
+"""The demonstration: model-written cases and recorded answers."""

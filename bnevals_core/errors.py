@@ -1,0 +1,73 @@
+"""The one exception tree.
+
+BnEvalsError
+├── RefusedError             misuse or bad input, found before anything is spent (exit 2)
+│   ├── CorpusError
+│   ├── EngineError
+│   ├── NoSandboxError
+│   └── PluginError
+├── SandboxError             the sandbox failed through no fault of the template (exit 3)
+└── ProviderError            a model gave no answer (exit 3)
+    ├── TemporaryError       worth asking again
+    └── FinalError           not worth asking again
+        └── ModelUnavailableError    nor is any other request to that model
+"""
+
+
+class BnEvalsError(Exception):
+    """A failure that we expect. Its message is written for the user."""
+
+    exit_code = 3
+
+
+class RefusedError(BnEvalsError):
+    """Refused or misused. Carries every problem found, so that all can be mended in one go."""
+
+    exit_code = 2
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+class CorpusError(RefusedError):
+    """A case or a corpus cannot be used."""
+
+
+class EngineError(RefusedError):
+    """The BaseNative engine cannot be found, installed or bundled."""
+
+
+class NoSandboxError(RefusedError):
+    """Neither Docker nor bubblewrap can confine a process here."""
+
+
+class PluginError(RefusedError):
+    """A plugin is missing, broken, or claims another's name."""
+
+
+class SandboxError(BnEvalsError):
+    """The sandbox failed, and the template is not to blame."""
+
+
+class ProviderError(BnEvalsError):
+    """A model gave no answer. This never counts for or against the model."""
+
+
+class TemporaryError(ProviderError):
+    """An outage, a time-out or a rate limit. `retry_after` is the wait, in seconds, that the service asked for."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class FinalError(ProviderError):
+    """This request would fail again."""
+
+
+class ModelUnavailableError(FinalError):
+    """Every request to this model would fail: a bad key, a spent quota, an unknown or retired model."""

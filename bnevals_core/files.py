@@ -1,0 +1,37 @@
+"""Reading, writing and hashing JSON and text, the same way everywhere."""
+
+import hashlib
+import json
+import secrets
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(by_alias=True)
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def to_json(value: object, *, indent: int | None = None, sort_keys: bool = False) -> str:
+    """ASCII JSON of plain data and models. Pydantic's own encoder refuses lone surrogates, which replies can hold."""
+    separators = (",", ":") if indent is None else None
+    return json.dumps(value, default=_plain, indent=indent, sort_keys=sort_keys, separators=separators)
+
+
+def digest(value: object) -> str:
+    """SHA-256 of a value's JSON, whatever the order of its keys."""
+    return hashlib.sha256(to_json(value, sort_keys=True).encode("ascii")).hexdigest()
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace `path` whole or not at all. Text is written as UTF-8, with lone surrogates as escapes."""
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

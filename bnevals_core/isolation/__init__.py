@@ -1,0 +1,1 @@
+"""The sandboxes, and the bundles that run in them."""

@@ -1,0 +1,28 @@
+"""What a report says about where its verdicts came from."""
+
+from typing import Literal
+
+from bnevals_core.values import Value
+
+SandboxName = Literal["docker", "bwrap"]
+Isolation = Literal["realm", "container"]
+
+
+class EngineInfo(Value):
+    """The BaseNative engine. It holds no path of this machine, since runs get published."""
+
+    name: Literal["bundled", "npm", "path"]
+    version: str
+    digest: str
+    """Of the engine's own code, so it is the same on any machine."""
+    packages: dict[str, str] = {}
+    """The version of each of the four modules."""
+
+
+class SandboxInfo(Value):
+    """The confinement."""
+
+    name: SandboxName
+    isolation: Isolation
+    version: str
+    """Of the Docker engine or of bubblewrap."""

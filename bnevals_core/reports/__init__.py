@@ -1,0 +1,1 @@
+"""Views of a run. They read its records and nothing else."""

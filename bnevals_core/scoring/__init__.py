@@ -1,0 +1,1 @@
+"""From a template to a verdict: the assertions' contract and the scorer."""
