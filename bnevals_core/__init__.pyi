@@ -27,6 +27,18 @@ from .generation.provider import ProviderOptions as ProviderOptions
 from .hookspecs import hookimpl as hookimpl
 from .runs.records import Result as Result
 from .runs.records import Run as Run
+from .scoring import requests as requests
+from .scoring.assertion import ActionAssertion as ActionAssertion
+from .scoring.assertion import Assertion as Assertion
+from .scoring.assertion import TextSearch as TextSearch
+from .scoring.assertion import Verdict as Verdict
+from .scoring.assertion import show as show
+from .scoring.javascript import Count as Count
+from .scoring.javascript import Name as Name
+from .scoring.javascript import SearchText as SearchText
+from .scoring.javascript import Text as Text
+from .scoring.javascript import collapse_space as collapse_space
+from .scoring.javascript import same_json as same_json
 from .scoring.score import Score as Score
 from .scoring.scorer import Scorer as Scorer
 

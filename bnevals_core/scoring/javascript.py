@@ -1,0 +1,65 @@
+"""JavaScript's view of the values in a case, since that is how a template prints and compares them."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+_SPACE = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
+
+
+def collapse_space(text: str) -> str:
+    """`text` with each run of JavaScript's white space as one space, and none at the ends."""
+    return _SPACE.sub(" ", text).strip(" ")
+
+
+def same_json(left: Any, right: Any) -> bool:
+    """Deep equality, where 1 is 1.0 but is not true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same_json(value, right[key]) for key, value in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same_json, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def _print_number(number: float) -> str:
+    shortest = Decimal(repr(float(number or 0))).normalize()
+    return format(shortest, "f" if -7 < shortest.adjusted() < 21 else "e")
+
+
+def _print(value: Any) -> str:
+    match value:
+        case str():
+            return value
+        case bool():
+            return str(value).lower()
+        case int() | float() if abs(value) < 1e308:
+            return _print_number(value)
+        case list():
+            return ",".join("" if item is None else _print(item) for item in value)
+    raise ValueError("must be text or a number, not null" if value is None else "must be text or a number")
+
+
+def _filled(text: str) -> str:
+    if not text:
+        raise ValueError("must not be empty")
+    return text
+
+
+Text = Annotated[str, BeforeValidator(_print, json_schema_input_type=str | float | bool)]
+"""Text to compare with. A number or a boolean is printed as a template would print it."""
+
+SearchText = Annotated[Text, AfterValidator(_filled)]
+"""Text to search for. The empty text is found everywhere, so it is refused."""
+
+Name = Annotated[str, AfterValidator(_filled)]
+"""A selector, or the name of something."""
+
+
+def _whole(number: Any) -> Any:
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+Count = Annotated[int, Field(ge=0, strict=True), BeforeValidator(_whole)]
+"""How many: 2 or 2.0, but not true or "2"."""
