@@ -1,6 +1,7 @@
 """What a run stores, and all that a report may read."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from bnevals_core.generation.conversation import Tool, ToolResult, Turn
@@ -95,3 +96,5 @@ class Run:
     """The whole corpus by id, as plain data, so that reading a run needs no plugin."""
     results: list[Result]
     """Exactly one for each model, arm, asked case and sample, in that order. One not yet answered is an error."""
+    folder: Path | None = None
+    """Where it is stored."""
