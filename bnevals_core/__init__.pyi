@@ -41,5 +41,10 @@ from .scoring.javascript import collapse_space as collapse_space
 from .scoring.javascript import same_json as same_json
 from .scoring.score import Score as Score
 from .scoring.scorer import Scorer as Scorer
+from .suites.jsontext import json_type as json_type
+from .suites.rubric import JsonValue as JsonValue
+from .suites.rubric import Mismatch as Mismatch
+from .suites.rubric import Rubric as Rubric
+from .suites.rubric import ToolReply as ToolReply
 
 __version__: str

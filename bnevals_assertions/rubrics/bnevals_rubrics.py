@@ -1,0 +1,143 @@
+"""The rubrics of tool suites: `exact`, `json-match` and `one-of`."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from bnevals_core import JsonValue, Mismatch, Rubric, ToolReply, hookimpl, json_type
+
+_TYPES = ("string", "number", "boolean", "null", "array", "object")
+_SHOWN = 160
+_DIFF_LINES = 20
+
+
+class Exact(Rubric):
+    """The text is `value`, character for character."""
+
+    rubric: Literal["exact"]
+    value: str
+
+    def check(self, reply: ToolReply) -> None:
+        if reply.text != self.value:
+            raise Mismatch("text differs", _diff(self.value, reply.text))
+
+
+class JsonMatch(Rubric):
+    """The text is JSON that fits `value`: objects may have more keys, and `{"$type": T}` stands for any T."""
+
+    rubric: Literal["json-match"]
+    value: JsonValue
+
+    @field_validator("value")
+    @classmethod
+    def _sound_markers(cls, pattern: Any) -> Any:
+        _check_markers(pattern)
+        return pattern
+
+    def check(self, reply: ToolReply) -> None:
+        if differences := list(islice(_differences(self.value, reply.parsed(), as_pattern=True), 5)):
+            raise Mismatch("pattern did not match", "\n".join(differences))
+
+
+class OneOf(Rubric):
+    """The text, or the JSON value at the pointer `path`, is one of `values`."""
+
+    rubric: Literal["one-of"]
+    values: list[JsonValue] = Field(min_length=1)
+    path: str | None = None
+
+    @field_validator("path")
+    @classmethod
+    def _is_pointer(cls, path: str | None) -> str:
+        if path is None or path[:1] not in ("", "/"):
+            raise ValueError('should be a JSON Pointer: "" or a string that starts with /')
+        return path
+
+    def check(self, reply: ToolReply) -> None:
+        if self.path is None:
+            candidates = [reply.text]
+            with suppress(Mismatch):
+                candidates.append(reply.parsed())
+        else:
+            candidates = [_follow(self.path, reply.parsed())]
+        if all(any(_differences(value, found, as_pattern=False)) for value in self.values for found in candidates):
+            expected = f"one of {_show(self.values)}"
+            raise Mismatch("value not in set", _difference(self.path or "", expected, _show(candidates[-1])))
+
+
+def _check_markers(pattern: Any) -> None:
+    if isinstance(pattern, dict) and "$type" in pattern and (len(pattern) > 1 or pattern["$type"] not in _TYPES):
+        raise ValueError(f"$type stands alone and names one of {', '.join(_TYPES)}; $$type is the plain key")
+    if isinstance(pattern, dict | list):
+        for member in pattern.values() if isinstance(pattern, dict) else pattern:
+            _check_markers(member)
+
+
+def _show(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
+
+
+def _difference(pointer: str, expected: str, found: str) -> str:
+    return f"at {pointer or 'the root'}: expected {expected}, found {found}"
+
+
+def _differences(expected: Any, found: Any, pointer: str = "", *, as_pattern: bool) -> Iterator[str]:
+    """Each place where `found` departs from `expected`. Markers, escapes and extra keys are a pattern's alone."""
+    if as_pattern and isinstance(expected, dict) and "$type" in expected:
+        if json_type(found) != expected["$type"]:
+            yield _difference(pointer, f"any {expected['$type']}", _show(found))
+    elif isinstance(expected, dict) and isinstance(found, dict):
+        if not as_pattern and len(expected) != len(found):
+            yield _difference(pointer, f"{len(expected)} keys", str(len(found)))
+        for written, member in expected.items():
+            key = written[1:] if as_pattern and written.startswith("$$") else written
+            below = f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}"
+            if key in found:
+                yield from _differences(member, found[key], below, as_pattern=as_pattern)
+            else:
+                yield _difference(below, _show(member), "no such key")
+    elif isinstance(expected, list) and isinstance(found, list):
+        if len(expected) != len(found):
+            yield _difference(pointer, f"an array of {len(expected)}", f"one of {len(found)}")
+        for index, (member, counterpart) in enumerate(zip(expected, found, strict=False)):
+            yield from _differences(member, counterpart, f"{pointer}/{index}", as_pattern=as_pattern)
+    elif json_type(expected) != json_type(found) or expected != found:
+        yield _difference(pointer, _show(expected), _show(found))
+
+
+def _follow(pointer: str, value: Any) -> Any:
+    for step in pointer.split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        if isinstance(value, dict) and key in value:
+            value = value[key]
+        elif isinstance(value, list) and re.fullmatch("0|[1-9][0-9]{0,9}", key) and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            raise Mismatch("path not found", f"at {pointer}: there is no {_show(key)} in {_show(value)}")
+    return value
+
+
+def _diff(expected: str, found: str) -> str:
+    """The lines around the first difference, quoted so that spaces and line ends show."""
+    pairs = enumerate(zip(expected, found, strict=False))
+    first = next((index for index, (one, other) in pairs if one != other), min(len(expected), len(found)))
+    line, column = expected.count("\n", 0, first) + 1, first - expected.rfind("\n", 0, first)
+    # A window, because difflib is quadratic and a reply may be a megabyte.
+    start = first - min(column - 1, _SHOWN // 4)
+    before, after = (text[start : start + 4000].splitlines(keepends=True) for text in (expected, found))
+    changes = list(difflib.unified_diff(before[:200], after[:200], n=1))[2:]
+    shown = [f"{change[0]} {_show(change[1:])}" for change in changes if not change.startswith("@@")]
+    heading = f"first difference at line {line}, column {column} (- expected, + found)"
+    return "\n".join([heading, *shown[:_DIFF_LINES]])
+
+
+@hookimpl
+def bnevals_assertions() -> list[type[Rubric]]:
+    return [Exact, JsonMatch, OneOf]

@@ -1,0 +1,1 @@
+"""Extension packages: their manifest, files, signature, archive and installation."""

@@ -1,0 +1,1 @@
+"""Signed static indexes of scored packages."""

@@ -1,0 +1,81 @@
+"""The results of a run of suites, and the score that they add up to."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bnevals_core.values import Value
+
+STANDARD_RUBRICS = ("exact", "json-match", "one-of")
+
+
+class CaseResult(Value):
+    """The verdict on one case. `reason` is None for a pass."""
+
+    suite: str
+    case: str
+    rubric: str
+    reason: str | None = None
+    detail: str = ""
+    reply: str | None = None
+    """The start of the reply's text, kept for failures."""
+    seconds: float = 0
+
+    @property
+    def explanation(self) -> str:
+        """What differs and what the tool said, for people."""
+        reply = "" if self.reply is None else f"reply: {self.reply or '(no text)'}"
+        return "\n".join(part for part in (self.detail, reply) if part)
+
+
+def tally(results: Sequence[CaseResult]) -> dict[str, int]:
+    """How many cases there are, and how many of them passed."""
+    return {"cases": len(results), "passed": sum(result.reason is None for result in results)}
+
+
+class Report(Value):
+    """Everything that a run found."""
+
+    results: list[CaseResult]
+    tools: list[str]
+    uncovered: list[str]
+    """The tools that no case calls."""
+    notes: list[str]
+
+    @property
+    def passed(self) -> int:
+        """How many cases passed."""
+        return tally(self.results)["passed"]
+
+    @property
+    def score(self) -> int:
+        """Rounded down, so that 100 means every case."""
+        return 100 * self.passed // len(self.results)
+
+    def by_suite(self) -> dict[str, list[CaseResult]]:
+        """The results of each file, in running order."""
+        suites: dict[str, list[CaseResult]] = {}
+        for result in self.results:
+            suites.setdefault(result.suite, []).append(result)
+        return suites
+
+    def quality(self) -> dict[str, Any]:
+        """The totals, as a registry publishes them."""
+        names = dict.fromkeys([*STANDARD_RUBRICS, *(result.rubric for result in self.results)])
+        rubrics = {name: tally([result for result in self.results if result.rubric == name]) for name in names}
+        return {"scorer": 1, "score": self.score, **tally(self.results), "rubrics": rubrics}
+
+    def document(self) -> dict[str, Any]:
+        """The `report` member of JSON output, which has exactly Nimbus's keys, and our `details` beside it."""
+        results = [
+            {"suite": one.suite, "case": one.case, "rubric": one.rubric, "pass": not one.reason, "reason": one.reason}
+            for one in self.results
+        ]
+        failures = [
+            {"suite": one.suite, "case": one.case, "detail": one.detail, "reply": one.reply}
+            for one in self.results
+            if one.reason
+        ]
+        return {
+            "report": {**self.quality(), "results": results},
+            "details": {"failures": failures, "uncoveredTools": self.uncovered, "notes": self.notes},
+        }

@@ -1,0 +1,1 @@
+"""Starts a confined MCP server and talks to it."""

@@ -1,0 +1,136 @@
+"""The format of a suite, and of the inputs from which one is recorded."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
+
+from bnevals_core import plugins
+from bnevals_core.errors import PluginError
+from bnevals_core.suites import jsontext
+from bnevals_core.suites.errors import Code, EvalError, refusing
+from bnevals_core.suites.reading import MIB, TooLargeError
+from bnevals_core.suites.rubric import Rubric, within_depth
+from bnevals_core.values import Value
+
+SUFFIX = ".eval.json"
+MAX_FILE_BYTES = MIB
+MAX_FILES = 20
+MAX_CASES = 200
+_MAX_INPUT_BYTES = 64 * 1024
+
+
+def _at_most(limit: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if not 1 <= len(jsontext.utf16(text)) // 2 <= limit:
+            raise ValueError(f"should have 1 to {limit} characters")
+        return text
+
+    return AfterValidator(check)
+
+
+def _small(arguments: dict[str, Any]) -> dict[str, Any]:
+    if len(jsontext.encode(arguments)) > _MAX_INPUT_BYTES:
+        raise ValueError("is larger than 64 KiB")
+    return arguments
+
+
+def format_one(number: int) -> int:
+    """A validator for the `format` of a file. `Literal[1]` would let `true` through."""
+    if number != 1:
+        raise ValueError(f"is {number}, and this version of bn-evals reads only 1")
+    return number
+
+
+def read_rubric(expect: object) -> Rubric:
+    """The `expect` of a case, as the plugin that it names reads it."""
+    if not isinstance(expect, dict) or not isinstance(name := expect.get("rubric"), str):
+        raise ValueError(f"should be an object with a `rubric`: {', '.join(plugins.names('rubric'))}")
+    try:
+        return plugins.rubric(name).model_validate(expect)
+    except PluginError as error:
+        raise ValueError(str(error)) from error
+
+
+class Call(Value):
+    """A case with no expectation yet."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    name: Annotated[str, _at_most(120)]
+    tool: Annotated[str, _at_most(128)]
+    input: Annotated[dict[str, Any], AfterValidator(within_depth), AfterValidator(_small)]
+
+
+class SuiteCase(Call):
+    """A call and what it should answer."""
+
+    expect: Annotated[Rubric, BeforeValidator(read_rubric)]
+
+
+_Case = TypeVar("_Case", bound=Call)
+
+
+class _File(Value, Generic[_Case]):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    format: Annotated[int, AfterValidator(format_one)]
+    name: Annotated[str, _at_most(120)]
+    cases: list[_Case] = Field(min_length=1, max_length=MAX_CASES)
+
+    @field_validator("cases")
+    @classmethod
+    def _named_once(cls, cases: list[_Case]) -> list[_Case]:
+        name, uses = Counter(case.name for case in cases).most_common(1)[0]
+        if uses > 1:
+            raise ValueError(f"{uses} cases are named {name!r}")
+        return cases
+
+
+class Inputs(_File[Call]):
+    """The calls to record."""
+
+
+class Suite(_File[SuiteCase]):
+    """One `.eval.json` file."""
+
+
+def parse_suite(name: str, data: bytes) -> Suite:
+    """The suite in the file called `name`."""
+    with refusing(Code.SUITE_INVALID, name):
+        if not name.endswith(SUFFIX) and name.lower().endswith(SUFFIX):
+            raise ValueError(f"the name should end in lower-case {SUFFIX}")
+        if len(data) > MAX_FILE_BYTES:
+            raise TooLargeError(MAX_FILE_BYTES)
+        return Suite.model_validate(jsontext.parse_file(data))
+
+
+def suite_names(files: Mapping[str, bytes]) -> list[str]:
+    """Which of a package's files are meant as suites, in the order in which they run."""
+    names = (name for name in files if name.rpartition("/")[0] == "evals" and name.lower().endswith(SUFFIX))
+    return sorted(names, key=jsontext.utf16)
+
+
+def parse_suites(files: Mapping[str, bytes]) -> dict[str, Suite]:
+    """Every suite among a package's files, or a refusal that lists the problems of all."""
+    names = suite_names(files)
+    if len(names) > MAX_FILES:
+        raise EvalError(Code.SUITE_INVALID, f"There are {len(names)} suite files; the limit is {MAX_FILES}.")
+    suites: dict[str, Suite] = {}
+    problems: list[str] = []
+    for name in names:
+        try:
+            suites[name] = parse_suite(name, files[name])
+        except EvalError as error:
+            problems += error.problems
+    if (cases := count_cases(suites)) > MAX_CASES:
+        problems.append(f"The suites hold {cases} cases in all; the limit is {MAX_CASES}.")
+    if problems:
+        raise EvalError(Code.SUITE_INVALID, *problems)
+    return suites
+
+
+def count_cases(suites: Mapping[str, Suite]) -> int:
+    """How many cases the suites hold together."""
+    return sum(len(suite.cases) for suite in suites.values())
