@@ -1,0 +1,169 @@
+// Checks each tag's attributes, and that branches stand where they belong.
+
+import { excerpt } from '../runtime/shared/diagnostics.js';
+import { matchLoopHeader } from '../runtime/shared/loop-header.js';
+import { ADVICE } from './advice.js';
+import { CODES, CONFIDENCE, WARNING } from './codes.js';
+import { foreignAttribute } from './foreign.js';
+
+/** @import { Advice } from './advice.js' */
+/** @import { Report } from './codes.js' */
+/** @import { CheckExpression } from './expressions.js' */
+/** @import { Attribute, Tag } from './tags.js' */
+
+/**
+ * What a template offers to the tags inside it and after it. An ordinary element offers nothing.
+ * @typedef {{conditional?: boolean, loop?: boolean, switch?: boolean, item?: string}} Role
+ */
+
+/** @type {Record<string, Advice | undefined>} The directives that only a template can have. */
+const CONTROL_FLOW = {
+  '@if': ADVICE.if,
+  '@else': ADVICE.else,
+  '@for': ADVICE.for,
+  '@empty': ADVICE.empty,
+  '@switch': ADVICE.switch,
+  '@case': ADVICE.case,
+  '@default': ADVICE.case,
+  '@feature': ADVICE.feature,
+};
+
+const TAKES_EXPRESSION = ['@if', '@switch', '@case', '@defer', '@catch'];
+
+// The validator does not know void elements, so it raises this error on correct templates too.
+const CLOSE_EVERYTHING = '. If they already are, close every tag in the first one, void ones too: <br />, <input />';
+
+/** Follows the nesting by counting tags, whatever their names, as the official validator does. */
+export class DirectiveChecker {
+  /** @type {Role[]} */
+  open = [];
+  /** @type {Role | undefined} The element that the last tag completed. */
+  predecessor;
+  openSwitches = 0;
+  /** @type {Map<string, number>} How many open loops bind each name. */
+  loopNames = new Map();
+
+  /**
+   * @param {CheckExpression} checkExpression
+   * @param {Report} report
+   */
+  constructor(checkExpression, report) {
+    this.checkExpression = checkExpression;
+    this.report = report;
+  }
+
+  /** @param {Tag} tag */
+  check(tag) {
+    if (tag.closing) {
+      this.predecessor = this.open.pop();
+      if (this.predecessor) this.count(this.predecessor, -1);
+      return;
+    }
+    /** @type {Role} */
+    const role = {};
+    for (const attribute of tag.attributes) this.attribute(tag, attribute, role);
+    this.predecessor = tag.selfClosing ? role : undefined;
+    if (tag.selfClosing) return;
+    this.open.push(role);
+    this.count(role, 1);
+  }
+
+  /**
+   * @param {Role} role
+   * @param {1 | -1} change Whether it opens or closes.
+   */
+  count(role, change) {
+    if (role.switch) this.openSwitches += change;
+    if (role.item === undefined) return;
+    const loops = (this.loopNames.get(role.item) ?? 0) + change;
+    if (loops) this.loopNames.set(role.item, loops);
+    else this.loopNames.delete(role.item);
+  }
+
+  /**
+   * @param {Tag} tag
+   * @param {Attribute} attribute
+   * @param {Role} role
+   */
+  attribute(tag, attribute, role) {
+    const { name, value, offset } = attribute;
+    const foreign = foreignAttribute(attribute);
+    if (foreign) this.report(offset, foreign);
+    else if (name[0] === ':') this.checkExpression(value ?? '', offset, this.loopNames);
+    else if (name[0] !== '@') return;
+    else if (tag.name === 'template') this.directive(attribute, role);
+    else if (CONTROL_FLOW[name]) {
+      this.report(offset, {
+        code: CODES.CONTROL_FLOW_ON_ELEMENT,
+        message: `${name} works only on <template>. On ${excerpt(tag.name)} it is taken for an event listener.`,
+        suggestion: CONTROL_FLOW[name](value),
+      });
+    }
+  }
+
+  /**
+   * @param {Attribute} attribute An `@name` on a template.
+   * @param {Role} role
+   */
+  directive({ name, value, offset }, role) {
+    if (!CONTROL_FLOW[name] && !TAKES_EXPRESSION.includes(name)) {
+      this.report(offset, {
+        code: CODES.UNKNOWN_DIRECTIVE,
+        confidence: CONFIDENCE.MEDIUM,
+        message: `${excerpt(name)} is not a directive of <template>.`,
+        suggestion: /^@el(?:se)?[-_]?if$/i.test(name)
+          ? ADVICE.elseIf(value)
+          : 'A template takes @if, @else, @for, @empty, @switch, @case, @default or @defer, in lower case. ' +
+            'Event handlers go on the element inside it.',
+      });
+      return;
+    }
+    this.placement(name, offset);
+    if (name === '@if' || name === '@feature') role.conditional = true;
+    if (name === '@switch') role.switch = true;
+    if (name === '@for') this.loop(value, offset, role);
+    if (TAKES_EXPRESSION.includes(name)) this.checkExpression(value ?? '', offset, this.loopNames);
+  }
+
+  /**
+   * @param {string} name
+   * @param {number} offset
+   */
+  placement(name, offset) {
+    /** @type {(place: string, suggestion: string) => void} */
+    const orphan = (place, suggestion) =>
+      this.report(offset, { code: CODES.ORPHAN_BRANCH, message: `${name} must ${place}.`, suggestion });
+    if (name === '@else' && !this.predecessor?.conditional) {
+      orphan('come straight after a template with @if', ADVICE.else() + CLOSE_EVERYTHING);
+    } else if (name === '@empty' && !this.predecessor?.loop) {
+      orphan('come straight after a template with @for', ADVICE.empty() + CLOSE_EVERYTHING);
+    } else if ((name === '@case' || name === '@default') && !this.openSwitches) {
+      orphan('be inside a template with @switch', ADVICE.case());
+    }
+  }
+
+  /**
+   * @param {string | null} value
+   * @param {number} offset
+   * @param {Role} role
+   */
+  loop(value, offset, role) {
+    role.loop = true;
+    const code = CODES.MALFORMED_FOR;
+    const header = matchLoopHeader(value ?? '');
+    if (!header) {
+      const message = `${excerpt(value ?? '')} is not a loop header: one plain name, "of", then the list on one line.`;
+      this.report(offset, { code, message, suggestion: ADVICE.for(value) });
+      return;
+    }
+    role.item = header.item;
+    if (header.key === undefined) {
+      const message = 'This loop has no track clause, so every change to the list rebuilds all its rows.';
+      this.report(offset, { code, severity: WARNING, message, suggestion: ADVICE.for(value) });
+    }
+    this.checkExpression(header.list, offset, this.loopNames);
+    this.count({ item: header.item }, 1);
+    this.checkExpression(header.key ?? '', offset, this.loopNames);
+    this.count({ item: header.item }, -1);
+  }
+}
