@@ -1,0 +1,60 @@
+"""The CSV report: a row for each answer."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from bnevals_core.inert import inert
+from bnevals_core.reports.json_report import verdict
+from bnevals_core.reports.outline import Outline
+from bnevals_core.runs.summary import spending
+
+# A spreadsheet set to split at semicolons or tabs starts a new cell there, and one may trim the space before a formula.
+_FORMULA = re.compile(r"""(^|[;\t])(?=[ \n"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+
+_COLUMNS = (
+    *("notice", "model", "tools", "id", "tier", "sample", "outcome", "failed_at", "reason", "drift"),
+    *("first_draft_drift", "tool_calls", "input_tokens", "output_tokens", "cost"),
+    *("engine", "engine_version", "engine_digest", "template"),
+)
+
+
+def render(outline: Outline) -> Iterator[str]:
+    """The report, in pieces."""
+    run, engine = outline.run, outline.run.manifest.engine
+    yield _line(_COLUMNS)
+    # CSV has no place for a preamble. The first row spells the caveats out, and the rest keep their headlines,
+    # so that no sorted or filtered copy is without them.
+    notice = " ".join(map(str, outline.caveats))
+    headlines = " ".join(dict.fromkeys(f"{caveat.headline}." for caveat in outline.caveats))
+    for result in run.results:
+        row = {
+            "notice": notice,
+            "model": result.model,
+            "tools": result.tools,
+            **verdict(run, result),
+            **dict(spending([result])),
+            "engine": engine.name,
+            "engine_version": engine.version,
+            "engine_digest": engine.digest,
+        }
+        yield _line(tuple(_cell(row[column]) for column in _COLUMNS))
+        notice = headlines
+
+
+def _cell(value: object) -> object:
+    match value:
+        case bool():
+            return str(value).lower()
+        case list():
+            return _cell(" ".join(value))
+        case str():
+            return _FORMULA.sub(r"\1'", inert(value.replace("\r\n", "\n")))
+    return value
+
+
+def _line(cells: tuple[object, ...]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()

@@ -1,0 +1,51 @@
+"""The Markdown report."""
+
+import re
+from collections.abc import Iterator
+
+from bnevals_core.reports.notices import Notice
+from bnevals_core.reports.outline import Outline
+from bnevals_core.reports.tables import Cell, Table
+from bnevals_core.reports.wording import TITLE, one_line
+
+# What starts markup, mathematics or a bare link within a line. No one else's text ever starts a line.
+_MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def render(outline: Outline) -> Iterator[str]:
+    """The report, in pieces."""
+    caveats = [f"> {_notice(notice)}\n\n" for notice in outline.caveats]
+    # Even the title comes after the word that this is a demonstration.
+    caveats.insert(1 if outline.run.manifest.demonstration else 0, f"# {TITLE}\n\n")
+    yield from caveats
+    yield f"{_text(outline.scope)}\n"
+    for table in outline.tables.values():
+        yield from _table(table)
+    if outline.findings:
+        yield "\n## Worth a look\n\n"
+        yield from (f"- {_notice(notice)}\n" for notice in outline.findings)
+    yield "\n## How this was measured\n\n"
+    yield from (f"- {_text(name)}: {_text(value)}\n" for name, value in outline.provenance.items())
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+
+
+def _notice(notice: Notice) -> str:
+    return f"**{notice.headline}.** {_text(notice.detail)}"
+
+
+def _cell(cell: Cell) -> str:
+    return _text(f"{cell.text} ({cell.detail})" if cell.detail else cell.text)
+
+
+def _table(table: Table) -> Iterator[str]:
+    yield f"\n## {table.title}\n\n"
+    heading = [_text(column.title) for column in table.columns]
+    rule = ["---:" if column.numeric else "---" for column in table.columns]
+    for row in (heading, rule, *([_cell(cell) for cell in cells] for cells in table.rows)):
+        yield f"| {' | '.join(row)} |\n"
+    if table.notes:
+        yield f"\n{_text(' '.join(table.notes))}\n"

@@ -1,0 +1,75 @@
+"""Chooses a report's format, and saves it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bnevals_core.errors import RefusedError
+from bnevals_core.files import write_atomically
+
+if TYPE_CHECKING:
+    from bnevals_core.runs.records import Run
+
+# The module that renders each format. Only the one in use is imported.
+FORMATS = {"md": "markdown", "json": "json_report", "html": "page", "csv": "csv_report", "xml": "junit_report"}
+
+
+def check_output(path: str | os.PathLike[str]) -> list[str]:
+    """Why a report could not be written to `path`. It changes nothing on the disk."""
+    path = Path(path)
+    problems = []
+    if _format_of(path) not in FORMATS:
+        problems.append(f"{path}: the name of a report must end in one of .{', .'.join(FORMATS)}")
+    try:
+        if obstacle := _obstacle(_target(path)):
+            problems.append(f"{path}: cannot be written: {obstacle}")
+    except OSError as error:
+        problems.append(f"{path}: cannot be written: {error.strerror}")
+    return problems
+
+
+def render_report(run: "Run", format: str) -> str:
+    """A report as text. The format is `md`, `json`, `html`, `csv` or `xml` (JUnit)."""
+    return "".join(_pieces(run, format))
+
+
+def write_report(run: "Run", path: str | os.PathLike[str]) -> None:
+    """Save a report, whole or not at all, in the format that the ending of `path` names."""
+    if problems := check_output(path):
+        raise RefusedError(*problems)
+    target = _target(Path(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(target, "".join(_pieces(run, _format_of(Path(path)))))
+
+
+def _pieces(run: "Run", format: str) -> Iterator[str]:
+    from bnevals_core.reports.outline import Outline
+
+    if format not in FORMATS:
+        raise RefusedError(f"{format!r} is not a report format; choose from {', '.join(FORMATS)}")
+    pieces: Iterator[str] = import_module(f"{__package__}.{FORMATS[format]}").render(Outline.of(run))
+    return pieces
+
+
+def _format_of(path: Path) -> str:
+    return path.suffix.lower().removeprefix(".")
+
+
+def _target(path: Path) -> Path:
+    """The file itself, so that a link to it stays a link. A shell leaves the tilde of `--out=~/a.md` to us."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def _obstacle(target: Path) -> str | None:
+    if target.exists():
+        if not target.is_file():
+            return "it is not a file"
+        if not os.access(target, os.W_OK):
+            return "it is read-only"
+    folder = next(parent for parent in target.parents if parent.exists())
+    # Permission bits do not tell of a read-only disk, and root ignores them.
+    tempfile.TemporaryFile(dir=folder).close()
+    return None

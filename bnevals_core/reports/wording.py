@@ -1,0 +1,69 @@
+"""How figures are written, the same in every format. All of it is ASCII, so any terminal can show it."""
+
+from collections.abc import Sequence
+
+from bnevals_core.inert import inert
+from bnevals_core.isolation.identity import EngineInfo
+
+TITLE = "BaseNative eval results"
+UNKNOWN = "n/a"
+
+
+def one_line(text: str) -> str:
+    """Someone else's text, fit for a cell or a sentence: it can start no line of its own."""
+    return inert(" ".join(text.split()))
+
+
+def percent(value: float | None) -> str:
+    """A share, to one decimal. Only none reads 0.0%, and only all 100.0%."""
+    if value is None:
+        return UNKNOWN
+    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
+
+
+def points(value: float | None) -> str:
+    """A difference of shares, in percentage points."""
+    return UNKNOWN if value is None else f"{value * 100:+.1f}" if abs(value) > 1e-12 else "0.0"
+
+
+def percent_range(low: float | None, high: float | None) -> str:
+    """The interval of a share."""
+    return UNKNOWN if low is None or high is None else f"{low * 100:.1f} to {high:.1%}"
+
+
+def points_range(low: float | None, high: float | None) -> str:
+    """The interval of a difference."""
+    return UNKNOWN if low is None else f"{points(low)} to {points(high)}"
+
+
+def dollars(cost: float | None) -> str:
+    """A cost. One that is unknown, or just tiny, never reads as free."""
+    if cost is None:
+        return "unknown"
+    return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 case`, `2 cases`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 10) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def arm_word(tools: bool) -> str:
+    """An arm, under the heading `Tools`."""
+    return "with" if tools else "without"
+
+
+def arm_name(model: str, tools: bool) -> str:
+    """A model in an arm."""
+    return f"{model} {arm_word(tools)} tools"
+
+
+def engine_name(engine: EngineInfo) -> str:
+    """An engine, with enough of its digest to tell it from another."""
+    return f"{engine.name} {engine.version} (digest {engine.digest[:12]})"

@@ -1,0 +1,87 @@
+"""Builds runs in memory, for the tests of everything that reads one."""
+
+from bnevals_core.generation.conversation import Tool, ToolCall, ToolResult, Turn, Usage
+from bnevals_core.isolation.identity import EngineInfo, SandboxInfo
+from bnevals_core.runs.records import Exchange, Manifest, ModelEntry, Result, Run
+from bnevals_core.scoring.score import AssertionResult, Diagnostic, Score
+
+OFFICIAL = EngineInfo(name="npm", version="2.1.0", digest="0123456789abcdef" * 4)
+BUNDLED = EngineInfo(name="bundled", version="0.1.0", digest="fedcba9876543210" * 4)
+TOOLS = [Tool(name=name, description="", parameters={}) for name in ("validate_template", "render_preview")]
+
+HOSTILE = (
+    "=cmd|' /C calc'!A0 </script><!--<script><img src=x onerror=alert(1)> \"q\" | `c` *e* _u_ [l](//x.test) \\| "
+    "https://x.test www.x.test &amp; ]]> [/bold] [red]r :smile: {{ 7*7 }} \x1b[2J\x00\x07\u202e\ud800\uffff\r\n# h\n"
+)
+
+
+def exchange(text="<p>hi</p>", *, calls=(), stop="end", cost=0.001, model=None, recovered=False):
+    results = [ToolResult(call=ToolCall(name=name, arguments={"template": text}), text=f"saw {text}") for name in calls]
+    turn = Turn(text=text, stop=stop, usage=Usage(input_tokens=100, output_tokens=10), model=model)
+    return Exchange(turn=turn, results=results, cost=cost, recovered=recovered)
+
+
+def answer(mark, **fields):
+    """The fields of a result. P passes, F fails an assertion, V drifts and fails validation, E is an error."""
+    if mark == "E":
+        return {"error": "HTTP 429: slow down", **fields}
+    check = AssertionResult(
+        type="renders_contains", passed=mark == "P", detail="looked for hello", expected="hello", found="<p>hi</p>"
+    )
+    score = {
+        "P": {"passed": True, "assertions": [check]},
+        "F": {"passed": False, "failed_at": "assertions", "reason": "no hello", "assertions": [check]},
+        "V": {"passed": False, "failed_at": "validate", "reason": "v-if is Vue", "drift": ["vue"]},
+    }[mark]
+    score = Score(template="<p>hi</p>", **score)
+    return {"prompt": "Greet.", "exchanges": [exchange()], "score": score, "first_draft_drift": score.drift, **fields}
+
+
+def make_run(arms, *, ids=None, tiers=None, models=None, **manifest):
+    """`arms` maps (model, tools) to its cases: marks as in "PFE", or "PP PF" for two samples, or lists of `answer`s."""
+    grids = {arm: cases.split() if " " in cases else cases for arm, cases in arms.items()}
+    first = next(iter(grids.values()))
+    ids = ids or [f"case-{number:02}" for number in range(len(first))]
+    labels = dict.fromkeys(model for model, _ in arms)
+    results = [
+        Result(model=model, tools=tools, id=case, sample=sample, **(answer(one) if isinstance(one, str) else one))
+        for (model, tools), grid in grids.items()
+        for case, samples in zip(ids, grid, strict=True)
+        for sample, one in enumerate(samples)
+    ]
+    defaults = {
+        "created": "2027-01-02T12:00:00Z",
+        "version": "0.1.0",
+        "engine": OFFICIAL,
+        "sandbox": SandboxInfo(name="bwrap", isolation="realm", version="0.8.0"),
+        "models": models or [ModelEntry(label=label, provider="mock", name=label) for label in labels],
+        "arms": sorted({tools for _, tools in arms}),
+        "samples": len(first[0]),
+        "max_tool_rounds": 8,
+        "tools": TOOLS,
+        "corpus_digest": "c0" * 32,
+        "case_ids": ids,
+    }
+    manifest = Manifest(**defaults | manifest)
+    tiers = dict(zip(ids, tiers or [], strict=False))
+    cases = {case: {"id": case, "tier": tiers.get(case, "T1"), "prompt": "Greet."} for case in manifest.case_ids}
+    return Run(manifest, cases, results)
+
+
+def hostile_run():
+    """A run with `HOSTILE` wherever a user or a model can put text."""
+    score = Score(
+        passed=False,
+        failed_at="assertions",
+        reason=HOSTILE,
+        template=HOSTILE,
+        html=HOSTILE,
+        dom=[HOSTILE],
+        assertions=[AssertionResult(type=HOSTILE, passed=False, detail=HOSTILE, expected=HOSTILE, found=HOSTILE)],
+        diagnostics=[Diagnostic(code=HOSTILE, severity="warning", line=1, col=1, message=HOSTILE)],
+    )
+    steps = [exchange(HOSTILE, calls=[HOSTILE], model=HOSTILE + "2"), exchange(HOSTILE)]
+    cases = [[answer("F", score=score, prompt=HOSTILE, exchanges=steps)], [answer("E", error=HOSTILE)]]
+    model = ModelEntry(label=HOSTILE, provider="replay", name="x", details={"note": HOSTILE}, options={HOSTILE: 1})
+    arms = {(HOSTILE, False): cases, (HOSTILE, True): cases}
+    return make_run(arms, ids=[HOSTILE, "plain"], tiers=[HOSTILE, "T1"], models=[model])
