@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
+SCHEMA_ENDING = ".schema.json"
+
 # Endings of files that were surely meant to be read, by the ending that they should have had.
 _MISNAMED = {
     ".json": (".json.txt", ".jsonc", ".json5", ".jsonl", ".yaml", ".yml"),
@@ -14,8 +16,17 @@ _MISNAMED = {
 _DROPPINGS = (".", "#", "~$", "__MACOSX")
 
 
-def find_files(folder: Path, ending: str, problems: list[str]) -> list[Path]:
-    """The files under `folder` with `ending` in any letter case, in order. What is amiss is added to `problems`."""
+def case_files(folder: Path, problems: list[str]) -> list[Path]:
+    """The case files under `folder`, in order. What is amiss is added to `problems`."""
+    return [file for file in _find(folder, ".json", problems) if not file.name.endswith(SCHEMA_ENDING)]
+
+
+def fixture_files(folder: Path, problems: list[str]) -> list[Path]:
+    """The fixtures under `folder`, in order. What is amiss is added to `problems`."""
+    return _find(folder, ".html", problems)
+
+
+def _find(folder: Path, ending: str, problems: list[str]) -> list[Path]:
     found = []
     for entry in _walk(folder, set(), problems):
         name = entry.name.lower().rstrip()

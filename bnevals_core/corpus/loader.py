@@ -8,17 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from pydantic import ValidationError
-
 from bnevals_core.corpus.case import Case
-from bnevals_core.corpus.folders import canonical, find_files, fixtures_beside, leaves_folder
-from bnevals_core.corpus.reading import case_problems, read_fields, read_template
+from bnevals_core.corpus.folders import canonical, case_files, fixture_files, fixtures_beside, leaves_folder
+from bnevals_core.corpus.reading import is_blank, read_fields, read_template, validate_case
 from bnevals_core.errors import CorpusError
 
 if TYPE_CHECKING:
     from bnevals_core.scoring.scorer import Scorer
 
-SCHEMA_ENDING = ".schema.json"
+REQUIRED = ("id", "tier", "prompt")
+"""What a case in a corpus must have, though scoring needs none of it."""
 
 _WHY = "If a model writes the question, the answer and the check, the score measures nothing"
 _FIRST_CASE = (
@@ -72,7 +71,7 @@ def load_corpus(
         state = "is a file, and a corpus is a folder of case files" if folder.exists() else "does not exist"
         raise CorpusError(f"There is no corpus: {folder} {state}.\n{_FIRST_CASE}")
     problems: list[str] = []
-    files = [file for file in find_files(folder, ".json", problems) if not file.name.endswith(SCHEMA_ENDING)]
+    files = case_files(folder, problems)
     if not files and not problems:
         raise CorpusError(f"The corpus is empty: {folder} holds no case (*.json).\n{_FIRST_CASE}")
 
@@ -110,13 +109,13 @@ def _read_cases(files: list[Path], problems: list[str]) -> tuple[dict[Path, Case
         except CorpusError as error:
             problems += error.problems
             continue
-        found = _unfit_for_a_corpus(fields)
+        found = [] if is_blank(fields) else _unfit_for_a_corpus(fields)
         case_id = fields.get("id")
         try:
-            cases[file] = Case.model_validate(fields)
+            cases[file] = validate_case(fields)
             case_id = cases[file].id
-        except ValidationError as error:
-            found += case_problems(error)
+        except CorpusError as error:
+            found += error.problems
         if isinstance(case_id, str) and (first := owners.setdefault(case_id, file)) != file:
             found.append(f"id: {case_id!r} is a duplicate: {first} has it too")
         problems += [f"{file}: {problem}" for problem in dict.fromkeys(found)]
@@ -126,7 +125,7 @@ def _read_cases(files: list[Path], problems: list[str]) -> tuple[dict[Path, Case
 def _unfit_for_a_corpus(fields: dict[str, Any]) -> list[str]:
     """What a corpus asks of a case beyond what scoring does."""
     found = []
-    for name in ("id", "tier", "prompt"):
+    for name in REQUIRED:
         value = fields.get(name)
         if value is None:
             found.append(f"{name}: is missing")
@@ -153,10 +152,9 @@ def _match_fixtures(folder: Path, owners: dict[str, Path], problems: list[str], 
     ids = {canonical(case_id): case_id for case_id in owners}
     matched: dict[str, Path] = {}
     strays = []
-    for file in find_files(folder, ".html", problems):
-        case_id = ids.get(canonical(file.relative_to(folder).with_suffix("").as_posix())) or ids.get(
-            canonical(file.stem)
-        )
+    for file in fixture_files(folder, problems):
+        name = canonical(file.relative_to(folder).with_suffix("").as_posix())
+        case_id = ids.get(name) or ids.get(name.rpartition("/")[2])
         if case_id is None:
             strays.append(file)
         elif (first := matched.setdefault(case_id, file)) != file:

@@ -35,11 +35,11 @@ _WORDING = {
 
 def read_case(path: str | Path) -> Case:
     """The case in a file. It needs no prompt or tier, since scoring does not."""
-    data = read_fields(Path(path))
+    fields = read_fields(Path(path))
     try:
-        return Case.model_validate(data)
-    except ValidationError as error:
-        raise CorpusError(*(f"{path}: {problem}" for problem in case_problems(error))) from None
+        return validate_case(fields)
+    except CorpusError as error:
+        raise _in_file(path, error) from None
 
 
 def read_template(path: str | Path) -> str:
@@ -58,13 +58,26 @@ def read_fields(path: Path) -> dict[str, Any]:
     try:
         fields = parse_json(data)
     except CorpusError as error:
-        raise CorpusError(*(f"{path}: {problem}" for problem in error.problems)) from None
+        raise _in_file(path, error) from None
     if not isinstance(fields, dict):
         raise CorpusError(f"{path}: should hold one case as a JSON object, {{...}}. Give each case a file of its own.")
     fields.pop("$schema", None)
-    if fields.get("prompt") == "" and fields.get("assertions") == []:
-        raise CorpusError(f"{path}: the case {fields.get('id')!r} is still blank. Write its prompt and its assertions.")
     return fields
+
+
+def validate_case(fields: dict[str, Any]) -> Case:
+    """The case that `fields` describe. Raises `CorpusError` with a line for each fault."""
+    if is_blank(fields):
+        raise CorpusError(f"the case {fields.get('id')!r} is still blank. Write its prompt and its assertions.")
+    try:
+        return Case.model_validate(fields)
+    except ValidationError as error:
+        raise CorpusError(*case_problems(error)) from None
+
+
+def is_blank(fields: dict[str, Any]) -> bool:
+    """Whether the case is as `corpus new` left it."""
+    return fields.get("prompt") == "" and fields.get("assertions") == []
 
 
 def parse_json(data: bytes | str) -> Any:
@@ -93,6 +106,10 @@ def case_problems(error: ValidationError) -> list[str]:
             message += f", not {excerpt(repr(fault['input']), 60)}"
         problems.append(f"{_field(fault['loc'])}: {message}" if fault["loc"] else message)
     return list(dict.fromkeys(problems))
+
+
+def _in_file(path: str | Path, error: CorpusError) -> CorpusError:
+    return CorpusError(*(f"{path}: {problem}" for problem in error.problems))
 
 
 def _field(location: Sequence[str | int]) -> str:

@@ -1,0 +1,73 @@
+"""`bn-evals corpus`: the owner's workbench. No step here uses a model."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from bnevals_core.cli.options import scorer_options
+from bnevals_core.corpus.case import Tier
+from bnevals_core.inert import inert
+
+_corpus_option = click.option(
+    "--corpus", type=Path, metavar="DIR", default="prompts", show_default=True, help="The folder of cases."
+)
+
+
+@click.group("corpus")
+def command() -> None:
+    """Write and check cases. A person writes them: nothing here uses a model."""
+
+
+@command.command()
+@click.argument("case_id", metavar="ID")
+@click.option(
+    "--tier", type=click.Choice(get_args(Tier)), required=True, help="From T1, one directive, to T5, bait for drift."
+)
+@_corpus_option
+def new(case_id: str, tier: str, corpus: Path) -> None:
+    """Start a blank case for you to fill in."""
+    from bnevals_core.corpus.blank import write_blank_case
+    from bnevals_core.corpus.folders import fixtures_beside
+
+    click.echo(inert(str(write_blank_case(corpus, case_id, tier))))
+    fixture = fixtures_beside(corpus) / f"{case_id}.html"
+    advice = f"Write its prompt and assertions, put a right answer in {fixture}, then run `bn-evals corpus check`."
+    click.echo(inert(advice), err=True)
+
+
+@command.command()
+def schema() -> None:
+    """Print the JSON Schema of a case, for editors.
+
+    Save it as prompts/case.schema.json, and `corpus new` links each new case to it.
+    """
+    from bnevals_core.corpus.schema import case_schema
+    from bnevals_core.files import to_json
+
+    click.echo(to_json(case_schema(), indent=2))
+
+
+@command.command()
+@_corpus_option
+@click.option("--fixtures", type=Path, metavar="DIR", help="Reference answers.  [default: fixtures beside the corpus]")
+@click.option("--allow-generated", is_flag=True, help="Accept cases that a model wrote.")
+@scorer_options
+def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_arguments: Any) -> None:
+    """Find cases that fail a right answer or pass a wrong one.
+
+    Each fixture must pass its case. Broken copies of it, its hard-coded output, an empty template and a comment
+    must all fail. Exits with 1 if there is a finding.
+    """
+    from bnevals_core.corpus.check import check_corpus
+    from bnevals_core.corpus.findings import describe
+    from bnevals_core.corpus.loader import load_corpus
+    from bnevals_core.scoring.scorer import Scorer
+
+    with Scorer(**scorer_arguments) as scorer:
+        cases = load_corpus(corpus, fixtures, allow_generated=allow_generated, scorer=scorer)
+        result = check_corpus(cases, scorer)
+    for line in describe(result, cases.references):
+        click.secho(inert(line), fg={"    + ": "green", "    - ": "red"}.get(line[:6]))
+    if result.findings:
+        raise SystemExit(1)

@@ -1,0 +1,86 @@
+"""Tests the tests: each case must pass its fixture, and fail templates that are known to be wrong."""
+
+from __future__ import annotations
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Literal
+
+from bnevals_core.corpus.references import failure, score_references
+from bnevals_core.values import Value
+
+if TYPE_CHECKING:
+    from bnevals_core.corpus.case import Case
+    from bnevals_core.corpus.loader import Corpus
+    from bnevals_core.scoring.scorer import Scorer
+
+Kind = Literal["fixture", "empty", "comment", "hard-coded", "mutant"]
+
+
+class Finding(Value):
+    """A template on which a case gives the wrong verdict."""
+
+    id: str
+    kind: Kind
+    template: str
+    detail: str = ""
+    """Why the fixture failed, or how the mutant was broken."""
+
+
+class CorpusCheck(Value):
+    """What checking a corpus found."""
+
+    findings: list[Finding]
+    without_fixture: list[str]
+    mutants: int
+    """How many broken copies of fixtures were tried."""
+    tiers: dict[str, int]
+
+
+def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
+    """Score every fixture, and then the wrong templates that each case ought to fail."""
+    scores = score_references(corpus, scorer)
+    findings = [
+        Finding(id=case_id, kind="fixture", template=corpus.references[case_id], detail=failure(score))
+        for case_id, score in scores.items()
+        if not score.passed
+    ]
+    # Breaking a fixture that fails already would show nothing.
+    outputs = {case_id: score.html or "" for case_id, score in scores.items() if score.passed}
+
+    def suspects_of(case: Case) -> list[Finding]:
+        suspects = _shortcuts(case, outputs.get(case.id))
+        if case.id in outputs:
+            suspects += [
+                Finding(id=case.id, kind="mutant", template=mutant.template, detail=mutant.description)
+                for mutant in scorer.mutants(corpus.references[case.id], case)
+            ]
+        return suspects
+
+    with ThreadPoolExecutor() as threads:
+        trials = [
+            (suspect, case)
+            for case, suspects in zip(corpus, threads.map(suspects_of, corpus), strict=True)
+            for suspect in suspects
+        ]
+    verdicts = scorer.score_many((suspect.template, case) for suspect, case in trials)
+    findings += [suspect for (suspect, _), score in zip(trials, verdicts, strict=True) if score.passed]
+    return CorpusCheck(
+        findings=sorted(findings, key=lambda finding: finding.id),
+        without_fixture=[case.id for case in corpus if case.id not in corpus.references],
+        mutants=sum(suspect.kind == "mutant" for suspect, _ in trials),
+        tiers=Counter(str(case.tier) for case in corpus),
+    )
+
+
+def _shortcuts(case: Case, output: str | None) -> list[Finding]:
+    """Answers that do none of the work. Each is a finding if the case passes it."""
+    # The comment holds the right output, to catch an assertion that reads what no user sees.
+    remark = (output or "no answer").replace("--", "- -")
+    shortcuts = [
+        Finding(id=case.id, kind="empty", template=""),
+        Finding(id=case.id, kind="comment", template=f"<!-- {remark} -->"),
+    ]
+    if output is not None:
+        shortcuts.append(Finding(id=case.id, kind="hard-coded", template=output))
+    return shortcuts

@@ -1,0 +1,43 @@
+"""The JSON Schema of a case file, with the assertion types of every installed plugin."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from bnevals_core import plugins
+from bnevals_core.corpus.case import Case
+from bnevals_core.corpus.loader import REQUIRED
+from bnevals_core.scoring.assertion import Assertion
+
+
+def case_schema() -> dict[str, Any]:
+    """What an editor can check of a case. Names, regular expressions and selectors are left to the loader."""
+    types = {name: plugins.assertion(name) for name in plugins.names("assertion")}
+    links, schema = models_json_schema([(model, "validation") for model in (Case, Assertion, *types.values())])
+    definitions = schema["$defs"]
+
+    def name_of(model: type[Any]) -> str:
+        return str(links[model, "validation"]["$ref"].rpartition("/")[2])
+
+    # Every place that takes an assertion, `then` included, points here. With if/then rather than oneOf, an editor
+    # complains only about the type that was named, not about all the others too.
+    definitions[name_of(Assertion)] = {
+        "type": "object",
+        "required": ["type"],
+        "properties": {"type": {"enum": list(types)}},
+        "allOf": [
+            {"if": {"properties": {"type": {"const": name}}, "required": ["type"]}, "then": links[model, "validation"]}
+            for name, model in types.items()
+        ],
+    }
+    case = definitions.pop(name_of(Case))
+    for name in REQUIRED:
+        case["properties"][name].pop("default", None)
+        case["properties"][name] |= {"type": "string", "pattern": r"\S"}
+    return {
+        "$schema": GenerateJsonSchema.schema_dialect,
+        **case,
+        "description": "One question for a model, and the checks on its answer.",
+        "required": [*REQUIRED, *case["required"]],
+        "$defs": definitions,
+    }
