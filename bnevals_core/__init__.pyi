@@ -21,9 +21,13 @@ from .generation.conversation import ToolResults as ToolResults
 from .generation.conversation import Turn as Turn
 from .generation.conversation import Usage as Usage
 from .generation.conversation import UserMessage as UserMessage
+from .generation.http import BaseUrl as BaseUrl
+from .generation.http import HttpProvider as HttpProvider
 from .generation.provider import ModelInfo as ModelInfo
 from .generation.provider import Provider as Provider
 from .generation.provider import ProviderOptions as ProviderOptions
+from .generation.wire import Envelope as Envelope
+from .generation.wire import Reply as Reply
 from .hookspecs import hookimpl as hookimpl
 from .runs.records import Result as Result
 from .runs.records import Run as Run

@@ -1,5 +1,6 @@
 """What passes between the tool loop and a provider."""
 
+import json
 from typing import Any, Literal, Self
 
 from bnevals_core.values import Value
@@ -19,6 +20,16 @@ class ToolCall(Value):
     id: str = ""
     name: str
     arguments: dict[str, Any]
+
+    @classmethod
+    def parse(cls, id: str, name: str, arguments: object) -> Self | None:
+        """A call whose arguments may still be JSON text, or None if they are no object. Nothing counts as `{}`."""
+        if isinstance(arguments, str):
+            try:
+                arguments = json.loads(arguments.strip() or "null")
+            except (ValueError, RecursionError):
+                return None
+        return cls(id=id, name=name, arguments=arguments or {}) if isinstance(arguments, dict | None) else None
 
 
 class ToolResult(Value):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from bnevals_core.generation.conversation import Conversation, Tool, Turn
 from bnevals_core.values import Value
@@ -13,13 +13,17 @@ from bnevals_core.values import Value
 class ProviderOptions(Value):
     """What every provider is told. A subclass adds its own fields, set with `--option PROVIDER.FIELD=VALUE`."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", validate_default=True, allow_inf_nan=False, hide_input_in_errors=True)
 
-    max_tokens: int = 16000
-    temperature: float | None = None
+    max_tokens: int = Field(default=16000, gt=0)
+    temperature: float | None = Field(default=None, ge=0)
     seed: int | None = None
-    timeout: float = 600
+    timeout: float = Field(default=600, gt=0)
     """Seconds for one request."""
+
+    def seed_for(self, conversation: Conversation) -> int | None:
+        """The seed to send. Each sample has its own, or they would all be the same answer."""
+        return None if self.seed is None else self.seed + conversation.sample
 
 
 class ModelInfo(Value):
@@ -66,6 +70,13 @@ class Provider(ABC):
     @abstractmethod
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
         """Make one request, once. Raise `TemporaryError` or `FinalError` when there is no turn to return."""
+
+    async def describe_server(self) -> str | None:
+        """For `doctor`, which gives an empty model name: a line on a local server, or a `ProviderError` if it is down.
+
+        None, for a service that is not local, means that nothing was contacted.
+        """
+        return None
 
     async def aclose(self) -> None:  # noqa: B027
         """Release connections."""

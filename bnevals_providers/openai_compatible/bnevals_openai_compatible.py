@@ -1,0 +1,316 @@
+"""Models on any server that speaks Chat Completions: vLLM, llama.cpp, LM Studio, OpenRouter and the like."""
+
+import difflib
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import Field, Json, field_validator
+
+from bnevals_core import (
+    BaseUrl,
+    Conversation,
+    Envelope,
+    HttpProvider,
+    ModelInfo,
+    ModelUnavailableError,
+    Provider,
+    ProviderOptions,
+    Reply,
+    Stop,
+    TemporaryError,
+    Tool,
+    ToolCall,
+    Turn,
+    Usage,
+    UserMessage,
+    hookimpl,
+)
+
+STOPS: dict[str | None, Stop] = {
+    **dict.fromkeys(("stop", "tool_calls", "eos", "eos_token", "end_turn", "stop_sequence"), "end"),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+    "content_filter": "refusal",
+}
+OVERFLOW = r"context_length_exceeded|exceed_context_size|maximum context length|exceeds? the (\w+ )?context"
+NO_TOOLS = r"not support tools|enable-auto-tool-choice|--jinja|support tool use"
+OURS = {
+    "model",
+    "messages",
+    "tools",
+    "tool_choice",
+    "stream",
+    "n",
+    "temperature",
+    "seed",
+    "max_tokens",
+    "max_completion_tokens",
+}
+
+
+class CompatibleOptions(ProviderOptions):
+    base_url: BaseUrl | None = None
+    keyless: bool = False
+    """The server is on another machine, and wants no key."""
+    extra_body: Json[dict[str, Any]] | dict[str, Any] = {}
+    """More fields for each request, such as OpenRouter's `provider`."""
+
+    @field_validator("extra_body")
+    @classmethod
+    def _adds_only(cls, extra: dict[str, Any]) -> dict[str, Any]:
+        if taken := sorted(extra.keys() & OURS):
+            raise ValueError(f"cannot set {', '.join(taken)}")
+        return extra
+
+
+class Listed(Envelope):
+    id: str
+    owned_by: str | None = None
+    max_model_len: int | None = None
+    supported_parameters: list[str] | None = None
+
+
+class Listing(Envelope):
+    data: list[Listed] | None = None
+
+
+class Function(Envelope):
+    name: str
+    arguments: Any = None
+
+
+class Call(Envelope):
+    id: str | None = None
+    function: Function
+
+
+class Part(Envelope):
+    type: str
+    text: str = ""
+
+
+class Said(Envelope):
+    content: str | list[Part] | None = None
+    refusal: str | None = None
+    tool_calls: list[Call] | None = None
+
+
+class Choice(Envelope):
+    message: Said
+    finish_reason: str | None = "stop"
+    """A server that never says why it stopped is taken at its word. One that says null was cut off."""
+    error: Any = None
+
+
+class InputDetails(Envelope):
+    cached_tokens: int | None = None
+
+
+class Tokens(Envelope):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    prompt_tokens_details: InputDetails | None = None
+
+
+class Completion(Envelope):
+    model: str | None = None
+    choices: list[Choice] = Field(min_length=1)
+    usage: Tokens | None = None
+    system_fingerprint: str | None = None
+
+
+class OpenAICompatible(HttpProvider):
+    name = "openaiCompatible"
+    key_name = "OPENWEIGHT_API_KEY"
+    Options = CompatibleOptions
+    options: CompatibleOptions
+
+    _limit_field = "max_tokens"
+
+    def __init__(self, model: str, options: CompatibleOptions, key: str | None = None) -> None:
+        super().__init__(model, options, None if options.keyless else key)
+
+    @property
+    def endpoint(self) -> str:
+        return self.options.base_url or ""
+
+    @property
+    def needs_key(self) -> bool:
+        has_login = "@" in urlsplit(self.endpoint).netloc
+        return bool(self.endpoint) and super().needs_key and not (self.options.keyless or has_login)
+
+    async def preflight(self) -> ModelInfo:
+        if not self.endpoint:
+            raise ModelUnavailableError(f"It needs a server: give --base-url URL, or {self.name}:{self.model}@URL.")
+        reply = await self.get("/models")
+        lists_nothing = reply.status in (404, 405, 501)
+        if lists_nothing or (reply.status == 200 and (reply.failed or not reply.data)):
+            if not self.shown_endpoint.endswith("/v1") and "data" in (await self.get("/v1/models")).data:
+                raise ModelUnavailableError(f"The base URL lacks its /v1: use {self.shown_endpoint}/v1")
+            if lists_nothing:
+                return ModelInfo()
+        # Together AI sends a bare list.
+        if not reply.failed and reply.content.lstrip().startswith(b"["):
+            reply = self.reply(reply.status, reply.headers, b'{"data":%s}' % reply.content)
+        listing = reply.read(Listing)
+        if "data" not in reply.data:
+            return ModelInfo()
+        entry = self._entry(listing.data or [])
+        if problems := list(self._problems(entry)):
+            raise ModelUnavailableError(" ".join(problems))
+        if entry.owned_by == "library":
+            return await self._ollama_info(entry.id)
+        return ModelInfo(supports_tools=entry.supported_parameters is None or "tools" in entry.supported_parameters)
+
+    async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
+        body = {
+            **self.options.extra_body,
+            "model": self.model,
+            "messages": list(_messages(conversation)),
+            "tools": [{"type": "function", "function": tool.model_dump()} for tool in tools] or None,
+            "temperature": self.options.temperature,
+            "seed": self.options.seed_for(conversation),
+        }
+        reply = await self._ask(body)
+        if reply.complains_of(OVERFLOW):
+            return Turn(stop="context", stop_detail=reply.message)
+        # These come as errors, but it is the model that failed, and leaving them out would flatter it.
+        if reply.complains_of("error parsing tool call|tool_use_failed|failed to parse tool call"):
+            return Turn(stop="malformed_call", stop_detail=reply.message)
+        if reply.complains_of('"content_filter"|flagged'):
+            return Turn(stop="refusal", stop_detail=reply.message)
+        if tools and reply.complains_of(NO_TOOLS):
+            raise reply.error("Turn on the server's tool calling, or use --no-mcp-delta.", ModelUnavailableError)
+        completion = reply.read(Completion)
+        turn = _turn(completion, reply)
+        if completion.system_fingerprint == "fp_ollama":
+            return await self._checked_with_ollama(turn, body)
+        return turn
+
+    async def _ask(self, body: dict[str, Any]) -> Reply:
+        field = self._limit_field
+        reply = await self.post("/chat/completions", {**body, field: self.options.max_tokens})
+        # vLLM's complaint about a limit that is too large names both fields as well.
+        asks_for_other = reply.complains_of("max_completion_tokens") and not reply.complains_of(OVERFLOW)
+        if field == "max_tokens" and reply.status == 400 and asks_for_other:
+            self._limit_field = "max_completion_tokens"
+            return await self._ask(body)
+        return reply
+
+    def _entry(self, listed: list[Listed]) -> Listed:
+        by_name = {entry.id.lower().removeprefix("models/"): entry for entry in listed}
+        name = self.model.lower().removeprefix("models/")
+        entry = by_name.get(name) or by_name.get(f"{name}:latest")
+        # OpenRouter takes a routing hint after the name, such as :nitro.
+        routed = by_name.get(name.rpartition(":")[0])
+        if found := entry or (routed if routed and routed.supported_parameters else None):
+            return found
+        # Some servers answer to any name with whatever they have loaded, which would mislabel the results.
+        close = difflib.get_close_matches(self.model, [entry.id for entry in listed], n=5, cutoff=0)
+        is_ollama = any(entry.owned_by == "library" for entry in listed)
+        pull = f" Run: ollama pull {shlex.quote(self.model)}" if is_ollama else ""
+        raise ModelUnavailableError(
+            f"{self.shown_endpoint} has no model {self.model!r}. The closest: {', '.join(close) or 'none'}.{pull}"
+        )
+
+    def _problems(self, entry: Listed) -> Iterator[str]:
+        for name in ("temperature", "seed"):
+            if getattr(self.options, name) is not None and name not in (entry.supported_parameters or [name]):
+                yield f"{self.model} takes no {name}, so leave out --{name}."
+        if entry.max_model_len and self.options.max_tokens >= entry.max_model_len:
+            yield f"{self.model} has {entry.max_model_len} tokens for prompt and answer together. Lower --max-tokens."
+
+    async def _ollama_info(self, name: str) -> ModelInfo:
+        """Ollama's /v1 tells neither tool support nor the digest, but its native API is one level up."""
+        capabilities = (await self.post("/../api/show", {"model": name})).data.get("capabilities")
+        digest = (await self._ollama_entry("/../api/tags")).get("digest")
+        return ModelInfo(supports_tools=capabilities is None or "tools" in capabilities, digest=digest)
+
+    async def _ollama_entry(self, path: str) -> dict[str, Any]:
+        names = (self.model.lower(), f"{self.model.lower()}:latest")
+        models = (await self.get(path)).data.get("models") or []
+        return next((entry for entry in models if entry["name"].lower() in names), {})
+
+    async def _checked_with_ollama(self, turn: Turn, body: dict[str, Any]) -> Turn:
+        """Ollama's /v1 drops what does not fit the window and answers 200. Find out whether it did."""
+        window = (await self._ollama_entry("/../api/ps")).get("context_length")
+        # A token is at least a byte, so most conversations plainly fit.
+        if window is None or len(ascii(body)) + turn.usage.output_tokens < window:
+            return turn
+        probe = {
+            "model": self.model,
+            "messages": [_native(message) for message in body["messages"]],
+            "tools": body["tools"],
+            "stream": False,
+            "truncate": False,
+            "options": {"num_predict": 1},
+        }
+        reply = await self.post("/../api/chat", probe)
+        detail = f"Ollama's window of {window} tokens is full; the ollama provider has --num-ctx"
+        if reply.complains_of(OVERFLOW):
+            return Turn(stop="context", stop_detail=detail, usage=turn.usage, model=turn.model)
+        if reply.failed:
+            raise reply.error("So it is not known whether Ollama read the whole conversation.")
+        if turn.usage.input_tokens + turn.usage.output_tokens > window:
+            return turn.model_copy(update={"stop": "length", "stop_detail": detail, "tool_calls": ()})
+        return turn
+
+
+def _native(message: dict[str, Any]) -> dict[str, Any]:
+    calls = [Call.model_validate(call).function for call in message.get("tool_calls") or []]
+    parsed = [ToolCall.parse("", call.name, call.arguments) for call in calls]
+    return {**message, "tool_calls": [{"function": call.model_dump()} for call in parsed if call]}
+
+
+def _turn(completion: Completion, reply: Reply) -> Turn:
+    choice, tokens = completion.choices[0], completion.usage or Tokens()
+    said = choice.message
+    parts = said.content or ""
+    text = parts if isinstance(parts, str) else "".join(part.text for part in parts if part.type == "text")
+    stop, detail = STOPS.get(choice.finish_reason, "unknown"), choice.finish_reason or "no reason given"
+    if choice.error or choice.finish_reason == "error":
+        raise reply.error("It broke off its answer.", TemporaryError)
+    gave_reason = choice.finish_reason and "finish_reason" in choice.model_fields_set
+    generated = tokens.completion_tokens or (said.content is not None and gave_reason)
+    if stop in ("end", "unknown") and not (text or said.tool_calls or said.refusal or generated):
+        raise reply.error("Its answer is empty.", TemporaryError)
+    calls = [ToolCall.parse(c.id or "", c.function.name, c.function.arguments) for c in said.tool_calls or []]
+    if said.refusal:
+        stop, detail = "refusal", said.refusal
+    elif stop == "end" and None in calls:
+        stop, detail = "malformed_call", "the arguments are not a JSON object"
+    elif choice.finish_reason == "tool_calls" and not calls and not text.strip():
+        stop, detail = "malformed_call", "the server announced a call and sent none"
+    sent = tokens.prompt_tokens or 0
+    return Turn(
+        text=text,
+        tool_calls=tuple(call for call in calls if call and stop == "end"),
+        stop=stop,
+        stop_detail=detail,
+        usage=Usage(
+            input_tokens=sent,
+            # Some servers count reasoning only in the total.
+            output_tokens=max(tokens.completion_tokens or 0, (tokens.total_tokens or 0) - sent if sent else 0),
+            cached_tokens=(tokens.prompt_tokens_details and tokens.prompt_tokens_details.cached_tokens) or 0,
+        ),
+        model=completion.model,
+        raw=reply.data["choices"][0]["message"],
+    )
+
+
+def _messages(conversation: Conversation) -> Iterator[Any]:
+    for message in conversation.messages:
+        if isinstance(message, UserMessage):
+            yield {"role": "user", "content": message.text}
+        elif isinstance(message, Turn):
+            yield message.raw
+        else:
+            for result in message.results:
+                yield {"role": "tool", "tool_call_id": result.call.id, "content": result.text}
+
+
+@hookimpl
+def bnevals_providers() -> list[type[Provider]]:
+    return [OpenAICompatible]

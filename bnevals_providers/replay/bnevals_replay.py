@@ -1,0 +1,115 @@
+"""Plays recorded turns, tool calls included, as if a model were giving them."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from bnevals_core import (
+    Conversation,
+    FinalError,
+    ModelInfo,
+    ModelUnavailableError,
+    Provider,
+    ProviderOptions,
+    Tool,
+    Turn,
+    hookimpl,
+)
+
+
+class ReplayOptions(ProviderOptions):
+    folder: str | None = None
+    """Where `replay:NAME` finds NAME.jsonl. Without it, the model's name is the file's path."""
+
+
+class Recording(BaseModel):
+    """One line of the file: the turns of one sample of one case, in one arm."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    id: str
+    tools: bool
+    sample: int = Field(default=0, ge=0)
+    turns: list[Turn] = Field(min_length=1)
+
+
+class Replay(Provider):
+    name = "replay"
+    Options = ReplayOptions
+    options: ReplayOptions
+
+    async def preflight(self) -> ModelInfo:
+        usual = ReplayOptions()
+        names = [
+            name
+            for name in ("temperature", "seed", "max_tokens")
+            if getattr(self.options, name) != getattr(usual, name)
+        ]
+        if names:
+            flags = " and ".join(f"--{name.replace('_', '-')}" for name in names)
+            raise ModelUnavailableError(f"A recording is played as it is, so leave out {flags}.")
+        return ModelInfo(
+            supports_tools=any(tools for _, tools, _ in self._recordings),
+            digest=hashlib.sha256(self._content).hexdigest(),
+        )
+
+    async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
+        turns = self._recordings.get((conversation.case_id, bool(tools), conversation.sample), [])
+        played = sum(isinstance(message, Turn) for message in conversation.messages)
+        if played >= len(turns):
+            raise FinalError(
+                f"{self._path.name} has no turn {played + 1} for the case {conversation.case_id!r}, "
+                f"sample {conversation.sample}, {'with' if tools else 'without'} tools."
+            )
+        return turns[played]
+
+    @property
+    def _path(self) -> Path:
+        folder = self.options.folder
+        return (Path(self.model) if folder is None else Path(folder, f"{self.model}.jsonl")).expanduser()
+
+    @cached_property
+    def _content(self) -> bytes:
+        try:
+            return self._path.read_bytes()
+        except OSError as error:
+            raise ModelUnavailableError(f"Cannot read the recording {self._path}: {error.strerror}.") from None
+
+    @cached_property
+    def _recordings(self) -> dict[tuple[str, bool, int], list[Turn]]:
+        try:
+            text = self._content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise ModelUnavailableError(f"{self._path} is not UTF-8. Save it as UTF-8.") from None
+        found: dict[tuple[str, bool, int], list[Turn]] = {}
+        # Not splitlines(), which also cuts at U+2028 inside a JSON string.
+        for number, line in enumerate(text.split("\n"), 1):
+            if line.strip():
+                recording = _read(line, f"{self._path}, line {number}")
+                key = (recording.id, recording.tools, recording.sample)
+                if key in found:
+                    raise ModelUnavailableError(f"{self._path}, line {number}: repeats an id, arm and sample.")
+                found[key] = recording.turns
+        if not found:
+            raise ModelUnavailableError(f"The recording {self._path} is empty.")
+        return found
+
+
+def _read(line: str, place: str) -> Recording:
+    try:
+        # A misspelt "text" would otherwise play as an empty answer, and be scored as one.
+        return Recording.model_validate(json.loads(line), extra="forbid")
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc'])) or 'the line'}: {fault['msg']}" for fault in error.errors())
+        raise ModelUnavailableError(f"{place}: {'; '.join(faults)}.") from None
+    except (ValueError, RecursionError) as error:
+        raise ModelUnavailableError(f"{place}: not one JSON object in UTF-8 on one line ({error}).") from None
+
+
+@hookimpl
+def bnevals_providers() -> list[type[Provider]]:
+    return [Replay]
