@@ -8,6 +8,14 @@ from typing import Protocol
 from bnevals_core.isolation.identity import SandboxName
 
 MEMORY_LIMIT = 512 * 2**20
+PROCESS_LIMIT = 128
+"""Threads count too, and Node starts with about a dozen."""
+SCRATCH_LIMIT = 256 * 2**20
+STDERR_LIMIT = 64 * 2**10
+NOBODY = 65534
+HOSTNAME = "sandbox"
+FIXED_ENVIRONMENT = {"TZ": "UTC", "LANG": "C.UTF-8", "HOME": "/tmp"}
+SEARCH_PATH = "/opt/node/bin:/usr/local/bin:/usr/bin:/bin"
 
 
 @dataclass(frozen=True)

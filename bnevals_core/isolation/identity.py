@@ -14,9 +14,9 @@ class EngineInfo(Value):
     name: Literal["bundled", "npm", "path"]
     version: str
     digest: str
-    """Of the engine's own code, so it is the same on any machine."""
+    """Of the engine's own code and the versions of the libraries that it imports, so it is the same on any machine."""
     packages: dict[str, str] = {}
-    """The version of each of the four modules."""
+    """The version of each of the four modules, and of the libraries that they import."""
 
 
 class SandboxInfo(Value):

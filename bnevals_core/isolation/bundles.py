@@ -1,0 +1,44 @@
+"""The files that run in the sandbox: the worker and the chosen engine, bundled on first use and kept by content."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bnevals_core.errors import EngineError
+from bnevals_core.isolation.backend import Backend
+from bnevals_core.isolation.cache import cached
+from bnevals_core.isolation.engines import read_engine
+from bnevals_core.isolation.identity import EngineInfo
+from bnevals_core.isolation.sources import SOURCES, hash_code, read_code, read_manifests
+
+if TYPE_CHECKING:
+    from bnevals_core.isolation.toolchain import Toolchain
+
+
+@dataclass(frozen=True)
+class Bundles:
+    """The built files, and the engine that is in them."""
+
+    folder: Path
+    engine: EngineInfo
+
+
+def prepare(engine: str | os.PathLike[str] | None, backend: Backend) -> Bundles:
+    """The bundles for `engine`: None (the default rule), "bundled", "npm:VERSION" or a path. Raises `EngineError`."""
+
+    def toolchain() -> Toolchain:
+        from bnevals_core.isolation.toolchain import choose_toolchain
+
+        return choose_toolchain(backend)
+
+    try:
+        origin, code = read_engine(os.fspath(engine) if engine else None, toolchain)
+    except OSError as error:
+        raise EngineError(f"The engine cannot be read: {error}") from error
+    code |= read_manifests() | read_code(SOURCES / "worker", "worker") | read_code(SOURCES / "build", "build")
+    folder = cached("bundles", hash_code(code), lambda draft: toolchain().build(code, draft)) / "out"
+    return Bundles(folder, EngineInfo(name=origin, **json.loads((folder / "engine.json").read_bytes())))

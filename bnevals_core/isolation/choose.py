@@ -1,0 +1,46 @@
+"""Picks the back end, or refuses and says what to install."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from bnevals_core.errors import NoSandboxError
+from bnevals_core.isolation.backend import Backend
+
+
+def _docker() -> Backend:
+    # The SDK takes a tenth of a second to import, which a machine with no trace of Docker need not spend.
+    traces = ("/var/run/docker.sock", os.path.expanduser("~/.docker"))  # noqa: PTH111
+    configured = any(os.environ.get(name) for name in ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG"))
+    if sys.platform == "linux" and not configured and not any(map(os.path.exists, traces)):
+        raise NoSandboxError(
+            "no engine found. Install Docker (https://docs.docker.com/get-docker/) or set DOCKER_HOST."
+        )
+    from bnevals_core.isolation.docker.backend import Docker
+
+    return Docker()
+
+
+def _bubblewrap() -> Backend:
+    if sys.platform != "linux":
+        raise NoSandboxError("bubblewrap runs only on Linux.")
+    from bnevals_core.isolation.bubblewrap.backend import Bubblewrap
+
+    return Bubblewrap()
+
+
+BACKENDS: dict[str, Callable[[], Backend]] = {"docker": _docker, "bwrap": _bubblewrap}
+
+
+def choose_backend(name: str | None = None) -> Backend:
+    """The back end called `name`, or by BNEVALS_SANDBOX, or else the first that works. Raises `NoSandboxError`."""
+    name = name or os.environ.get("BNEVALS_SANDBOX")
+    if name and name not in BACKENDS:
+        raise NoSandboxError(f"Unknown sandbox {name!r}. --sandbox and BNEVALS_SANDBOX take docker or bwrap.")
+    reasons = []
+    for candidate in [name] if name else BACKENDS:
+        try:
+            return BACKENDS[candidate]()
+        except NoSandboxError as error:
+            reasons.append(f"  {candidate}: {error}")
+    raise NoSandboxError("No sandbox is available, and model output is never run without one.", *reasons)

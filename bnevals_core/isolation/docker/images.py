@@ -1,0 +1,140 @@
+"""The images: a base that has Node, and on top of it one for each set of folders, named by their content."""
+
+import logging
+import os
+import re
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from docker import APIClient
+from docker.errors import DockerException, NotFound
+
+from bnevals_core.errors import NoSandboxError
+from bnevals_core.files import digest
+from bnevals_core.isolation.docker.archives import packed
+from bnevals_core.isolation.docker.engine import FAILURES, container, reason
+from bnevals_core.isolation.host_node import HostNode, find_node
+from bnevals_core.isolation.sources import SOURCES
+from bnevals_core.isolation.trees import hash_file, is_special, walk
+
+log = logging.getLogger(__name__)
+
+KEPT_IMAGES = 12
+Image = dict[str, Any]
+"""What the engine says of an image."""
+
+
+def official_base() -> str:
+    """The image that the Dockerfile starts from."""
+    return str(re.findall(r"^ARG BASE=(\S+)", (SOURCES / "Dockerfile").read_text("utf-8"), re.MULTILINE)[0])
+
+
+def base_image(api: APIClient) -> Image:
+    """The image that supplies Node. Raises `NoSandboxError`."""
+    chosen = os.environ.get("BNEVALS_BASE_IMAGE")
+    if chosen == "host":
+        return _from_host(api, _linux_node())
+    wanted = chosen or official_base()
+    if image := find(api, wanted):
+        return image
+    node = None
+    with suppress(NoSandboxError):
+        node = None if chosen else _linux_node()
+    # That this image exists is the record that a pull has failed before.
+    if node and (image := find(api, _host_tag(node))):
+        return image
+    try:
+        return pulled(api, wanted)
+    except FAILURES as error:
+        if node is None:
+            raise NoSandboxError(
+                f"the image {wanted} cannot be pulled ({reason(error)}). "
+                "Pull or load it yourself, or set BNEVALS_BASE_IMAGE to an image with Node and npm."
+            ) from error
+        return _from_host(api, node)
+
+
+def find(api: APIClient, name: str) -> Image | None:
+    """The image, if the engine has it."""
+    try:
+        return api.inspect_image(name)
+    except NotFound:
+        return None
+
+
+def pulled(api: APIClient, name: str) -> Image:
+    """The image, pulled if the engine lacks it."""
+    if image := find(api, name):
+        return image
+    log.info("Pulling the image %s (first use only)...", name)
+    for event in api.pull(name, stream=True, decode=True):
+        if "error" in event:
+            raise DockerException(event["error"])
+    return api.inspect_image(name)
+
+
+def _linux_node() -> HostNode:
+    if sys.platform != "linux":
+        raise NoSandboxError("only on Linux can the image be made from the host's Node.")
+    return find_node()
+
+
+def _host_tag(node: HostNode) -> str:
+    return f"bn-evals-node:{node.version}-{digest(sorted(node.files))[:12]}"
+
+
+def _from_host(api: APIClient, node: HostNode) -> Image:
+    tag = _host_tag(node)
+    if image := find(api, tag):
+        return image
+    log.info("Making an image from this machine's Node (first use only)...")
+    with packed(node.files) as archive:
+        api.import_image_from_data(archive, *tag.split(":"))
+    return api.inspect_image(tag)
+
+
+def baked_name(base: Image, folders: Mapping[str, Path]) -> str:
+    """The name of the image that holds `folders` as they are now."""
+    content = {place: _content(entry) for place, entry in _entries(folders).items()}
+    return f"bn-evals-files:{digest([base['Id'], sorted(folders), content])[:32]}"
+
+
+def bake(api: APIClient, base: Image, folders: Mapping[str, Path], name: str) -> None:
+    """Copy `folders` into an image. A bind mount would name a path on the engine's machine, which may not be ours."""
+    files = {at: str(folder.resolve()) for at, folder in folders.items()}
+    files.update({place: entry.path for place, entry in _entries(folders).items()})
+    with container(api, base["Id"], entrypoint=["never-run"], network_disabled=True) as mould, packed(files) as archive:
+        api.put_archive(mould, "/", archive)
+        api.commit(mould, *name.split(":"), conf={"Labels": {"bn-evals.image": "files"}})
+    prune(api, "files", KEPT_IMAGES)
+
+
+def prune(api: APIClient, kind: str, keep: int) -> None:
+    """Remove all but the newest of our images of one kind. The engine refuses for those in use."""
+    images = api.images(filters={"label": f"bn-evals.image={kind}"})
+    for image in sorted(images, key=lambda image: image["Created"], reverse=True)[keep:]:
+        with suppress(*FAILURES):
+            api.remove_image(image["Id"])
+
+
+def _entries(folders: Mapping[str, Path]) -> dict[str, os.DirEntry[str]]:
+    found = (pair for at, folder in sorted(folders.items()) for pair in walk(folder, at))
+    return {place: entry for place, entry in found if not is_special(entry)}
+
+
+def _content(entry: os.DirEntry[str]) -> object:
+    if entry.is_symlink():
+        return str(Path(entry.path).readlink())
+    if entry.is_dir():
+        return None
+    status = entry.stat()
+    return _hash_once(entry.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns), status.st_mode & 0o100
+
+
+@lru_cache(maxsize=2**16)
+def _hash_once(path: str, *_unchanged: int) -> str:
+    return hash_file(path)
