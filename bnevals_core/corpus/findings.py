@@ -1,7 +1,6 @@
 """Words the result of a corpus check for the owner."""
 
 import difflib
-import os
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import get_args
@@ -59,7 +58,8 @@ def _count(number: int, noun: str) -> str:
 def _diff(fixture: str, mutant: str) -> list[str]:
     """A unified diff without file names. Long lines are cut down to the part where the change starts."""
     lines = list(difflib.unified_diff(fixture.split("\n"), mutant.split("\n"), n=1, lineterm=""))[2:]
-    column = len(os.path.commonprefix([fixture, mutant]).rpartition("\n")[2])
+    change = next((at for at, (old, new) in enumerate(zip(fixture, mutant, strict=False)) if old != new), len(mutant))
+    column = len(fixture[:change].rpartition("\n")[2])
     start = 0 if column < _WIDTH * 2 // 3 else column - _WIDTH // 3
     return [line if line.startswith("@@") else f"{line[0]} {_window(line[1:], start)}" for line in lines]
 

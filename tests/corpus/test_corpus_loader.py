@@ -1,0 +1,160 @@
+"""A folder of cases and fixtures is loaded whole, or refused with every problem."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+import pytest
+from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
+
+from bnevals_core import CorpusError, load_corpus
+from bnevals_core.corpus.references import failing_references
+
+
+def problems(*arguments, **options):
+    with pytest.raises(CorpusError) as refusal:
+        load_corpus(*arguments, **options)
+    return list(refusal.value.problems)
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(files):
+    return write_files(Path(), files)
+
+
+@pytest.mark.parametrize("files", [{}, {"prompts/README.md": "Notes"}, {"prompts": "a file"}])
+def test_no_cases_is_refused_with_why_and_how(files):
+    [problem] = problems(write(files))
+    assert "measures nothing" in problem
+    assert "bn-evals corpus new" in problem
+
+
+def test_cases_come_from_every_subfolder_sorted_by_id():
+    write({"prompts/1.json": greeting(id="c"), "prompts/x/y/2.JSON": greeting(id="a"), "more/3.json": greeting(id="b")})
+    Path("prompts/linked").symlink_to("../more")
+    Path("prompts/x/loop").symlink_to("..")
+    corpus = load_corpus()
+    assert [case.id for case in corpus] == ["a", "b", "c"]
+    assert (len(corpus), corpus[-1].id, corpus.generated, corpus.references) == (3, "c", False, {})
+
+
+def test_droppings_hidden_folders_and_a_saved_schema_are_skipped():
+    names = ["._a.json", "a.json~", "#a.json#", "a.json.bak", "~$a.json", ".git/b.json", "case.schema.json"]
+    write({"prompts/a.json": GREETING, "fixtures/._greeting.html": "x", **{f"prompts/{name}": "x" for name in names}})
+    Path("prompts/.#a.json").symlink_to("user@host.123")
+    assert len(load_corpus()) == 1
+
+
+def test_no_file_that_was_meant_as_a_case_or_fixture_is_skipped_in_silence():
+    write({"prompts/a.json": GREETING, "prompts/b.json.txt": "", "prompts/c.yaml": "", "fixtures/greeting.htm": ""})
+    Path("prompts/d.json").symlink_to("gone.json")
+    os.mkfifo("prompts/e.json")
+    named = [problem.partition(":")[0] for problem in problems()]
+    assert named == [
+        "prompts/b.json.txt",
+        "prompts/c.yaml",
+        "prompts/d.json",
+        "prompts/e.json",
+        "fixtures/greeting.htm",
+    ]
+
+
+def test_every_problem_is_listed_at_once_with_file_and_field(scorer):
+    nested = {"type": "after_set", "signal": "m", "value": 1, "then": {"type": "renders_contains", "value": "x"}}
+    write(
+        {
+            "prompts/a.json": greeting(id="a", assertions=[{"type": "render_contains", "value": "x"}], tier="T9"),
+            "prompts/b.json": greeting(id="b", assertions=[{"type": "renders_contains", "value": ""}], prompt=None),
+            "prompts/c.json": greeting(id="c", assertions=[{"type": "renders_matches", "value": "(a"}]),
+            "prompts/d.json": greeting(id="d", assertions=[nested], state={"n": 0}),
+            "prompts/e.json": greeting(id="a", contxt={}),
+            "prompts/f.json": "{",
+            "prompts/g.json": greeting(id=" ", prompt=" ", tier=None),
+        }
+    )
+    found = problems(scorer=scorer)
+    expected = [
+        ("a.json: tier", "'T9'"),
+        ("a.json: assertions[0].type", "'renders_contains'"),
+        ("b.json: prompt", "missing"),
+        ("b.json: assertions[0].value", "empty"),
+        ("c.json: assertions", "regular expression"),
+        ("d.json: assertions[0]", "unknown signal 'm'"),
+        ("e.json: contxt", "'context'"),
+        ("e.json: id", "duplicate: prompts/a.json"),
+        ("f.json: line 1", "not valid JSON"),
+        ("g.json: id", "empty"),
+        ("g.json: tier", "missing"),
+        ("g.json: prompt", "empty"),
+    ]
+    for place, cause in expected:
+        assert any(problem.startswith(f"prompts/{place}") and cause in problem for problem in found), (place, found)
+    assert len(found) == len(expected)
+
+
+@pytest.mark.parametrize("case_id", ["../secret", "a/../../b", "/etc/motd", "..\\secret", "C:\\secret"])
+def test_an_id_cannot_reach_outside_the_fixtures(case_id):
+    [problem] = problems(write({"prompts/a.json": greeting(id=case_id), "secret.html": "x"}))
+    assert "outside the fixtures folder" in problem
+
+
+@pytest.mark.parametrize("author", ["model", "Model "])
+def test_one_model_written_case_needs_permission_and_marks_the_corpus(author):
+    write({"prompts/a.json": greeting(id="a", author="Ines"), "prompts/b.json": greeting(author=author)})
+    named, advice = problems()
+    assert named.startswith("prompts/b.json: author")
+    assert "--allow-generated" in advice
+    assert load_corpus(allow_generated=True).generated
+
+
+@pytest.mark.parametrize(
+    ("case_id", "name"),
+    [
+        ("a.b", "a.b.html"),
+        ("a", "T1/a.HTML"),
+        ("forms/a", "forms/a.html"),
+        ("café", unicodedata.normalize("NFD", "café.html")),
+    ],
+)
+def test_a_fixture_is_found_by_its_id(case_id, name):
+    write({"prompts/x.json": greeting(id=case_id), f"fixtures/{name}": GREETING_ANSWER + "\n"})
+    assert load_corpus().references == {case_id: GREETING_ANSWER}
+
+
+def test_fixtures_lie_beside_the_corpus_unless_named(monkeypatch):
+    write({"own/cases/a.json": GREETING, "own/fixtures/greeting.html": "beside", "other/greeting.html": "named"})
+    assert load_corpus("own/cases/").references == {"greeting": "beside"}
+    assert load_corpus("own/cases", "other").references == {"greeting": "named"}
+    assert problems("own/cases", "gone")[0].startswith("gone: cannot be read")
+    monkeypatch.chdir("own/cases")
+    assert load_corpus(".").references == {"greeting": "beside"}
+
+
+def test_a_fixture_without_a_case_is_refused_with_the_likely_name():
+    [problem] = problems(write({"prompts/a.json": GREETING, "fixtures/Greting.html": "x"}))
+    assert problem.startswith("fixtures/Greting.html: ")
+    assert "Did you mean greeting.html?" in problem
+
+
+def test_two_fixtures_for_one_case_are_refused():
+    write({"prompts/a.json": GREETING, "fixtures/greeting.html": "x", "fixtures/old/greeting.html": "y"})
+    assert "second fixture" in problems()[0]
+
+
+@pytest.mark.parametrize("broken", ["{", greeting(tier="T0")])
+def test_the_fixture_of_a_broken_case_is_not_blamed(broken):
+    [problem] = problems(write({"prompts/a.json": broken, "fixtures/greeting.html": "x"}))
+    assert problem.startswith("prompts/a.json")
+
+
+def test_only_a_fixture_that_fails_its_case_is_a_problem(scorer):
+    write({f"prompts/{name}.json": greeting(id=name) for name in "abc"})
+    write({"fixtures/a.html": GREETING_ANSWER, "fixtures/c.html": "<p>Zoë</p>"})
+    [problem] = failing_references(load_corpus(), scorer)
+    assert problem.startswith("fixtures/c.html: ")
+    assert "at assertions" in problem
+    assert '"Bo"' in problem
