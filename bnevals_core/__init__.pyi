@@ -29,8 +29,13 @@ from .generation.provider import ProviderOptions as ProviderOptions
 from .generation.wire import Envelope as Envelope
 from .generation.wire import Reply as Reply
 from .hookspecs import hookimpl as hookimpl
+from .runs.folder import load_run as load_run
+from .runs.plan import Plan as Plan
+from .runs.progress import Progress as Progress
 from .runs.records import Result as Result
 from .runs.records import Run as Run
+from .runs.runner import arun as arun
+from .runs.runner import run as run
 from .scoring import requests as requests
 from .scoring.assertion import ActionAssertion as ActionAssertion
 from .scoring.assertion import Assertion as Assertion

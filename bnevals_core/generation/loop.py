@@ -51,12 +51,12 @@ def _cut_short(turn: Turn, index: int) -> Ask | Failed | None:
     detail = f" ({turn.stop_detail})" if turn.stop_detail else ""
     match turn.stop:
         case "length":
-            return Failed(index + 1, "The reply was truncated at the token limit. Raise --max-tokens.")
+            return Failed(index + 1, f"The reply was truncated at the token limit{detail}. Raise --max-tokens.")
         case "context" if index == 0:
-            return Ask(index, f"The prompt and a first reply do not fit the context window. {_WINDOW}")
+            return Ask(index, f"The prompt and a first reply do not fit the context window{detail}. {_WINDOW}")
         case "context":
             # Only the arm with tools gets this far, so dropping the case as an error would inflate the lift.
-            return Failed(index + 1, f"The tool loop filled the context window. {_WINDOW}")
+            return Failed(index + 1, f"The tool loop filled the context window{detail}. {_WINDOW}")
         case "refusal":
             return Failed(index + 1, f"The model refused{detail}.")
         case "malformed_call":

@@ -79,6 +79,14 @@ def load_run(path: str | os.PathLike[str]) -> Run:
     return assemble(read_setup(folder), read_journal(folder / JOURNAL)[0], folder)
 
 
+def is_finished(folder: Path) -> bool:
+    """Whether every question has a score. A run killed before it wrote its cases has only just begun."""
+    if not (folder / CASES).exists():
+        return False
+    setup, (history, _) = read_setup(folder), read_journal(folder / JOURNAL)
+    return all(history.score(question) for model in setup.manifest.models for question in setup.questions(model))
+
+
 def existing_manifest(folder: Path) -> Manifest | None:
     """The manifest of the run in `folder`, or None if one can start there. Anything else is refused."""
     if (folder / MANIFEST).exists():

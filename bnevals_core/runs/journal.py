@@ -15,6 +15,10 @@ from bnevals_core.scoring.score import Score
 from bnevals_core.values import Value
 
 
+class JournalError(BnEvalsError):
+    """The journal cannot be written, so nothing more may be asked."""
+
+
 class TurnLine(Value):
     """The model's turn number `index`, written as soon as it arrives. It replaces that turn and any after it."""
 
@@ -60,12 +64,15 @@ class Thread:
 
     exchanges: tuple[Exchange, ...] = ()
     ending: ScoreLine | ErrorLine | None = None
+    spent: float = 0
+    """In US dollars, on all its turns, even those since replaced."""
 
     def add(self, line: Line) -> None:
         """Take in the next line. One that follows on from a lost line is dropped, so that part is asked again."""
         held = self.exchanges
         if isinstance(line, TurnLine) and 0 <= line.index <= len(held):
             self.exchanges, self.ending = (*held[: line.index], line.exchange), None
+            self.spent += line.exchange.cost or 0
         elif isinstance(line, ToolsLine) and 0 <= line.index < len(held):
             answered = held[line.index].model_copy(update={"results": line.results, "recovered": line.recovered})
             self.exchanges, self.ending = (*held[: line.index], answered), None
@@ -80,6 +87,9 @@ class History:
 
     def __init__(self) -> None:
         self._threads: dict[str, Thread] = {}
+
+    def __len__(self) -> int:
+        return len(self._threads)
 
     def add(self, request: str, line: Line) -> None:
         self._threads.setdefault(request, Thread()).add(line)
@@ -143,7 +153,7 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.history, whole = read_journal(path)
-        self._failure: BnEvalsError | None = None
+        self._failure: JournalError | None = None
         # Unbuffered, so that a killed process has lost nothing. Only a power cut could, hence one fsync at the end.
         self._file = path.open("a+b", buffering=0)
         self._file.truncate(whole)
@@ -176,7 +186,7 @@ class Journal:
                 data = data[self._file.write(data) :]
         except OSError as error:
             advice = "What it holds is safe: make room, and the same command goes on from there."
-            self._failure = BnEvalsError(f"Cannot write {self.path}: {error.strerror}. {advice}")
+            self._failure = JournalError(f"Cannot write {self.path}: {error.strerror}. {advice}")
             raise self._failure from error
 
     def close(self) -> None:

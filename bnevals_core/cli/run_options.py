@@ -1,0 +1,89 @@
+"""The options of `bn-evals run`, which `demo` shares. Most are named as the fields of `Plan`."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bnevals_core.cli.options import Command, scorer_options
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [item.strip() for value in values for item in value.split(",") if item.strip()]
+
+
+def _parts(pattern: str, value: str, parameter: click.Parameter) -> tuple[str, ...]:
+    found = re.fullmatch(pattern, value, re.S)
+    if not found:
+        # The value is not repeated, since it may hold a credential.
+        raise click.BadParameter(f"write it as {parameter.metavar}")
+    return found.groups()
+
+
+def _shard(_: click.Context, parameter: click.Parameter, value: str | None) -> tuple[str, ...] | None:
+    return None if value is None else _parts(r"(\d+)/(\d+)", value, parameter)
+
+
+def _options(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    options: dict[str, dict[str, Any]] = {}
+    for provider, field, text in (_parts(r"([^.=]+)\.([^=]+)=(.*)", value, parameter) for value in values):
+        options.setdefault(provider, {})[field] = text
+        # The provider's model reads numbers and booleans out of text by itself.
+        if text.startswith(("{", "[")) or text == "null":
+            with suppress(ValueError):
+                options[provider][field] = json.loads(text)
+    return options
+
+
+def _prices(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]]:
+    return {model: rates for model, *rates in (_parts(r"(.+)=([\d.]+),([\d.]+)", v, parameter) for v in values)}
+
+
+def _option(flag: str, metavar: str, text: str, name: str | None = None, **settings: Any) -> Any:
+    return click.option(*filter(None, (flag, name)), metavar=metavar, help=text, **settings)
+
+
+_LIST: dict[str, Any] = {"multiple": True, "callback": _listed}
+_OPTIONS = [
+    _option("--models", "PROVIDER:MODEL,...", "The models to ask. MODEL@URL gives one a server of its own.", **_LIST),
+    _option("--out", "FILE", "Write a report: .md, .json, .html, .csv or .xml. Repeatable.", type=_PATH, multiple=True),
+    click.option("--no-mcp-delta", is_flag=True, help="Ask only without tools."),
+    _option("--ollama-url", "URL", "Where Ollama listens.  [default: OLLAMA_HOST, else localhost:11434]"),
+    _option("--base-url", "URL", "The server of openaiCompatible models."),
+    _option("--corpus", "DIR", "The cases.  [default: prompts]", type=_PATH),
+    _option("--fixtures", "DIR", "Reference answers.  [default: fixtures, beside the corpus]", type=_PATH),
+    click.option("--allow-generated", is_flag=True, help="Accept model-written cases, as a demonstration."),
+    _option("--tier", "T", "Only these tiers. Repeatable.", "tiers", **_LIST),
+    _option("--case", "GLOB", "Only cases whose id matches. Repeatable.", "cases", multiple=True),
+    _option("--shard", "I/N", "Only the I-th of N shares of the cases; `merge` joins them.", callback=_shard),
+    _option("--samples", "K", "How often to ask each case.  [default: 1]", type=int),
+    _option("--max-tool-rounds", "N", "Rounds of tool calls before a case fails.  [default: 8]", type=int),
+    _option("--max-tokens", "N", "The longest reply, reasoning included.  [default: 16000]", type=int),
+    _option("--temperature", "T", "Sent only if given.", type=float),
+    _option("--seed", "N", "Sent only if given, plus the sample's number.", type=int),
+    _option("--num-ctx", "N", "Ollama's context window, the same in both arms.", type=int),
+    _option(
+        "--option", "PROVIDER.FIELD=VALUE", "A provider's own option.", "options", multiple=True, callback=_options
+    ),
+    _option("--concurrency", "N", "Requests at once, per model.  [default: the provider's]", type=int),
+    _option("--timeout", "SECONDS", "For one request.  [default: 600]", type=float),
+    _option("--retries", "N", "How often to ask again after an outage or a rate limit.  [default: 5]", type=int),
+    _option("--run-dir", "DIR", "Keep the run here, and reuse what it holds.  [default: under .bn-evals]", type=_PATH),
+    _option("--max-cost", "USD", "Stop once the run has cost this much.", type=float),
+    _option("--price", "MODEL=IN,OUT", "Dollars per million tokens.", "prices", multiple=True, callback=_prices),
+    _option("--min-pass-rate", "R", "Exit 1 if any model's rate in any arm is under R, from 0 to 1.", type=float),
+    click.option("--dry-run", is_flag=True, help="Show the prompts, the requests and the cost, and ask nothing."),
+    scorer_options,
+]
+
+
+def run_options(command: Command) -> Command:
+    """Add every option of a run. They arrive as the keyword arguments of `cli.run.execute`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

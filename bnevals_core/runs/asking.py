@@ -1,0 +1,127 @@
+"""Takes one model through its questions: request, tools, verdict, with each step journalled as it happens."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from bnevals_core.errors import FinalError
+from bnevals_core.files import to_json
+from bnevals_core.generation.conversation import Conversation, Tool, ToolCall, ToolResult, Usage
+from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
+from bnevals_core.generation.retry import Gate, NotAskedError
+from bnevals_core.runs.cost import Budget, guess_tokens
+from bnevals_core.runs.entrants import Entrant, describe, look_up
+from bnevals_core.runs.journal import ErrorLine, Journal, JournalError, ToolsLine, TurnLine
+from bnevals_core.runs.judge import judge
+from bnevals_core.runs.preflight import Ready
+from bnevals_core.runs.progress import Progress
+from bnevals_core.runs.questions import Question
+from bnevals_core.runs.records import Exchange
+
+# Workers beyond the request slots, so that replies can wait for the sandbox while every slot stays busy.
+_SCORING_WORKERS = 48
+
+
+class Interview:
+    """One model's part of a run."""
+
+    def __init__(self, ready: Ready, entrant: Entrant, journal: Journal, budget: Budget, progress: Progress) -> None:
+        self._ready = ready
+        self._entrant = entrant
+        self._journal = journal
+        self._budget = budget
+        self._progress = progress
+        self._price = ready.prices[entrant.label]
+        self._concurrency = ready.plan.concurrency or entrant.provider.default_concurrency
+        self._gate = Gate(entrant.provider, self._concurrency, ready.plan.retries, self._tell)
+        self._asked: set[Question] = set()
+
+    def _tell(self, note: str) -> None:
+        self._progress.noted(self._entrant.label, self._ready.redactor.message(note))
+
+    async def conduct(self) -> None:
+        """Settle every question that has no score yet."""
+        history = self._journal.history
+        pending = [q for q in self._ready.setup.questions(self._entrant.entry) if not history.score(q)]
+        # What failed last time goes last, so that cases which a service chokes on cannot starve the others.
+        pending.sort(key=lambda q: isinstance(ending := history.thread(q).ending, ErrorLine) and ending.tried)
+        queue = iter(pending)
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(self._concurrency + _SCORING_WORKERS, len(pending))):
+                workers.create_task(self._work(queue))
+        await self._check_weights()
+
+    async def _work(self, queue: Iterator[Question]) -> None:
+        ready, journal = self._ready, self._journal
+        for question in queue:
+            try:
+                await self._converse(question)
+                unscored = journal.history.result(question)
+                result = await judge(unscored, ready.cases[question.id], ready.setup.manifest, ready.scorer)
+                if result.score is None:
+                    raise FinalError(result.error)
+            except JournalError:
+                raise
+            except Exception as error:
+                tried = not isinstance(error, NotAskedError)
+                journal.append(question, ErrorLine(error=ready.redactor.message(describe(error)), tried=tried))
+                self._progress.finished(question.model, "error")
+            else:
+                journal.conclude(question, result)
+                self._progress.finished(question.model, result.outcome)
+
+    async def _converse(self, question: Question) -> None:
+        """Go on from wherever the journal stands, until there is something to judge."""
+        manifest = self._ready.setup.manifest
+        tools = manifest.tools if question.tools else []
+        offered = [tool.name for tool in tools]
+        opening = True
+        while True:
+            exchanges = self._journal.history.thread(question).exchanges
+            match next_step(exchanges, offered, manifest.max_tool_rounds):
+                # A useless turn is asked again by the next command, not in a loop by this one.
+                case Ask(index, problem) if opening or not problem:
+                    said = messages(question.prompt, exchanges[:index])
+                    conversation = Conversation(messages=said, sample=question.sample, case_id=question.id)
+                    async with self._gate.slot(opening=opening):
+                        exchange = await self._ask(question, conversation, tools)
+                        self._journal.append(question, TurnLine(index=index, exchange=exchange))
+                    opening = False
+                case CallTools(index, calls, recovered):
+                    results = tuple([await self._call(call, offered) for call in calls])
+                    self._journal.append(question, ToolsLine(index=index, results=results, recovered=recovered))
+                case _:
+                    return
+
+    async def _ask(self, question: Question, conversation: Conversation, tools: list[Tool]) -> Exchange:
+        at_worst = partial(self._worst_cost, conversation, tools)
+        async with self._budget.reserve(question.model, question.tools, at_worst):
+            turn, seconds = await self._gate.ask(conversation, tools)
+            cost = self._price(turn.usage, turn.model) if self._price else None
+            self._budget.spend(question.model, question.tools, cost or 0)
+        if self._entrant.entry.digest:
+            self._asked.add(question)
+        return Exchange(turn=self._ready.redactor.turn(turn, question.prompt), cost=cost, seconds=round(seconds, 3))
+
+    def _worst_cost(self, conversation: Conversation, tools: list[Tool]) -> float:
+        sent = guess_tokens(to_json([conversation, tools]))
+        usage = Usage(input_tokens=sent, output_tokens=self._entrant.provider.options.max_tokens)
+        return self._price(usage, None) if self._price else 0
+
+    async def _call(self, call: ToolCall, offered: list[str]) -> ToolResult:
+        if call.name in offered:
+            return await self._ready.scorer.acall_tool(call)
+        return ToolResult(call=call, text=f"No such tool. The tools are {', '.join(offered)}.", is_error=True)
+
+    async def _check_weights(self) -> None:
+        """A model that was pulled again mid-run has answered as two models, and nothing tells which was which."""
+        before = after = self._entrant.entry.digest
+        if self._asked:
+            with suppress(Exception):
+                after = (await look_up(self._entrant.provider)).digest
+        if after != before:
+            why = "The model's digest changed during the run, and one table never mixes two."
+            self._tell(why)
+            for question in self._asked:
+                self._journal.append(question, ErrorLine(error=why, discard=True))

@@ -1,0 +1,94 @@
+"""Carries out a plan: the preflight, every model's questions, then the reports."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from bnevals_core.reports.output import write_report
+from bnevals_core.runs.asking import Interview
+from bnevals_core.runs.cost import Budget
+from bnevals_core.runs.folder import assemble, open_folder
+from bnevals_core.runs.journal import History, Journal
+from bnevals_core.runs.plan import Plan
+from bnevals_core.runs.preflight import Ready, preflight
+from bnevals_core.runs.progress import Progress
+from bnevals_core.runs.questions import model_key
+from bnevals_core.runs.records import Outcome, Run
+from bnevals_core.scoring.scorer import Scorer
+
+
+async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
+    """Ask and score all that `plan` names and its folder lacks, write its reports, and return the run.
+
+    Raises `RefusedError`, with nothing spent, if the preflight finds problems. What goes unanswered is an error among
+    the results, not an exception. A given `scorer` replaces the plan's sandbox and engine, and stays open.
+    """
+    async with preflight(plan, scorer) as ready:
+        with open_folder(ready.folder, ready.setup) as journal:
+            await _ask_all(ready, journal, progress or Progress())
+    finished = await asyncio.to_thread(assemble, ready.setup, journal.history, ready.folder)
+    for path in plan.out:
+        await asyncio.to_thread(write_report, finished, path)
+    return finished
+
+
+def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
+    """`arun` for code that is not async. It also works where an event loop is already running, as in Jupyter."""
+    # A loop of its own in a thread of its own, since this thread may have one that we are blocking.
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(arun(plan, scorer=scorer, progress=progress))
+
+    def drive() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(asyncio.wait([task]))
+
+    with ThreadPoolExecutor(1, "bn-evals run") as thread:
+        try:
+            thread.submit(drive).result()
+        except KeyboardInterrupt:
+            if not task.done():
+                loop.call_soon_threadsafe(task.cancel)
+            raise
+    return task.result()
+
+
+def _standing(ready: Ready, history: History) -> tuple[dict[str, list[Outcome]], float]:
+    """The outcomes that need no more work, by model, and what the run has cost so far."""
+    reused: dict[str, list[Outcome]] = {}
+    spent = 0.0
+    for model in ready.setup.manifest.models:
+        outcomes = reused[model.label] = []
+        for question in ready.setup.questions(model) if history else ():
+            spent += history.thread(question).spent
+            if scored := history.score(question):
+                outcomes.append("pass" if scored.score.passed else "fail")
+    return reused, spent
+
+
+async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> None:
+    manifest = ready.setup.manifest
+    reused, spent = _standing(ready, journal.history)
+    progress.started(ready.folder, len(manifest.asked_ids) * len(manifest.arms) * manifest.samples, reused)
+    weights = {model_key(model): model.digest for model in ready.earlier.models} if ready.earlier else {}
+    budget = Budget(ready.plan.max_cost, spent)
+    lanes: dict[tuple[str, str], list[Interview]] = {}
+    for entrant in ready.entrants:
+        if weights.get(model_key(entrant.entry), entrant.entry.digest) != entrant.entry.digest:
+            progress.noted(entrant.label, "its digest has changed, so answers from the earlier one are not used")
+        # Models that share hardware go in turn, or the server would swap them in and out for every request.
+        lane = ("server", entrant.server) if entrant.provider.shares_hardware else ("model", entrant.label)
+        lanes.setdefault(lane, []).append(Interview(ready, entrant, journal, budget, progress))
+    try:
+        async with asyncio.TaskGroup() as group:
+            for interviews in lanes.values():
+                group.create_task(_in_turn(interviews))
+    except ExceptionGroup as failures:
+        # Every worker meets the same full disk; the caller wants that one error.
+        first: Exception = failures
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        raise first from None
+
+
+async def _in_turn(interviews: list[Interview]) -> None:
+    for interview in interviews:
+        await interview.conduct()
