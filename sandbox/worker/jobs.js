@@ -1,0 +1,42 @@
+// Every job that the host can ask for, by name.
+import { PROBES } from './engine-probes.js';
+import { checkOutputSize, checkTemplateSize } from './limits.js';
+import { lint } from './lint.js';
+import { openRealm } from './realms.js';
+import { score } from './score.js';
+import { findDrift } from './syntax/drift.js';
+import { findMutants } from './syntax/mutants.js';
+
+const MARK = '\u{F0000}';
+
+/**
+ * What the interpolation between two offsets prints, each time it is rendered.
+ * @param {string} template
+ * @param {import('./realm/scope.js').Data} data
+ * @returns {(start: number, end: number) => string[]}
+ */
+const printedBy = (template, data) => (start, end) => {
+  const marked = [template.slice(0, start), template.slice(start, end), template.slice(end)].join(MARK);
+  /** @type {string[]} */
+  const pieces = openRealm('render')({ template: marked, data }).html.split(MARK);
+  return pieces.filter((_, index) => index % 2);
+};
+
+/** @type {Record<string, (job: any, report: import('./score.js').Report) => unknown>} */
+export const JOBS = {
+  score,
+  lint: ({ variants }) => lint(variants),
+  computed: ({ data }) => openRealm('render')({ template: '', data }).computed,
+  drift({ template }) {
+    checkTemplateSize(template);
+    return findDrift(template);
+  },
+  mutants: ({ template, data }) => findMutants(template, printedBy(template, data)),
+  mcp({ method, params }) {
+    for (const argument of Object.values(params?.arguments ?? {})) checkTemplateSize(String(typeof argument === 'string' && argument));
+    const reply = openRealm('tools')({ method, params });
+    checkOutputSize(JSON.stringify(reply));
+    return reply;
+  },
+  ...PROBES,
+};

@@ -1,0 +1,24 @@
+// What one case may use.
+
+export const CPU_SECONDS = 5;
+export const TEMPLATE_BYTES = 256 * 2 ** 10;
+export const OUTPUT_BYTES = 4 * 2 ** 20;
+/** Below the sandbox's 512 MiB, so that we can name the cause before the kernel ends us without one. */
+export const MEMORY_BYTES = 460 * 2 ** 20;
+export const HEAP_MEGABYTES = 256;
+
+/** The template is at fault: the stage under way fails. */
+export class Failure extends Error {}
+
+/** We are at fault: the case gets no verdict. */
+export class Gap extends Error {}
+
+/** @param {string} template */
+export function checkTemplateSize(template) {
+  if (Buffer.byteLength(template) > TEMPLATE_BYTES) throw new Failure('the template is larger than 256 KiB');
+}
+
+/** @param {string} output */
+export function checkOutputSize(output) {
+  if (Buffer.byteLength(output) > OUTPUT_BYTES) throw new Failure('the output is larger than 4 MiB');
+}

@@ -1,0 +1,69 @@
+// The sandbox's process: passes lines between the host and the thread that does the jobs, and polices that thread.
+// It runs no template, so it still answers when one loops for ever. Each job gets one reply, in order.
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { Worker } from 'node:worker_threads';
+import { CPU_SECONDS, HEAP_MEGABYTES, MEMORY_BYTES } from './limits.js';
+
+const WATCH_MS = 20;
+const HEARTBEAT_CPU_SECONDS = 0.25;
+const OUT_OF_MEMORY = 'it ran out of memory (512 MiB)';
+
+const thread = new Worker(join(__dirname, 'thread.cjs'), {
+  // Dead realms are collected only when the heap is under pressure.
+  resourceLimits: { maxOldGenerationSizeMb: HEAP_MEGABYTES, maxYoungGenerationSizeMb: 32 },
+});
+
+let unanswered = 0;
+let jobStart = 0;
+let lastHeartbeat = 0;
+let stopping = false;
+/** @type {NodeJS.Timeout | undefined} */
+let watcher;
+
+// CPU time, not the clock, so that a busy machine cannot turn a pass into a fail.
+function cpuSeconds() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
+}
+
+/** @param {{limit: string} | {fault: string}} lastWords */
+function stop(lastWords) {
+  if (stopping) return;
+  stopping = true;
+  process.stdout.write(`${JSON.stringify(lastWords)}\n`, () => process.exit(1));
+}
+
+function watch() {
+  const now = cpuSeconds();
+  if (unanswered === 0) {
+    clearInterval(watcher);
+    watcher = undefined;
+  } else if (now - jobStart > CPU_SECONDS) stop({ limit: `it used more than ${CPU_SECONDS} s of CPU` });
+  else if (process.memoryUsage.rss() > MEMORY_BYTES) stop({ limit: OUT_OF_MEMORY });
+  else if (now - lastHeartbeat > HEARTBEAT_CPU_SECONDS) {
+    // Tells the host that this is work and not a stall.
+    lastHeartbeat = now;
+    process.stdout.write('{"progress":{}}\n');
+  }
+}
+
+thread.on('message', (/** @type {string} */ line) => {
+  if (stopping) return;
+  process.stdout.write(`${line}\n`);
+  if (line.startsWith('{"progress"')) return;
+  unanswered--;
+  jobStart = lastHeartbeat = cpuSeconds();
+});
+thread.on('error', (/** @type {NodeJS.ErrnoException} */ error) =>
+  stop(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? { limit: OUT_OF_MEMORY } : { fault: String(error.stack) }),
+);
+
+createInterface({ input: process.stdin })
+  .on('line', (line) => {
+    if (unanswered++ === 0) jobStart = lastHeartbeat = cpuSeconds();
+    watcher ??= setInterval(watch, WATCH_MS);
+    thread.postMessage(line);
+  })
+  // However the host ends, its end of the pipe closes.
+  .on('close', () => process.exit(0));

@@ -1,0 +1,60 @@
+// Reads HTML as a browser does.
+import { defaultTreeAdapter, html, parseFragment } from 'parse5';
+
+/** @typedef {import('parse5').DefaultTreeAdapterTypes.ChildNode} ParsedNode */
+/** @typedef {import('./snapshot.js').Snapshot} Snapshot */
+
+const DIV = defaultTreeAdapter.createElement('div', html.NS.HTML, []);
+// Only these can start a comment or a template.
+const MAY_HIDE = /<[!?]|<\/[^a-z]|<template/i;
+
+/** @param {ParsedNode[]} nodes @returns {Snapshot[]} */
+function toSnapshot(nodes) {
+  return nodes.map((node) => {
+    if ('value' in node) return node.value;
+    if (!('tagName' in node)) return { comment: 'data' in node ? node.data : '' };
+    return {
+      tag: node.tagName,
+      namespace: node.namespaceURI,
+      attributes: node.attrs.map(({ prefix, name, value }) => [prefix ? `${prefix}:${name}` : name, value]),
+      children: toSnapshot(('content' in node ? node.content : node).childNodes),
+    };
+  });
+}
+
+/**
+ * The tree that assigning `source` to a div's innerHTML gives.
+ * @param {string} source
+ */
+export const parseInDiv = (source) => toSnapshot(parseFragment(DIV, source, {}).childNodes);
+
+/**
+ * The tree of rendered HTML, which may be meant for anywhere in a page: bare table rows are kept.
+ * @param {string} source
+ */
+export const parseRendered = (source) => toSnapshot(parseFragment(source).childNodes);
+
+/**
+ * Rendered HTML without its comments and the content of its templates. The rest stays exactly as written.
+ * @param {string} source
+ */
+export function withoutHidden(source) {
+  if (!MAY_HIDE.test(source)) return source;
+  /** @type {[number, number][]} */
+  const cuts = [];
+  const pending = [...parseFragment(source, { sourceCodeLocationInfo: true }).childNodes];
+  for (const node of pending) {
+    if (node.nodeName === '#comment' && node.sourceCodeLocation) {
+      cuts.push([node.sourceCodeLocation.startOffset, node.sourceCodeLocation.endOffset]);
+    } else if ('content' in node && node.sourceCodeLocation?.startTag) {
+      cuts.push([node.sourceCodeLocation.startTag.endOffset, node.sourceCodeLocation.endTag?.startOffset ?? source.length]);
+    } else if ('childNodes' in node) for (const child of node.childNodes) pending.push(child);
+  }
+  let visible = '';
+  let position = 0;
+  for (const [start, end] of cuts.sort(([a], [b]) => a - b)) {
+    visible += source.slice(position, start);
+    position = Math.max(position, end);
+  }
+  return visible + source.slice(position);
+}

@@ -1,0 +1,28 @@
+// A DOM tree as plain data: the only form in which one leaves or enters a case's realm.
+
+/** @typedef {{tag: string, namespace: string, attributes: [string, string][], children: Snapshot[]}} ElementSnapshot */
+/** @typedef {string | {comment: string} | ElementSnapshot} Snapshot */
+
+export const HTML = 'http://www.w3.org/1999/xhtml';
+
+/** @param {{tag: string, namespace: string}} element */
+export const isTemplate = ({ tag, namespace }) => tag === 'template' && namespace === HTML;
+
+/**
+ * @param {any} parent A live node.
+ * @param {unknown[]} elements Gains each element outside template content, in document order.
+ * @returns {Snapshot[]}
+ */
+export function takeSnapshot(parent, elements) {
+  return Array.from(parent.childNodes, (/** @type {any} */ node) => {
+    if (node.nodeType === 3) return node.data;
+    if (node.nodeType !== 1) return { comment: node.data };
+    elements.push(node);
+    const name = { tag: node.localName, namespace: node.namespaceURI };
+    return {
+      ...name,
+      attributes: node.getAttributeNames().map((/** @type {string} */ key) => [key, node.getAttribute(key)]),
+      children: isTemplate(name) ? takeSnapshot(node.content, []) : takeSnapshot(node, elements),
+    };
+  });
+}

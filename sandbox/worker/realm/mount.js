@@ -1,0 +1,30 @@
+// Builds happy-dom's nodes from a tree that parse5 made. happy-dom's own parser breaks correct templates.
+import * as Internal from 'happy-dom/lib/PropertySymbol.js';
+import { window } from './window.js';
+
+/** @typedef {import('../page/snapshot.js').Snapshot} Snapshot */
+
+/**
+ * @param {any} parent
+ * @param {Snapshot[]} nodes
+ */
+export function mount(parent, nodes) {
+  const { document } = window;
+  for (const node of nodes) {
+    if (typeof node === 'string') parent.appendChild(document.createTextNode(node));
+    else if ('comment' in node) parent.appendChild(document.createComment(node.comment));
+    else {
+      const element = document.createElementNS(node.namespace, node.tag.replaceAll(':', '-'));
+      if (node.tag.includes(':')) element[Internal.localName] = element[Internal.tagName] = node.tag;
+      for (const [name, value] of node.attributes) {
+        // A parser accepts names, such as `@click`, that setAttribute refuses.
+        const attribute = document.createAttribute(name);
+        attribute[Internal.name] = attribute[Internal.localName] = name;
+        attribute[Internal.value] = value;
+        element.setAttributeNode(attribute);
+      }
+      mount(element, node.children);
+      parent.appendChild(element);
+    }
+  }
+}

@@ -1,0 +1,13 @@
+// The realm that renders one template on the server.
+import { render } from '@basenative/server';
+import { guarded } from './guard.js';
+import { makeScope, plain } from './scope.js';
+
+export const answer = guarded(
+  /** @param {{template: string, data: import('./scope.js').Data}} message */
+  ({ template, data }) => {
+    const { names, notes, options } = makeScope(data);
+    const computed = Object.keys(data.computed ?? {}).map((name) => [name, plain(names[name]())]);
+    return { html: render(template, names, options), notes, computed: Object.fromEntries(computed) };
+  },
+);
