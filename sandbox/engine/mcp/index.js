@@ -29,7 +29,8 @@ export function handleLine(line) {
  * @returns {Reply | null} Null for a notification.
  */
 export function handleMessage(message) {
-  if (message?.jsonrpc !== '2.0') return failure(message?.id ?? null, INVALID_REQUEST, 'Expected one JSON-RPC 2.0 object');
+  if (message?.jsonrpc !== '2.0')
+    return failure(message?.id ?? null, INVALID_REQUEST, 'Expected one JSON-RPC 2.0 object');
   const { id = null, method, params } = message;
   /** @type {(result: object) => Reply} */
   const success = (result) => ({ jsonrpc: '2.0', id, result });
@@ -43,7 +44,9 @@ export function handleMessage(message) {
     case 'ping':
       return success({});
     case 'tools/list':
-      return success({ tools: TOOLS.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })) });
+      return success({
+        tools: TOOLS.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+      });
     case 'tools/call': {
       const tool = TOOLS.find(({ name }) => name === params?.name);
       if (!tool) return failure(id, INVALID_PARAMS, `Unknown tool ${JSON.stringify(params?.name)}`);

@@ -15,7 +15,8 @@ export const OVERVIEW =
   '@name is an event listener. A signal is read by calling it, count(), and written with count.set(value). ' +
   'Plain context values are not called.';
 
-const CONDITIONAL = '<template @if="user"><p>Hi {{ user.name }}</p></template><template @else><p>Sign in</p></template>';
+const CONDITIONAL =
+  '<template @if="user"><p>Hi {{ user.name }}</p></template><template @else><p>Sign in</p></template>';
 const LOOP =
   '<ul><template @for="task of tasks; track task.id"><li>{{ $index + 1 }}. {{ task.title }}</li></template>' +
   '<template @empty><li>No tasks</li></template></ul>';
@@ -152,7 +153,10 @@ export const DIRECTIVES = [
 
 /** Each is a form and its purpose. They are called in JavaScript, and a template gets the results in its context. */
 export const PRIMITIVES = [
-  ['signal(value)', 'Holds state. Read it with count() and write it with count.set(value). Set a new array; do not push.'],
+  [
+    'signal(value)',
+    'Holds state. Read it with count() and write it with count.set(value). Set a new array; do not push.',
+  ],
   ['computed(fn)', 'A value derived from signals and kept up to date. Read it with total().'],
   ['effect(fn)', 'Runs now, and again when a signal that it read changes.'],
   ['batch(fn)', 'Groups writes, so that each effect runs once afterwards.'],
@@ -162,7 +166,10 @@ export const PRIMITIVES = [
 export const FORBIDDEN = [
   ['Vue: v-if, v-else, v-for', CONDITIONAL],
   ['Vue: v-model, v-bind:x, v-on:x', '<input :value="name()" @input="name.set($event.target.value)" />'],
-  ['Angular: *ngIf, *ngFor, [x], (x)', '<template @if="ready"><button :title="hint" @click="save()">Save</button></template>'],
+  [
+    'Angular: *ngIf, *ngFor, [x], (x)',
+    '<template @if="ready"><button :title="hint" @click="save()">Save</button></template>',
+  ],
   ['Angular: @if (...) { }, @for (...) { }, @switch (...) { }', SWITCH],
   ['Svelte: {#if}, {#each}, {#await}', LOOP],
   ['Svelte: $state(), $derived(), $effect()', '<p>{{ count() }} doubled is {{ count() * 2 }}</p>'],

@@ -1,9 +1,9 @@
 // The tools that a model can call, and the text that each answers with.
 
+import { compileExpression } from '../runtime/shared/expression.js';
 import { render } from '../server/index.js';
 import { remedyFor } from '../validate/advice.js';
 import { CODES, ERROR, validateTemplate } from '../validate/index.js';
-import { compileExpression } from '../runtime/shared/expression.js';
 import { DIRECTIVES, FORBIDDEN, OVERVIEW, PRIMITIVES } from './reference.js';
 import { FEATURE_NAMES, scaffold } from './scaffold.js';
 
@@ -18,6 +18,9 @@ import { FEATURE_NAMES, scaffold } from './scaffold.js';
  * @property {{type: 'object', properties: Record<string, object>, required?: string[]}} inputSchema
  * @property {(args: any) => Answer} run Argument types are not checked.
  */
+
+/** A runaway template can have tens of thousands of diagnostics, which would fill a model's context. */
+const MAX_LISTED = 100;
 
 const TEMPLATE = { type: 'string', description: 'The whole template, as HTML without code fences.' };
 
@@ -45,7 +48,10 @@ export const TOOLS = [
       'The data is JSON and cannot hold signals, so a correct call such as count() previews as empty.',
     inputSchema: {
       type: 'object',
-      properties: { template: TEMPLATE, context: { type: 'object', description: 'The values to render with, by name.' } },
+      properties: {
+        template: TEMPLATE,
+        context: { type: 'object', description: 'The values to render with, by name.' },
+      },
       required: ['template'],
     },
     run: preview,
@@ -93,9 +99,17 @@ export const TOOLS = [
   },
 ];
 
-/** @param {Diagnostic} diagnostic */
-function describe({ severity, code, span, confidence, message, suggestion }) {
-  return `${severity} ${code} at line ${span.line}, column ${span.col} (${confidence} confidence)\n  ${message}\n  Fix: ${suggestion}`;
+/**
+ * @param {string} verdict
+ * @param {Diagnostic[]} diagnostics
+ */
+function describe(verdict, diagnostics) {
+  const listed = diagnostics.slice(0, MAX_LISTED).map(({ severity, code, span, confidence, message, suggestion }) => {
+    const heading = `${severity} ${code} at line ${span.line}, column ${span.col} (${confidence} confidence)`;
+    return `${heading}\n  ${message}\n  Fix: ${suggestion}`;
+  });
+  if (diagnostics.length > MAX_LISTED) listed.push(`${diagnostics.length - MAX_LISTED} more are not shown.`);
+  return [verdict, ...listed].join('\n\n');
 }
 
 /** @param {{template: string, context?: object}} args */
@@ -103,22 +117,26 @@ function validate({ template, context }) {
   const { valid, diagnostics } = validateTemplate(template, { context });
   if (!diagnostics.length) return { text: 'VALID: no problems found.' };
   const errors = diagnostics.filter(({ severity }) => severity === ERROR).length;
-  const verdict = `${valid ? 'VALID with warnings' : 'INVALID'}: ${errors} error(s), ${diagnostics.length - errors} warning(s)`;
-  return { text: [verdict, ...diagnostics.map(describe)].join('\n\n'), isError: !valid };
+  const counts = `${errors} error(s), ${diagnostics.length - errors} warning(s)`;
+  return { text: describe(`${valid ? 'VALID with warnings' : 'INVALID'}: ${counts}`, diagnostics), isError: !valid };
 }
 
 /** @param {{template: string, context?: object}} args */
 function preview({ template, context }) {
   const errors = validateTemplate(template, { context }).diagnostics.filter(({ severity }) => severity === ERROR);
   if (!errors.length) return { text: render(template, context ?? {}) };
-  return { text: ['INVALID, so nothing was rendered.', ...errors.map(describe)].join('\n\n'), isError: true };
+  return { text: describe('INVALID, so nothing was rendered.', errors), isError: true };
 }
 
 /** @param {{filter?: string}} args */
 function listDirectives({ filter }) {
-  if (filter === 'primitives') return { text: PRIMITIVES.map(([form, purpose]) => `${form}\n  ${purpose}`).join('\n\n') };
-  if (filter === 'forbidden') return { text: FORBIDDEN.map(([syntax, ours]) => `${syntax}\n  Instead: ${ours}`).join('\n\n') };
-  const wanted = String(filter ?? '').toLowerCase().replace(/^@/, '');
+  if (filter === 'primitives')
+    return { text: PRIMITIVES.map(([form, purpose]) => `${form}\n  ${purpose}`).join('\n\n') };
+  if (filter === 'forbidden')
+    return { text: FORBIDDEN.map(([syntax, ours]) => `${syntax}\n  Instead: ${ours}`).join('\n\n') };
+  const wanted = String(filter ?? '')
+    .toLowerCase()
+    .replace(/^@/, '');
   const entries = DIRECTIVES.filter(({ name }) => name.includes(wanted)).map(
     ({ name, on, form, purpose, example, note }) =>
       `${name}\n  On: ${on}\n  Form: ${form}\n  Purpose: ${purpose}\n  Example: ${example}\n  Note: ${note}`,
@@ -136,6 +154,6 @@ function checkExpression({ expression }) {
     : validateTemplate(`{{ ${expression} }}`).diagnostics.find(({ code }) => code === CODES.EXPR_UNSUPPORTED);
   if (problem) return { text: `OUTSIDE SUBSET\n  ${problem.message}\n  Fix: ${problem.suggestion}`, isError: true };
   return {
-    text: 'INSIDE SUBSET\n  The syntax is supported. Every name must come from the context: there are no globals such as Math.',
+    text: 'INSIDE SUBSET\n  The syntax is supported. Names must be in the context: there are no globals like Math.',
   };
 }

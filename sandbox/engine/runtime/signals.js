@@ -19,6 +19,8 @@ const staleEffects = new Set();
 let current = null;
 /** How many batches are open. Settling counts as one, so that a write made by an effect joins the queue. */
 let holds = 0;
+/** How many times the reaction now being settled has run since the write. */
+let round = 0;
 
 /** A function that runs again when a signal it read changes. */
 class Reaction {
@@ -46,13 +48,10 @@ class Reaction {
       return;
     }
     this.release();
-    const outer = current;
-    current = this;
     this.running = true;
     try {
-      this.cleanup = this.body();
+      this.cleanup = runAs(this, this.body);
     } finally {
-      current = outer;
       this.running = false;
     }
     if (this.disposed) this.release();
@@ -68,12 +67,26 @@ class Reaction {
     this.sources.clear();
     const { cleanup } = this;
     this.cleanup = undefined;
-    if (typeof cleanup === 'function') cleanup();
+    if (typeof cleanup === 'function') runAs(null, cleanup);
   }
 
   dispose() {
     this.disposed = true;
     this.release();
+  }
+}
+
+/**
+ * @param {Reaction | null} reader Who subscribes to the signals that `body` reads.
+ * @param {Function} body
+ */
+function runAs(reader, body) {
+  const outer = current;
+  current = reader;
+  try {
+    return body();
+  } finally {
+    current = outer;
   }
 }
 
@@ -88,10 +101,9 @@ function settle() {
   /** @param {Reaction} reaction */
   const run = (reaction) => {
     reaction.queue.delete(reaction);
-    const round = (rounds.get(reaction) ?? 0) + 1;
+    round = (rounds.get(reaction) ?? 0) + 1;
     rounds.set(reaction, round);
     try {
-      if (round > MAX_ROUNDS) throw new CodedError('BN_EFFECT_LOOP', 'effects keep setting each other off');
       reaction.run();
     } catch (error) {
       errors.push(error);
@@ -108,6 +120,7 @@ function settle() {
     }
   } finally {
     holds--;
+    round = 0;
   }
   if (errors.length) throw errors[0];
 }
@@ -136,6 +149,8 @@ export function signal(value) {
       const resolved = typeof next === 'function' ? next(value) : next;
       if (resolved === value) return;
       value = resolved;
+      // Thrown from the write, where a binding turns it into a diagnostic.
+      if (round > MAX_ROUNDS) throw new CodedError('BN_EFFECT_LOOP', 'effects keep setting each other off');
       const loops = current !== null && readers.has(current);
       for (const reader of readers) if (reader !== current) reader.queue.add(reader);
       settle();

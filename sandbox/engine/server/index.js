@@ -30,10 +30,13 @@ export function render(template, context = {}, options = {}) {
 export function resolveDeferred(options) {
   const renderer = renders.get(options);
   if (!renderer) return [];
-  // The list grows on the way when one deferred block holds another.
-  return Array.from(renderer.deferred.values(), ({ id, source, scope }) => {
+  return renderer.deferred.map(({ id, source, scope }) => {
     const html = renderer.document(source, scope);
     const literal = JSON.stringify(html).replaceAll('<', '\\u003c');
-    return { id, html, script: `<script>document.querySelector('[data-bn-defer="${id}"]').innerHTML=${literal}</script>` };
+    return {
+      id,
+      html,
+      script: `<script>document.querySelector('[data-bn-defer="${id}"]').innerHTML=${literal}</script>`,
+    };
   });
 }

@@ -17,6 +17,19 @@ import { escapeText } from './escape.js';
  *   `html` is null when nothing is shown. `consumed` is the `@else` or `@empty` that went with the template.
  */
 
+/** @param {string} html */
+function read(html) {
+  return parse(html, { comment: true });
+}
+
+/**
+ * The official server parses a directive's output once more, which ends a `<p>` that has gained a `<div>`.
+ * @param {string} html
+ */
+function repair(html) {
+  return html.includes('<') ? read(html).toString() : html;
+}
+
 /**
  * @param {Node | undefined} node
  * @returns {node is HTMLElement}
@@ -51,7 +64,7 @@ export class Renderer {
    * @param {Scope} scope
    */
   document(source, scope) {
-    return this.nodes(parse(source, { comment: true }).childNodes, scope);
+    return this.nodes(read(source).childNodes, scope);
   }
 
   /**
@@ -60,7 +73,7 @@ export class Renderer {
    */
   contentOf(template) {
     let nodes = this.contents.get(template);
-    if (!nodes) this.contents.set(template, (nodes = parse(template.innerHTML, { comment: true }).childNodes));
+    if (!nodes) this.contents.set(template, (nodes = read(template.innerHTML).childNodes));
     return nodes;
   }
 
@@ -79,7 +92,7 @@ export class Renderer {
       else if (!isTemplate(node)) html += this.element(/** @type {HTMLElement} */ (node), scope);
       else {
         const outcome = this.template(node, nextElement(siblings, index), scope);
-        if (node !== consumed) html += outcome ? (outcome.html ?? '') : node.toString();
+        if (node !== consumed) html += outcome ? repair(outcome.html ?? '') : node.toString();
         else if (outcome?.html != null) {
           // The official server runs the second directive of a branch it has already removed, and crashes.
           throw new TypeError('A template with @else or @empty cannot have a second directive; nest it instead');
@@ -96,7 +109,8 @@ export class Renderer {
    */
   element(element, scope) {
     const tag = element.rawTagName;
-    if (tag === 'style' || (tag === 'script' && element.getAttribute('type') !== 'application/json')) {
+    const { localName } = element;
+    if (localName === 'style' || (localName === 'script' && element.getAttribute('type') !== 'application/json')) {
       return element.toString();
     }
     const { attributes, content } = renderAttributes(element.rawAttrs, scope, this.options);
@@ -120,7 +134,10 @@ export class Renderer {
     }
     const other = isTemplate(next) && next.hasAttribute(flow.kind === 'if' ? '@else' : '@empty') ? next : undefined;
     if (flow.kind === 'if') {
-      return { html: this.branch('if', flow.condition(scope, this.options) ? template : other, scope), consumed: other };
+      return {
+        html: this.branch('if', flow.condition(scope, this.options) ? template : other, scope),
+        consumed: other,
+      };
     }
     const header = readLoop(flow.source, this.options);
     if (!header) return undefined;

@@ -12,7 +12,7 @@ import { inspect } from './inspect.js';
  */
 function reuse(source, placeholder) {
   const text = source?.trim();
-  if (!text || text.length > 80 || /["\n\r\u2028\u2029;]|\{\{|\}\}|<[^\s=]/.test(text)) return placeholder;
+  if (!text || text.length > 80 || /["\n\r\u2028\u2029;@#]|\{\{|\}\}|<[^\s=]/.test(text)) return placeholder;
   const { syntax, blocked } = inspect(text);
   return syntax || blocked.length || findForeignText(text).length ? placeholder : text;
 }
@@ -35,6 +35,17 @@ function loopHeader(value) {
   return `${item} of ${reuse(list, 'items')}; track ${reuse(key, `${item}.id`)}`;
 }
 
+/**
+ * @param {string} subject
+ * @param {string} candidate
+ */
+function switchAdvice(subject, candidate) {
+  return (
+    `Make each branch a direct child of the switch: <template @switch="${subject}">` +
+    `<template @case="${candidate}">...</template><template @default>...</template></template>`
+  );
+}
+
 /** @typedef {(value: Value, name?: string) => string} Advice */
 
 /** How BaseNative does each thing that another framework has its own syntax for. */
@@ -53,21 +64,21 @@ export const ADVICE = /** @satisfies {Record<string, Advice>} */ ({
   empty: () =>
     'Put the two templates side by side: ' +
     '<template @for="item of items; track item.id">...</template><template @empty>...</template>',
-  switch: (value) =>
-    `Make each branch a direct child of the switch: <template @switch="${reuse(value, 'status')}">` +
-    `<template @case="'open'">...</template><template @default>...</template></template>`,
-  case: () => ADVICE.switch(null),
+  switch: (value) => switchAdvice(reuse(value, 'status'), "'open'"),
+  case: (value) => switchAdvice('status', reuse(value, "'open'")),
   defer: () => 'Wrap the content in a template: <template @defer>...</template>',
   feature: () => 'Wrap the content in a template: <template @feature="flag-name">...</template>',
   await: () =>
     'A template cannot wait. Test the state of the load: ' +
     '<template @if="loading()">...</template><template @else>...</template>',
   show: (value) =>
-    `Bind the hidden attribute, <div :hidden="!(${reuse(value, 'visible')})">...</div>, or wrap the element in a template with @if.`,
+    `Bind the hidden attribute, <div :hidden="!(${reuse(value, 'visible')})">...</div>, ` +
+    'or wrap the element in a template with @if.',
   text: (value) => `Interpolate the value, which is escaped for you: <span>{{ ${reuse(value, 'value')} }}</span>`,
   model: (value) => {
-    const name = /^[A-Za-z_]\w*$/.test(value ?? '') ? reuse(`${value}()`, 'text()').slice(0, -2) : 'text';
-    return `Bind a signal and write it back yourself: <input :value="${name}()" @input="${name}.set($event.target.value)" />`;
+    const name = /^[A-Za-z_]\w*$/.test(value ?? '') ? reuse(`${value}()`, 'text()').replace('()', '') : 'text';
+    const input = `<input :value="${name}()" @input="${name}.set($event.target.value)" />`;
+    return `Bind a signal and write it back yourself: ${input}`;
   },
   bind: (value, name) =>
     `Bind an attribute with a colon: <div :${reuseName(name, 'title')}="${reuse(value, 'value')}">...</div>`,
@@ -101,7 +112,10 @@ const REMEDIES = [
   [/\?\.(?!\d)/, 'Use a plain dot, since a property of null or undefined is just undefined: {{ user.address.city }}'],
   [/\?\?/, `Use || for a fallback, {{ name || 'none' }}, or keep 0 and '' with {{ count == null ? 'none' : count }}`],
   [/`/, `Join strings with +: {{ 'Hello ' + name }}`],
-  [/(?<!\|)\|(?!\|)/, 'There are no pipes or filters. Call a method: {{ name.toUpperCase() }} or {{ price.toFixed(2) }}'],
+  [
+    /(?<!\|)\|(?!\|)/,
+    'There are no pipes or filters. Call a method: {{ name.toUpperCase() }} or {{ price.toFixed(2) }}',
+  ],
   [
     /\+\+|--|(?<![=!<>])=(?!=)/,
     'There is no assignment. Compare with ===, and change a signal in a handler: ' +
@@ -110,10 +124,14 @@ const REMEDIES = [
   [/\.\.\./, 'There is no spread. Use concat: {{ items.concat([extra]).length }}'],
   [/\*\*/, 'There is no power operator. Multiply: {{ side * side }}'],
   [/\b(?:and|or|not)\s/, 'Write the logical operators as symbols: {{ a && (b || !c) }}'],
-  [/\btrack|\bkey\s|^by\s/, 'A loop takes one clause, after a semicolon: <template @for="item of items; track item.id">...</template>'],
+  [
+    /\btrack|\bkey\s|^by\s/,
+    'A loop takes one clause, after a semicolon: <template @for="item of items; track item.id">...</template>',
+  ],
   [
     /\b(?:new|typeof|instanceof|in|await|void|delete|if|let|const)\s/,
-    `The only keywords are true, false, null and undefined. Take the value from the context, or choose with {{ ok ? 'yes' : 'no' }}`,
+    'The only keywords are true, false, null and undefined. ' +
+      `Take the value from the context, or choose with {{ ok ? 'yes' : 'no' }}`,
   ],
   [/,\s*[\])}]/, 'Remove the trailing comma: {{ [1, 2].length }}'],
 ];

@@ -138,7 +138,7 @@ export class DirectiveChecker {
     } else if (name === '@empty' && !this.predecessor?.loop) {
       orphan('come straight after a template with @for', ADVICE.empty() + CLOSE_EVERYTHING);
     } else if ((name === '@case' || name === '@default') && !this.openSwitches) {
-      orphan('be inside a template with @switch', ADVICE.case());
+      orphan('be inside a template with @switch', ADVICE.case(null));
     }
   }
 

@@ -28,10 +28,14 @@ export function expressionChecker(context, report) {
     const { syntax, blocked, names } = inspect(source);
     const code = CODES.EXPR_UNSUPPORTED;
     if (syntax) {
-      report(offset, { code, message: `${excerpt(source)} is not supported: ${syntax}.`, suggestion: remedyFor(source) });
+      report(offset, {
+        code,
+        message: `${excerpt(source)} is not supported: ${syntax}.`,
+        suggestion: remedyFor(source),
+      });
     }
     for (const access of blocked) {
-      const suggestion = `Read the data's own properties, by name or by a string or number: {{ user.name }} or {{ rows[0] }}`;
+      const suggestion = 'Read a property of the data, by name or by index: {{ user.name }} or {{ rows[0] }}';
       report(offset, { code, message: `${excerpt(source)} uses ${access}, which is blocked.`, suggestion });
     }
     if (!context) return;

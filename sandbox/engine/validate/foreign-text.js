@@ -33,12 +33,17 @@ export function findForeignText(source) {
  */
 function findBlocks(source, framework, opener, closer, follower) {
   const found = [];
-  for (let match; (match = opener.exec(source)); ) {
+  for (let match; (match = opener.exec(source));) {
     const close = source.indexOf(closer, opener.lastIndex);
     if (close < 0) break;
     follower.lastIndex = close + 1;
     if (follower.test(source)) {
-      found.push({ offset: match.index, text: source.slice(match.index, follower.lastIndex), framework, keyword: match[1] });
+      found.push({
+        offset: match.index,
+        text: source.slice(match.index, follower.lastIndex),
+        framework,
+        keyword: match[1],
+      });
     }
     // Any other opener before this closer would fare the same, so no text is searched twice.
     opener.lastIndex = close + 1;

@@ -38,7 +38,11 @@ const BLOCKS = { ...ADVICE, each: ADVICE.for, 'else if': ADVICE.elseIf };
  * @returns {Finding}
  */
 function foreign(text, framework, suggestion) {
-  return { code: CODES.FOREIGN_DIRECTIVE, message: `${excerpt(text)} is ${framework} syntax, not BaseNative.`, suggestion };
+  return {
+    code: CODES.FOREIGN_DIRECTIVE,
+    message: `${excerpt(text)} is ${framework} syntax, not BaseNative.`,
+    suggestion,
+  };
 }
 
 /** @param {Attribute} attribute */

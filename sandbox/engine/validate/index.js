@@ -25,7 +25,9 @@ export function validateTemplate(template, { context } = {}) {
   /** @type {{offset: number, finding: Finding}[]} */
   const found = [];
   /** @type {Report} */
-  const report = (offset, finding) => found.push({ offset, finding });
+  const report = (offset, finding) => {
+    found.push({ offset, finding });
+  };
   const checkExpression = expressionChecker(context, report);
 
   checkForeignText(source, report);

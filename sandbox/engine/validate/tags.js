@@ -15,7 +15,7 @@ const ATTRIBUTE = /([^ \t\n\r\f="'/<>]+)(?:[ \t\n\r\f]*=[ \t\n\r\f]*(?:"([^"]*)"
 export function readTags(source) {
   const tags = [];
   const opener = /<!--|<(\/?)([A-Za-z][\w-]*)/g;
-  for (let match; (match = opener.exec(source)); ) {
+  for (let match; (match = opener.exec(source));) {
     const [, slash, name] = match;
     const start = opener.lastIndex;
     const end = name ? endOfTag(source, start) : source.indexOf('-->', start);

@@ -24,99 +24,84 @@ import { discard, insertAfter, onDispose, show, watch } from './ownership.js';
  */
 export function bindLoop(anchor, header, stamps, scope, options) {
   /** @type {Map<unknown, Row>} */
-  let keyedRows = new Map();
-  /** @type {Block | undefined} */
-  let emptyBlock;
+  let shown = new Map();
 
-  /** @param {Map<unknown, Scope>} wanted Each row's variables, by key. */
-  function reconcile(wanted) {
-    const old = keyedRows;
-    keyedRows = new Map();
-    let previous = anchor;
-    for (const [key, variables] of wanted) {
-      let row = old.get(key);
-      if (row) {
-        old.delete(key);
-        row.update(variables);
-        moveBlock(previous, row);
-      } else row = insertRow(previous, stamps.row, scope, variables);
-      keyedRows.set(key, row);
-      previous = row.end;
+  /**
+   * Updates the rows that survive, and makes the new ones outside the page.
+   * @param {Scope[]} rows
+   * @param {string} track
+   * @returns {Map<unknown, Row> | null} Null as soon as a key repeats.
+   */
+  function byKey(rows, track) {
+    const keyed = new Map();
+    for (const variables of rows) {
+      const key = evaluateExpression(track, innerScope(scope, variables), options);
+      if (keyed.has(key)) {
+        reportDuplicateKey(track, options);
+        return null;
+      }
+      const survivor = shown.get(key);
+      survivor?.update(variables);
+      keyed.set(key, survivor ?? makeRow(stamps.row, scope, variables));
     }
-    old.forEach(removeBlock);
+    return keyed;
   }
 
-  function removeEmptyBlock() {
-    if (emptyBlock) removeBlock(emptyBlock);
-    emptyBlock = undefined;
+  /** @param {Map<unknown, Row>} wanted */
+  function arrange(wanted) {
+    let previous = anchor;
+    for (const row of wanted.values()) {
+      moveBlock(previous, row);
+      previous = row.end;
+    }
+    for (const [key, row] of shown) if (!wanted.has(key)) removeBlock(row);
+    shown = wanted;
   }
 
   watch(anchor, () => {
     const rows = loopRows(header, scope, options);
-    if (rows.length) removeEmptyBlock();
-    const keyed = header.key === undefined ? null : byKey(rows, header.key, scope, options);
-    reconcile(keyed ?? new Map());
-    if (!rows.length && stamps.empty) emptyBlock ??= insertBlock(anchor, '@empty', stamps.empty(scope));
+    const keyed = header.key === undefined ? null : byKey(rows, header.key);
+    arrange(keyed ?? new Map());
+    if (!rows.length && stamps.empty) {
+      const empty = makeBlock('@empty', stamps.empty(scope));
+      moveBlock(anchor, empty);
+      return () => removeBlock(empty);
+    }
     if (keyed) return undefined;
     const fragment = document.createDocumentFragment();
     for (const variables of rows) fragment.appendChild(stamps.row(innerScope(scope, variables)));
     return show(anchor, fragment);
   });
-  onDispose(anchor, () => {
-    reconcile(new Map());
-    removeEmptyBlock();
-  });
-}
-
-/**
- * @param {Scope[]} rows
- * @param {string} source
- * @param {Scope} scope
- * @param {Reporting} options
- * @returns {Map<unknown, Scope> | null} Null when a key repeats.
- */
-function byKey(rows, source, scope, options) {
-  const keyed = new Map();
-  for (const variables of rows) {
-    const key = evaluateExpression(source, innerScope(scope, variables), options);
-    if (keyed.has(key)) {
-      reportDuplicateKey(source, options);
-      return null;
-    }
-    keyed.set(key, variables);
-  }
-  return keyed;
+  onDispose(anchor, () => arrange(new Map()));
 }
 
 /**
  * A keyed row outlives its variables' values. They read as plain values, with a signal behind each.
- * @param {Node} previous
  * @param {Stamp} stamp
  * @param {Scope} outer
  * @param {Scope} variables
  * @returns {Row}
  */
-function insertRow(previous, stamp, outer, variables) {
+function makeRow(stamp, outer, variables) {
   const cells = Object.entries(variables).map(([name, value]) => ({ name, cell: signal(value) }));
   const scope = Object.create(outer);
   for (const { name, cell } of cells) Object.defineProperty(scope, name, { get: cell, enumerable: true });
   return {
-    ...insertBlock(previous, '@for:item', stamp(scope)),
+    ...makeBlock('@for:item', stamp(scope)),
     update: (next) => cells.forEach(({ name, cell }) => cell.set(() => next[name])),
   };
 }
 
 /**
- * @param {Node} previous
  * @param {string} label
  * @param {DocumentFragment} content
  * @returns {Block}
  */
-function insertBlock(previous, label, content) {
-  const start = content.insertBefore(document.createComment(label), content.firstChild);
-  const end = content.appendChild(document.createComment(`${label}:end`));
-  insertAfter(previous, content);
-  return { start, end };
+function makeBlock(label, content) {
+  return {
+    start: content.insertBefore(document.createComment(label), content.firstChild),
+    end: content.appendChild(document.createComment(`${label}:end`)),
+  };
 }
 
 /**

@@ -41,6 +41,10 @@ export function report(options, diagnostic) {
  * @param {string} text
  */
 export function excerpt(text) {
-  const shown = text.slice(0, 80).replace(/\s+/g, ' ').replace(/[\ud800-\udbff]$/, '').trim();
+  const shown = text
+    .slice(0, 80)
+    .replace(/\s+/g, ' ')
+    .replace(/[\ud800-\udbff]$/, '')
+    .trim();
   return `\`${shown}${text.length > 80 ? '...' : ''}\``;
 }

@@ -105,7 +105,7 @@ function evaluate(node, scope) {
  * @param {Scope} scope
  */
 function follow({ head, steps }, scope) {
-  let receiver = scope;
+  let receiver;
   let value = evaluate(head, scope);
   for (const step of steps) {
     if ('key' in step) {
@@ -116,7 +116,7 @@ function follow({ head, steps }, scope) {
       if (typeof value !== 'function') return undefined;
       const args = step.args.map((argument) => evaluate(argument, scope));
       value = Reflect.apply(value, receiver, args);
-      receiver = scope;
+      receiver = undefined;
     }
   }
   return value;

@@ -14,7 +14,7 @@
  */
 export function findInterpolations(text) {
   const found = [];
-  for (let start = text.indexOf('{{'); start >= 0; ) {
+  for (let start = text.indexOf('{{'); start >= 0;) {
     const close = text.indexOf('}}', start + 2);
     if (close < 0) break;
     const source = text.slice(start + 2, close).trim();
