@@ -39,7 +39,7 @@ class Confined(Protocol):
     """A running, confined process. One thread talks to it; any thread may kill it."""
 
     def write(self, data: bytes, timeout: float) -> None:
-        """Send to its standard input. Raises `TimeoutError` if it does not read, and another `OSError` if it is gone."""
+        """Send to its standard input. Raises `TimeoutError` if it does not read, another `OSError` if it is gone."""
 
     def read(self, timeout: float) -> bytes:
         """Some of its standard output, or nothing once it has ended. Raises `TimeoutError`."""

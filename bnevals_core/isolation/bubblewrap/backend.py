@@ -56,7 +56,7 @@ class Bubblewrap:
         if launch.image is not None:
             raise SandboxError("Only Docker can run an image. Use --sandbox docker.")
         try:
-            with open(os.memfd_create("seccomp"), "w+b") as rules:
+            with os.fdopen(os.memfd_create("seccomp"), "w+b") as rules:
                 options = [*self._namespaces(), *self._mounts(launch), "--chdir", launch.workdir]
                 if program := system_call_filter(os.uname().machine):
                     os.pwrite(rules.fileno(), program, 0)

@@ -74,7 +74,7 @@ class Docker:
         # The engine would give each volume that an image declares a writable folder on its disk.
         tmpfs = dict.fromkeys(config.get("Volumes") or [], "ro")
         if launch.scratch:
-            tmpfs["/tmp"] = f"rw,exec,nosuid,nodev,mode=1777,size={SCRATCH_LIMIT}"
+            tmpfs["/tmp"] = f"rw,exec,nosuid,nodev,uid={NOBODY},size={SCRATCH_LIMIT}"
         return {
             "entrypoint": list(launch.command),
             "working_dir": launch.workdir,
@@ -82,7 +82,7 @@ class Docker:
             "user": f"{NOBODY}:{NOBODY}",
             "hostname": HOSTNAME,
             "stdin_open": True,
-            # The scratch folder would hide what the image has under it. A volume gets a copy, which only root can change.
+            # Scratch would hide what the image has under /tmp. A volume gets a copy, which only root can change.
             "volumes": [at for at in launch.folders if launch.scratch and at.startswith("/tmp/")],
             "healthcheck": {"test": ["NONE"]},
             # Beside network_mode, this spares the engine setting up a network that has nothing in it.

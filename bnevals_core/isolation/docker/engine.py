@@ -9,7 +9,8 @@ from typing import Any
 
 import docker
 from docker import APIClient
-from docker.errors import APIError, DockerException
+from docker.constants import DEFAULT_DOCKER_API_VERSION
+from docker.errors import APIError, DockerException, NotFound
 
 from bnevals_core.errors import NoSandboxError
 from bnevals_core.inert import excerpt
@@ -28,7 +29,7 @@ _CONFLICT = 409
 def connect() -> tuple[APIClient, str]:
     """A client of the engine that the environment names, and the engine's version. Raises `NoSandboxError`."""
     try:
-        with _client(docker.constants.DEFAULT_DOCKER_API_VERSION, _ANSWER_SECONDS) as probe:
+        with _client(DEFAULT_DOCKER_API_VERSION, _ANSWER_SECONDS) as probe:
             about = probe.version(api_version=False)
         if about["Os"] != "linux":
             raise NoSandboxError(f"the engine runs {about['Os']} containers. Switch it to Linux containers.")
@@ -74,7 +75,7 @@ def remove(api: APIClient, name: str) -> None:
     with suppress(*FAILURES):
         while time.monotonic() < deadline:
             try:
-                with suppress(docker.errors.NotFound):
+                with suppress(NotFound):
                     api.remove_container(name, v=True, force=True)
             except APIError as error:
                 if error.status_code != _CONFLICT:

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -23,7 +24,8 @@ from bnevals_core.isolation.trees import hash_file, is_special, walk
 
 log = logging.getLogger(__name__)
 
-KEPT_IMAGES = 12
+_FILES = "files"
+_KEPT_IMAGES = 12
 Image = dict[str, Any]
 """What the engine says of an image."""
 
@@ -61,7 +63,7 @@ def base_image(api: APIClient) -> Image:
 def find(api: APIClient, name: str) -> Image | None:
     """The image, if the engine has it."""
     try:
-        return api.inspect_image(name)
+        return _inspect(api, name)
     except NotFound:
         return None
 
@@ -74,7 +76,12 @@ def pulled(api: APIClient, name: str) -> Image:
     for event in api.pull(name, stream=True, decode=True):
         if "error" in event:
             raise DockerException(event["error"])
-    return api.inspect_image(name)
+    return _inspect(api, name)
+
+
+def _inspect(api: APIClient, name: str) -> Image:
+    image: Image = api.inspect_image(name)  # type: ignore[no-untyped-call]
+    return image
 
 
 def _linux_node() -> HostNode:
@@ -94,7 +101,7 @@ def _from_host(api: APIClient, node: HostNode) -> Image:
     log.info("Making an image from this machine's Node (first use only)...")
     with packed(node.files) as archive:
         api.import_image_from_data(archive, *tag.split(":"))
-    return api.inspect_image(tag)
+    return _inspect(api, tag)
 
 
 def baked_name(base: Image, folders: Mapping[str, Path]) -> str:
@@ -105,18 +112,22 @@ def baked_name(base: Image, folders: Mapping[str, Path]) -> str:
 
 def bake(api: APIClient, base: Image, folders: Mapping[str, Path], name: str) -> None:
     """Copy `folders` into an image. A bind mount would name a path on the engine's machine, which may not be ours."""
+    labels = {"bn-evals.image": _FILES, "bn-evals.made": str(time.time_ns())}
     files = {at: str(folder.resolve()) for at, folder in folders.items()}
     files.update({place: entry.path for place, entry in _entries(folders).items()})
     with container(api, base["Id"], entrypoint=["never-run"], network_disabled=True) as mould, packed(files) as archive:
         api.put_archive(mould, "/", archive)
-        api.commit(mould, *name.split(":"), conf={"Labels": {"bn-evals.image": "files"}})
-    prune(api, "files", KEPT_IMAGES)
+        repository, tag = name.split(":")
+        api.commit(mould, repository, tag, conf={"Labels": labels})
+    prune(api, _FILES, _KEPT_IMAGES)
 
 
 def prune(api: APIClient, kind: str, keep: int) -> None:
     """Remove all but the newest of our images of one kind. The engine refuses for those in use."""
     images = api.images(filters={"label": f"bn-evals.image={kind}"})
-    for image in sorted(images, key=lambda image: image["Created"], reverse=True)[keep:]:
+    # The engine's own dates are in whole seconds.
+    images.sort(key=lambda image: (image["Created"], image["Labels"].get("bn-evals.made", "")), reverse=True)
+    for image in images[keep:]:
         with suppress(*FAILURES):
             api.remove_image(image["Id"])
 
