@@ -32,8 +32,14 @@ from .hookspecs import hookimpl as hookimpl
 from .runs.folder import load_run as load_run
 from .runs.plan import Plan as Plan
 from .runs.progress import Progress as Progress
+from .reports.output import render_report as render_report
+from .reports.output import write_report as write_report
+from .runs.compare import Comparison as Comparison
+from .runs.compare import compare as compare
 from .runs.records import Result as Result
 from .runs.records import Run as Run
+from .runs.summary import Summary as Summary
+from .runs.summary import summarize as summarize
 from .runs.runner import arun as arun
 from .runs.runner import run as run
 from .scoring import requests as requests

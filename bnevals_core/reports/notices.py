@@ -69,15 +69,16 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
             f"Filters chose {len(manifest.case_ids):,} of its {counted(len(run.cases), 'case')}.",
         )
     if manifest.engine.name == "bundled":
-        yield _bundled_engine(has_tools=any(manifest.arms))
+        yield stand_in(has_lift=any(manifest.arms))
     for model in filter(is_replayed, manifest.models):
         note = model.details.get("note") or "Played from a recording; no model was asked in this run."
         yield Notice("replayed", "Replayed answers", f"{model.label}: {excerpt(str(note), 500)}")
 
 
-def _bundled_engine(*, has_tools: bool) -> Notice:
+def stand_in(*, has_lift: bool) -> Notice:
+    """What to know about the bundled engine."""
     remedy = "For the official packages, pass --engine npm:VERSION or --engine PATH."
-    if has_tools:
+    if has_lift:
         reason = "They word their answers differently from BaseNative's own."
         return Notice("stand-in", "The lift is that of stand-in tools", f"{reason} {remedy}")
     return Notice("stand-in", "Scored by a stand-in engine", f"It is not BaseNative's own code. {remedy}")

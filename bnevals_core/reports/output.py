@@ -19,16 +19,17 @@ FORMATS = {"md": "markdown", "json": "json_report", "html": "page", "csv": "csv_
 
 def check_output(path: str | os.PathLike[str]) -> list[str]:
     """Why a report could not be written to `path`. It changes nothing on the disk."""
-    path = Path(path)
-    problems = []
-    if _format_of(path) not in FORMATS:
-        problems.append(f"{path}: the name of a report must end in one of .{', .'.join(FORMATS)}")
+    ending = f"{path}: the name of a report must end in one of .{', .'.join(FORMATS)}"
+    return ([] if _format_of(Path(path)) in FORMATS else [ending]) + unwritable(path)
+
+
+def unwritable(path: str | os.PathLike[str]) -> list[str]:
+    """Why no file could be saved at `path`, even once its folders were made. It changes nothing on the disk."""
     try:
-        if obstacle := _obstacle(_target(path)):
-            problems.append(f"{path}: cannot be written: {obstacle}")
+        obstacle = _obstacle(_target(Path(path)))
     except OSError as error:
-        problems.append(f"{path}: cannot be written: {error.strerror}")
-    return problems
+        obstacle = error.strerror or str(error)
+    return [f"{path}: cannot be written: {obstacle}"] if obstacle else []
 
 
 def render_report(run: "Run", format: str) -> str:
@@ -69,7 +70,15 @@ def _obstacle(target: Path) -> str | None:
             return "it is not a file"
         if not os.access(target, os.W_OK):
             return "it is read-only"
+        if _is_part_of_a_run(target):
+            return "it is part of a run"
     folder = next(parent for parent in target.parents if parent.exists())
     # Permission bits do not tell of a read-only disk, and root ignores them.
     tempfile.TemporaryFile(dir=folder).close()
     return None
+
+
+def _is_part_of_a_run(target: Path) -> bool:
+    from bnevals_core.runs.folder import CASES, JOURNAL, MANIFEST
+
+    return target.name in (MANIFEST, CASES, JOURNAL) and target.with_name(JOURNAL).exists()

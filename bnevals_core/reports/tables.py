@@ -122,14 +122,15 @@ def _lift(deltas: list[Delta]) -> Table:
 
 def _lift_notes(deltas: list[Delta]) -> Iterator[str]:
     yield "Lift is in percentage points, on the cases scored in both arms."
-    for delta in deltas:
-        if delta.dropped:
-            yield f"{delta.model}: {counted(delta.dropped, 'case')} dropped for an error in either arm."
-    for pairs, smallest in {delta.pairs: delta.smallest_lift for delta in deltas if delta.pairs}.items():
-        if smallest is None:
-            yield f"No lift can be shown with only {counted(pairs, 'case')}."
-        else:
-            yield f"The smallest lift that {counted(pairs, 'case')} could show is {points(smallest)}, if none is lost."
+    if dropped := [f"{delta.dropped:,} for {delta.model}" for delta in deltas if delta.dropped]:
+        yield f"Cases dropped for an error in either arm: {', '.join(dropped)}."
+    smallest = {delta.pairs: delta.smallest_lift for delta in deltas if delta.pairs}
+    sizes = [
+        f"{'none' if lift is None else points(lift)} with {counted(pairs, 'case')}"
+        for pairs, lift in sorted(smallest.items(), reverse=True)
+    ]
+    if sizes:
+        yield f"The smallest lift that could be shown, at best: {', '.join(sizes)}."
 
 
 def _tiers(arms: list[ArmSummary], tiers: Iterable[str]) -> Table:

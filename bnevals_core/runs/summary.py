@@ -209,8 +209,7 @@ def _limit_met(result: Result) -> Limit | None:
             return "tokens"
         case "context":
             return "context"
-        case "end" | "paused":
-            # The turn itself was sound, so the model wanted to go on and was not allowed to.
+        case "end" | "paused" if "--max-tool-rounds" in (result.score.reason or ""):
             return "tool_rounds"
     return None
 

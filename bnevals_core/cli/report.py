@@ -1,0 +1,43 @@
+"""`bn-evals report`: rebuild a run's reports from its folder."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from bnevals_core.errors import BnEvalsError, RefusedError
+from bnevals_core.inert import inert
+from bnevals_core.reports.output import FORMATS, check_output, render_report, write_report
+
+
+@click.command()
+@click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Write a report: .md, .json, .html, .csv or .xml (JUnit). May be repeated.",
+)
+@click.option("--format", type=click.Choice(list(FORMATS)), help="Print this report in place of the summary.")
+def command(folder: Path, out: tuple[Path, ...], format: str | None) -> None:
+    """Rebuild the reports of the run in the folder RUN. It needs no key, network or sandbox.
+
+    Exits 3 if the run is incomplete; the reports are still written, and say so.
+    """
+    from bnevals_core.runs.folder import load_run
+
+    if problems := [problem for path in out for problem in check_output(path)]:
+        raise RefusedError(*problems)
+    run = load_run(folder)
+    for path in out:
+        write_report(run, path)
+        click.echo(inert(f"Wrote {path}"), err=True)
+    if format:
+        click.echo(render_report(run, format).encode("utf-8"), nl=False)
+    else:
+        from bnevals_core.reports.terminal import print_summary
+
+        print_summary(run)
+    if any(result.outcome == "error" for result in run.results):
+        sys.exit(BnEvalsError.exit_code)

@@ -1,0 +1,97 @@
+import random
+
+import pytest
+from support.cli import bn_evals
+from support.made_runs import BUNDLED, hostile_run, make_run
+
+from bnevals_core import RefusedError, compare
+from bnevals_core.runs.folder import write_run
+
+
+def one(cases, model="m", **more):
+    return make_run({(model, False): cases}, **more)
+
+
+@pytest.fixture
+def compared(tmp_path):
+    """The exit code and the output, unwrapped, of comparing two runs."""
+
+    def run(before, after):
+        write_run(before, tmp_path / "a")
+        write_run(after, tmp_path / "b")
+        done = bn_evals("compare", "a", "b", cwd=tmp_path, env={"COLUMNS": "80"})
+        assert all(len(line) <= 80 for line in done.stdout.splitlines())
+        return done.returncode, " ".join((done.stdout + done.stderr).split())
+
+    return run
+
+
+def test_flips_are_listed_and_errors_are_no_flips():
+    comparison = compare(one("PFPFPE"), one("VPPFEP"))
+    (arm,) = comparison.arms
+    assert [(flip.id, flip.reason) for flip in arm.broken] == [("case-00", "validate: v-if is Vue")]
+    assert [flip.id for flip in arm.fixed] == ["case-01"]
+    assert (arm.pairs, arm.dropped, arm.change, comparison.complete) == (4, 2, 0, False)
+
+
+def test_one_comparison_has_the_interval_of_the_lift():
+    (arm,) = compare(one("F" * 26 + "P" * 22), one("P" * 26 + "F" * 4 + "P" * 18)).arms
+    assert (arm.low, arm.high) == pytest.approx((0.2548, 0.6252), abs=5e-5)
+
+
+def test_runs_with_different_samples_compare_shares():
+    assert compare(one("PP"), one("PF PP")).arms[0].change == -0.25
+
+
+def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
+    chance = random.Random(1)
+    arms = [(model, tools) for model in "abcd" for tools in (False, True)]
+    runs = [make_run({arm: "".join(chance.choices("PF", k=40)) for arm in arms}) for _ in range(60)]
+    pairs = [(runs[index], runs[(index + step) % 60]) for index in range(60) for step in (1, 2, 3, 4)]
+    # Judging each of the eight at 95% would give about one alarm in five.
+    assert sum(compare(*pair).regressed for pair in pairs) / len(pairs) < 0.07
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "code", "words"),
+    [
+        ("P" * 20, "F" * 8 + "P" * 12, 1, "B is worse than A"),
+        ("P" * 20, "F" * 8 + "P" * 11 + "E", 1, "1 case dropped"),
+        ("P" * 20, "F" * 2 + "P" * 18, 0, "case-01: 1/1 to 0/1 (assertions: no hello)"),
+        ("F" * 20, "P" * 20, 0, "better"),
+        ("P" * 20, "E" * 19 + "P", 3, "incomplete"),
+        ("PP", "EE", 2, "nothing to compare"),
+    ],
+)
+def test_only_a_regression_beyond_noise_exits_1(compared, before, after, code, words):
+    status, text = compared(one(before), one(after))
+    assert (status, words in text) == (code, True), text
+
+
+def test_differences_between_the_runs_are_named(compared):
+    after = one("PFP", "new", ids=list("abz"), engine=BUNDLED, corpus_digest="other", demonstration=True)
+    after.cases["b"]["prompt"] = "Wave."
+    status, text = compared(one("PP", "old", ids=list("ab")), after)
+    assert (status, text.startswith("This is a demonstration")) == (0, True)
+    for words in ("engines differ", "corpora differ", "1 only in B", "by id: b.", "A is old and B is new", "stand-in"):
+        assert words in text
+
+
+def test_hostile_text_stays_text(compared):
+    _, text = compared(hostile_run(), hostile_run())
+    assert ("\x1b" in text, "[/bold]" in text) == (False, True)
+
+
+def test_models_are_matched_by_label():
+    before = make_run({("a", False): "P", ("b", False): "F"})
+    comparison = compare(before, make_run({("c", False): "F", ("a", False): "P"}))
+    assert [(arm.model, arm.change) for arm in comparison.arms] == [("a", 0)]
+    assert comparison.unmatched == [("b", False), ("c", False)]
+
+
+@pytest.mark.parametrize(
+    "after", [one("P", ids=["other"]), make_run({("m", True): "P"}), make_run({("a", False): "P", ("b", False): "P"})]
+)
+def test_runs_with_nothing_in_common_are_refused(after):
+    with pytest.raises(RefusedError, match="in common"):
+        compare(one("P"), after)
