@@ -1,0 +1,152 @@
+"""Finds the markup in text that has no fences, and leaves the model's remarks around it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bnevals_core.generation.replies.markup import HOLDS_MARKUP, STARTS_AS_MARKUP
+
+Span = tuple[int, int]
+
+_LINE = re.compile(r"[^\s\ufeff](?:[^\r\n]*[^\s])?")
+_INLINE_CODE = re.compile(r"(?<!`)(`{1,2})(?!`)([^`]++)\1(?!`)")
+_TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]*+)(?:[^<>]*+(?<=/)(>))?|(<!--|\{\{)|(-->|\}\})")
+_CLOSER = re.compile(r"</([A-Za-z][\w:.-]*+)")
+_NOT_WORDS = re.compile(r"<[^<>]*+>[^<>]*+</[^<>]*+>|<[^<>]*+>?|\{\{[^{}]*+\}\}|\"[^\"]*+\"")
+
+# Words for talking about a template, which a page's own text seldom has.
+_SHOP_TALK = re.compile(
+    r"\b(?:templates?|markup|directives?|interpolat\w++|base-?native|render(?:s|ed|ing)?|syntax|snippet|html"
+    r"|elements?|attributes?|bindings?|expressions?|placeholders?|variables?|validat(?:or|es|ed))\b",
+    re.IGNORECASE,
+)
+_CHAT = (
+    r"sure\b|certainly|of course|okay\b|ok[,.!]|here(?: it is| you go| is the code|['\u2019]s the code)|let me\b"
+    r"|hope (?:this|that|it)|(?:(?:my|the) )?(?:final |corrected )?(?:answer|solution)\b|explanation\b|wait\b"
+    r"|actually\b|oops|sorry,|i(?:['\u2019]m)? (?:can|cannot|can['\u2019]t|don['\u2019]t|hope|am|not|sorry)\b"
+)
+_CHATTY = re.compile(rf"[*_ ]*+(?:{_CHAT})", re.IGNORECASE)
+_COMMENTARY = re.compile(
+    r"#++ |\*\*|[-*•] |\d++[.)] |---|===|(?:here|this|that|these|the|it|i|note|below|above|use|try|which|or|alternatively"
+    r"|output|result|usage|example|correct(?:ed|ion)|fixed|final|draft|feel free|you (?:can|could|may))\b",
+    re.IGNORECASE,
+)
+_INTRODUCTION = re.compile(r"([^<{`]{1,200}[:.!])[* \t]*+(?=<[A-Za-z!])|([^<{`]{1,200}:)[* \t]*+(?=\{[{%])")
+_LAST_TAG = re.compile(r"(.*</[\w:.-]++>)[ \t]++([A-Z][^<>{}]*+)")
+_SENTENCE_WORDS = 5
+
+
+@dataclass
+class _Run:
+    """Lines that belong to one template."""
+
+    start: int
+    end: int
+    has_markup: bool = False
+    depth: int = 0
+
+
+def loose_markup(text: str) -> Iterator[Span]:
+    """Each run of lines that reads as a template."""
+    closed = set(_CLOSER.findall(text))
+    run: _Run | None = None
+    previous_end = 0
+    for found in _LINE.finditer(text):
+        gap = text[previous_end : found.start()]
+        previous_end = found.end()
+        new_paragraph = gap.count("\n") > 1
+        start, line = found.start(), found[0]
+        under_way = run is not None and run.has_markup
+        if run and under_way and (run.depth > 0 or (gap.endswith((" ", "\t")) and not new_paragraph)):
+            is_markup = _is_markup(line, closed) or (run.depth > 0 and line.endswith(("-->", "}}")))
+            is_part = is_markup or run.depth == 0
+        else:
+            introduction = _introduction_length(line)
+            start, line = start + introduction, line[introduction:]
+            is_markup = _is_markup(line, closed)
+            is_remark = _is_remark(line, is_markup, follows_template=under_way and new_paragraph)
+            if run and (is_remark or introduction or (new_paragraph and not under_way)):
+                yield from _finished(text, run)
+                run = None
+            if is_remark:
+                continue
+            # Plain text is the template's if it touches the markup, or if more markup follows.
+            is_part = is_markup or run is None or (not new_paragraph and run.end == found.start() - len(gap))
+        run = run or _Run(start, start)
+        if is_part:
+            run.end = found.end()
+        if is_markup:
+            run.has_markup = True
+            run.depth = max(0, run.depth + _depth_change(line, closed))
+    if run:
+        yield from _finished(text, run)
+
+
+def quoted_markup(text: str) -> Iterator[Span]:
+    """Whole elements within a sentence, and inline code that is offered as the answer."""
+    for code in _INLINE_CODE.finditer(text):
+        stands_alone = text[max(0, code.start() - 8) : code.start()].rstrip("* \t").endswith((":", "\n", " is"))
+        is_whole = (
+            _CLOSER.search(code[2]) or code.start() == 0 or stands_alone or code[2].startswith(("<img ", "<input "))
+        )
+        if is_whole and HOLDS_MARKUP.search(code[2]):
+            yield code.span(2)
+    for line in _LINE.finditer(text):
+        closers = [] if "`" in line[0] or line[0].startswith(('"', "{")) else list(_CLOSER.finditer(line[0]))
+        if closers and 0 <= (start := line[0].find(f"<{closers[-1][1]}")) < closers[-1].start():
+            yield line.start() + start, line.start() + min(closers[-1].end() + 1, len(line[0]))
+
+
+def _finished(text: str, run: _Run) -> Iterator[Span]:
+    if not run.has_markup:
+        return
+    last_line = max(run.start, text.rfind("\n", run.start, run.end) + 1)
+    tail = _LAST_TAG.fullmatch(text, max(last_line, run.end - 400), run.end)
+    is_remark = tail and (_CHATTY.match(tail[2]) or _SHOP_TALK.search(tail[2]))
+    yield run.start, tail.end(1) if tail and is_remark else run.end
+
+
+def _introduction_length(line: str) -> int:
+    """The length of a lead such as `Here is the template: ` before markup on the same line."""
+    found = _INTRODUCTION.match(line)
+    if found and (_CHATTY.match(line) or _SHOP_TALK.search(found[0])) and line.endswith((">", "}", "!", ".")):
+        rest = line[found.end() :]
+        return 0 if _is_remark(rest, True, follows_template=False) else found.end()
+    return 0
+
+
+def _is_markup(line: str, closed: set[str]) -> bool:
+    if STARTS_AS_MARKUP.match(line):
+        return True
+    bare = _INLINE_CODE.sub("", line)
+    if bare.startswith(('"', '{"', "`")) and ('":' in bare or bare.startswith("`")):
+        return False
+    return bool(HOLDS_MARKUP.search(bare)) or (bare.endswith(">") and _depth_change(bare, closed) > 0)
+
+
+def _is_remark(line: str, is_markup: bool, *, follows_template: bool) -> bool:
+    """Whether a line outside any element is the model speaking, and not text of the page."""
+    if line.startswith("<") and (line.endswith(">") or ">" not in line or _CLOSER.search(line)):
+        return False
+    words = _NOT_WORDS.sub(" ", _INLINE_CODE.sub(" code ", line))
+    is_sentence = line.endswith((".", ":")) and len(words.split()) >= _SENTENCE_WORDS
+    if not is_markup:
+        return bool(
+            is_sentence or "`" in line or _SHOP_TALK.search(words) or _CHATTY.match(line) or _COMMENTARY.match(line)
+        )
+    if STARTS_AS_MARKUP.match(line) and not is_sentence:
+        return False
+    if _SHOP_TALK.search(words) and (is_sentence or _COMMENTARY.match(line)):
+        return True
+    return follows_template and bool(_COMMENTARY.match(line) or (is_sentence and not _CLOSER.search(line)))
+
+
+def _depth_change(line: str, closed: set[str]) -> int:
+    """Openers less closers. Only names that are closed somewhere count, which leaves out `<br>` and a lazy `<li>`."""
+    change = 0
+    for slash, name, self_closed, opener, closer in _TAG.findall(line):
+        if slash or closer:
+            change -= 1
+        elif opener or (name in closed and not self_closed):
+            change += 1
+    return change

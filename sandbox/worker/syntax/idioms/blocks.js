@@ -1,0 +1,78 @@
+// Finds other frameworks' block syntax, which stands in the text around elements.
+import { placeAt } from '../regions.js';
+import { JSX } from './origins.js';
+
+/** @import {Place} from '../regions.js' */
+/** @import {Finding, Origin} from './origins.js' */
+/**
+ * `pattern` consumes only the head of an idiom, so that a match in a comment cannot swallow a real one after it.
+ * `needs` must occur somewhere in the template.
+ * @typedef {{origin: Origin, places: Place[], pattern: RegExp, needs?: string}} Block
+ */
+
+/** @type {Place[]} */
+const TEXT = ['text'];
+/** @type {Place[]} */
+const MARKUP = ['text', 'tag'];
+/** @type {Place[]} A value may well talk about a block. Only one that closes a block, or prints, is using it. */
+const VALUES_TOO = ['text', 'tag', 'value'];
+/** @type {Place[]} */
+const CODE = ['text', 'script'];
+
+const ANGULAR_HEAD = String.raw`@(?:if|else\s+if|for|switch|case|empty|defer|placeholder|loading)\s*\(`;
+// `{{` after a bracketed aside is an interpolation in a sentence.
+const BLOCK_OPENS = String.raw`\s*\{(?!\{[^{])`;
+
+/** @param {string} packages */
+const importOf = (packages) => new RegExp(String.raw`\b(?:from |import |require\()(?=["'](?:${packages})["'/])`, 'g');
+
+/** @type {Block[]} */
+const BLOCKS = [
+  {
+    origin: 'angular',
+    places: MARKUP,
+    pattern: new RegExp(String.raw`${ANGULAR_HEAD}(?=(?:(?!${ANGULAR_HEAD}|</)[^])*?\)${BLOCK_OPENS})`, 'g'),
+  },
+  {
+    origin: 'angular',
+    places: TEXT,
+    pattern: new RegExp(String.raw`(?<!\w)@(?:(?:else|empty|default|defer)${BLOCK_OPENS}|let \w+ =|Component\(\{)`, 'g'),
+  },
+  { origin: 'svelte', places: MARKUP, pattern: /(?<!\{)\{#(?:if|each|await|key|snippet)(?![\w#])/g, needs: '}' },
+  { origin: 'svelte', places: TEXT, pattern: /(?<!\{)\{(?::(?:else|then|catch)|@(?:html|const|render|debug))\b/g },
+  { origin: 'svelte', places: VALUES_TOO, pattern: /(?<!\{)\{\/(?:if|each|await|key|snippet)\}/g },
+  // In text and in values these are interpolations, and are judged as such.
+  { origin: 'handlebars', places: ['tag'], pattern: /\{\{[#/][a-z]/g },
+  { origin: 'jinja', places: MARKUP, pattern: /\{%[-+]?\s*[a-z_](?=(?:(?!\{%)[^])*?%\})/g },
+  { origin: 'jinja', places: ['value'], pattern: /\{%[-+]?\s*(?:end[a-z]+|url|static|trans|cycle)\b/g },
+  { origin: 'jinja', places: TEXT, pattern: /(?<!\{)\{#[\s-]/g, needs: '#}' },
+  { origin: 'ejs', places: MARKUP, pattern: /<%/g, needs: '%>' },
+  { origin: 'ejs', places: ['value'], pattern: /<%(?:[=-]|\s*\})/g, needs: '%>' },
+  { origin: JSX, places: TEXT, pattern: /\{\/\*|<\/>/g },
+  { origin: JSX, places: TEXT, pattern: /(?:&&|[\w)] \?)\s*(?:\(\s*)?<(?=[A-Za-z>])(?<=\{[^{}<]{1,200}<)/g, needs: '}' },
+  { origin: JSX, places: TEXT, pattern: /\.map\((?=[^<\0]{1,80}=>[\s(]{0,80}(?:\{|<[A-Za-z>]))(?<=[^$]\{[^{}]{1,200})/g },
+  { origin: JSX, places: CODE, pattern: /(?:\breturn|=>)\s*\(\s*<(?=[A-Za-z>])/g },
+  { origin: 'lit', places: CODE, pattern: /(?<![\w`.])html(?=`\s*<)|\bextends LitElement\b/g },
+  // Blade, Razor, PHP, Smarty and FreeMarker.
+  { origin: 'other', places: VALUES_TOO, pattern: /(?<![\w.])@end(?:if|foreach|forelse|for|unless|isset|switch)\b/g },
+  { origin: 'other', places: TEXT, pattern: /(?<![\w.])@(?:(?:foreach|forelse|unless|if) ?\((?:\$|var )|Model\.[A-Z])/g },
+  { origin: 'other', places: VALUES_TOO, pattern: /<\?(?:php\b|=)|\{!! ?\$|\{\/foreach\}|<#(?:if|list) /g },
+  { origin: 'vue', places: CODE, pattern: importOf('vue') },
+  { origin: 'react', places: CODE, pattern: importOf('react|react-dom|react-native') },
+  { origin: 'svelte', places: CODE, pattern: importOf('svelte') },
+  { origin: 'solid', places: CODE, pattern: importOf('solid-js') },
+  { origin: 'lit', places: CODE, pattern: importOf('lit|lit-html|lit-element') },
+  { origin: 'angular', places: CODE, pattern: importOf('@angular') },
+  { origin: 'alpine', places: CODE, pattern: importOf('alpinejs') },
+];
+
+/** @param {string} template @returns {Generator<Finding>} */
+export function* foreignBlocks(template) {
+  for (const { origin, places, pattern, needs } of BLOCKS) {
+    if (needs && !template.includes(needs)) continue;
+    pattern.lastIndex = 0;
+    for (let found; (found = pattern.exec(template)); ) {
+      if (places.includes(placeAt(template, found.index))) yield { origin, start: found.index };
+    }
+  }
+}

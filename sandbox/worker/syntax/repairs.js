@@ -1,0 +1,119 @@
+// The edits that take a template round the validator's known bugs, and change nothing else that it checks.
+// The repaired copy is only ever validated. What gets rendered is what the model wrote.
+import { decodeHTMLStrict } from 'entities/decode';
+
+import { STRING, STYLE_TEXT } from './code.js';
+import { foreignSyntax } from './drift.js';
+import { placeAt, regionsOf } from './regions.js';
+import { attributeOf, scan } from './scan.js';
+
+/** @import {Edit} from './edits.js' */
+/** @import {Attribute, Span, Tag} from './scan.js' */
+
+const VOID = 'area base br col embed hr img input link meta param source track wbr';
+const END_TAG_OPTIONAL = 'li dt dd p rt rp option optgroup caption colgroup thead tbody tfoot tr td th';
+const NEEDS_NO_END_TAG = new Set(`${VOID} ${END_TAG_OPTIONAL}`.split(' '));
+
+/** The only values in which the server decodes entities. */
+const DECODED = new Set(['@if', '@for', '@switch', '@case']);
+const DECLARATION = /^\s*(?:let|const|var)\s+(?=\w+\s+of\s)/;
+
+/** How each of the validator's text patterns starts. */
+const FOREIGN_HEAD =
+  /@(?:if|else if|for|switch|empty|defer)(?=\s*\()|\{#(?:if|each|await)\b|(?:\$(?:state|derived|effect)|\b(?:ref|useState|useEffect|useMemo))(?=\s*\()/g;
+const TAG_START = /<(?=[A-Za-z/!])/g;
+
+/** @param {string} template @param {string[]} names @returns {Edit[]} */
+export function repairs(template, names) {
+  return [...tagRepairs(template), ...inertTextRepairs(template), ...innocentWordRepairs(template, names)];
+}
+
+/** @param {string} template @returns {Generator<Edit>} */
+function* tagRepairs(template) {
+  for (const token of scan(template)) {
+    if (token.kind === 'text') {
+      // The validator finds tags in textareas, and in comparisons such as `{{ a <b }}`.
+      yield* replacing(template, token, TAG_START, '< ');
+    } else if (token.kind !== 'comment') {
+      yield* nestingRepair(template, token);
+      if (token.spelling === 'template') yield* token.attributes.flatMap(directiveRepair);
+    }
+  }
+}
+
+/**
+ * The validator counts start and end tags without reading their names. So each tag of an element that needs no end
+ * tag becomes an empty element, which keeps out of the count and still stands between its neighbours.
+ * @param {string} template @param {Tag} tag @returns {Edit[]}
+ */
+function nestingRepair(template, tag) {
+  const last = tag.end - 1;
+  if (tag.kind === 'close') return NEEDS_NO_END_TAG.has(tag.name) ? [{ start: tag.start, end: tag.end, text: '<br/>' }] : [];
+  if (tag.selfClosing) return [];
+  if (NEEDS_NO_END_TAG.has(tag.name)) return [{ start: last, end: last, text: ' /' }];
+  // The last slash of `<a href=/docs/>` belongs to the value.
+  return template[last - 1] === '/' ? [{ start: last, end: last, text: ' ' }] : [];
+}
+
+/** Writes a directive's value as the renderer reads it. @param {Attribute} attribute @returns {Edit[]} */
+function directiveRepair({ name, value, start, end }) {
+  if (!value || !DECODED.has(name)) return [];
+  const decoded = decodeHTMLStrict(value);
+  const meant = name === '@for' ? decoded.replace(DECLARATION, '') : decoded;
+  if (meant === value) return [];
+  // Decoding may leave both kinds of quote, and no attribute can hold both.
+  const singleQuoted = meant.replace(STRING, (string) =>
+    string.length > 1 && string[0] !== '`' && string.endsWith(string[0])
+      ? `'${string.slice(1, -1).replace(/[^\w\n\r]/g, '_')}'`
+      : string,
+  );
+  return singleQuoted.includes('"') ? [] : [{ start: start + name.length, end, text: `="${singleQuoted}"` }];
+}
+
+/** Takes out `{{` wherever the server does not interpolate. @param {string} template @returns {Generator<Edit>} */
+function* inertTextRepairs(template) {
+  for (const token of scan(template)) {
+    const { start, end } = token;
+    if (token.kind === 'comment' && token.closed) yield { start, end, text: '<!---->' };
+    if (token.kind !== 'text' || !token.rawIn) continue;
+    if (token.rawIn.name === 'script' && attributeOf(token.rawIn, 'type')?.value !== 'application/json') {
+      yield* replacing(template, token, /\{(?=\{)/g, ' ');
+    } else if (token.rawIn.name === 'style') {
+      yield* bracesInStrings(template, token, STYLE_TEXT);
+    }
+  }
+  for (const region of regionsOf(template)) {
+    if (region.kind === 'directive') yield* bracesInStrings(template, region, STRING);
+  }
+}
+
+/** @param {string} template @param {Span} span @param {RegExp} strings @returns {Generator<Edit>} */
+function* bracesInStrings(template, span, strings) {
+  for (const { 0: string, index } of template.slice(span.start, span.end).matchAll(strings)) {
+    const start = span.start + index;
+    yield* replacing(template, { start, end: start + string.length }, /\{(?=\{)/g, ' ');
+  }
+}
+
+/**
+ * Misspells each word that the validator would take for foreign syntax, where our own reading finds none.
+ * @param {string} template @param {string[]} names @returns {Generator<Edit>}
+ */
+function* innocentWordRepairs(template, names) {
+  const heads = [...template.matchAll(FOREIGN_HEAD)];
+  if (heads.length === 0) return;
+  const foreign = new Set(foreignSyntax(template, names).map(({ start }) => start));
+  for (const { 0: head, index } of heads) {
+    // The second test keeps `{{#if`, whose finding starts at the `#`, and anything that is an attribute's name.
+    if (foreign.has(index) || (head[0] === '{' && foreign.has(index + 1)) || placeAt(template, index) === 'tag') continue;
+    const last = index + head.length - 1;
+    yield { start: last, end: last + 1, text: '_' };
+  }
+}
+
+/** @param {string} template @param {Span} span @param {RegExp} pattern @param {string} text @returns {Generator<Edit>} */
+function* replacing(template, span, pattern, text) {
+  for (const { 0: found, index } of template.slice(span.start, span.end).matchAll(pattern)) {
+    yield { start: span.start + index, end: span.start + index + found.length, text };
+  }
+}
