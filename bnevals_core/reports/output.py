@@ -43,7 +43,7 @@ def write_report(run: "Run", path: str | os.PathLike[str]) -> None:
         raise RefusedError(*problems)
     target = _target(Path(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(target, "".join(_pieces(run, _format_of(Path(path)))))
+    write_atomically(target, _pieces(run, _format_of(Path(path))))
 
 
 def _pieces(run: "Run", format: str) -> Iterator[str]:
