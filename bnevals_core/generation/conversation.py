@@ -1,6 +1,7 @@
 """What passes between the tool loop and a provider."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from bnevals_core.values import Value
@@ -20,16 +21,6 @@ class ToolCall(Value):
     id: str = ""
     name: str
     arguments: dict[str, Any]
-
-    @classmethod
-    def parse(cls, id: str, name: str, arguments: object) -> Self | None:
-        """A call whose arguments may still be JSON text, or None if they are no object. Nothing counts as `{}`."""
-        if isinstance(arguments, str):
-            try:
-                arguments = json.loads(arguments.strip() or "null")
-            except (ValueError, RecursionError):
-                return None
-        return cls(id=id, name=name, arguments=arguments or {}) if isinstance(arguments, dict | None) else None
 
 
 class ToolResult(Value):
@@ -80,6 +71,24 @@ class Turn(Value):
     """The model that answered, as the response names it."""
     raw: Any = None
     """The turn as it came, as JSON data, for the provider to send back unchanged."""
+
+    def calling(self, calls: Iterable[tuple[str, str, object]]) -> Self:
+        """This turn with its calls, each an id, a name, and arguments that may still be JSON text.
+
+        A turn that is not whole gets none, and one with a call that cannot be read becomes a `malformed_call`.
+        """
+        if self.stop != "end":
+            return self
+        try:
+            read = tuple(ToolCall(id=id, name=name, arguments=_arguments(given)) for id, name, given in calls)
+        except (ValueError, RecursionError):
+            return self.model_copy(update={"stop": "malformed_call", "stop_detail": "its arguments are no JSON object"})
+        return self.model_copy(update={"tool_calls": read}) if read else self
+
+
+def _arguments(given: object) -> Any:
+    value = json.loads(given.strip() or "null") if isinstance(given, str) else given
+    return {} if value is None else value
 
 
 class UserMessage(Value):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import base64
 import ipaddress
-from collections.abc import AsyncIterator, Mapping
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,12 +19,13 @@ from bnevals_core.generation.wire import Reply, encode, quote
 
 if TYPE_CHECKING:
     import ssl
+    from types import ModuleType
 
     import httpx
 
 MAX_REPLY_BYTES = 32 * 2**20
-LOOKUP_SECONDS = 30
-"""The most that a look-up may take. Only a model's answer is worth the whole of `--timeout`."""
+LOOKUP_SECONDS = 20
+"""The most that a look-up may take. `--timeout` is for a model's answer."""
 
 
 def is_loopback(url: str) -> bool:
@@ -102,12 +104,11 @@ class HttpProvider(Provider):
 
     async def get(self, path: str) -> Reply:
         """Look something up. `path` is added to the base URL."""
-        return await self._request("GET", path, None)
+        return await self._request("GET", path, None, lookup=True)
 
-    async def post(self, path: str, body: Mapping[str, Any]) -> Reply:
+    async def post(self, path: str, body: Mapping[str, Any], *, lookup: bool = False) -> Reply:
         """Send JSON, leaving out the top-level fields that are None."""
-        content = encode({name: value for name, value in body.items() if value is not None})
-        return await self._request("POST", path, content)
+        return await self._request("POST", path, encode(body), lookup=lookup)
 
     async def aclose(self) -> None:
         while self._idle:
@@ -119,8 +120,33 @@ class HttpProvider(Provider):
             "trust_env": not is_loopback(self.endpoint),
             "follow_redirects": False,
             "timeout": None,
-            "verify": self._verify,
+            "verify": self.endpoint.startswith("https") or self._verify,
         }
+
+    def sdk_settings(self, sdk: ModuleType) -> dict[str, Any]:
+        """Arguments for the async client of `anthropic`, `openai` or another SDK of their make."""
+        return {
+            # Given none, an SDK looks for a key by itself, and may find one that is meant for another host.
+            "api_key": self.key or "none",
+            "base_url": self.shown_endpoint,
+            "default_headers": {name.title(): value for name, value in self.headers().items()},
+            "default_query": dict(parse_qsl(urlsplit(self.endpoint).query)),
+            # An SDK would retry a spent quota, and sleep for as long as it is told to.
+            "max_retries": 0,
+            "timeout": None,
+            "http_client": sdk.DefaultAsyncHttpxClient(**self.client_settings()),
+        }
+
+    async def call_sdk(
+        self, sdk: ModuleType, method: Callable[..., Awaitable[Any]], body: Mapping[str, Any], *, lookup: bool = False
+    ) -> Reply:
+        """Like `post`, through a `with_raw_response` method of such an SDK. Raw JSON keeps a turn as it came."""
+        async with self.attempt(sdk.APIConnectionError, lookup=lookup):
+            try:
+                response = (await method(**json.loads(encode(body)))).http_response
+            except sdk.APIStatusError as error:
+                response = error.response
+            return self.reply(response.status_code, response.headers, await response.aread())
 
     @asynccontextmanager
     async def attempt(self, *faults: type[BaseException], lookup: bool = False) -> AsyncIterator[None]:
@@ -129,12 +155,12 @@ class HttpProvider(Provider):
 
         if self.key and not (self.key.isascii() and self.key.isprintable()):
             raise ModelUnavailableError(f"{self.key_name} holds a character that no key has. Copy the key again.")
-        seconds = min(self.options.timeout, LOOKUP_SECONDS) if lookup else self.options.timeout
+        seconds = LOOKUP_SECONDS if lookup else self.options.timeout
         try:
             async with asyncio.timeout(seconds):
                 yield
         except TimeoutError:
-            advice = " --timeout allows more." if seconds == self.options.timeout else ""
+            advice = "" if lookup else " --timeout allows more."
             raise TemporaryError(f"{self.shown_endpoint} did not answer within {seconds:g} s.{advice}") from None
         except faults as fault:
             cause = fault.__cause__ or fault
@@ -146,10 +172,10 @@ class HttpProvider(Provider):
         advice = f"Check {self.key_name}." if self.key else f"It wants a key, and got none from {self.key_name}."
         return Reply(status, headers, content, self.shown_endpoint, self._secrets, advice if self.key_name else "")
 
-    async def _request(self, method: str, path: str, content: bytes | None) -> Reply:
+    async def _request(self, method: str, path: str, content: bytes | None, *, lookup: bool) -> Reply:
         import httpx
 
-        async with self.attempt(httpx.RequestError, OSError, lookup=content is None):
+        async with self.attempt(httpx.RequestError, OSError, lookup=lookup):
             request = httpx.Request(method, self._url(path), headers=self._headers, content=content)
             # httpx's pool walks every connection for every request, which triples the CPU at a concurrency of 16.
             # A pool of one for each request in flight costs the same at any concurrency, and never makes one queue.
@@ -218,8 +244,8 @@ class HttpProvider(Provider):
 
     @cached_property
     def _headers(self) -> dict[str, str]:
-        json = "application/json"
-        return {"accept": json, "content-type": json, "user-agent": "bn-evals", **self.headers()}
+        kind = "application/json"
+        return {"accept": kind, "content-type": kind, "user-agent": "bn-evals", **self.headers()}
 
     @cached_property
     def _secrets(self) -> list[str]:

@@ -28,9 +28,11 @@ class Envelope(Value):
     """The fields of an answer that a provider relies on. Others are ignored."""
 
 
-def encode(body: object) -> bytes:
-    """A request's JSON. Services refuse a whole request for one lone surrogate, so that becomes U+FFFD."""
-    return _LONE_SURROGATE.sub("\ufffd", json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode("utf-8")
+def encode(body: Mapping[str, Any]) -> bytes:
+    """A request's JSON, without the top-level fields that are None."""
+    given = {name: value for name, value in body.items() if value is not None}
+    # Services refuse a whole request for one lone surrogate, and only the arm with tools sends a turn back.
+    return _LONE_SURROGATE.sub("\ufffd", json.dumps(given, ensure_ascii=False, separators=(",", ":"))).encode("utf-8")
 
 
 def quote(text: str, secrets: Sequence[str]) -> str:
@@ -124,7 +126,7 @@ class Reply:
         return error if isinstance(error, dict) else {}
 
     def _kind(self, status: int) -> type[ProviderError]:
-        if any(_SPENT.fullmatch(str(self._error.get(name))) for name in ("type", "code")):
+        if any(_SPENT.fullmatch(str(self._error.get(name))) for name in ("type", "code", "error_code")):
             return ModelUnavailableError
         # OpenRouter's 402 names a wait when credit is only tied up in requests that are under way.
         if status < 300 or status >= 500 or status in (408, 409, 429) or (status == 402 and self.retry_after):

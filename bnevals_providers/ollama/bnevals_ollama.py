@@ -21,7 +21,6 @@ from bnevals_core import (
     Stop,
     TemporaryError,
     Tool,
-    ToolCall,
     Turn,
     Usage,
     UserMessage,
@@ -50,7 +49,7 @@ class OllamaOptions(ProviderOptions):
         """Take what Ollama's own tools take, such as `gpu-box` or `:11500`, and the URL of its /v1 API."""
         if not isinstance(host, str):
             return host
-        host = re.sub(r"/(v1|api)/?$", "", host.strip())
+        host = re.sub(r"(?<!/)/(v1|api)/?$", "", host.strip())
         if "://" in host:
             return host
         parts = urlsplit(f"http://127.0.0.1{host}" if host.startswith(":") else f"http://{host}")
@@ -65,7 +64,7 @@ class Shown(Envelope):
 
 class Function(Envelope):
     name: str
-    arguments: dict[str, Any] | None = None
+    arguments: Any = None
 
 
 class Call(Envelope):
@@ -107,7 +106,7 @@ class Ollama(HttpProvider):
         entry = pulled.get(_canonical(self.model))
         if entry is None:
             raise ModelUnavailableError(f"{self.model} is not pulled on {self.shown_endpoint}. {self._pull_advice}")
-        shown = (await self.post("/api/show", {"model": self.model})).read(Shown)
+        shown = (await self.post("/api/show", {"model": self.model}, lookup=True)).read(Shown)
         facts = shown.model_info or {}
         limit = facts.get(f"{facts.get('general.architecture')}.context_length")
         version = str((await self.get("/api/version")).data.get("version", ""))
@@ -156,18 +155,17 @@ class Ollama(HttpProvider):
             raise reply.error(self._pull_advice)
         chat = reply.read(Chat)
         stop, detail = self._stop(chat, bool(tools))
-        calls = (chat.message.tool_calls or []) if stop == "end" else []
+        # A first reply that runs on until the window is full is the model's failure, not a prompt that is too long.
+        if detail == self._window_advice and len(conversation.messages) > 1:
+            stop = "context"
         return Turn(
             text=chat.message.content,
-            tool_calls=tuple(
-                ToolCall(id=c.id, name=c.function.name, arguments=c.function.arguments or {}) for c in calls
-            ),
             stop=stop,
             stop_detail=detail,
             usage=Usage(input_tokens=chat.prompt_eval_count, output_tokens=chat.eval_count),
             model=chat.model,
             raw=reply.data["message"],
-        )
+        ).calling((call.id, call.function.name, call.function.arguments) for call in chat.message.tool_calls or [])
 
     def _stop(self, chat: Chat, has_tools: bool) -> tuple[Stop, str]:
         said = chat.message
@@ -209,6 +207,7 @@ class Ollama(HttpProvider):
             # The client adds OLLAMA_API_KEY whatever the host, and that key is for ollama.com.
             request.headers.pop("authorization", None)
             request.headers.update(self.headers())
+            request.url = request.url.copy_merge_params(urlsplit(self.endpoint).query)
             return request
 
         try:
@@ -216,7 +215,7 @@ class Ollama(HttpProvider):
                 self.attempt(httpx.RequestError, ConnectionError, lookup=True),
                 ollama.AsyncClient(self.shown_endpoint, auth=authenticate, **self.client_settings()) as client,
             ):
-                return (await client.list()).models
+                return list((await client.list()).models)
         except TemporaryError as error:
             raise TemporaryError(f"{error} Start Ollama with `ollama serve`, or give --ollama-url.") from None
         except ollama.ResponseError as error:

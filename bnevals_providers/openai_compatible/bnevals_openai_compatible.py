@@ -21,7 +21,6 @@ from bnevals_core import (
     Stop,
     TemporaryError,
     Tool,
-    ToolCall,
     Turn,
     Usage,
     UserMessage,
@@ -34,6 +33,7 @@ STOPS: dict[str | None, Stop] = {
     "content_filter": "refusal",
 }
 OVERFLOW = r"context_length_exceeded|exceed_context_size|maximum context length|exceeds? the (\w+ )?context"
+LIMIT_COUNTED = r"max_(completion_)?tokens|in the (completion|output)|output tokens"
 NO_TOOLS = r"not support tools|enable-auto-tool-choice|--jinja|support tool use"
 OURS = {
     "model",
@@ -67,7 +67,6 @@ class CompatibleOptions(ProviderOptions):
 class Listed(Envelope):
     id: str
     owned_by: str | None = None
-    max_model_len: int | None = None
     supported_parameters: list[str] | None = None
 
 
@@ -94,6 +93,10 @@ class Said(Envelope):
     content: str | list[Part] | None = None
     refusal: str | None = None
     tool_calls: list[Call] | None = None
+
+    @property
+    def calls(self) -> list[tuple[str, str, object]]:
+        return [(call.id or "", call.function.name, call.function.arguments) for call in self.tool_calls or []]
 
 
 class Choice(Envelope):
@@ -179,7 +182,7 @@ class OpenAICompatible(HttpProvider):
         # These come as errors, but it is the model that failed, and leaving them out would flatter it.
         if reply.complains_of("error parsing tool call|tool_use_failed|failed to parse tool call"):
             return Turn(stop="malformed_call", stop_detail=reply.message)
-        if reply.complains_of('"content_filter"|flagged'):
+        if reply.complains_of('"content_filter"|input was flagged'):
             return Turn(stop="refusal", stop_detail=reply.message)
         if tools and reply.complains_of(NO_TOOLS):
             raise reply.error("Turn on the server's tool calling, or use --no-mcp-delta.", ModelUnavailableError)
@@ -192,9 +195,12 @@ class OpenAICompatible(HttpProvider):
     async def _ask(self, body: dict[str, Any]) -> Reply:
         field = self._limit_field
         reply = await self.post("/chat/completions", {**body, field: self.options.max_tokens})
-        # vLLM's complaint about a limit that is too large names both fields as well.
-        asks_for_other = reply.complains_of("max_completion_tokens") and not reply.complains_of(OVERFLOW)
-        if field == "max_tokens" and reply.status == 400 and asks_for_other:
+        if reply.complains_of(OVERFLOW):
+            # vLLM wants room for the whole limit, which would fail a tool loop long before the window is full.
+            # What is left of the window is then the tighter limit, and the server applies that by itself.
+            if reply.complains_of(LIMIT_COUNTED):
+                return await self.post("/chat/completions", body)
+        elif field == "max_tokens" and reply.status == 400 and reply.complains_of("max_completion_tokens"):
             self._limit_field = "max_completion_tokens"
             return await self._ask(body)
         return reply
@@ -219,12 +225,10 @@ class OpenAICompatible(HttpProvider):
         for name in ("temperature", "seed"):
             if getattr(self.options, name) is not None and name not in (entry.supported_parameters or [name]):
                 yield f"{self.model} takes no {name}, so leave out --{name}."
-        if entry.max_model_len and self.options.max_tokens >= entry.max_model_len:
-            yield f"{self.model} has {entry.max_model_len} tokens for prompt and answer together. Lower --max-tokens."
 
     async def _ollama_info(self, name: str) -> ModelInfo:
         """Ollama's /v1 tells neither tool support nor the digest, but its native API is one level up."""
-        capabilities = (await self.post("/../api/show", {"model": name})).data.get("capabilities")
+        capabilities = (await self.post("/../api/show", {"model": name}, lookup=True)).data.get("capabilities")
         digest = (await self._ollama_entry("/../api/tags")).get("digest")
         return ModelInfo(supports_tools=capabilities is None or "tools" in capabilities, digest=digest)
 
@@ -259,9 +263,8 @@ class OpenAICompatible(HttpProvider):
 
 
 def _native(message: dict[str, Any]) -> dict[str, Any]:
-    calls = [Call.model_validate(call).function for call in message.get("tool_calls") or []]
-    parsed = [ToolCall.parse("", call.name, call.arguments) for call in calls]
-    return {**message, "tool_calls": [{"function": call.model_dump()} for call in parsed if call]}
+    calls = Turn().calling(Said.model_validate(message).calls).tool_calls
+    return {**message, "tool_calls": [{"function": call.model_dump(exclude={"id"})} for call in calls]}
 
 
 def _turn(completion: Completion, reply: Reply) -> Turn:
@@ -276,17 +279,15 @@ def _turn(completion: Completion, reply: Reply) -> Turn:
     generated = tokens.completion_tokens or (said.content is not None and gave_reason)
     if stop in ("end", "unknown") and not (text or said.tool_calls or said.refusal or generated):
         raise reply.error("Its answer is empty.", TemporaryError)
-    calls = [ToolCall.parse(c.id or "", c.function.name, c.function.arguments) for c in said.tool_calls or []]
     if said.refusal:
         stop, detail = "refusal", said.refusal
-    elif stop == "end" and None in calls:
-        stop, detail = "malformed_call", "the arguments are not a JSON object"
-    elif choice.finish_reason == "tool_calls" and not calls and not text.strip():
+    elif choice.finish_reason == "tool_calls" and not said.calls and not text.strip():
         stop, detail = "malformed_call", "the server announced a call and sent none"
+    elif stop == "unknown" and said.calls:
+        stop = "end"
     sent = tokens.prompt_tokens or 0
     return Turn(
         text=text,
-        tool_calls=tuple(call for call in calls if call and stop == "end"),
         stop=stop,
         stop_detail=detail,
         usage=Usage(
@@ -297,7 +298,7 @@ def _turn(completion: Completion, reply: Reply) -> Turn:
         ),
         model=completion.model,
         raw=reply.data["choices"][0]["message"],
-    )
+    ).calling(said.calls)
 
 
 def _messages(conversation: Conversation) -> Iterator[Any]:
