@@ -1,4 +1,4 @@
-"""A scriptable model server on loopback. Each dialect in `strict_servers.py` rejects what its real service rejects.
+"""A scriptable model server on loopback. The dialects are in `strict_servers.py` and `cloud_servers.py`.
 
     with ChatServer(["<p>hi</p>"]) as server:
         bn_evals("--models", f"openaiCompatible:m@{server.url}", ...)
@@ -8,13 +8,13 @@ A script is a list of steps, of which the last repeats, or a function from a `Re
 on the request's own thread, so it may sleep or wait. A step is a string, a `Say`, a `Raw` or `HANG_UP`.
 """
 
-import contextlib
 import json
 import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-HANG_UP = object()
+from bnevals_core.testing import loopback
+from bnevals_core.testing.loopback import HANG_UP as HANG_UP
+from bnevals_core.testing.loopback import Raw
 
 
 @dataclass
@@ -30,22 +30,9 @@ class Say:
 
 
 @dataclass
-class Raw:
-    """A response exactly as given. The body is JSON data, a string or bytes."""
-
-    status: int
-    body: object = ""
-    headers: dict = field(default_factory=dict)
-
-
-@dataclass
-class Request:
+class Request(loopback.Request):
     """What came in. `prompt` and `results` are filled in once the dialect has accepted it."""
 
-    method: str
-    path: str
-    headers: dict
-    body: dict | None
     prompt: str = ""
     results: list = field(default_factory=list)
     """The text of every tool result, and of every user message after the first."""
@@ -68,70 +55,21 @@ def require(condition, message, status=400, code=None):
         raise Rejected(message, status, code)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        content = self.rfile.read(int(self.headers.get("content-length", 0)))
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        body = json.loads(content.decode("utf-8")) if content else None
-        raw = self.server.owner.respond(Request(self.command, self.path, headers, body))
-        if raw is HANG_UP:
-            self.close_connection = True
-            return
-        is_text = isinstance(raw.body, str | bytes)
-        data = raw.body if is_text else json.dumps(raw.body)
-        data = data.encode("utf-8") if isinstance(data, str) else data
-        self.send_response(raw.status)
-        kind = "text/html" if is_text else "application/json"
-        for name, value in {"content-type": kind, "content-length": len(data), **raw.headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
-
-    do_POST = do_GET
-
-    def handle(self):
-        # A client that timed out, or was killed, is what some tests are about.
-        with contextlib.suppress(ConnectionError):
-            super().handle()
-
-    def log_message(self, *_):
-        pass
-
-
-class _Listener(ThreadingHTTPServer):
-    request_queue_size = 256
-
-
-class ModelServer:
+class ModelServer(loopback.Loopback):
     """`routes` maps a path to a `Raw` that replaces the dialect's own answer. `key`, if given, is demanded."""
 
     prefix = ""
     chat_path = ""
 
     def __init__(self, script=("<p>ok</p>",), *, models=("m",), key=None, routes=None):
+        super().__init__(lambda request: self.respond(Request(**vars(request))))
         self.script, self.models, self.key, self.routes = script, list(models), key, routes or {}
-        self.requests = []
         self.asked = []
         self.issued = []
         self._lock = threading.Lock()
-        self._listener = _Listener(("127.0.0.1", 0), _Handler)
-        self._listener.owner = self
-        self.root = f"http://127.0.0.1:{self._listener.server_port}"
         self.url = self.root + self.prefix
 
-    def __enter__(self):
-        threading.Thread(target=self._listener.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._listener.shutdown()
-        self._listener.server_close()
-
     def respond(self, request):
-        self.requests.append(request)
         path = request.path.partition("?")[0]
         if path in self.routes:
             return self.routes[path]

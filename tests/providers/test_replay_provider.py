@@ -1,0 +1,59 @@
+"""The `replay` provider."""
+
+import json
+
+import pytest
+
+from bnevals_core import FinalError, ModelUnavailableError
+from support.provider_session import Session, answers
+
+PLAIN = {"id": "a", "tools": False, "turns": [{"text": "<p>é\u2028</p>"}]}
+CALLING = {"id": "a", "tools": True, "turns": [{"tool_calls": [{"name": "t", "arguments": {}}]}, {"text": "second"}]}
+
+
+def replay(folder, *rows, encoding="utf-8", end="\n", **options):
+    lines = [row if isinstance(row, str) else json.dumps(row, ensure_ascii=False) for row in rows]
+    (folder / "tape.jsonl").write_bytes(end.join([*lines, ""]).encode(encoding))
+    return Session("replay", model="tape", folder=str(folder), **options)
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n\r\n")])
+def test_turns_are_found_by_case_arm_sample_and_position(tmp_path, encoding, end):
+    other = r'{"id": "a", "tools": false, "sample": 1, "turns": [{"text": "\ud83d", "stop": "length"}]}'
+    with replay(tmp_path, PLAIN, CALLING, other, encoding=encoding, end=end) as session:
+        assert session.preflight().supports_tools
+        assert session.ask(tools=(), case_id="a").text == "<p>é\u2028</p>"
+        assert session.ask(tools=(), case_id="a", sample=1).text == "\ud83d"
+        first = session.ask(case_id="a")
+        assert session.ask(first, answers(first), case_id="a").text == "second"
+        with pytest.raises(FinalError, match="no turn 1 for the case 'a', sample 2, with tools"):
+            session.ask(case_id="a", sample=2)
+
+
+def test_the_digest_follows_the_file(tmp_path):
+    with replay(tmp_path, PLAIN) as session:
+        before = session.preflight()
+    with replay(tmp_path, PLAIN, CALLING) as session:
+        assert session.preflight().digest != before.digest
+    assert not before.supports_tools
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "complaint"),
+    [
+        ([], {}, "is empty"),
+        ([PLAIN, "{"], {}, "line 2: not one JSON object"),
+        ([PLAIN, PLAIN], {}, "line 2: repeats"),
+        ([{**PLAIN, "turns": [{"txt": "<p>"}]}], {}, r"line 1: turns\.0\.txt"),
+        ([PLAIN], {"encoding": "utf-16"}, "Save it as UTF-8"),
+        ([PLAIN], {"temperature": 0, "max_tokens": 9}, "--temperature and --max-tokens"),
+    ],
+)
+def test_the_preflight_names_what_is_wrong(tmp_path, rows, options, complaint):
+    with replay(tmp_path, *rows, **options) as session, pytest.raises(ModelUnavailableError, match=complaint):
+        session.preflight()
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with Session("replay", model=str(tmp_path / "gone")) as session, pytest.raises(ModelUnavailableError, match="gone"):
+        session.preflight()
