@@ -10,8 +10,10 @@ from bnevals_core.reports.json_report import verdict
 from bnevals_core.reports.outline import Outline
 from bnevals_core.runs.summary import spending
 
-# A spreadsheet set to split at semicolons or tabs starts a new cell there, and one may trim the space before a formula.
-_FORMULA = re.compile(r"""(^|[;\t])(?=[ \n"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+# A spreadsheet set to split at semicolons or tabs misses our quotes, and starts a cell there and on each new line.
+# It may also trim the space before a formula.
+_SIGN = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
+_FORMULA = re.compile(rf"""(?:^|[;\t])(?=[ \n"]*{_SIGN})|\n(?={_SIGN})""")
 
 _COLUMNS = (
     *("notice", "model", "tools", "id", "tier", "sample", "outcome", "failed_at", "reason", "drift"),
@@ -50,7 +52,7 @@ def _cell(value: object) -> object:
         case list():
             return _cell(" ".join(value))
         case str():
-            return _FORMULA.sub(r"\1'", inert(value.replace("\r\n", "\n")))
+            return _FORMULA.sub(r"\g<0>'", inert(value.replace("\r\n", "\n")))
     return value
 
 

@@ -92,6 +92,11 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     for delta in summary.deltas:
         if delta.tools_used == 0:
             yield Notice("unused-tools", "Tools used 0%", f"{delta.model} never called one, so its lift is not theirs.")
+    for arm in summary.runs:
+        if calls := arm.tool_use.recovered_calls:
+            yield Notice(
+                "recovered", "Calls recovered", f"{arm.model} wrote {counted(calls, 'tool call')} as plain text."
+            )
     if where := _by_arm(summary, [arm.overruled for arm in summary.runs]):
         yield Notice("overruled", "Validator false alarms overruled", f"{where} A known false alarm fails nothing.")
     for model in run.manifest.models:

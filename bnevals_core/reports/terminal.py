@@ -1,6 +1,7 @@
 """The summary that ends a run, for a terminal of 80 columns or more."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import groupby
 
 from rich.cells import cell_len
@@ -34,11 +35,18 @@ def print_summary(run: Run) -> None:
         screen.notices(outline.findings)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        # Rich would exit 1, which means a failed gate. A reader such as `head` must not change the exit code.
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
 class Screen:
     """Standard output. It hands Rich only `Text`, in which Rich looks for no markup."""
 
     def __init__(self) -> None:
-        self._console = Console()
+        self._console = _Console()
         self._width = min(self._console.width, _WIDEST)
         self._is_blank = True
 

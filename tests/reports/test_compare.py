@@ -1,11 +1,13 @@
+import os
 import random
+import subprocess
 
 import pytest
-from support.cli import bn_evals
-from support.made_runs import BUNDLED, hostile_run, make_run
 
 from bnevals_core import RefusedError, compare
 from bnevals_core.runs.folder import write_run
+from support.cli import PROGRAM, bn_evals
+from support.made_runs import BUNDLED, hostile_run, make_run
 
 
 def one(cases, model="m", **more):
@@ -95,3 +97,14 @@ def test_models_are_matched_by_label():
 def test_runs_with_nothing_in_common_are_refused(after):
     with pytest.raises(RefusedError, match="in common"):
         compare(one("P"), after)
+
+
+@pytest.mark.parametrize(("after", "code"), [("P" * 9, 0), ("F" * 9, 1)])
+def test_a_reader_that_leaves_early_does_not_change_the_exit_code(tmp_path, after, code):
+    write_run(one("P" * 9), tmp_path / "a")
+    write_run(one(after), tmp_path / "b")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        done = subprocess.run([*PROGRAM, "compare", "a", "b"], cwd=tmp_path, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (code, b"")

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.made_runs import answer, exchange, hostile_run, make_run
 
 from bnevals_core import write_report
+from support.made_runs import answer, exchange, hostile_run, make_run
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)

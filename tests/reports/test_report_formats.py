@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
-from support.made_runs import BUNDLED, HOSTILE, OFFICIAL, answer, exchange, hostile_run, make_run
 
 from bnevals_core import Score, render_report
 from bnevals_core.reports import wording
@@ -17,6 +16,7 @@ from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
 from bnevals_core.reports.output import FORMATS
 from bnevals_core.reports.terminal import print_summary
 from bnevals_core.runs.records import ModelEntry
+from support.made_runs import BUNDLED, HOSTILE, OFFICIAL, answer, exchange, hostile_run, make_run
 
 ARMS = {("m", False): "PFVF", ("m", True): "PPPF"}
 PROSE = ["md", "html", "terminal", "json"]
@@ -148,12 +148,14 @@ def test_csv_has_a_row_for_each_answer():
     ]
 
 
-@pytest.mark.parametrize("formula", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "\n=1", "a;=1", "\uff1d1"])
+@pytest.mark.parametrize(
+    "formula", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "\n=1", "a;=1", "a\n=1", "\uff1d1"]
+)
 def test_csv_holds_no_formula(formula):
     cases = [[answer("F", score=Score(passed=False, reason=formula, template=formula))]]
     text = render_report(make_run({(formula, False): cases}, ids=[formula]), "csv")
     cells = [cell for row in csv.reader(io.StringIO(text, newline="")) for cell in row]
-    assert not [part for cell in cells for part in re.split("[;\t]", cell) if re.match(r"\s*[=+\-@\uff1d]", part)]
+    assert not [part for cell in cells for part in re.split("[;\t\n]", cell) if re.match(r"\s*[=+\-@\uff1d]", part)]
 
 
 def test_junit_tells_failures_from_errors():

@@ -3,12 +3,12 @@ import subprocess
 import sys
 
 import pytest
-from support.cli import bn_evals
-from support.made_runs import hostile_run, make_run
 
 from bnevals_core import RefusedError, render_report, write_report
 from bnevals_core.reports.output import FORMATS, check_output
 from bnevals_core.runs.folder import write_run
+from support.cli import bn_evals
+from support.made_runs import hostile_run, make_run
 
 RUN = make_run({("m", False): "PFV", ("m", True): "PPF"})
 

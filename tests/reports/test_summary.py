@@ -1,11 +1,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.made_runs import answer, exchange, make_run
 
 from bnevals_core import Score, summarize
 from bnevals_core.runs.statistics import wilson
 from bnevals_core.scoring.score import Diagnostic
+from support.made_runs import answer, exchange, make_run
 
 
 def arm_of(cases, **more):
