@@ -16,6 +16,9 @@ const anyOf = (patterns) => new RegExp(patterns.map(({ source }) => source).join
 export const SCRIPT_TEXT = anyOf([LINE_STRING, BACKTICK_STRING, BLOCK_COMMENT, LINE_COMMENT, REGEX_LITERAL]);
 export const STYLE_TEXT = anyOf([LINE_STRING, BLOCK_COMMENT]);
 
+/** The keyword in `let row of rows`, which the renderer ignores. */
+export const LOOP_DECLARATION = /^\s*(?:let|const|var)\s+(?=\w+\s+of\s)/;
+
 /** What `blank` puts in place of each character. No pattern takes it for white space or for part of a name. */
 export const BLANK = '\0';
 

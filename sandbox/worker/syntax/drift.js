@@ -1,5 +1,5 @@
 // Names the other frameworks whose syntax a template uses.
-import { foreignBlocks } from './idioms/blocks.js';
+import { foreignText } from './idioms/text.js';
 import { foreignBraces } from './idioms/braces.js';
 import { foreignCalls } from './idioms/calls.js';
 import { foreignExpressions } from './idioms/expressions.js';
@@ -36,7 +36,7 @@ export function foreignSyntax(template, names) {
   const known = new Set([...names, ...loopNames(template)]);
   return [
     ...foreignTags(template),
-    ...foreignBlocks(template),
+    ...foreignText(template),
     ...foreignExpressions(template, known),
     ...foreignBraces(template, known),
     ...foreignCalls(template, known),

@@ -2,7 +2,7 @@
 // The repaired copy is only ever validated. What gets rendered is what the model wrote.
 import { decodeHTMLStrict } from 'entities/decode';
 
-import { STRING, STYLE_TEXT } from './code.js';
+import { LOOP_DECLARATION, STRING, STYLE_TEXT } from './code.js';
 import { foreignSyntax } from './drift.js';
 import { placeAt, regionsOf } from './regions.js';
 import { attributeOf, scan } from './scan.js';
@@ -16,7 +16,6 @@ const NEEDS_NO_END_TAG = new Set(`${VOID} ${END_TAG_OPTIONAL}`.split(' '));
 
 /** The only values in which the server decodes entities. */
 const DECODED = new Set(['@if', '@for', '@switch', '@case']);
-const DECLARATION = /^\s*(?:let|const|var)\s+(?=\w+\s+of\s)/;
 
 /** How each of the validator's text patterns starts. */
 const FOREIGN_HEAD =
@@ -31,13 +30,16 @@ export function repairs(template, names) {
 /** @param {string} template @returns {Generator<Edit>} */
 function* tagRepairs(template) {
   for (const token of scan(template)) {
-    if (token.kind === 'text') {
-      // The validator finds tags in textareas, and in comparisons such as `{{ a <b }}`.
-      yield* replacing(template, token, TAG_START, '< ');
-    } else if (token.kind !== 'comment') {
+    if (token.kind === 'open' || token.kind === 'close') {
       yield* nestingRepair(template, token);
       if (token.spelling === 'template') yield* token.attributes.flatMap(directiveRepair);
+    } else if (token.kind === 'text' && token.rawIn) {
+      yield* replacing(template, token, TAG_START, '< ');
     }
+  }
+  for (const region of regionsOf(template)) {
+    // The validator takes the comparison in `{{ a <b }}` for a tag.
+    if (region.kind === 'interpolation' && !region.attribute) yield* replacing(template, region, TAG_START, '< ');
   }
 }
 
@@ -59,7 +61,7 @@ function nestingRepair(template, tag) {
 function directiveRepair({ name, value, start, end }) {
   if (!value || !DECODED.has(name)) return [];
   const decoded = decodeHTMLStrict(value);
-  const meant = name === '@for' ? decoded.replace(DECLARATION, '') : decoded;
+  const meant = name === '@for' ? decoded.replace(LOOP_DECLARATION, '') : decoded;
   if (meant === value) return [];
   // Decoding may leave both kinds of quote, and no attribute can hold both.
   const singleQuoted = meant.replace(STRING, (string) =>

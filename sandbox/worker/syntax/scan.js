@@ -26,7 +26,8 @@ const COMMENT = /<!--(?:-?>|[^]*?--!?>)/y;
 const TAG_NAME = /<(\/?)([^\t\n\f\r />]+)/y;
 const GAP = /[\t\n\f\r /]*/y;
 const NAME = /[^][^\t\n\f\r />=]*/y;
-const VALUE = /([\t\n\f\r ]*=[\t\n\f\r ]*)(?:"([^"]*)"?|'([^']*)'?|([^\t\n\f\r >]*))/y;
+// A quote that is never closed is an ordinary character, as on the server. HTML would drop the rest of the template.
+const VALUE = /([\t\n\f\r ]*=[\t\n\f\r ]*)(?:"([^"]*)"|'([^']*)'|([^\t\n\f\r >]*))/y;
 const INTERPOLATION = /\{\{+(?!\{)((?:(?!\{\{)[^])*?)\}\}/y;
 const STRING_OR_TAG = /'[^']*'|"[^"]*"|(<\/|<[A-Za-z][^<>]*>)/g;
 

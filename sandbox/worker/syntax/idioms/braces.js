@@ -37,7 +37,7 @@ export function* foreignBraces(template, names) {
     } else if (isDollar) {
       prints = /[a-z]/.test(name);
     } else {
-      prints = region.kind === 'text' && (fillsRegion || !isBareName) && PATH_REST.test(tail);
+      prints = region.kind === 'text' && (fillsRegion || !isBareName) && head === `{${name}` && PATH_REST.test(tail);
     }
     if (prints) yield { origin: isDollar ? DOLLAR_BRACES : SINGLE_BRACES, start };
   }

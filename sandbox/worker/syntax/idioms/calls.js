@@ -21,7 +21,7 @@ const FRAMEWORK_PACKAGE = /vue|react|svelte|solid|basenative/i;
 const METHOD_OF_ANOTHER = /(?<!\b(?:React|Vue))\.\s*$|#$/;
 const METHOD_BODY = /^[\w$, ]*\)\s*\{/;
 // Outside a script, only these show a call to be code and not a word in a sentence.
-const STATEMENT_BEFORE = /(?:\b(?:const|let|var)\s[^=;<>]+=|\{)\s*(?:React\.|Vue\.)?$/;
+const STATEMENT_BEFORE = /(?:\b(?:const|let|var)\s[^=;<>]+=|\{)\s*$|\b(?:React|Vue)\.$/;
 const CALLBACK_AFTER = /^\s*(?:async\s*)?(?:\(\)\s*=>|function\b)/;
 
 /** @param {string} template @param {Set<string>} names @returns {Generator<Finding>} */
@@ -35,10 +35,16 @@ export function* foreignCalls(template, names) {
     const place = placeAt(template, index);
     const isCall =
       place === 'text'
-        ? STATEMENT_BEFORE.test(before) || CALLBACK_AFTER.test(after)
+        ? isStatement(before, template[index + name.length], after)
         : !names.has(name) && ['script', 'directive', 'interpolation'].includes(place) && !METHOD_BODY.test(after);
     if (isCall) yield { origin: /** @type {Framework} */ (FRAMEWORK_OF.get(name)), start: index };
   }
+}
+
+/** @param {string} before @param {string} next The character after the name. @param {string} after */
+function isStatement(before, next, after) {
+  const fillsLine = next === '(' && /(?:^|\n) *$/.test(before) && /^[^()<]*\);\s*$/.test(after);
+  return fillsLine || STATEMENT_BEFORE.test(before) || CALLBACK_AFTER.test(after);
 }
 
 /** The names that the template's scripts define, or import from an unrelated library. @param {string} template */

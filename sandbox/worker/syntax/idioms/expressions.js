@@ -1,14 +1,16 @@
 // Finds other frameworks' syntax inside `{{ }}` and in the values of directives.
 import { codeOf, isExpression, regionsOf } from '../regions.js';
-import { BARE_ELSE, FILTER, TRIMMED_SPACE, lookUp } from './origins.js';
+import { BARE_ELSE, FILTER, TRIMMED_SPACE, TRIPLE_BRACES, lookUp } from './origins.js';
 
 /** @import {Finding, Origin} from './origins.js' */
 
 /** @type {[RegExp, Origin][]} None of these is a BaseNative expression. They read it trimmed, with strings blanked. */
 const INTERPOLATIONS = [
   [/^~?\s*(?:[#^/>&]\s*[A-Za-z_][^/]*$|>\s*[\w/-]+$|\^$|@(?:index|key|first|last|root)\b|\.\.\/|\.$)/, 'handlebars'],
-  [/^!--[^]*--$|^!\s+\w+\s+\w|^\{\s*[\w.]+$|^else\s+if\s+[\w(]|^~|~$/, 'handlebars'],
-  [/^(?:-\s*)?(?:(?:if|else if|range|with|template|define|block)\s+[\w$.\0(]|\.[A-Za-z])/, 'other'],
+  [/^!--[^]*--$|^!\s+\w+\s+\w|^~|~$/, 'handlebars'],
+  [/^\{\s*[\w.]+$/, TRIPLE_BRACES],
+  [/^else\s+if\s+[\w(]/, BARE_ELSE],
+  [/^(?:-\s*)?(?:(?:if|range|with|template|define|block)\s+[\w$.\0(]|\.[A-Za-z])/, 'other'],
   [/^\$\w+->/, 'other'],
   [/^(?=[^]*[\w)\]\0]\sif\s)[^]*\selse\s|\sis\s+(?:not\s+)?(?:defined|none)\b/, 'jinja'],
   [/^-[^]*[^-]-$/, TRIMMED_SPACE],

@@ -25,6 +25,8 @@ export const EVENT_MODIFIER = { among: ['alpine'], alone: 'vue' };
 export const HASH_ATTRIBUTE = { among: ['angular'], alone: 'vue' };
 /** @type {Shared} */
 export const COLON_DIRECTIVE = { among: ['solid'], alone: 'svelte' };
+/** @type {Shared} An Angular block that holds only an interpolation looks the same. */
+export const TRIPLE_BRACES = { among: ['angular'], alone: 'handlebars' };
 /** @type {Shared} Go's templates have it too. */
 export const BARE_ELSE = { among: ['other'], alone: 'handlebars' };
 /** @type {Shared} Likewise. */

@@ -55,6 +55,7 @@ const SCRIPT_TYPES = [
 
 // Nearly every attribute is a plain word, and no row above matches one.
 const PLAIN_NAME = /^(?:[:@]?[a-z]+|(?:aria|data)-[a-z]+)$/;
+const STRAY_QUOTES = /^["']|["']$/g;
 const UNQUOTED_OBJECT = /^\{(?:\}|["']?[\w$-]+["']?:)/;
 const DOUBLE_BRACED_OBJECT = /^\{\{\s*(?:\.\.\.|["']?[\w$-]+["']?\s*:)/;
 
@@ -78,7 +79,7 @@ export function* foreignTags(template) {
 function byName(tag, { name, value }) {
   // A full stop or a question mark with no value is a stray piece of a sentence or of an expression.
   if (value === null && (name[0] === '.' || name[0] === '?')) return undefined;
-  return (PLAIN_NAME.test(name) ? undefined : lookUp(NAMES, name)) ?? lookUp(PAIRS, `${tag.spelling} ${name}`);
+  return (PLAIN_NAME.test(name) ? undefined : lookUp(NAMES, name.replace(STRAY_QUOTES, ''))) ?? lookUp(PAIRS, `${tag.spelling} ${name}`);
 }
 
 /** @param {string} template @param {Tag} tag @param {Attribute} attribute @returns {Origin | undefined} */

@@ -49,7 +49,8 @@ const BLOCKS = [
   { origin: 'ejs', places: MARKUP, pattern: /<%/g, needs: '%>' },
   { origin: 'ejs', places: ['value'], pattern: /<%(?:[=-]|\s*\})/g, needs: '%>' },
   { origin: JSX, places: TEXT, pattern: /\{\/\*|<\/>/g },
-  { origin: JSX, places: TEXT, pattern: /(?:&&|[\w)] \?)\s*(?:\(\s*)?<(?=[A-Za-z>])(?<=\{[^{}<]{1,200}<)/g, needs: '}' },
+  { origin: JSX, places: TEXT, pattern: /(?:&&|[\w)] \?)\s*(?:\(\s*)?<(?=[A-Za-z>])(?<=\{[^{}]{1,200}<)/g, needs: '}' },
+  { origin: JSX, places: TEXT, pattern: /\)(?=\)?\})(?<=(?:<\/[\w.-]{0,40}|\/)>\s{0,80}\))/g },
   { origin: JSX, places: TEXT, pattern: /\.map\((?=[^<\0]{1,80}=>[\s(]{0,80}(?:\{|<[A-Za-z>]))(?<=[^$]\{[^{}]{1,200})/g },
   { origin: JSX, places: CODE, pattern: /(?:\breturn|=>)\s*\(\s*<(?=[A-Za-z>])/g },
   { origin: 'lit', places: CODE, pattern: /(?<![\w`.])html(?=`\s*<)|\bextends LitElement\b/g },
@@ -67,7 +68,7 @@ const BLOCKS = [
 ];
 
 /** @param {string} template @returns {Generator<Finding>} */
-export function* foreignBlocks(template) {
+export function* foreignText(template) {
   for (const { origin, places, pattern, needs } of BLOCKS) {
     if (needs && !template.includes(needs)) continue;
     pattern.lastIndex = 0;
