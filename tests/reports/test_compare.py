@@ -105,6 +105,6 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_code(tmp_path, afte
     write_run(one(after), tmp_path / "b")
     reading, writing = os.pipe()
     os.close(reading)
-    with open(writing, "wb") as pipe:
+    with os.fdopen(writing, "wb") as pipe:
         done = subprocess.run([*PROGRAM, "compare", "a", "b"], cwd=tmp_path, stdout=pipe, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (code, b"")
