@@ -62,14 +62,15 @@ def _parse_pruned(text: str) -> Any:
 
 
 def parse_file(data: bytes) -> Any:
-    """The value in a UTF-8 file, with or without a byte-order mark."""
+    """The value in a file, which may have a byte-order mark and be in any encoding that `json.loads` takes."""
     try:
-        return parse(data.decode("utf-8-sig"))
+        return parse(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
-        raise ValueError(f"is not UTF-8 (byte {error.start}); save it as UTF-8") from error
+        raise ValueError(f"is not Unicode text (byte {error.start}); save it as UTF-8") from error
     except json.JSONDecodeError as error:
-        reason = "it looks like UTF-16; save it as UTF-8" if b"\0" in data else error.msg
-        raise ValueError(f"is not JSON at line {error.lineno}, column {error.colno}: {reason}") from error
+        found = repr(error.doc[error.pos : error.pos + 20]) if error.doc[error.pos :] else "the end of the file"
+        where = f"line {error.lineno}, column {error.colno}"
+        raise ValueError(f"is not JSON at {where}: {error.msg.removesuffix(' at')}, found {found}") from error
 
 
 def encode(value: object, *, indent: int | None = None) -> bytes:

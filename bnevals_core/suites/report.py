@@ -36,7 +36,6 @@ class Report(Value):
     """Everything that a run found."""
 
     results: list[CaseResult]
-    tools: list[str]
     uncovered: list[str]
     """The tools that no case calls."""
     notes: list[str]

@@ -1,0 +1,171 @@
+"""What `bn-evals suite` does once its options are known to fit: score, record, or compare."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bnevals_core.errors import BnEvalsError, RefusedError
+from bnevals_core.files import to_json, write_atomically
+from bnevals_core.inert import inert
+from bnevals_core.suites import display, recorder
+from bnevals_core.suites.errors import Code, EvalError, refusing
+from bnevals_core.suites.packages.package import Package
+from bnevals_core.suites.report import Report
+from bnevals_core.suites.server.command import Command
+from bnevals_core.suites.server.session import Limits
+from bnevals_core.suites.server.starting import running
+from bnevals_core.suites.targets import Target
+
+if TYPE_CHECKING:
+    from bnevals_core.suites.packages.installs import Install
+
+GATE_FAILED = 1
+
+
+@dataclasses.dataclass
+class Request:
+    """The command's options. Each action returns the exit code."""
+
+    package: Path | None
+    suite: str | None
+    command: list[str] | None
+    image: str | None
+    environment: dict[str, str]
+    also_show: Sequence[Path]
+    record: Path | None
+    out: str | None
+    force: bool
+    extension: str | None
+    installed: bool
+    threshold: int
+    bundled_engine: bool
+    min_score: int
+    junit: Path | None
+    as_json: bool
+    case_timeout: float
+    sandbox: str | None
+
+    def carry_out(self) -> int:
+        """Do it, and report a refusal in the form that was asked for."""
+        self._limits = Limits(case=self.case_timeout)
+        self._about: dict[str, Any] = {}
+        self._check_surroundings()
+        try:
+            if self.installed:
+                return self._compare()
+            if self.extension is not None:
+                return self._score_extension(self.extension)
+            return self._record(self.record) if self.record else self._score()
+        except BrokenPipeError:
+            raise
+        except (BnEvalsError, OSError) as error:
+            return self._refuse(error if isinstance(error, EvalError) else EvalError(Code.INTERNAL, str(error)))
+
+    def _check_surroundings(self) -> None:
+        if (self.installed or self.extension is not None) and not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise RefusedError(
+                "Running an installed extension needs your approval, so input and output must be a terminal. "
+                "In a script, use --package."
+            )
+        if self.junit:
+            from bnevals_core.reports.output import unwritable
+
+            if problems := unwritable(self.junit):
+                raise RefusedError(*problems)
+
+    def _refuse(self, error: EvalError) -> int:
+        if self.as_json:
+            click.echo(to_json({**self._about, "ok": False, "error": error.document()}))
+        if said := error.stderr if self.as_json else f"eval failed: {error}":
+            click.echo(inert(said), err=True)
+        return error.exit_code
+
+    def _target(self) -> Target:
+        folder = self.package or Path()
+        if self.bundled_engine:
+            return Target.of_bundled_engine()
+        if self.command:
+            command = Command(self.command, folder.resolve(), self.image, self.environment, self.also_show)
+            return Target.of_command(command)
+        return Target.of_package(Package.load(folder), folder)
+
+    def _score(self) -> int:
+        target = self._target()
+        report = target.score(target.suites(self.suite), self.sandbox, self._limits)
+        header = {"ok": True, "extensionId": target.id, "version": target.version}
+        return self._show(f"{target.id} {target.version or ''}".rstrip(), header, report)
+
+    def _show(self, title: str, header: dict[str, Any], report: Report) -> int:
+        if self.junit:
+            self.junit.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.junit.resolve(), display.report_junit(title, report))
+        # Said first, so that the score is the last line on a terminal too.
+        if failed := report.score < self.min_score:
+            click.echo(f"The score is below --min-score {self.min_score}.", err=True)
+        click.echo(to_json(header | report.document()) if self.as_json else display.report_text(title, report))
+        return GATE_FAILED if failed else 0
+
+    def _record(self, inputs_path: Path) -> int:
+        target, folder = self._target(), self.package or Path()
+        inputs = recorder.read_inputs(inputs_path)
+        out = recorder.DEFAULT_OUT if self.out is None else self.out
+        name = recorder.check_destination(folder, out, force=self.force)
+        notes = recorder.check_room(target.files, name, inputs)
+        with running(target.server, self.sandbox, self._limits) as session:
+            recording = recorder.record(session, inputs)
+        # Again, since minutes may have passed.
+        recorder.check_destination(folder, out, force=self.force)
+        with refusing(Code.RECORD_OUT_INVALID, name):
+            (folder / name).parent.mkdir(exist_ok=True)
+            write_atomically(folder / name, recording.content())
+        if target.signed:
+            notes.append("the package has changed, so sign it again")
+        recording = recording.model_copy(update={"notes": [*recording.notes, *notes]})
+        header = {"ok": True, "extensionId": target.id, "version": target.version, "file": name}
+        document = {**header, "suite": recording.suite, "skipped": recording.skips(), "notes": recording.notes}
+        click.echo(to_json(document) if self.as_json else display.recording_text(name, recording))
+        return 0
+
+    def _score_extension(self, extension_id: str) -> int:
+        from bnevals_core.suites.installed import score_installed
+        from bnevals_core.suites.packages.installs import Installs
+
+        self._about = {"id": extension_id, "version": None}
+        record = Installs.read().find(extension_id)
+        self._about["version"] = record.version
+        outcome = score_installed([record], _ask, self.sandbox, self._limits)[record.id]
+        if isinstance(outcome, EvalError):
+            raise outcome
+        return self._show(f"{record.id} {record.version}", {**self._about, "ok": True}, outcome)
+
+    def _compare(self) -> int:
+        from bnevals_core.suites.installed import compare, score_installed
+        from bnevals_core.suites.packages.installs import Installs
+
+        records = Installs.read().in_order()
+        rows = compare(records, score_installed(records, _ask, self.sandbox, self._limits), self.threshold)
+        # A registry that cannot be read, or is forged, must not pass for one that shows no regression.
+        problems = [f"{row.record.id}: {row.error}" for row in rows if row.error]
+        problems += dict.fromkeys(row.standing.problem for row in rows if row.standing.problem)
+        for problem in problems:
+            click.echo(inert(problem), err=True)
+        if self.as_json:
+            click.echo(to_json({"threshold": self.threshold, "results": [row.document() for row in rows]}))
+        else:
+            click.echo(display.comparison_text(rows, self.threshold) if rows else "No extension is installed.")
+        if problems:
+            return RefusedError.exit_code
+        return GATE_FAILED if any(row.status == "regression" for row in rows) else 0
+
+
+def _ask(runnable: Sequence[tuple[Install, int]]) -> bool:
+    click.echo("These extensions will run their own suites, in a sandbox with no network and no credentials:")
+    click.echo(display.table([("", record.id, record.version, f"{cases} case(s)") for record, cases in runnable]))
+    click.echo("Run them this once? [y/N] ", nl=False)
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")

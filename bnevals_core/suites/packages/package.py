@@ -1,0 +1,97 @@
+"""A package in memory: loading it, checking its signature and signing it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from bnevals_core import signing
+from bnevals_core.files import write_atomically
+from bnevals_core.suites import canonical, jsontext
+from bnevals_core.suites.errors import Code, EvalError, refusing
+from bnevals_core.suites.packages.archive import MAX_PACKED_BYTES, unpack
+from bnevals_core.suites.packages.files import Files, files_digest, read_files
+from bnevals_core.suites.packages.manifest import MANIFEST, Manifest
+from bnevals_core.suites.reading import MIB, TooLargeError, read_limited
+
+# Nimbus signs every key of a manifest and ignores those that it does not know. So with this one in it, a signature
+# that Nimbus accepts also covers the code and the suites.
+DIGEST_KEY = "x-files-sha256"
+MANIFEST_ONLY = "the signature covers only the manifest, not the code or the suites"
+
+
+@dataclass(frozen=True)
+class Package:
+    """The files, and the manifest both as it is written and as we read it."""
+
+    files: Files
+    written: dict[str, Any]
+    manifest: Manifest
+
+    @classmethod
+    def of(cls, files: Files) -> Self:
+        """The package that the files make, not yet verified."""
+        with refusing(Code.PACKAGE_INVALID, MANIFEST):
+            if MANIFEST not in files:
+                raise ValueError("is missing. A server without a manifest is run with `bn-evals suite --command`.")
+            if len(files[MANIFEST]) > MIB:
+                raise TooLargeError(MIB)
+            written = jsontext.parse_file(files[MANIFEST])
+            return cls(files, written, Manifest.model_validate(written))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """The package in a folder or a `.tgz` file, not yet verified."""
+        with refusing(Code.PACKAGE_INVALID, path):
+            return cls.of(read_files(path) if path.is_dir() else unpack(read_limited(path, MAX_PACKED_BYTES)))
+
+    @property
+    def signs_files(self) -> bool:
+        """Whether the signature reaches beyond the manifest."""
+        return self.manifest.signature is not None and DIGEST_KEY in self.written
+
+    def content_digest(self) -> str:
+        """Of every file but the manifest, which holds this digest."""
+        return files_digest({name: content for name, content in self.files.items() if name != MANIFEST})
+
+    def verify(self, trusted_key: str | None = None, *, must_be_signed: bool = False) -> None:
+        """Refuse a package that names a publisher and is not what was signed. Only `trusted_key` proves who signed."""
+        publisher, signature = self.manifest.publisher, self.manifest.signature
+        if publisher is None and signature is None:
+            if trusted_key or must_be_signed:
+                raise EvalError(Code.SIGNATURE_INVALID, "The package is not signed.")
+            return
+        if publisher is None:
+            raise EvalError(Code.PACKAGE_INVALID, f"{MANIFEST} has a signature but no publisher.")
+        if publisher.key is None or signature is None:
+            message = f"{MANIFEST} names a publisher but is not signed. Run `bn-evals extension sign` on the package."
+            raise EvalError(Code.PACKAGE_INVALID, message)
+        if trusted_key and trusted_key != publisher.key:
+            message = f"The package names {publisher}, but the trusted key is {signing.fingerprint(trusted_key)}."
+            raise EvalError(Code.SIGNATURE_INVALID, message)
+        if not canonical.is_signed_by(self.written, publisher.key):
+            raise EvalError(Code.SIGNATURE_INVALID, f"{MANIFEST} is not what {publisher} signed.")
+        if self.signs_files and self.written[DIGEST_KEY] != self.content_digest():
+            message = "The code or the suites have changed since the package was signed. If it is yours, sign it again."
+            raise EvalError(Code.SIGNATURE_INVALID, message)
+
+    def check_entry(self) -> None:
+        """Refuse a package that does not hold its own server."""
+        if self.manifest.entry_path not in self.files:
+            message = f"The entry {self.manifest.entry_path} is not a file of the package. Build the server into dist/."
+            raise EvalError(Code.PACKAGE_INVALID, message)
+
+
+def sign_package(folder: Path, key: signing.SigningKey) -> None:
+    """Rewrite the manifest in `folder` with the key, a digest of the other files, and a signature."""
+    package = Package.load(folder)
+    package.check_entry()
+    publisher = package.manifest.publisher
+    with refusing(Code.PACKAGE_INVALID, folder / MANIFEST):
+        if publisher is None:
+            raise ValueError('names no publisher. Add "publisher": {"id": "your-name"} and sign again.')
+        if publisher.key not in (None, key.public):
+            raise ValueError(f"names {publisher}, and this key is {signing.fingerprint(key.public)}.")
+        additions = {"publisher": {"id": publisher.id, "key": key.public}, DIGEST_KEY: package.content_digest()}
+        write_atomically(
+            folder / MANIFEST, jsontext.encode(canonical.signed(package.written | additions, key), indent=2)
+        )

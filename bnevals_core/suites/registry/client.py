@@ -1,0 +1,86 @@
+"""What a user wants of pinned registries: a package to install, and the scores of those installed."""
+
+from collections.abc import Iterable
+
+from bnevals_core.errors import RefusedError
+from bnevals_core.suites.errors import Code, EvalError, refusing
+from bnevals_core.suites.packages.archive import MAX_PACKED_BYTES, unpack
+from bnevals_core.suites.packages.files import sha256
+from bnevals_core.suites.packages.installs import Install, Origin
+from bnevals_core.suites.packages.manifest import MANIFEST
+from bnevals_core.suites.packages.package import Package
+from bnevals_core.suites.registry.fetch import fetch
+from bnevals_core.suites.registry.index import Index
+from bnevals_core.suites.registry.pins import Pins, read_registry
+from bnevals_core.values import Value
+
+
+class Standing(Value):
+    """A registry's score for an installed extension, or a note on why there is none."""
+
+    score: int | None = None
+    note: str | None = None
+    problem: str | None = None
+    """Why the registry could not be read, or was refused."""
+
+
+def download(wanted: str, registry: str | None) -> tuple[Package, Origin]:
+    """The package for `ID` or `ID@VERSION`, checked against the signed index."""
+    extension_id, _, version = wanted.rpartition("@") if "@" in wanted[1:] else (wanted, "", "")
+    pins = Pins.read()
+    indexes = {name: read_registry(name) for name in ([registry] if registry else pins.registries)}
+    offering = [name for name, index in indexes.items() if extension_id in index.extensions]
+    if len(offering) > 1:
+        raise RefusedError(f"{extension_id} is in {' and '.join(offering)}. Choose one with --registry.")
+    if not offering:
+        searched = ", ".join(indexes) or "none has been added"
+        raise EvalError(Code.NOT_FOUND, f"{wanted} is not a folder or a file, and is in no registry ({searched}).")
+    name = offering[0]
+    listing = indexes[name].extensions[extension_id]
+    version = version or (listing.newest() if listing.versions else "")
+    if (release := listing.versions.get(version)) is None:
+        raise EvalError(Code.NOT_FOUND, f"{name} has no {wanted}. It has: {', '.join(listing.versions) or 'none'}.")
+    packed = fetch(pins.find(name).location, release.package, MAX_PACKED_BYTES)
+    with refusing(Code.PACKAGE_INVALID, release.package):
+        if sha256(packed) != release.package_sha256:
+            raise ValueError("is not the archive that the index vouches for")
+        package = Package.of(unpack(packed))
+        package.verify(listing.publisher.key)
+        package.check_entry()
+        manifest = package.manifest
+        if (manifest.id, manifest.version, manifest.publisher) != (extension_id, version, listing.publisher):
+            raise ValueError(f"holds {manifest.id} {manifest.version} by {manifest.publisher}, unlike the index")
+        hashes = (sha256(package.files[MANIFEST]), sha256(package.files[manifest.entry_path]))
+        if hashes != (release.manifest_sha256, release.entry_hash):
+            raise ValueError("its manifest or entry is not the one that the index vouches for")
+    return package, Origin(registry=name, package_sha256=release.package_sha256, score=release.score)
+
+
+def standings(installs: Iterable[Install]) -> dict[str, Standing]:
+    """Each extension's standing, by its id. Each registry is read once."""
+    indexes: dict[str, Index | RefusedError] = {}
+    found = {}
+    for record in installs:
+        if record.origin is None:
+            found[record.id] = Standing(note="local install")
+            continue
+        name = record.origin.registry
+        if name not in indexes:
+            try:
+                indexes[name] = read_registry(name)
+            except RefusedError as error:
+                indexes[name] = error
+        found[record.id] = _standing(record, record.origin, indexes[name])
+    return found
+
+
+def _standing(record: Install, origin: Origin, index: Index | RefusedError) -> Standing:
+    if isinstance(index, RefusedError):
+        why = index.code if isinstance(index, EvalError) else f"{origin.registry} has been removed"
+        return Standing(note=f"registry unreadable: {why}", problem=f"registry {origin.registry}: {index}")
+    release = index.release(record.id, record.version)
+    if release is None:
+        return Standing(note="version not in the registry")
+    if release.package_sha256 != origin.package_sha256:
+        return Standing(note="the registry has other files under this version")
+    return Standing(note=release.why_no_score) if release.score is None else Standing(score=release.score)

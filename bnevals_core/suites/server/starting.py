@@ -1,0 +1,79 @@
+"""Chooses the sandbox for a server and starts it there."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from bnevals_core.errors import NoSandboxError
+from bnevals_core.isolation.backend import Backend, Launch
+from bnevals_core.isolation.choose import choose_backend
+from bnevals_core.suites.errors import Code, EvalError, refusing
+from bnevals_core.suites.packages.files import write_files
+from bnevals_core.suites.packages.package import Package
+from bnevals_core.suites.server.command import Command
+from bnevals_core.suites.server.session import Limits, Session
+
+# Servers written for Nimbus may write beside themselves, so each start works in its own copy, which ends with it.
+_RUN_A_COPY = """
+require('fs').cpSync('/package', '/tmp/package', { recursive: true });
+process.chdir('/tmp/package');
+process.execArgv = [];
+require('module').runMain(process.argv[1]);
+"""
+
+
+@dataclass(frozen=True)
+class BundledEngine:
+    """The MCP server of the BaseNative engine that comes with bn-evals."""
+
+
+Server = Package | Command | BundledEngine
+
+_backend = cache(choose_backend)
+
+
+def backend_for(sandbox: str | None, needed: str | None = None) -> Backend:
+    """The back end that the user chose, or else the one that is needed, or else any."""
+    try:
+        return _backend(sandbox or os.environ.get("BNEVALS_SANDBOX") or needed)
+    except NoSandboxError as error:
+        hint = (
+            ["A server that is not JavaScript needs bubblewrap, or Docker with --image."] if needed == "bwrap" else []
+        )
+        raise EvalError(Code.SANDBOX_UNAVAILABLE, *error.problems, *hint) from error
+
+
+@contextmanager
+def running(server: Server, sandbox: str | None, limits: Limits) -> Iterator[Session]:
+    """A session with the server. Nothing of it is left afterwards."""
+    with tempfile.TemporaryDirectory(prefix="bn-evals-server-") as stage:
+        backend, launch = _prepare(server, sandbox, Path(stage))
+        with Session(backend, launch, limits) as session:
+            yield session
+
+
+def _prepare(server: Server, sandbox: str | None, stage: Path) -> tuple[Backend, Launch]:
+    if isinstance(server, Command):
+        with refusing(Code.START_FAILED, "--command"):
+            backend = backend_for(sandbox, server.sandbox_needed())
+            return backend, server.launch(backend, stage)
+    if isinstance(server, BundledEngine):
+        from bnevals_core.isolation.bundles import prepare
+
+        backend = backend_for(sandbox)
+        return backend, Launch(["node", "/app/server.mjs"], {"/app": prepare("bundled", backend, "mcp-server").folder})
+    entry = server.manifest.entry_path
+    is_python = entry.endswith(".py")
+    backend = backend_for(sandbox, "bwrap" if is_python else None)
+    if is_python and backend.name == "docker":
+        message = f'Under Docker, {entry} needs an image with Python: add --command "python3 {entry}" --image IMAGE.'
+        raise EvalError(Code.START_FAILED, message)
+    with refusing(Code.PACKAGE_INVALID, "The package's copy"):
+        write_files(server.files, stage / "package")
+    node = ["node", "--experimental-detect-module", "--no-warnings", "-e", _RUN_A_COPY, f"/tmp/package/{entry}"]
+    command = ["python3", entry] if is_python else node
+    return backend, Launch(command, {"/package": stage / "package"}, "/package", scratch=True)
