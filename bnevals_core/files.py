@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,14 @@ def digest(value: object) -> str:
     return hashlib.sha256(to_json(value, sort_keys=True).encode("ascii")).hexdigest()
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: bytes | str | Iterable[str]) -> None:
     """Replace `path` whole or not at all. Text is written as UTF-8, with lone surrogates as escapes."""
-    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    pieces = [content] if isinstance(content, bytes | str) else content
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        draft.write_bytes(data)
+        with draft.open("wb") as file:
+            for piece in pieces:
+                file.write(piece.encode("utf-8", "backslashreplace") if isinstance(piece, str) else piece)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

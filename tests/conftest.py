@@ -1,12 +1,19 @@
 """Fixtures that all the tests share."""
 
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 
+from support.needs import missing
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+if sys.platform == "linux":
+    # The tests reach no container registry.
+    os.environ.setdefault("BNEVALS_BASE_IMAGE", "host")
 
 
 @pytest.fixture(autouse=True)
@@ -34,5 +41,5 @@ def sandbox(request):
     try:
         choose_backend(request.param)
     except NoSandboxError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        missing(str(error))
     return request.param

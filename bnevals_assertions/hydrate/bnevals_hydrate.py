@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic_core import MISSING
+
 from bnevals_core import ActionAssertion, Assertion, Name, TextSearch, hookimpl, requests, show
 
 
@@ -21,17 +23,17 @@ class HydratedExcludes(TextSearch):
 
 
 class AfterSet(ActionAssertion):
-    """After `signal` is set to `value`, `then` holds."""
+    """After `signal` is set to `value` (to `undefined`, without one), `then` holds."""
 
     type: Literal["after_set"]
     signal: Name
-    value: Any
+    value: Any = MISSING
 
     def action(self) -> requests.Action:
         return requests.SetSignal(self.signal, self.value)
 
     def describe(self) -> str:
-        return f"setting {self.signal} to {show(self.value)}"
+        return f"setting {self.signal} to {'undefined' if self.value is MISSING else show(self.value)}"
 
 
 @hookimpl

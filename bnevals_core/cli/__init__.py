@@ -1,6 +1,7 @@
 """The command line. Each command lives in a module of its own, imported only when it is used."""
 
 import io
+import logging
 import os
 import signal
 import sys
@@ -86,6 +87,10 @@ def program() -> None:
 
     `bn-evals run --help` lists every option of a run.
     """
+    # The library only logs its slow first steps, such as building the sandbox. The command line shows them.
+    log = logging.getLogger("bnevals_core")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
 
 
 def main() -> None:

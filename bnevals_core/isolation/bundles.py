@@ -40,5 +40,7 @@ def prepare(engine: str | os.PathLike[str] | None, backend: Backend) -> Bundles:
     except OSError as error:
         raise EngineError(f"The engine cannot be read: {error}") from error
     code |= read_manifests() | read_code(SOURCES / "worker", "worker") | read_code(SOURCES / "build", "build")
+    # The worker reads templates with our own grammar, whichever engine runs them.
+    code |= read_code(SOURCES / "engine/runtime/shared", "engine/runtime/shared")
     folder = cached("bundles", hash_code(code), lambda draft: toolchain().build(code, draft)) / "out"
     return Bundles(folder, EngineInfo(name=origin, **json.loads((folder / "engine.json").read_bytes())))

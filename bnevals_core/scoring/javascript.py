@@ -47,13 +47,15 @@ def _filled(text: str) -> str:
     return text
 
 
+_FILLED_IN_SCHEMA = Field(json_schema_extra={"minLength": 1})
+
 Text = Annotated[str, BeforeValidator(_print, json_schema_input_type=str | float | bool)]
 """Text to compare with. A number or a boolean is printed as a template would print it."""
 
-SearchText = Annotated[Text, AfterValidator(_filled)]
+SearchText = Annotated[Text, AfterValidator(_filled), _FILLED_IN_SCHEMA]
 """Text to search for. The empty text is found everywhere, so it is refused."""
 
-Name = Annotated[str, AfterValidator(_filled)]
+Name = Annotated[str, AfterValidator(_filled), _FILLED_IN_SCHEMA]
 """A selector, or the name of something."""
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
+from pydantic_core import MISSING
+
 View = Literal[
     "rendered",  # the server's HTML
     "mounted",  # the DOM just after mounting
@@ -78,7 +80,7 @@ class Action(LiveRequest):
 
 @dataclass(frozen=True)
 class SetSignal(Action):
-    """Write to a signal."""
+    """Write to a signal. Pydantic's `MISSING` stands for `undefined`."""
 
     signal: str
     value: Any
@@ -108,4 +110,4 @@ class Submit(Action):
 
 def to_wire(request: Request) -> dict[str, Any]:
     """A request as the worker reads it."""
-    return {"kind": type(request).__name__, **vars(request)}
+    return {"kind": type(request).__name__, **{name: value for name, value in vars(request).items() if value is not MISSING}}

@@ -2,42 +2,11 @@
 import { validateTemplate } from '@basenative/validate';
 import { Failure } from './limits.js';
 import { parseInDiv } from './page/parse.js';
+import { play } from './page/play.js';
 import { LivePage } from './page/views.js';
 import { openRealm } from './realms.js';
 
 /** @typedef {import('./page/snapshot.js').Snapshot} Snapshot */
-
-/** @param {{code: string}[]} notes */
-const codes = (notes) => notes.map(({ code }) => code);
-
-/** @param {any} step */
-function toAction({ set, click, input, submit, value }) {
-  if (set !== undefined) return { kind: 'SetSignal', signal: set, value };
-  return { kind: click ? 'Click' : input ? 'Input' : 'Submit', selector: click ?? input ?? submit, value };
-}
-
-/**
- * Mounts a vector's template and takes its steps.
- * @param {any} row
- * @param {LivePage} page
- */
-export function play({ template, context, state, steps }, page) {
-  const controls = [];
-  let error = false;
-  try {
-    page.mount(template, { context, state });
-    controls.push(page.read({ kind: 'ReadControls' }));
-    for (const step of steps) {
-      page.act(toAction(step));
-      controls.push(page.read({ kind: 'ReadControls' }));
-    }
-  } catch (thrown) {
-    if (!(thrown instanceof Failure)) throw thrown;
-    error = true;
-  }
-  const after = Object.keys(state).map((signal) => [signal, page.read({ kind: 'ReadSignal', signal })]);
-  return { dom: page.dom, controls, state_after: Object.fromEntries(after), error, diagnostics: codes(page.notes) };
-}
 
 /** @param {Snapshot[]} nodes @returns {unknown} */
 const withSortedAttributes = (nodes) =>
@@ -54,7 +23,7 @@ export const PROBES = {
   'probe-render'({ template, context, signals }) {
     try {
       const { html, notes } = openRealm('render')({ template, data: { context, state: signals } });
-      return { html, error: false, diagnostics: codes(notes) };
+      return { html, error: false, diagnostics: notes.map((/** @type {{code: string}} */ note) => note.code) };
     } catch (thrown) {
       if (!(thrown instanceof Failure)) throw thrown;
       return { error: true };

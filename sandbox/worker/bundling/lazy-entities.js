@@ -21,7 +21,7 @@ export const lazyEntities = {
       const contents = source
         .replace(TABLE, '')
         .replace(DECODER, () => `let decode$; const htmlDecoder = (text, mode) =>
-          text.includes('&') ? (decode$ ??= getDecoder(${table}))(text, mode) : text;`)
+          /&[#a-z]/i.test(text) ? (decode$ ??= getDecoder(${table}))(text, mode) : text;`)
         .replace(ENCODER, (_, trie) => `let trie$; const htmlTrie = { get: (key) => (trie$ ??= ${trie}).get(key) };`);
       return { contents };
     });

@@ -1,4 +1,5 @@
 // The realm that mounts one template in happy-dom and then takes actions on it.
+import './globals.js';
 import { guarded } from './guard.js';
 import { window } from './window.js';
 import { mount } from './mount.js';

@@ -1,4 +1,5 @@
 // The realm that renders one template on the server.
+import './globals.js';
 import { render } from '@basenative/server';
 import { guarded } from './guard.js';
 import { makeScope, plain } from './scope.js';

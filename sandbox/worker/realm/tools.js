@@ -1,4 +1,5 @@
 // The realm that answers one message to the engine's MCP server. A preview evaluates the template, so it gets no other.
+import './globals.js';
 import { handleMessage } from '@basenative/mcp';
 import { guarded } from './guard.js';
 

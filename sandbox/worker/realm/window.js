@@ -20,7 +20,6 @@ const LACKING = new Set(
 
 const realm = /** @type {Record<string, any>} */ (globalThis);
 const nothing = () => 0;
-realm.performance = { now: nothing };
 
 /** @param {string} name @returns {any} */
 const load = (name) => loaders.get(name)?.();

@@ -1,0 +1,60 @@
+"""`bn-evals score`."""
+
+import sys
+from typing import Any
+
+import click
+
+from bnevals_core.cli.options import scorer_options
+from bnevals_core.errors import BnEvalsError, CorpusError
+
+_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
+
+@click.command("score")
+@click.argument("file", type=_FILE, default="-")
+@click.option("--case", "case_file", type=_FILE, help="Score FILE as one template against this case, for reading.")
+@scorer_options
+def command(file: str, case_file: str | None, **sandbox: Any) -> None:
+    """Score templates or replies that you already have.
+
+    FILE (standard input by default) holds JSON Lines of {"case": {...}, "template": "..."}, or with "reply" to extract
+    the template first. One line of JSON comes out for each, in order. A bad line gives {"error": "..."} and exit code 3.
+
+    With --case, FILE is a template, and its output and each assertion are shown.
+    """
+    if case_file is None:
+        _score_lines(file, sandbox)
+    elif file == "-":
+        raise click.UsageError("Name the template's file: bn-evals score --case CASE.json TEMPLATE.html")
+    else:
+        _score_one(file, case_file, sandbox)
+
+
+def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
+    from bnevals_core.files import to_json
+    from bnevals_core.scoring.scorer import Scorer
+    from bnevals_core.scoring.stream import score_lines
+
+    errors = 0
+    with Scorer(**sandbox) as scorer:
+        # Not sys.stdin, nor closed here: either would wait for the thread that may still be reading when we stop.
+        source = open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-")  # noqa: PTH123, SIM115
+        for outcome in score_lines(source, scorer):
+            errors += isinstance(outcome, str)
+            print(to_json({"error": outcome} if isinstance(outcome, str) else outcome), flush=True)
+    if errors:
+        raise BnEvalsError(f"{errors} line(s) could not be scored; each has an error in its place.")
+
+
+def _score_one(template_file: str, case_file: str, sandbox: dict[str, Any]) -> None:
+    from bnevals_core.corpus.reading import read_case, read_template
+    from bnevals_core.scoring.explain import explain
+    from bnevals_core.scoring.scorer import Scorer
+
+    case, template = read_case(case_file), read_template(template_file)
+    with Scorer(**sandbox) as scorer:
+        try:
+            click.echo(explain(scorer.score(template, case)))
+        except CorpusError as error:
+            raise CorpusError(*(f"{case_file}: {problem}" for problem in error.problems)) from None

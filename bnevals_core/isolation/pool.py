@@ -1,0 +1,192 @@
+"""Keeps sandboxes warm, shares jobs among them, and decides whose fault it is when one is lost."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from bnevals_core.errors import SandboxError
+from bnevals_core.files import to_json
+from bnevals_core.isolation.worker import Worker, WorkerLost
+
+T = TypeVar("T")
+
+# Jobs are sent ahead so that a worker never waits for us. They must fit in the pipe, since we are not reading meanwhile.
+_BATCH_JOBS = 16
+_BATCH_BYTES = 48_000
+_CLOSED = "The scorer is closed."
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The job itself is at fault: it passed a limit. `progress` is what it had reported by then."""
+
+    reason: str
+    progress: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Job(Generic[T]):
+    line: bytes
+    read: Callable[[Any], T]
+    future: Future[T]
+
+    def finish(self, outcome: Callable[[], Any]) -> None:
+        try:
+            value = self.read(outcome())
+        except Exception as error:
+            self.future.set_exception(error)
+        else:
+            self.future.set_result(value)
+
+
+def _unwrap(reply: dict[str, Any]) -> Any:
+    if "error" in reply:
+        raise SandboxError(f"The sandbox could not finish: {reply['error']}")
+    return Failure(reply["failure"]) if "failure" in reply else reply["result"]
+
+
+class Pool:
+    """Up to `size` workers, each started when there is work for it and served by a thread. Thread-safe."""
+
+    def __init__(self, start: Callable[[], Worker], size: int, *, reuse: bool) -> None:
+        self._start_worker = start
+        self._size = size
+        self._reuse = reuse
+        self._changed = threading.Condition()
+        self._queue: deque[_Job[Any]] = deque()
+        self._threads: list[threading.Thread] = []
+        self._workers: set[Worker] = set()
+        self._idle = 0
+        self._closed = False
+
+    def submit(self, job: dict[str, Any], read: Callable[[Any], T]) -> Future[T]:
+        """Queue a job. `read` turns its result, or its `Failure`, into the future's value."""
+        queued = _Job(to_json(job).encode("ascii") + b"\n", read, Future())
+        with self._changed:
+            if self._closed:
+                raise SandboxError(_CLOSED)
+            self._queue.append(queued)
+            if len(self._queue) > self._idle:
+                self._add_thread()
+            self._changed.notify()
+        return queued.future
+
+    def warm(self, count: int) -> None:
+        """Have `count` workers started, in the background."""
+        with self._changed:
+            for _ in range(count - len(self._threads)):
+                self._add_thread()
+
+    def close(self) -> None:
+        """End every worker. Jobs not yet answered raise `SandboxError`."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            workers, threads = list(self._workers), list(self._threads)
+        for worker in workers:
+            worker.kill()
+        for thread in threads:
+            if thread is not threading.current_thread():
+                thread.join()
+
+    def _add_thread(self) -> None:
+        if len(self._threads) < self._size and not self._closed:
+            self._idle += 1
+            self._threads.append(threading.Thread(target=self._serve, name="bn-evals sandbox", daemon=True))
+            self._threads[-1].start()
+
+    def _take(self) -> list[_Job[Any]] | None:
+        """This thread's next jobs, or None once the pool is closed and drained."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._closed)
+            if not self._queue:
+                return None
+            share = min(_BATCH_JOBS, len(self._queue) // len(self._threads)) if self._reuse else 1
+            jobs = [self._queue.popleft()]
+            size = len(jobs[0].line)
+            while len(jobs) < share and (size := size + len(self._queue[0].line)) <= _BATCH_BYTES:
+                jobs.append(self._queue.popleft())
+            self._idle -= 1
+        return [job for job in jobs if job.future.running() or job.future.set_running_or_notify_cancel()]
+
+    def _serve(self) -> None:
+        worker = self._try_start()
+        while (taken := self._take()) is not None:
+            jobs = deque(taken)
+            if jobs and (worker := worker or self._try_start()):
+                with suppress(WorkerLost):
+                    worker.send([job.line for job in jobs])
+                    while jobs:
+                        self._answer(jobs, partial(_unwrap, worker.receive()))
+            if worker and (jobs or not self._reuse):
+                self._retire(worker)
+                worker = None
+            if jobs:
+                # The oldest job was under way when the worker was lost. The others have not been looked at.
+                with self._changed:
+                    while len(jobs) > 1:
+                        self._queue.appendleft(jobs.pop())
+                    self._changed.notify_all()
+                jobs[0].finish(partial(self._try_alone, jobs[0]))
+            if jobs or not taken:
+                self._count_idle()
+        if worker:
+            self._retire(worker)
+
+    def _answer(self, jobs: deque[_Job[Any]], outcome: Callable[[], Any]) -> None:
+        job = jobs.popleft()
+        if not jobs:
+            # Before the caller wakes, or its next job would start a second sandbox beside a free one.
+            self._count_idle()
+        job.finish(outcome)
+
+    def _count_idle(self) -> None:
+        with self._changed:
+            self._idle += 1
+
+    def _try_alone(self, job: _Job[Any]) -> Any:
+        """Run a job in a fresh sandbox, so that nothing else can have used up its limits."""
+        traced = b'{"trace":true,' + job.line[1:]
+        losses: list[tuple[WorkerLost, dict[str, Any]]] = []
+        for _ in range(2):
+            worker = self._start()
+            try:
+                worker.send([traced])
+                return _unwrap(worker.receive())
+            except WorkerLost as lost:
+                if lost.limit and worker.progress:
+                    return Failure(str(lost), worker.progress)
+                losses.append((lost, worker.progress))
+            finally:
+                self._retire(worker)
+        # One silent death can come from outside. Two more at the same point of the same job do not.
+        (first, reached), (second, reached_again) = losses
+        if first.crash and second.crash and reached and reached == reached_again and not self._closed:
+            return Failure("it crashed the sandbox, as running out of memory (512 MiB) does", reached)
+        raise SandboxError(_CLOSED if self._closed else f"The sandbox failed three times; at last {second}")
+
+    def _start(self) -> Worker:
+        if self._closed:
+            raise SandboxError(_CLOSED)
+        worker = self._start_worker()
+        with self._changed:
+            self._workers.add(worker)
+            if self._closed:
+                worker.kill()
+        return worker
+
+    def _try_start(self) -> Worker | None:
+        # A job that finds no worker tries again alone, and the failure is then raised to whoever waits for it.
+        with suppress(Exception):
+            return self._start()
+        return None
+
+    def _retire(self, worker: Worker) -> None:
+        worker.kill()
+        with self._changed:
+            self._workers.discard(worker)

@@ -1,0 +1,73 @@
+"""One sandboxed Node process, and the lines that pass between it and us."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from bnevals_core.inert import excerpt
+from bnevals_core.isolation.backend import Backend, Launch
+from bnevals_core.isolation.bundles import Bundles
+
+# The worker speaks after every quarter second of CPU, so this long a silence is a stall however busy the machine is.
+STALL_SECONDS = 30.0
+_COMMAND = ("node", "--disallow-code-generation-from-strings", "/app/main.cjs")
+
+
+class WorkerLost(Exception):
+    """The worker gave no reply, and is of no more use."""
+
+    def __init__(self, cause: str, *, limit: bool = False, crash: bool = False) -> None:
+        super().__init__(cause)
+        self.limit = limit
+        """It said that the job had passed a limit."""
+        self.crash = crash
+        """It ended without a word."""
+
+
+class Worker:
+    """Answers jobs in the order in which they were sent."""
+
+    def __init__(self, backend: Backend, bundles: Bundles) -> None:
+        self._process = backend.start(Launch(_COMMAND, folders={"/app": bundles.folder}))
+        self._unread = bytearray()
+        self.progress: dict[str, Any] = {}
+        """What traced jobs have reported so far."""
+
+    def send(self, jobs: Sequence[bytes]) -> None:
+        """Hand over jobs, each a line of JSON. If the worker is gone, `receive` says why."""
+        with suppress(OSError):
+            self._process.write(b"".join(jobs), STALL_SECONDS)
+
+    def receive(self) -> dict[str, Any]:
+        """The next reply: a `result`, the job's `failure`, or our own `error`."""
+        while True:
+            message: dict[str, Any] = json.loads(self._read_line())
+            if "limit" in message:
+                raise WorkerLost(message["limit"], limit=True)
+            if "fault" in message:
+                raise WorkerLost(message["fault"])
+            if "progress" not in message:
+                return message
+            self.progress.update(message["progress"])
+
+    def _read_line(self) -> bytearray:
+        searched = 0
+        while (end := self._unread.find(b"\n", searched)) < 0:
+            searched = len(self._unread)
+            try:
+                chunk = self._process.read(STALL_SECONDS)
+            except TimeoutError:
+                raise WorkerLost(f"it stalled for {STALL_SECONDS:g} s without using the CPU") from None
+            except OSError:
+                chunk = b""
+            if not chunk:
+                raise WorkerLost(f"it ended: {excerpt(self._process.stderr().strip()) or 'no message'}", crash=True)
+            self._unread += chunk
+        line = self._unread[:end]
+        del self._unread[: end + 1]
+        return line
+
+    def kill(self) -> None:
+        """End the process. Safe from any thread, and safe to repeat."""
+        self._process.kill()

@@ -1,0 +1,42 @@
+"""One score, written out for a person."""
+
+from collections.abc import Iterator
+from textwrap import indent
+
+from bnevals_core.inert import excerpt, inert
+from bnevals_core.scoring.score import Score
+
+
+def _lines(score: Score) -> Iterator[str]:
+    if score.diagnostics or score.runtime_diagnostics:
+        yield "Diagnostics"
+        for found in score.diagnostics:
+            severity = "overruled false alarm" if found.overruled else found.severity
+            yield f"  {found.line}:{found.col} {severity} {found.code}: {found.message}"
+        yield from (f"  {note.stage} {note.code}: {note.message}" for note in score.runtime_diagnostics)
+        yield ""
+    pages = [] if score.html is None else [("Rendered", score.html)]
+    pages += [(f"After action {index}" if index else "Mounted", dom) for index, dom in enumerate(score.dom)]
+    for title, markup in pages:
+        yield f"{title}\n{indent(excerpt(markup.strip(), 4000) or '(nothing)', '  ')}\n"
+    if score.assertions:
+        yield "Assertions"
+        for result in score.assertions:
+            variant = "" if result.hidden is None else f" (hidden[{result.hidden}])"
+            yield f"  {'pass' if result.passed else 'FAIL'}  {result.type}{variant}"
+            yield indent(f"expected {result.expected}", " " * 8)
+            if not result.passed:
+                yield indent(f"found    {result.found}", " " * 8)
+        yield ""
+    if score.drift:
+        yield f"Drift: {', '.join(score.drift)}"
+    if score.failed_at == "assertions":
+        failed = sum(not result.passed for result in score.assertions)
+        yield f"FAIL at assertions: {failed} of {len(score.assertions)} do not hold"
+    else:
+        yield "PASS" if score.passed else f"FAIL at {score.failed_at}: {score.reason}"
+
+
+def explain(score: Score) -> str:
+    """The template's output, each assertion and the verdict, safe to print."""
+    return inert("\n".join(_lines(score)))

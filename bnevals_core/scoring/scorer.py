@@ -1,0 +1,207 @@
+"""The scorer: everything that we ask of the sandbox, as plain calls."""
+
+import os
+import weakref
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, Self, TypeVar, get_args
+
+from bnevals_core.corpus.case import Case
+from bnevals_core.errors import CorpusError, EngineError, RefusedError, SandboxError
+from bnevals_core.generation.conversation import Tool, ToolCall, ToolResult
+from bnevals_core.generation.extract import extract
+from bnevals_core.isolation.bundles import prepare
+from bnevals_core.isolation.choose import choose_backend
+from bnevals_core.isolation.identity import Isolation, SandboxInfo
+from bnevals_core.isolation.pool import Failure, Pool
+from bnevals_core.isolation.worker import Worker
+from bnevals_core.scoring.judge import data_of, judge, variants_of
+from bnevals_core.scoring.score import Mutant, Score
+
+T = TypeVar("T")
+
+TOOL_NAMES = ("validate_template", "render_preview", "list_directives", "check_expression")
+# Each sandbox may take 512 MiB, and one Python process cannot keep more than this busy.
+_MAX_WORKERS = 8
+# Enough of a template for the worker to see that it is over the limit of 256 KiB.
+_SENT_CHARACTERS = 256 * 2**10 + 1
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _required(result: Any) -> Any:
+    if isinstance(result, Failure):
+        raise SandboxError(f"The sandbox could not finish: {result.reason}")
+    return result
+
+
+def _without_markup(problems: list[str] | Failure) -> Score:
+    # An unsound case is refused whatever the reply, so that it can never count against a model.
+    if found := _required(problems):
+        raise CorpusError(*found)
+    return Score(passed=False, failed_at="extract", reason="the reply holds no markup")
+
+
+def _tool_result(call: ToolCall, reply: dict[str, Any] | Failure) -> ToolResult:
+    if isinstance(reply, Failure):
+        return ToolResult(call=call, text=f"The call failed: {reply.reason}", is_error=True)
+    if "error" in reply:
+        return ToolResult(call=call, text=reply["error"]["message"], is_error=True)
+    text = "\n".join(block["text"] for block in reply["result"]["content"] if block["type"] == "text")
+    return ToolResult(call=call, text=text, is_error=bool(reply["result"].get("isError")))
+
+
+async def _awaited(future: Future[T]) -> T:
+    import asyncio
+
+    return await asyncio.wrap_future(future)
+
+
+class Scorer:
+    """Scores templates in warm sandboxes. Safe to share between threads and to use beside a running event loop.
+
+    Args:
+        sandbox: "docker" or "bwrap". By default BNEVALS_SANDBOX, else Docker if an engine answers, else bubblewrap.
+        isolation: whether each case gets a fresh "realm" or a whole "container".
+        engine: "bundled", "npm:VERSION" or a path. By default the official packages in ./node_modules, else bundled.
+        workers: the most sandboxes to run at once. By default one a core, up to eight.
+    """
+
+    def __init__(
+        self,
+        sandbox: str | None = None,
+        isolation: Isolation = "realm",
+        engine: str | os.PathLike[str] | None = None,
+        workers: int | None = None,
+    ) -> None:
+        if isolation not in get_args(Isolation):
+            raise RefusedError(f"isolation must be 'realm' or 'container', not {isolation!r}.")
+        if workers is not None and workers < 1:
+            raise RefusedError(f"workers must be at least 1, not {workers}.")
+        backend = choose_backend(sandbox)
+        bundles = prepare(None if engine is None else os.fspath(engine), backend)
+        self.engine = bundles.engine
+        self.sandbox = SandboxInfo(name=backend.name, isolation=isolation, version=backend.version)
+        self.workers = workers or min(_cores(), _MAX_WORKERS)
+        self._pool = Pool(partial(Worker, backend, bundles), self.workers, reuse=isolation == "realm")
+        self._close = weakref.finalize(self, self._pool.close)
+
+    def __enter__(self) -> Self:
+        self.warm(1)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(self, *_: object) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self.close)
+
+    def warm(self, workers: int | None = None) -> None:
+        """Start sandboxes now, in the background, and not when the first jobs arrive."""
+        self._pool.warm(workers or self.workers)
+
+    def close(self) -> None:
+        """End the sandboxes."""
+        self._close()
+
+    def submit(self, template: str, case: Case | Mapping[str, Any]) -> Future[Score]:
+        """Start scoring a template, exactly as given."""
+        if not isinstance(template, str):
+            raise TypeError(f"the template must be a string, not {type(template).__name__}")
+        case = Case.model_validate(case)
+        job = {"op": "score", "template": template[:_SENT_CHARACTERS], "variants": variants_of(case)}
+        return self._pool.submit(job, partial(judge, template, case))
+
+    def submit_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Future[Score]:
+        """Start scoring the template that a model's reply holds."""
+        template = extract(reply)
+        if template is not None:
+            return self.submit(template, case)
+        return self._pool.submit({"op": "lint", "variants": variants_of(Case.model_validate(case))}, _without_markup)
+
+    def score(self, template: str, case: Case | Mapping[str, Any]) -> Score:
+        """Score a template. Raises `CorpusError` for an unsound case, and `SandboxError` if the fault is ours."""
+        return self.submit(template, case).result()
+
+    def score_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Score:
+        """Extract the template from a model's reply, and score it."""
+        return self.submit_reply(reply, case).result()
+
+    async def ascore(self, template: str, case: Case | Mapping[str, Any]) -> Score:
+        """`score`, without blocking the event loop."""
+        return await _awaited(self.submit(template, case))
+
+    async def ascore_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Score:
+        """`score_reply`, without blocking the event loop."""
+        return await _awaited(self.submit_reply(reply, case))
+
+    def score_many(self, pairs: Iterable[tuple[str, Case | Mapping[str, Any]]]) -> Iterator[Score]:
+        """Score (template, case) pairs lazily, in order, on all cores."""
+        return self._in_order(self.submit(template, case) for template, case in pairs)
+
+    def tools(self) -> list[Tool]:
+        """The engine's tools that a model is offered."""
+        reply = self.ask({"op": "mcp", "method": "tools/list"}).result()
+        listed = {tool["name"]: tool for tool in reply.get("result", {}).get("tools", [])}
+        if missing := [name for name in TOOL_NAMES if name not in listed]:
+            raise EngineError(f"The engine's MCP server does not offer {', '.join(missing)}.")
+        return [
+            Tool(name=name, description=listed[name]["description"], parameters=listed[name]["inputSchema"])
+            for name in TOOL_NAMES
+        ]
+
+    async def acall_tool(self, call: ToolCall) -> ToolResult:
+        """Run a tool. A call that passes a limit is answered with an error, for the model to read."""
+        if call.name not in TOOL_NAMES:
+            return ToolResult(call=call, text=f"There is no such tool. Use {', '.join(TOOL_NAMES)}.", is_error=True)
+        job = {"op": "mcp", "method": "tools/call", "params": {"name": call.name, "arguments": call.arguments}}
+        return await _awaited(self._pool.submit(job, partial(_tool_result, call)))
+
+    async def adrift(self, template: str) -> list[str]:
+        """The other frameworks whose syntax a template uses. One too large to read has none."""
+        job = {"op": "drift", "template": template[:_SENT_CHARACTERS]}
+        return await _awaited(self._pool.submit(job, lambda drift: [] if isinstance(drift, Failure) else drift))
+
+    def mutants(self, template: str, case: Case) -> list[Mutant]:
+        """Copies of a template, each broken in one place."""
+        found = self.ask({"op": "mutants", "template": template, "data": data_of(case)}).result()
+        return [Mutant.model_validate(mutant) for mutant in found]
+
+    def problems(self, cases: Iterable[Case]) -> list[list[str]]:
+        """For each case, what is wrong with its regular expressions, selectors and computeds, as "field: message"."""
+        return list(self._in_order(self.ask({"op": "lint", "variants": variants_of(case)}) for case in cases))
+
+    def first_values(self, case: Case) -> dict[str, Any]:
+        """What each of a case's computeds starts as."""
+        return self.ask({"op": "computed", "data": data_of(case)}).result() if case.computed else {}
+
+    def ask(self, job: dict[str, Any]) -> Future[Any]:
+        """Send the worker one of the jobs in `sandbox/worker/jobs.js`. For the core's own use."""
+        return self._pool.submit(job, _required)
+
+    @property
+    def window(self) -> int:
+        """How many jobs to keep under way so that no sandbox waits."""
+        return 64 * self.workers
+
+    def _in_order(self, futures: Iterable[Future[T]]) -> Iterator[T]:
+        pending: deque[Future[T]] = deque()
+        try:
+            for future in futures:
+                pending.append(future)
+                while pending and (len(pending) >= self.window or pending[0].done()):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()

@@ -1,0 +1,31 @@
+"""Measures how far an engine, in the sandbox, agrees with recorded vectors, and lists each row that differs."""
+
+from pathlib import Path
+
+import click
+
+from bnevals_core import Scorer
+from bnevals_core.cli.options import scorer_options
+from bnevals_core.inert import inert
+from bnevals_core.scoring import agreement
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default=agreement.SHIPPED)
+@scorer_options
+def main(folder: Path, sandbox: str | None, isolation: str, engine: str | None) -> None:
+    with Scorer(sandbox, "container" if isolation == "container" else "realm", engine) as scorer:
+        click.echo(f"engine: {scorer.engine.name} {scorer.engine.version}")
+        for kind in (*agreement.ENGINE_KINDS, "score"):
+            rows = agreement.read_vectors(kind, folder)
+            wrong = []
+            for row, found in zip(rows, agreement.answers(scorer, kind, rows), strict=True):
+                expected = agreement.recorded(kind, row)
+                if names := agreement.differences(scorer, expected, found):
+                    wrong.append(f"    {row['id']}: {agreement.describe(names[0], expected, found)}")
+            right = len(rows) - len(wrong)
+            click.echo(inert("\n".join([f"{kind}: {right} of {len(rows)} ({right / len(rows):.2%})", *wrong])))
+
+
+if __name__ == "__main__":
+    main()
