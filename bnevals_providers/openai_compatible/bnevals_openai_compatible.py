@@ -229,19 +229,20 @@ class OpenAICompatible(HttpProvider):
     async def _ollama_info(self, name: str) -> ModelInfo:
         """Ollama's /v1 tells neither tool support nor the digest, but its native API is one level up."""
         capabilities = (await self.post("/../api/show", {"model": name}, lookup=True)).data.get("capabilities")
-        digest = (await self._ollama_entry("/../api/tags")).get("digest")
+        digest = self._ollama_entry(await self.get("/../api/tags")).get("digest")
         return ModelInfo(supports_tools=capabilities is None or "tools" in capabilities, digest=digest)
 
-    async def _ollama_entry(self, path: str) -> dict[str, Any]:
+    def _ollama_entry(self, listing: Reply) -> dict[str, Any]:
         names = (self.model.lower(), f"{self.model.lower()}:latest")
-        models = (await self.get(path)).data.get("models") or []
+        models = listing.data.get("models") or []
         return next((entry for entry in models if entry["name"].lower() in names), {})
 
     async def _checked_with_ollama(self, turn: Turn, body: dict[str, Any]) -> Turn:
         """Ollama's /v1 drops what does not fit the window and answers 200. Find out whether it did."""
-        window = (await self._ollama_entry("/../api/ps")).get("context_length")
-        # A token is at least a byte, so most conversations plainly fit.
-        if window is None or len(ascii(body)) + turn.usage.output_tokens < window:
+        loaded = await self.get("/../api/ps")
+        window = self._ollama_entry(loaded).get("context_length", 0)
+        # A gateway may pass on /v1 alone. And a token is at least a byte, so most conversations plainly fit.
+        if loaded.status == 404 or len(ascii(body)) + turn.usage.output_tokens < window:
             return turn
         probe = {
             "model": self.model,
@@ -252,12 +253,12 @@ class OpenAICompatible(HttpProvider):
             "options": {"num_predict": 1},
         }
         reply = await self.post("/../api/chat", probe)
-        detail = f"Ollama's window of {window} tokens is full; the ollama provider has --num-ctx"
+        detail = "Ollama's window is full; the ollama provider has --num-ctx"
         if reply.complains_of(OVERFLOW):
             return Turn(stop="context", stop_detail=detail, usage=turn.usage, model=turn.model)
         if reply.failed:
             raise reply.error("So it is not known whether Ollama read the whole conversation.")
-        if turn.usage.input_tokens + turn.usage.output_tokens > window:
+        if 0 < window < turn.usage.input_tokens + turn.usage.output_tokens:
             return turn.model_copy(update={"stop": "length", "stop_detail": detail, "tool_calls": ()})
         return turn
 

@@ -149,6 +149,22 @@ def test_a_server_without_tool_calling_stops_the_model_and_names_the_flag():
         one_turn(NAME, Raw(400, {"error": {"message": '"auto" tool choice requires --enable-auto-tool-choice'}}))
 
 
+@pytest.mark.parametrize(
+    ("loaded", "probe", "stop"),
+    [
+        ([{"name": "m:latest", "context_length": 4096}], Raw(500), "end"),
+        ([{"name": "m:latest", "context_length": 12}], Raw(200, {}), "length"),
+        ([], Raw(400, {"error": "the input length exceeds the context length"}), "context"),
+    ],
+)
+def test_ollama_behind_v1_is_asked_whether_it_cut_anything(loaded, probe, stop):
+    step = completion({"content": "<p>"})
+    step.body |= {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 10, "completion_tokens": 5}}
+    routes = {"/api/ps": Raw(200, {"models": loaded}), "/api/chat": probe}
+    with ChatServer([step], routes=routes) as server, Session(NAME, server.url) as session:
+        assert session.ask().stop == stop
+
+
 def test_reasoning_that_only_the_total_counts_is_output():
     step = completion({"content": "<p>"})
     details = {"prompt_tokens_details": {"cached_tokens": 4}}
