@@ -41,7 +41,8 @@ def print_comparison(before: Run, after: Run, comparison: Comparison) -> None:
 
 def _flip(flip: Flip) -> str:
     before, after = (f"{side.passed}/{side.scored}" for side in (flip.before, flip.after))
-    return f"{flip.id}: {before} to {after} ({excerpt(flip.reason, _LONGEST_REASON)})"
+    tense = "now fails" if flip.after.rate < flip.before.rate else "had failed"
+    return f"{flip.id}: {before} to {after}, {tense} at {excerpt(flip.reason, _LONGEST_REASON)}"
 
 
 def _notes(before: Manifest, after: Manifest, comparison: Comparison) -> Iterator[str]:

@@ -59,7 +59,7 @@ def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
     [
         ("P" * 20, "F" * 8 + "P" * 12, 1, "B is worse than A"),
         ("P" * 20, "F" * 8 + "P" * 11 + "E", 1, "1 case dropped"),
-        ("P" * 20, "F" * 2 + "P" * 18, 0, "case-01: 1/1 to 0/1 (assertions: no hello)"),
+        ("P" * 20, "F" * 2 + "P" * 18, 0, "case-01: 1/1 to 0/1, now fails at assertions: no hello"),
         ("F" * 20, "P" * 20, 0, "better"),
         ("P" * 20, "E" * 19 + "P", 3, "incomplete"),
         ("PP", "EE", 2, "nothing to compare"),
