@@ -46,7 +46,7 @@ class Command:
             arguments = list(self.words[1:])
         command = [program, *(self._show_argument(view, argument) for argument in arguments)]
         workdir = view.inside(self.folder) if view.shows(self.folder) else "/tmp"
-        return Launch(command, view.folders, workdir, environment, scratch=True, image=self.image)
+        return Launch(command, view.finish(), workdir, environment, scratch=True, image=self.image)
 
     def _for_node(self) -> list[str] | None:
         """The command for the sandbox's own Node, if it is a JavaScript server."""

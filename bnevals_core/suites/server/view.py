@@ -39,10 +39,11 @@ def is_too_broad(folder: Path) -> bool:
 
 
 class View:
-    """Collects `folders` for a launch. A host path appears at the same path under `prefix`. Raises `ValueError`."""
+    """Collects the folders of a launch. A host path appears at the same path under `prefix`. Raises `ValueError`."""
 
     def __init__(self, stage: Path, prefix: str) -> None:
-        self.folders: dict[str, Path] = {}
+        self._folders: dict[str, Path] = {}
+        self._links: dict[Path, Path] = {}
         self._stage = stage
         self._prefix = prefix
         self._libraries: list[Path] = []
@@ -65,7 +66,7 @@ class View:
             self._libraries.append(folder)
             place = at or self.inside(folder)
             self._staged(place).mkdir(parents=True, exist_ok=True)
-            self.folders[place] = folder
+            self._folders[place] = folder
 
     def show_project(self, folder: Path) -> None:
         """Show a copy of a folder, and the `node_modules` in which Node would look from there."""
@@ -75,7 +76,7 @@ class View:
             return
         self._projects.append(folder)
         self._copy_tree(folder)
-        self.folders[self.inside(folder)] = self._staged(self.inside(folder))
+        self._folders[self.inside(folder)] = self._staged(self.inside(folder))
         for parent in folder.parents:
             self.show_libraries(parent / "node_modules")
 
@@ -90,8 +91,15 @@ class View:
         folder = place.rpartition("/")[0]
         self._staged(folder).mkdir(parents=True, exist_ok=True)
         self._copy(path, self._staged(place))
-        self.folders[folder] = self._staged(folder)
+        self._folders[folder] = self._staged(folder)
         return place
+
+    def finish(self) -> dict[str, Path]:
+        """The folders to mount. Links are made last, so that nothing is ever written or mounted through one."""
+        for copy, target in self._links.items():
+            if not os.path.lexists(copy):
+                copy.symlink_to(target)
+        return self._folders
 
     def _staged(self, place: str) -> Path:
         return self._stage / place.lstrip("/")
@@ -105,21 +113,23 @@ class View:
             elif path.is_dir() and not path.is_symlink():
                 if not _is_left_out(path):
                     self._copy_tree(path)
-            elif (path.is_symlink() or path.is_file()) and not is_withheld(path):
+            elif (path.is_symlink() or (path.is_file() and os.access(path, os.R_OK))) and not is_withheld(path):
                 self._copy(path, target / path.name)
 
     def _copy(self, path: Path, copy: Path) -> None:
         """A link is copied as a link, so it leads only to what is shown anyway."""
-        if os.path.lexists(copy):
+        if path.is_symlink():
+            self._links[copy] = path.readlink()
+        if path.is_symlink() or copy.exists():
             return
         self._files += 1
-        self._bytes += path.lstat().st_size
+        self._bytes += path.stat().st_size
         if self._files > _MAX_FILES or self._bytes > MAX_BYTES:
             raise ValueError(
                 f"the server's folder holds over {_MAX_FILES} files or {MAX_BYTES // MIB} MiB (reached at {path}). "
                 "Give --package a smaller one."
             )
-        shutil.copy(path, copy, follow_symlinks=False)
+        shutil.copy(path, copy)
 
 
 def _is_left_out(folder: Path) -> bool:

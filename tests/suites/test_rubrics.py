@@ -1,0 +1,176 @@
+"""Verdicts and recorded expectations equal Nimbus's, and suite files are held to its rules."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bnevals_core import ToolReply
+from bnevals_core.suites import jsontext
+from bnevals_core.suites.errors import EvalError
+from bnevals_core.suites.golden import Unrecordable, expectation
+from bnevals_core.suites.recorder import assemble
+from bnevals_core.suites.suite_file import Inputs, parse_suite, parse_suites, read_rubric
+from bnevals_core.suites.verdict import NoReply, judge, read_result
+from support.packages import DATA, case
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "$type", "$$", "1"]), inner),
+    max_leaves=8,
+)
+
+
+def rows(name):
+    found = [jsontext.parse_file(line) for line in (DATA / name).read_bytes().splitlines()]
+    return [pytest.param(row, id=row["note"]) for row in found]
+
+
+def answer(reply):
+    if isinstance(reply, dict) and "failed" in reply:
+        return NoReply(reason=reply["failed"])
+    if isinstance(reply, dict) and "repeat" in reply:
+        return ToolReply(text=reply["repeat"] * reply["count"])
+    return read_result(reply)
+
+
+def verdict(text, rubric, **keys):
+    return judge(read_rubric({"rubric": rubric, **keys}), ToolReply(text=text))
+
+
+def suite_bytes(cases, **changes):
+    return json.dumps({"format": 1, "name": "a", "cases": cases, **changes}).encode()
+
+
+@pytest.mark.parametrize("row", rows("suite-match.jsonl"))
+def test_verdicts_equal_nimbus(row):
+    suite = parse_suite("a", suite_bytes([case("one", "echo", row["expect"])]))
+    mismatch = judge(suite.cases[0].expect, answer(row["reply"]))
+    assert (mismatch and mismatch.reason) == row["reason"]
+
+
+@pytest.mark.parametrize("row", rows("suite-record.jsonl"))
+def test_recordings_equal_nimbus_and_replay(row):
+    first, second = answer(row["first"]), answer(row["second"])
+    inputs = Inputs.model_validate({"format": 1, "name": "a", "cases": [{"name": "n", "tool": "t", "input": {}}]})
+    if "skip" in row:
+        with pytest.raises(EvalError) as refusal:
+            assemble(inputs, [first], [second])
+        assert refusal.value.document()["skipped"] == [{"case": "n", "why": row["skip"]}]
+        return
+    recording = assemble(inputs, [first], [second])
+    if not row.get("upstreamDefect"):
+        assert json.dumps(recording.suite["cases"][0]["expect"]) == json.dumps(row["expect"])
+    expect = parse_suite("a", recording.content()).cases[0].expect
+    assert judge(expect, first) is judge(expect, second) is None
+
+
+def test_a_recorded_suite_stays_within_its_size_and_later_cases_still_fit():
+    calls = [{"name": name, "tool": "t", "input": {}} for name in "abc"]
+    inputs = Inputs.model_validate({"format": 1, "name": "a", "cases": calls})
+
+    def recorded(middle):
+        answers = [ToolReply(text="x" * size) for size in (600_000, middle, 1)]
+        return assemble(inputs, answers, answers)
+
+    room = 2**20 - len(recorded(0).content())
+    assert (len(recorded(room).content()), recorded(room).skips()) == (2**20, [])
+    assert recorded(room + 1).skips() == [{"case": "c", "why": "reply-too-large"}]
+    assert recorded(600_000).skips() == [{"case": "b", "why": "reply-too-large"}]
+
+
+@given(JSON, JSON)
+def test_a_merged_pattern_always_fits_both_replies(one, other):
+    replies = [ToolReply(text=jsontext.encode({"same": 1, "v": value}).decode()) for value in (one, other)]
+    try:
+        expect = read_rubric(expectation(*replies))
+    except Unrecordable as skip:
+        assert skip.why in ("changes-type", "changes-shape")
+    else:
+        assert [judge(expect, reply) for reply in replies] == [None, None]
+
+
+@given(st.text('[]{}",:1 \\', max_size=8))
+def test_deep_text_is_json_exactly_when_shallow_text_is(middle):
+    def reason(levels):
+        return verdict("[" * levels + middle + "]" * levels, "json-match", value=1).reason
+
+    assert reason(3072) == reason(100)
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "reason"),
+    [
+        ("9007199254740993", 2**53, None),
+        ("9" * 5000, {"$type": "number"}, None),
+        ("-0", 0, None),
+        ("Infinity", {"$type": "number"}, "reply is not JSON"),
+        ("[" * 500_000, [], "reply is not JSON"),
+        ("[" * 500_000 + "]" * 500_000, [], "reply too deep"),
+    ],
+    ids=range(6),
+)
+def test_python_traps(text, value, reason):
+    mismatch = verdict(text, "json-match", value=value)
+    assert (mismatch and mismatch.reason) == reason
+
+
+def test_a_failure_shows_where_the_reply_differs():
+    pointer = verdict('{"a/b": [1, {"c": 3}]}', "json-match", value={"a/b": [1, {"c": 2}]})
+    assert pointer.detail == "at /a~1b/1/c: expected 2, found 3"
+    diff = verdict("same\n" * 9000 + "new \nend", "exact", value="same\n" * 9000 + "new\nend").detail
+    assert "line 9001, column 4" in diff
+    assert '- "new\\n"\n+ "new \\n"' in diff
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (suite_bytes([]), "cases: List should have at least 1"),
+        (suite_bytes([case("a")], format=True), "format:"),
+        (suite_bytes([case("a")], format=2), "format: is 2"),
+        (suite_bytes([case("a")], extra=1), "extra: unknown key"),
+        (suite_bytes([case("a"), case("a")]), "2 cases are named 'a'"),
+        (suite_bytes([case("\U0001f680" * 61)]), "cases[0].name: should have 1 to 120"),
+        (suite_bytes([case("a", text="x" * 65536)]), "input: is larger than 64 KiB"),
+        (suite_bytes([case("a", text=json.loads("[" * 64 + "]" * 64))]), "input: is nested more than 64"),
+        (suite_bytes([case("a", "echo", {"rubric": "exakt"})]), "Did you mean 'exact'"),
+        (suite_bytes([case("a", "echo", {"rubric": "exact", "value": 1})]), "cases[0].expect.value:"),
+        (suite_bytes([case("a", "echo", {"rubric": "exact", "value": "", "error": 1})]), "expect.error:"),
+        (suite_bytes([case("a", "echo", {"rubric": "json-match"})]), "expect.value: is missing"),
+        (suite_bytes([case("a", "echo", {"rubric": "json-match", "value": [{"$type": "integer"}]})]), "$type"),
+        (suite_bytes([case("a", "echo", {"rubric": "json-match", "value": {"$type": "null", "a": 1}})]), "$type"),
+        (suite_bytes([case("a", "echo", {"rubric": "one-of", "values": [1], "path": None})]), "JSON Pointer"),
+        (suite_bytes([case("a", "echo", {"rubric": "one-of", "values": []})]), "expect.values:"),
+        (b'{"format": 1,\n}', "line 2, column 1"),
+        (b'{"name": "caf\xe9"}', "save it as UTF-8"),
+        (b"[" * 100_000 + b"]" * 100_000, "should be an object"),
+        (b" " * (2**20 + 1), "larger than 1 MiB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_suite_is_refused_with_its_cause(data, cause):
+    with pytest.raises(EvalError, match="ERR_EVAL_SUITE_INVALID: evals/a") as refusal:
+        parse_suites({"evals/a.eval.json": data})
+    assert cause in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_suite_loads_however_it_was_saved(encoding):
+    text = suite_bytes([case("caf\u00e9 \ud83d", **{"\ud83d": 1})]).decode()
+    assert parse_suite("a", text.encode(encoding)) == parse_suite("a", text.encode())
+
+
+def test_the_set_of_suites():
+    one = suite_bytes([case("a")])
+    names = ["evals/\uff5e.eval.json", "evals/\U0001f600.eval.json", "evals/sub/a.eval.json", "evals/notes.json"]
+    assert list(parse_suites(dict.fromkeys(names, one))) == [names[1], names[0]]
+    many = suite_bytes([case(str(number)) for number in range(101)])
+    for files, cause in [
+        ({"evals/a.EVAL.json": one}, "lower-case"),
+        ({f"evals/{number}.eval.json": one for number in range(21)}, "limit is 20"),
+        ({"evals/a.eval.json": many, "evals/b.eval.json": many}, "202 cases"),
+    ]:
+        with pytest.raises(EvalError, match=cause):
+            parse_suites(files)
