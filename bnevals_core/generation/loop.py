@@ -9,7 +9,6 @@ from bnevals_core.generation.written_calls import MalformedCallError, written_ca
 from bnevals_core.runs.records import Exchange
 
 _MOST_PAUSES = 8
-_WINDOW = "Raise --num-ctx for Ollama, or the server's context size."
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,18 @@ class Failed:
 def _cut_short(turn: Turn, index: int) -> Ask | Failed | None:
     """What a turn that is not whole leads to. Its calls are never run."""
     detail = f" ({turn.stop_detail})" if turn.stop_detail else ""
+    # A provider that names a flag knows better than we do which limit was reached.
+    knows = "--" in detail
+    window = "" if knows else " Raise --num-ctx for Ollama, or the server's context size."
     match turn.stop:
         case "length":
-            return Failed(index + 1, f"The reply was truncated at the token limit{detail}. Raise --max-tokens.")
+            advice = f"{detail}." if knows else ". Raise --max-tokens."
+            return Failed(index + 1, f"The reply was truncated at the token limit{advice}")
         case "context" if index == 0:
-            return Ask(index, f"The prompt and a first reply do not fit the context window{detail}. {_WINDOW}")
+            return Ask(index, f"The prompt and a first reply do not fit the context window{detail}.{window}")
         case "context":
             # Only the arm with tools gets this far, so dropping the case as an error would inflate the lift.
-            return Failed(index + 1, f"The tool loop filled the context window{detail}. {_WINDOW}")
+            return Failed(index + 1, f"The tool loop filled the context window{detail}.{window}")
         case "refusal":
             return Failed(index + 1, f"The model refused{detail}.")
         case "malformed_call":

@@ -5,11 +5,15 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
+from bnevals_core.runs.questions import ARM_NAMES
+
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from bnevals_core.corpus.case import Case
     from bnevals_core.generation.conversation import Tool
+    from bnevals_core.runs.records import Manifest
+    from bnevals_core.scoring.scorer import Scorer
 
 _TASK = "Write a BaseNative template that meets the requirement below. Answer with the markup alone, unexplained."
 
@@ -34,3 +38,13 @@ def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool
     ]
     # No provider can send a lone surrogate, so it goes as its escape.
     return "\n\n".join(filter(None, parts)).encode("utf-8", "backslashreplace").decode("utf-8")
+
+
+def prompts_for(manifest: Manifest, cases: Mapping[str, Case], scorer: Scorer) -> dict[str, dict[str, str]]:
+    """The prompt of each asked case, by id and then by the arm's name."""
+    offers = {ARM_NAMES[tools]: manifest.tools if tools else [] for tools in manifest.arms}
+    prompts = {}
+    for case_id in manifest.asked_ids:
+        values = scorer.first_values(cases[case_id])
+        prompts[case_id] = {arm: prompt_for(cases[case_id], values, tools) for arm, tools in offers.items()}
+    return prompts

@@ -7,7 +7,7 @@ from functools import partial
 
 from bnevals_core.errors import FinalError
 from bnevals_core.files import to_json
-from bnevals_core.generation.conversation import Conversation, Tool, ToolCall, ToolResult, Usage
+from bnevals_core.generation.conversation import Conversation, Tool, Usage
 from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
 from bnevals_core.generation.retry import Gate, NotAskedError
 from bnevals_core.runs.cost import Budget, guess_tokens
@@ -89,7 +89,7 @@ class Interview:
                         self._journal.append(question, TurnLine(index=index, exchange=exchange))
                     opening = False
                 case CallTools(index, calls, recovered):
-                    results = tuple([await self._call(call, offered) for call in calls])
+                    results = tuple([await self._ready.scorer.acall_tool(call) for call in calls])
                     self._journal.append(question, ToolsLine(index=index, results=results, recovered=recovered))
                 case _:
                     return
@@ -108,11 +108,6 @@ class Interview:
         sent = guess_tokens(to_json([conversation, tools]))
         usage = Usage(input_tokens=sent, output_tokens=self._entrant.provider.options.max_tokens)
         return self._price(usage, None) if self._price else 0
-
-    async def _call(self, call: ToolCall, offered: list[str]) -> ToolResult:
-        if call.name in offered:
-            return await self._ready.scorer.acall_tool(call)
-        return ToolResult(call=call, text=f"No such tool. The tools are {', '.join(offered)}.", is_error=True)
 
     async def _check_weights(self) -> None:
         """A model that was pulled again mid-run has answered as two models, and nothing tells which was which."""

@@ -21,6 +21,7 @@ HOME = Path(".bn-evals")
 MANIFEST = "manifest.json"
 CASES = "cases.json"
 JOURNAL = "journal.jsonl"
+SIGNATURE = "signature.json"
 LOCK = ".lock"
 
 Stored = TypeVar("Stored", bound=Value)
@@ -99,6 +100,13 @@ def existing_manifest(folder: Path) -> Manifest | None:
     return None
 
 
+def refuse_if_signed(folder: Path) -> None:
+    """A signed run is closed."""
+    if (folder / SIGNATURE).exists():
+        advice = f"Delete its {SIGNATURE} and sign again afterwards, or give another --run-dir."
+        raise RefusedError(f"{folder} is signed, and adding to it would break the signature. {advice}")
+
+
 def _numbered() -> list[tuple[int, str, Path]]:
     names = [(re.fullmatch(r"(\d+)-(.+)", path.name), path) for path in HOME.glob("*")]
     return sorted((int(name[1]), name[2], path) for name, path in names if name)
@@ -149,9 +157,13 @@ def open_folder(folder: Path, setup: Setup) -> Iterator[Journal]:
     except OSError as error:
         raise RefusedError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
     with locked(folder):
-        # The manifest goes first: it marks the folder as ours, should we be killed before the rest is written.
-        write_atomically(folder / MANIFEST, to_json(setup.manifest, indent=2) + "\n")
+        refuse_if_signed(folder)
+        manifest = to_json(setup.manifest, indent=2) + "\n"
+        # A manifest marks a new folder as ours, should we be killed now. An old one stays until its journal is read.
+        if not (folder / MANIFEST).exists():
+            write_atomically(folder / MANIFEST, manifest)
         with closing(Journal(folder / JOURNAL)) as journal:
+            write_atomically(folder / MANIFEST, manifest)
             cases = {"format": FORMAT, "cases": setup.cases, "prompts": setup.prompts}
             write_atomically(folder / CASES, to_json(cases) + "\n")
             yield journal

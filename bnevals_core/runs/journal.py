@@ -56,6 +56,7 @@ class ErrorLine(Value):
 Line = TurnLine | ToolsLine | ScoreLine | ErrorLine
 _LINES: dict[str, type[Line]] = {"turn": TurnLine, "tools": ToolsLine, "score": ScoreLine, "error": ErrorLine}
 _KINDS = {line: kind for kind, line in _LINES.items()}
+DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
 
 
 @dataclass(slots=True)
@@ -128,6 +129,13 @@ def check_format(data: Any, path: Path) -> None:
         raise ValueError("it has no format number")
 
 
+def parse_line(text: bytes, path: Path) -> tuple[dict[str, Any], Line]:
+    """One line of the journal at `path`, as plain data and as a value. A damaged one raises one of `DAMAGE`."""
+    data = json.loads(text)
+    check_format(data, path)
+    return data, _LINES[data["kind"]].model_validate(data)
+
+
 def read_journal(path: Path) -> tuple[History, int]:
     """What the journal holds, and its size in bytes without a torn end. A damaged line costs only its own question."""
     history, size, whole = History(), 0, 0
@@ -137,10 +145,9 @@ def read_journal(path: Path) -> tuple[History, int]:
         for text in file:
             size += len(text)
             try:
-                data = json.loads(text)
-                check_format(data, path)
-                history.add(data["request"], _LINES[data["kind"]].model_validate(data))
-            except (ValueError, KeyError, TypeError, RecursionError):
+                data, line = parse_line(text, path)
+                history.add(data["request"], line)
+            except DAMAGE:
                 if not text.endswith(b"\n"):
                     break
             whole = size

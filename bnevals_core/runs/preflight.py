@@ -15,7 +15,7 @@ from bnevals_core.corpus.references import failing_references
 from bnevals_core.errors import RefusedError
 from bnevals_core.files import digest
 from bnevals_core.generation.conversation import Tool
-from bnevals_core.generation.prompt import prompt_for
+from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.generation.provider import Provider
 from bnevals_core.generation.redact import Redactor
 from bnevals_core.reports.output import check_output
@@ -23,7 +23,7 @@ from bnevals_core.runs import folder as folders
 from bnevals_core.runs.cost import Price, price_for
 from bnevals_core.runs.entrants import Entrant, check, redactor_for, resolve
 from bnevals_core.runs.plan import Plan
-from bnevals_core.runs.questions import ARM_NAMES, Setup, corpus_digest, model_key
+from bnevals_core.runs.questions import Setup, corpus_digest, model_key
 from bnevals_core.runs.records import Manifest
 from bnevals_core.scoring.scorer import Scorer
 
@@ -86,7 +86,7 @@ async def preflight(plan: Plan, scorer: Scorer | None = None, *, offline: bool =
             shard=plan.shard,
             demonstration=corpus.generated,
         )
-        setup = Setup(manifest, data, await asyncio.to_thread(_prompts, manifest, cases, scorer))
+        setup = Setup(manifest, data, await asyncio.to_thread(prompts_for, manifest, cases, scorer))
         yield Ready(plan, setup, folder, earlier, cases, entrants, prices, scorer, redactor)
 
 
@@ -115,16 +115,6 @@ def _materials(plan: Plan, scorer: Scorer | None, problems: list[str]) -> tuple[
             "The engine offers no tools, so there is no lift to measure. Check --engine, or add --no-mcp-delta."
         )
     return corpus, tools
-
-
-def _prompts(manifest: Manifest, cases: dict[str, Case], scorer: Scorer) -> dict[str, dict[str, str]]:
-    prompts = {}
-    for case in map(cases.__getitem__, manifest.asked_ids):
-        values = scorer.first_values(case) if case.computed else {}
-        prompts[case.id] = {
-            ARM_NAMES[arm]: prompt_for(case, values, manifest.tools if arm else []) for arm in manifest.arms
-        }
-    return prompts
 
 
 def _select(corpus: Corpus, plan: Plan, problems: list[str]) -> list[str]:
@@ -167,6 +157,7 @@ def _place(
         if not plan.run_dir:
             folder = _default_folder(plan, entrants, scorer.engine.digest if scorer else "")
         earlier = folders.existing_manifest(folder)
+        folders.refuse_if_signed(folder)
     except RefusedError as error:
         problems += error.problems
         return folder, None

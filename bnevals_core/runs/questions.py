@@ -54,7 +54,7 @@ class Setup:
         """One model's questions in the order to ask them: the arms alternate, so that an outage hits both."""
         manifest = self.manifest
         # The engine words the tools' answers, so it is part of every later request of that arm.
-        offers = {False: None, True: [manifest.tools, manifest.engine.digest]}
+        offers = {False: None, True: [manifest.tools, (manifest.tools_engine or manifest.engine).digest]}
         asked = {tools: digest([model_key(model), model.digest, offers[tools]]) for tools in manifest.arms}
         for sample in range(manifest.samples):
             for case_id in manifest.asked_ids:

@@ -34,6 +34,8 @@ class Manifest(Value):
     version: str
     """Of bn-evals."""
     engine: EngineInfo
+    tools_engine: EngineInfo | None = None
+    """The engine that answered the tool calls, if `rescore` has since scored with another."""
     sandbox: SandboxInfo
     models: list[ModelEntry]
     arms: list[bool]

@@ -1,10 +1,10 @@
 """Carries out a plan: the preflight, every model's questions, then the reports."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 
 from bnevals_core.reports.output import write_report
 from bnevals_core.runs.asking import Interview
+from bnevals_core.runs.blocking import wait_for
 from bnevals_core.runs.cost import Budget
 from bnevals_core.runs.folder import assemble, open_folder
 from bnevals_core.runs.journal import History, Journal
@@ -33,22 +33,7 @@ async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress |
 
 def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
     """`arun` for code that is not async. It also works where an event loop is already running, as in Jupyter."""
-    # A loop of its own in a thread of its own, since this thread may have one that we are blocking.
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(arun(plan, scorer=scorer, progress=progress))
-
-    def drive() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(asyncio.wait([task]))
-
-    with ThreadPoolExecutor(1, "bn-evals run") as thread:
-        try:
-            thread.submit(drive).result()
-        except KeyboardInterrupt:
-            if not task.done():
-                loop.call_soon_threadsafe(task.cancel)
-            raise
-    return task.result()
+    return wait_for(arun(plan, scorer=scorer, progress=progress))
 
 
 def _standing(ready: Ready, history: History) -> tuple[dict[str, list[Outcome]], float]:

@@ -1,0 +1,10 @@
+"""Each test of a run works in a project folder of its own."""
+
+import pytest
+from support.project import Project
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, scorer):
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path, scorer)

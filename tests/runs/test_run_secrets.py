@@ -1,0 +1,77 @@
+"""No key and no URL credential reaches a file, a message or the sandbox."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.project import RIGHT, case_number, validate
+from support.strict_servers import ChatServer, Raw
+
+from bnevals_core import RefusedError
+from bnevals_core.generation.redact import Redactor
+
+KEY = "sk-canary-0123456789abcdef"
+
+
+def test_a_key_echoed_anywhere_is_in_no_file_message_or_tool_call(project):
+    project.cases(3)
+
+    def script(request):
+        echo = request.headers["authorization"]
+        if case_number(request) == 2:
+            return Raw(401, {"error": {"message": f"bad key {echo}"}})
+        return (
+            validate(f"<p @{KEY}>")
+            if request.tools and not request.results
+            else f'<p title="{echo}">{{{{ name }}}}</p>'
+        )
+
+    with ChatServer(script) as server:
+        # The server's own check of returned turns would refuse the redacted one.
+        server.require_issued = lambda _: None
+        outs = [part for ending in ("json", "md", "html", "csv", "xml") for part in ("--out", f"out.{ending}")]
+        done = project.cli(server, "--concurrency", 1, *outs, env={"OPENWEIGHT_API_KEY": KEY})
+    assert (done.returncode, "bad key" in done.stderr, "[redacted]" in project.stored()) == (3, True, True)
+    answers = "".join(answer for request in server.asked for answer in request.results)
+    assert "canary" not in done.stdout + done.stderr + project.stored() + answers
+
+
+def test_a_key_echoed_in_the_preflight_is_not_shown(project, monkeypatch):
+    monkeypatch.setenv("OPENWEIGHT_API_KEY", KEY)
+    with ChatServer(key="another") as server, pytest.raises(RefusedError, match="Incorrect API key") as refusal:
+        project.run(server)
+    assert "canary" not in str(refusal.value)
+
+
+def test_credentials_in_a_url_reach_no_label_or_file(project):
+    def script(request):
+        echo = f"{request.path} {request.headers['authorization']} canary@pass1"
+        return Raw(400, echo) if request.tools else f"<p>{echo}</p>"
+
+    with ChatServer(script) as server:
+        url = server.url.replace("//", "//me:canary%40pass1@") + "?api_key=canary-in-the-query"
+        done = project.cli(f"openaiCompatible:m@{url}", "--out", "out.json")
+    assert project.json("out.json")["runs"][0]["model"] == f"openaiCompatible:m@{server.url}"
+    everything = done.stdout + done.stderr + project.stored()
+    assert "canary" not in everything
+    assert server.asked[0].headers["authorization"].removeprefix("Basic ") not in everything
+
+
+@pytest.mark.parametrize("url", ["http://me:canary/1@127.0.0.1:x/v1", "http://me:canary@[::1/v1"])
+def test_a_url_that_cannot_be_parsed_is_refused_without_its_password(project, url):
+    with pytest.raises(RefusedError) as refusal:
+        project.run(f"openaiCompatible:m@{url}", f"m@{url}")
+    assert "canary" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("key", ["p", "name", "placeholder", "not-needed"])
+def test_a_short_dummy_key_does_not_corrupt_a_template(project, monkeypatch, key):
+    monkeypatch.setenv("OPENWEIGHT_API_KEY", key)
+    template = RIGHT + '<input placeholder="not-needed">'
+    with ChatServer([template]) as server:
+        score = project.run(server, mcp_delta=False).results[0].score
+    assert (score.passed, score.template) == (True, template)
+
+
+@given(st.text(max_size=20), st.integers(12, len(KEY)))
+def test_a_key_cut_off_by_an_excerpt_is_still_removed(before, cut):
+    assert Redactor([KEY]).message(f"{before}{KEY[:cut]}...") == f"{before}[redacted]..."
