@@ -1,7 +1,7 @@
 // Names the other frameworks whose syntax a template uses.
 import { foreignText } from './idioms/text.js';
 import { foreignBraces } from './idioms/braces.js';
-import { foreignCalls } from './idioms/calls.js';
+import { foreignCalls, foreignImports } from './idioms/scripts.js';
 import { foreignExpressions } from './idioms/expressions.js';
 import { foreignTags } from './idioms/tags.js';
 import { regionsOf } from './regions.js';
@@ -40,6 +40,7 @@ export function foreignSyntax(template, names) {
     ...foreignExpressions(template, known),
     ...foreignBraces(template, known),
     ...foreignCalls(template, known),
+    ...foreignImports(template),
   ];
 }
 

@@ -2,9 +2,9 @@
 //
 // The same validator judges a copy with those bugs' triggers taken out, and an error that is gone from the copy was a
 // false alarm. That needs only codes and positions, so it holds for any engine.
-import { applyEdits, linesOf } from './edits.js';
+import { linesOf } from './edits.js';
 import { lastStartingBy } from './regions.js';
-import { repairs } from './repairs.js';
+import { repair } from './repairs.js';
 
 /** @typedef {{code: string, severity: string, span: {line: number, col: number}}} Diagnostic */
 
@@ -30,7 +30,7 @@ const isError = ({ severity }) => severity === 'error';
  * @param {(source: string) => Diagnostic[]} validate @param {string[]} names
  */
 function findFalseAlarms(template, errors, validate, names) {
-  const repaired = applyEdits(template, repairs(template, names));
+  const repaired = repair(template, names);
   if (repaired.text === template) return [];
   const before = locate(errors, linesOf(template).offsetOf);
   const { offsetOf } = linesOf(repaired.text);

@@ -4,6 +4,7 @@ import { decodeHTMLStrict } from 'entities/decode';
 
 import { LOOP_DECLARATION, STRING, STYLE_TEXT } from './code.js';
 import { foreignSyntax } from './drift.js';
+import { applyEdits } from './edits.js';
 import { placeAt, regionsOf } from './regions.js';
 import { attributeOf, scan } from './scan.js';
 
@@ -22,9 +23,17 @@ const FOREIGN_HEAD =
   /@(?:if|else if|for|switch|empty|defer)(?=\s*\()|\{#(?:if|each|await)\b|(?:\$(?:state|derived|effect)|\b(?:ref|useState|useEffect|useMemo))(?=\s*\()/g;
 const TAG_START = /<(?=[A-Za-z/!])/g;
 
-/** @param {string} template @param {string[]} names @returns {Edit[]} */
-export function repairs(template, names) {
-  return [...tagRepairs(template), ...inertTextRepairs(template), ...innocentWordRepairs(template, names)];
+/**
+ * The repaired copy, and a way back from its offsets to the template's.
+ * @param {string} template @param {string[]} names
+ */
+export function repair(template, names) {
+  // Two rounds, since the second rewrites whole values that the first may have edited within.
+  const first = applyEdits(template, [...innocentWordRepairs(template, names), ...inertTextRepairs(template)]);
+  const second = applyEdits(first.text, [...tagRepairs(first.text)]);
+  /** @param {number} offset */
+  const originalOffset = (offset) => first.originalOffset(second.originalOffset(offset));
+  return { text: second.text, originalOffset };
 }
 
 /** @param {string} template @returns {Generator<Edit>} */
@@ -106,8 +115,9 @@ function* innocentWordRepairs(template, names) {
   if (heads.length === 0) return;
   const foreign = new Set(foreignSyntax(template, names).map(({ start }) => start));
   for (const { 0: head, index } of heads) {
-    // The second test keeps `{{#if`, whose finding starts at the `#`, and anything that is an attribute's name.
-    if (foreign.has(index) || (head[0] === '{' && foreign.has(index + 1)) || placeAt(template, index) === 'tag') continue;
+    // The finding for `{{#if` starts at the `#`.
+    const isForeign = foreign.has(index) || (head[0] === '{' && foreign.has(index + 1));
+    if (isForeign || placeAt(template, index) === 'tag') continue;
     const last = index + head.length - 1;
     yield { start: last, end: last + 1, text: '_' };
   }

@@ -9,6 +9,7 @@ import { DOLLAR_BRACES, SINGLE_BRACES } from './origins.js';
 const BRACED =
   /(?<![{\\])\{\s*[!(]*([A-Za-z_$][\w$]*)(?=(\s*\}|\??\.[A-Za-z_$]|[([]|\s*(?:&&|\|\||\?\?|[=!]==?|[*+])|\s+[-/%<>?]=?\s)([^{}]*\}|))/g;
 const PATH_REST = /^(?:\s*\}|(?:\??\.[\w$]+|\(\)|\[\d+\])+\s*\})/;
+const LOGIC = /^[\w$.()[\]]* (?:&& |\|\| |[=!]== |\? (?:\(|[^?]* : ))/;
 // These hold regular expressions and scripts.
 const CODE_ATTRIBUTE = /^(?:pattern$|on)/i;
 
@@ -32,6 +33,8 @@ export function* foreignBraces(template, names) {
       // Who writes both `{{ name }}` and `{name}` means the second literally.
       const isLiteral = interpolated.has(name) && (region.kind === 'sample' || (isBareName && !isDollar && !fillsRegion));
       prints = !isLiteral && (fillsRegion || (region.kind !== 'sample' && !region.attribute?.name.startsWith('data-')));
+    } else if (region.kind === 'text' && LOGIC.test(tail)) {
+      prints = true;
     } else if (region.kind === 'sample' || interpolated.size > 0) {
       prints = false;
     } else if (isDollar) {

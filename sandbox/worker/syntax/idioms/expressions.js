@@ -10,7 +10,7 @@ const INTERPOLATIONS = [
   [/^!--[^]*--$|^!\s+\w+\s+\w|^~|~$/, 'handlebars'],
   [/^\{\s*[\w.]+$/, TRIPLE_BRACES],
   [/^else\s+if\s+[\w(]/, BARE_ELSE],
-  [/^(?:-\s*)?(?:(?:if|range|with|template|define|block)\s+[\w$.\0(]|\.[A-Za-z])/, 'other'],
+  [/^(?:-\s*)?(?:(?:if|range|with|template|define|block)\s+[\w$.\0]|\.[A-Za-z])/, 'other'],
   [/^\$\w+->/, 'other'],
   [/^(?=[^]*[\w)\]\0]\sif\s)[^]*\selse\s|\sis\s+(?:not\s+)?(?:defined|none)\b/, 'jinja'],
   [/^-[^]*[^-]-$/, TRIMMED_SPACE],

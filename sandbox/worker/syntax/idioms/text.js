@@ -23,9 +23,6 @@ const ANGULAR_HEAD = String.raw`@(?:if|else\s+if|for|switch|case|empty|defer|pla
 // `{{` after a bracketed aside is an interpolation in a sentence.
 const BLOCK_OPENS = String.raw`\s*\{(?!\{[^{])`;
 
-/** @param {string} packages */
-const importOf = (packages) => new RegExp(String.raw`\b(?:from |import |require\()(?=["'](?:${packages})["'/])`, 'g');
-
 /** @type {Block[]} */
 const BLOCKS = [
   {
@@ -36,7 +33,7 @@ const BLOCKS = [
   {
     origin: 'angular',
     places: TEXT,
-    pattern: new RegExp(String.raw`(?<!\w)@(?:(?:else|empty|default|defer)${BLOCK_OPENS}|let \w+ =|Component\(\{)`, 'g'),
+    pattern: new RegExp(String.raw`(?<!\w)@(?:(?:else|empty|default|defer)${BLOCK_OPENS}|for ?\(\w+ of [^;@]+; track |let \w+ =|Component\(\{)`, 'g'),
   },
   { origin: 'svelte', places: MARKUP, pattern: /(?<!\{)\{#(?:if|each|await|key|snippet)(?![\w#])/g, needs: '}' },
   { origin: 'svelte', places: TEXT, pattern: /(?<!\{)\{(?::(?:else|then|catch)|@(?:html|const|render|debug))\b/g },
@@ -52,19 +49,12 @@ const BLOCKS = [
   { origin: JSX, places: TEXT, pattern: /(?:&&|[\w)] \?)\s*(?:\(\s*)?<(?=[A-Za-z>])(?<=\{[^{}]{1,200}<)/g, needs: '}' },
   { origin: JSX, places: TEXT, pattern: /\)(?=\)?\})(?<=(?:<\/[\w.-]{0,40}|\/)>\s{0,80}\))/g },
   { origin: JSX, places: TEXT, pattern: /\.map\((?=[^<\0]{1,80}=>[\s(]{0,80}(?:\{|<[A-Za-z>]))(?<=[^$]\{[^{}]{1,200})/g },
-  { origin: JSX, places: CODE, pattern: /(?:\breturn|=>)\s*\(\s*<(?=[A-Za-z>])/g },
+  { origin: JSX, places: CODE, pattern: /(?:return(?<=[\n{;]\s{0,40}return)|=>)\s*\(\s*<(?=[A-Za-z>])/g },
   { origin: 'lit', places: CODE, pattern: /(?<![\w`.])html(?=`\s*<)|\bextends LitElement\b/g },
   // Blade, Razor, PHP, Smarty and FreeMarker.
   { origin: 'other', places: VALUES_TOO, pattern: /(?<![\w.])@end(?:if|foreach|forelse|for|unless|isset|switch)\b/g },
   { origin: 'other', places: TEXT, pattern: /(?<![\w.])@(?:(?:foreach|forelse|unless|if) ?\((?:\$|var )|Model\.[A-Z])/g },
   { origin: 'other', places: VALUES_TOO, pattern: /<\?(?:php\b|=)|\{!! ?\$|\{\/foreach\}|<#(?:if|list) /g },
-  { origin: 'vue', places: CODE, pattern: importOf('vue') },
-  { origin: 'react', places: CODE, pattern: importOf('react|react-dom|react-native') },
-  { origin: 'svelte', places: CODE, pattern: importOf('svelte') },
-  { origin: 'solid', places: CODE, pattern: importOf('solid-js') },
-  { origin: 'lit', places: CODE, pattern: importOf('lit|lit-html|lit-element') },
-  { origin: 'angular', places: CODE, pattern: importOf('@angular') },
-  { origin: 'alpine', places: CODE, pattern: importOf('alpinejs') },
 ];
 
 /** @param {string} template @returns {Generator<Finding>} */

@@ -1,5 +1,6 @@
-// Finds calls of other frameworks' hooks, runes and reactive helpers.
+// Finds other frameworks' imports, and calls of their hooks, runes and reactive helpers.
 import { codeOf, placeAt, regionsOf } from '../regions.js';
+import { lookUp } from './origins.js';
 
 /** @import {Finding, Framework} from './origins.js' */
 
@@ -15,14 +16,32 @@ const ANY_NAME = [...FRAMEWORK_OF.keys()].join('|').replaceAll('$', '\\$');
 
 const CALL = new RegExp(String.raw`(?<![\w$])(${ANY_NAME})(?=(?:\.(?:by|raw|pre))?(?:<[^()\n]{1,80}>)?\s*\((.{0,60}))`, 'g');
 const DEFINITION = new RegExp(String.raw`\b(?:function|const|let|var)\s+(${ANY_NAME})(?![\w$])`, 'g');
-const IMPORT = /\bimport\s*\{([^{}]*)\}\s*from\s*["']([^"'\n]*)/g;
-const FRAMEWORK_PACKAGE = /vue|react|svelte|solid|basenative/i;
+const IMPORT = /\bimport\b([\w$*{},\s]{1,300}?\bfrom\s*| )["']([^"'\n]{1,200})["']/g;
+
+/** @type {[RegExp, Framework][]} */
+const PACKAGES = [
+  [/(?:^|\/)vue(?:$|[/@])/, 'vue'],
+  [/(?:^|\/)react(?:$|[/@-])/, 'react'],
+  [/(?:^|\/)svelte(?:$|[/@])/, 'svelte'],
+  [/(?:^|\/)solid-js(?:$|[/@])/, 'solid'],
+  [/(?:^|\/)lit(?:$|[/@-])/, 'lit'],
+  [/^@angular\//, 'angular'],
+  [/(?:^|\/)alpinejs(?:$|[/@])/, 'alpine'],
+];
 
 const METHOD_OF_ANOTHER = /(?<!\b(?:React|Vue))\.\s*$|#$/;
 const METHOD_BODY = /^[\w$, ]*\)\s*\{/;
 // Outside a script, only these show a call to be code and not a word in a sentence.
 const STATEMENT_BEFORE = /(?:\b(?:const|let|var)\s[^=;<>]+=|\{)\s*$|\b(?:React|Vue)\.$/;
 const CALLBACK_AFTER = /^\s*(?:async\s*)?(?:\(\)\s*=>|function\b)/;
+
+/** @param {string} template @returns {Generator<Finding>} */
+export function* foreignImports(template) {
+  for (const { 2: source, index } of template.matchAll(IMPORT)) {
+    const origin = lookUp(PACKAGES, source);
+    if (origin && ['script', 'text'].includes(placeAt(template, index))) yield { origin, start: index };
+  }
+}
 
 /** @param {string} template @param {Set<string>} names @returns {Generator<Finding>} */
 export function* foreignCalls(template, names) {
@@ -52,7 +71,7 @@ function ownFunctions(template) {
   const scripts = regionsOf(template).filter(({ kind }) => kind === 'script');
   const defined = scripts.flatMap((script) => [...codeOf(template, script).matchAll(DEFINITION)].map(([, name]) => name));
   const imported = [...template.matchAll(IMPORT)]
-    .filter(([, , source]) => !FRAMEWORK_PACKAGE.test(source))
+    .filter(([, , source]) => !/basenative/i.test(source) && !lookUp(PACKAGES, source))
     .flatMap(([, list]) => list.match(/[\w$]+/g) ?? []);
   return new Set([...defined, ...imported]);
 }
