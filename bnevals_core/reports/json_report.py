@@ -26,6 +26,7 @@ def render(outline: Outline) -> Iterator[str]:
         **manifest.model_dump(
             include={"shard", "created", "version", "engine", "sandbox", "corpus_digest", "samples", "models"}
         ),
+        "tools_engine": manifest.tools_engine,
         "tiers": summary.tiers,
         "deltas": [{"model": delta.model, **delta.model_dump()} for delta in summary.deltas],
         "findings": [str(notice) for notice in outline.findings],

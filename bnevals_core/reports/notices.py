@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bnevals_core.inert import excerpt
-from bnevals_core.reports.wording import arm_name, counted, listed, one_line
-from bnevals_core.runs.records import ModelEntry, Run
+from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, one_line
+from bnevals_core.runs.records import Manifest, ModelEntry, Run
 from bnevals_core.runs.summary import Limit, Summary
 
 _LIMITS: dict[Limit, str] = {
@@ -68,11 +68,25 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
             "This is part of the corpus",
             f"Filters chose {len(manifest.case_ids):,} of its {counted(len(run.cases), 'case')}.",
         )
-    if manifest.engine.name == "bundled":
-        yield stand_in(has_lift=any(manifest.arms))
+    yield from _engines(manifest)
     for model in filter(is_replayed, manifest.models):
         note = model.details.get("note") or "Played from a recording; no model was asked in this run."
         yield Notice("replayed", "Replayed answers", f"{model.label}: {excerpt(str(note), 500)}")
+
+
+def _engines(manifest: Manifest) -> Iterator[Notice]:
+    # Rescoring changes the engine that judges, but not the tools that the models saw.
+    tools = (manifest.tools_engine or manifest.engine) if any(manifest.arms) else None
+    if tools and tools.name == "bundled":
+        yield stand_in(has_lift=True)
+    elif manifest.engine.name == "bundled":
+        yield stand_in(has_lift=False)
+    if tools and tools != manifest.engine:
+        yield Notice(
+            "rescored",
+            "The tools were those of another engine",
+            f"The models saw the tools of {engine_name(tools)}. Only the scoring is by {engine_name(manifest.engine)}.",
+        )
 
 
 def stand_in(*, has_lift: bool) -> Notice:

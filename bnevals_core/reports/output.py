@@ -79,6 +79,6 @@ def _obstacle(target: Path) -> str | None:
 
 
 def _is_part_of_a_run(target: Path) -> bool:
-    from bnevals_core.runs.folder import CASES, JOURNAL, MANIFEST
+    from bnevals_core.runs.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
 
-    return target.name in (MANIFEST, CASES, JOURNAL) and target.with_name(JOURNAL).exists()
+    return target.name in (MANIFEST, CASES, JOURNAL, SIGNATURE) and target.with_name(JOURNAL).exists()

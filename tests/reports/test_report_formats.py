@@ -59,6 +59,13 @@ def test_every_caveat_is_in_every_format(report):
     assert "Recorded from a small model." in text
 
 
+def test_rescoring_does_not_make_stand_in_tools_official(report):
+    text = report(make_run(ARMS, engine=OFFICIAL, tools_engine=BUNDLED))
+    assert "that of stand-in tools" in text
+    assert "The models saw the tools of bundled" in text
+    assert "stand-in tools" not in report(make_run(ARMS, engine=BUNDLED, tools_engine=OFFICIAL))
+
+
 def test_a_run_with_nothing_scored_shows_no_rate(report):
     assert not re.search(r"\d\.\d%(?!\"|\))", report(make_run({("m", False): "EE", ("m", True): "EE"})))
 
