@@ -27,8 +27,11 @@ class Bundles:
     engine: EngineInfo
 
 
-def prepare(engine: str | os.PathLike[str] | None, backend: Backend) -> Bundles:
-    """The bundles for `engine`: None (the default rule), "bundled", "npm:VERSION" or a path. Raises `EngineError`."""
+def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: str = "worker") -> Bundles:
+    """The bundles for `engine`: None (the default rule), "bundled", "npm:VERSION" or a path. Raises `EngineError`.
+
+    `program` is the folder of the sandbox's sources whose bundles.js says what to build.
+    """
 
     def toolchain() -> Toolchain:
         from bnevals_core.isolation.toolchain import choose_toolchain
@@ -39,7 +42,7 @@ def prepare(engine: str | os.PathLike[str] | None, backend: Backend) -> Bundles:
         origin, code = read_engine(os.fspath(engine) if engine else None, toolchain)
     except OSError as error:
         raise EngineError(f"The engine cannot be read: {error}") from error
-    code |= read_manifests() | read_code(SOURCES / "worker", "worker") | read_code(SOURCES / "build", "build")
+    code |= read_manifests() | read_code(SOURCES / program, "worker") | read_code(SOURCES / "build", "build")
     # The worker reads templates with our own grammar, whichever engine runs them.
     code |= read_code(SOURCES / "engine/runtime/shared", "engine/runtime/shared")
     folder = cached("bundles", hash_code(code), lambda draft: toolchain().build(code, draft)) / "out"

@@ -43,4 +43,4 @@ def choose_backend(name: str | None = None) -> Backend:
             return BACKENDS[candidate]()
         except NoSandboxError as error:
             reasons.append(f"  {candidate}: {error}")
-    raise NoSandboxError("No sandbox is available, and model output is never run without one.", *reasons)
+    raise NoSandboxError("No sandbox is available, and untrusted code is never run without one.", *reasons)

@@ -31,7 +31,7 @@ class _Reaper:
     ) -> None:
         """Say what exists. Raises `OSError` if something is coming that could no longer be ended."""
         with self._lock:
-            if self._process is None:
+            if self._process is None or self._process.poll():  # Or someone has killed it.
                 self._process = _spawn()
             assert self._process.stdin
             try:
@@ -58,7 +58,7 @@ def _spawn() -> "Popen[bytes]":
     import subprocess
 
     return subprocess.Popen(
-        [sys.executable, "-I", "-S", __file__, *sys.path],
+        [sys.executable, "-P", "-S", __file__, *sys.path],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -80,6 +80,9 @@ def _reap() -> None:
         with suppress(OSError):
             os.kill(int(pid), getattr(signal, "SIGKILL", signal.SIGTERM))
     if left["container"]:
+        import site
+
+        site.main()
         sys.path[:] = sys.argv[1:]
         _remove(left["container"])
 

@@ -87,11 +87,13 @@ class Bubblewrap:
 def _system_mounts(node_files: dict[str, str]) -> list[str]:
     options: list[str] = []
     shown = [path for path in map(Path, _SYSTEM) if path.exists()]
+    private = {Path(os.path.expanduser("~")).resolve(), Path.cwd()}  # noqa: PTH111
     for path in shown:
         options += ["--ro-bind", str(path), str(path)]
-        for private in {Path(os.path.expanduser("~")).resolve(), Path.cwd()}:  # noqa: PTH111
-            if path.resolve() in private.parents and private.is_dir():
-                place = str(path / private.relative_to(path.resolve()))
+        # A home or a project can lie even here. Deepest first, since one may hold the other.
+        for folder in sorted(private, reverse=True):
+            if path.resolve() in folder.parents and folder.is_dir():
+                place = str(path / folder.relative_to(path.resolve()))
                 options += ["--tmpfs", place, "--remount-ro", place]
     for place, file in node_files.items():
         if not any(Path(place).is_relative_to(path) for path in shown):

@@ -1,0 +1,36 @@
+"""bn-evals doctor"""
+
+import sys
+from itertools import chain
+
+import click
+
+from bnevals_core.cli.options import scorer_options
+from bnevals_core.inert import inert
+from bnevals_core.isolation.identity import Isolation
+
+_COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
+
+
+@click.command()
+@scorer_options
+@click.option("--ollama-url", metavar="URL", help="The Ollama to check.  [default: OLLAMA_HOST, else this machine's]")
+def command(sandbox: str | None, isolation: Isolation, engine: str | None, ollama_url: str | None) -> None:
+    """Check the sandbox, the engine, keys, Ollama and plugins. Exits 1 if something needs mending.
+
+    With --engine, also list where that engine and the bundled one disagree. No cloud service is contacted.
+    """
+    from bnevals_core import doctor
+
+    failed = False
+    for finding in chain(
+        doctor.check_scoring(sandbox, isolation, engine),
+        doctor.check_keys(),
+        doctor.check_servers({"ollama": ollama_url} if ollama_url else {}),
+        doctor.check_plugins(),
+    ):
+        status = click.style(f"{finding.status:<4}", fg=_COLOURS[finding.status])
+        text = inert(finding.text).replace("\n", "\n" + " " * 8)
+        click.echo(f"{status}  {inert(finding.subject):<17} {text}")
+        failed = failed or finding.status == "FAIL"
+    sys.exit(1 if failed else 0)
