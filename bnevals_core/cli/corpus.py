@@ -61,9 +61,11 @@ def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_a
     """
     from bnevals_core.corpus.check import check_corpus
     from bnevals_core.corpus.findings import describe
-    from bnevals_core.corpus.loader import load_corpus
+    from bnevals_core.corpus.loader import find_cases, load_corpus
     from bnevals_core.scoring.scorer import Scorer
 
+    # A first sandbox takes a while to build, and with no cases it would be for nothing.
+    find_cases(corpus)
     with Scorer(**scorer_arguments) as scorer:
         cases = load_corpus(corpus, fixtures, allow_generated=allow_generated, scorer=scorer)
         result = check_corpus(cases, scorer)

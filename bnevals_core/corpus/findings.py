@@ -16,7 +16,7 @@ _WORDING = {
     "empty": "an empty template passes. Assert something that a right answer shows.",
     "comment": "a template that is only a comment passes. Assert something that a right answer shows.",
     "hard-coded": "its own output, hard-coded, passes. Add a `hidden` variant with other data.",
-    "mutant": "a broken copy of its fixture still passes ({detail}):",
+    "mutant": "a broken copy of its fixture still passes: {detail}",
 }
 
 

@@ -67,14 +67,7 @@ def load_corpus(
     Raises `CorpusError` with every problem. Only a `scorer` can find bad regular expressions, selectors and computeds.
     """
     folder = Path(path)
-    if not folder.is_dir():
-        state = "is a file, and a corpus is a folder of case files" if folder.exists() else "does not exist"
-        raise CorpusError(f"There is no corpus: {folder} {state}.\n{_FIRST_CASE}")
-    problems: list[str] = []
-    files = case_files(folder, problems)
-    if not files and not problems:
-        raise CorpusError(f"The corpus is empty: {folder} holds no case (*.json).\n{_FIRST_CASE}")
-
+    files, problems = find_cases(folder)
     cases, owners = _read_cases(files, problems)
     if scorer is not None:
         for file, found in zip(cases, scorer.problems(list(cases.values())), strict=True):
@@ -97,6 +90,18 @@ def load_corpus(
     if problems:
         raise CorpusError(*problems)
     return Corpus(tuple(sorted(cases.values(), key=lambda case: case.id)), references, reference_files)
+
+
+def find_cases(folder: Path) -> tuple[list[Path], list[str]]:
+    """The case files of a corpus, and the problems met in looking. Refuses an absent or empty one."""
+    if not folder.is_dir():
+        state = "is a file, and a corpus is a folder of case files" if folder.exists() else "does not exist"
+        raise CorpusError(f"There is no corpus: {folder} {state}.\n{_FIRST_CASE}")
+    problems: list[str] = []
+    files = case_files(folder, problems)
+    if not files and not problems:
+        raise CorpusError(f"The corpus is empty: {folder} holds no case (*.json).\n{_FIRST_CASE}")
+    return files, problems
 
 
 def _read_cases(files: list[Path], problems: list[str]) -> tuple[dict[Path, Case], dict[str, Path]]:

@@ -29,7 +29,7 @@ _WORDING = {
     "list_type": "should be a list, [...]",
     "tuple_type": "should be a list, [...]",
     "string_type": "should be text in double quotes",
-    "int_type": "should be a whole number, without quotes",
+    "int_type": "should be a whole number such as 2, without quotes",
 }
 
 
@@ -80,12 +80,15 @@ def is_blank(fields: dict[str, Any]) -> bool:
     return fields.get("prompt") == "" and fields.get("assertions") == []
 
 
-def parse_json(data: bytes | str) -> Any:
-    """JSON that has one meaning: no key given twice, no NaN or infinity, and no endless nesting."""
+def parse_json(data: bytes | str, *, one_line: bool = False) -> Any:
+    """JSON that has one meaning: no key given twice, no NaN or infinity, and no endless nesting.
+
+    With `one_line`, `data` is a line of JSON Lines, whose number the caller gives.
+    """
     try:
         value = json.loads(data, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
-        raise CorpusError(_not_json(error)) from None
+        raise CorpusError(_not_json(error, one_line)) from None
     except UnicodeDecodeError as error:
         raise CorpusError(_not_unicode(error)) from None
     except RecursionError:
@@ -162,12 +165,14 @@ def _not_unicode(error: UnicodeDecodeError) -> str:
     return f"line {line}: is not valid {error.encoding.upper()} text. Save the file as UTF-8."
 
 
-def _not_json(error: json.JSONDecodeError) -> str:
+def _not_json(error: json.JSONDecodeError, one_line: bool) -> str:
     if not error.doc.strip():
         return "is empty"
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if after.startswith(("//", "/*", "#")):
         cause = 'JSON has no comments; keep remarks in a field such as "notes"'
+    elif after.startswith("```"):
+        cause = "remove the Markdown fence around it"
     elif "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("}", "]"))):
         cause = "JSON allows no comma before a closing bracket"
     elif after.startswith(("'", "\u2018", "\u2019", "\u201c", "\u201d")):
@@ -180,4 +185,6 @@ def _not_json(error: json.JSONDecodeError) -> str:
         cause = f"{after[:20]!r} follows the end of the case"
     else:
         cause = f"{error.msg.removesuffix(' at')} at {after[:20]!r}" if after else "it ends too early"
+    if one_line:
+        return f"column {error.pos + 1}: is not valid JSON: {cause}. Each input must be one JSON object on one line."
     return f"line {error.lineno}, column {error.colno}: is not valid JSON: {cause}"

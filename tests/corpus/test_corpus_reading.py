@@ -60,6 +60,7 @@ def test_a_legacy_encoding_is_refused_rather_than_guessed(saved, read):
     [
         (" \n", "is empty"),
         ("[{}]", "one case as a JSON object"),
+        ("```json\n{}\n```", "remove the Markdown fence"),
         ('{"id": "a",\n}', "no comma before a closing bracket"),
         ('{\n// why\n"id": "a"}', "line 2, column 1: is not valid JSON: JSON has no comments"),
         ("{'id': 'a'}", "straight double quotes"),
@@ -128,3 +129,8 @@ def test_any_value_in_any_field_is_accepted_or_refused_by_that_field(name, value
         assert all(problem.startswith(name) for problem in error.problems)
     else:
         assert Case.model_validate(case.model_dump()) == case
+
+
+def test_a_line_of_json_lines_is_not_given_a_second_line_number():
+    with pytest.raises(CorpusError, match=r"^column 3: .*one JSON object on one line"):
+        parse_json(b"{\n", one_line=True)
