@@ -116,11 +116,13 @@ class HttpProvider(Provider):
 
     def client_settings(self) -> dict[str, Any]:
         """Arguments that make an SDK's own httpx client keep the same rules. `attempt` keeps its time."""
+        remote = not is_loopback(self.endpoint)
         return {
-            "trust_env": not is_loopback(self.endpoint),
+            "trust_env": remote,
             "follow_redirects": False,
             "timeout": None,
-            "verify": self.endpoint.startswith("https") or self._verify,
+            # Without trust_env a client would not read SSL_CERT_FILE.
+            "verify": remote or self._verify,
         }
 
     def sdk_settings(self, sdk: ModuleType) -> dict[str, Any]:
@@ -163,7 +165,8 @@ class HttpProvider(Provider):
             advice = "" if lookup else " --timeout allows more."
             raise TemporaryError(f"{self.shown_endpoint} did not answer within {seconds:g} s.{advice}") from None
         except faults as fault:
-            cause = fault.__cause__ or fault
+            # An SDK hides the reason, such as a bad certificate, behind words of its own.
+            cause = fault.__cause__ or fault.__context__ or fault
             reason = quote(str(cause) or str(fault) or type(fault).__name__, self._secrets).rstrip(".")
             raise TemporaryError(f"Cannot reach {self.shown_endpoint}: {reason}.") from None
 

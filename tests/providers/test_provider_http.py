@@ -1,6 +1,7 @@
 """URLs, proxies, and what a status means."""
 
 import json
+import threading
 import time
 from email.utils import formatdate
 
@@ -92,13 +93,17 @@ def test_a_broken_compressed_answer_is_temporary():
 
 
 def test_an_answer_that_came_too_late_is_not_taken_for_the_next():
+    given_up = threading.Event()
+
     def script(request):
-        time.sleep(1.5 if request.prompt == "slow" else 0)
+        given_up.wait(60)
         return request.prompt
 
-    with ChatServer(script) as server, Session("openaiCompatible", server.url, timeout=1) as session:
-        with pytest.raises(TemporaryError, match=r"within 1 s\. --timeout"):
+    with ChatServer(script) as server, Session("openaiCompatible", server.url, timeout=0.2) as session:
+        with pytest.raises(TemporaryError, match=r"within 0\.2 s\. --timeout"):
             session.ask(prompt="slow")
+        given_up.set()
+        session.provider.options = session.provider.options.model_copy(update={"timeout": 60})
         assert session.ask(prompt="next").text == "next"
 
 
