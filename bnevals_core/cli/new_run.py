@@ -1,0 +1,69 @@
+"""What `merge` and `rescore` share: the options for the run that they make, and how they end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bnevals_core.cli.options import Command
+from bnevals_core.errors import BnEvalsError, RefusedError
+
+if TYPE_CHECKING:
+    from bnevals_core.runs.records import Run
+
+_run_dir_option = click.option(
+    "--run-dir", metavar="DIR", type=Path, help="Keep the new run here.  [default: under .bn-evals]"
+)
+_out_option = click.option(
+    "--out",
+    metavar="FILE",
+    type=Path,
+    multiple=True,
+    help="Write a report: .md, .json, .html, .csv or .xml. Repeatable.",
+)
+
+
+def new_run_options(command: Command) -> Command:
+    """Add `run_dir` and `out`."""
+    return _run_dir_option(_out_option(command))
+
+
+def check_reports(out: Iterable[Path], sources: Iterable[Path]) -> None:
+    """Refuse the reports that cannot be written, or would be written into a run that is only to be read."""
+    from bnevals_core.reports.output import check_output
+    from bnevals_core.runs.copies import within
+
+    problems = [problem for path in out for problem in check_output(path)]
+    problems += [
+        f"--out {path} is inside {source}, which must stay as it is."
+        for path in out
+        for source in sources
+        if within(path, source)
+    ]
+    if problems:
+        raise RefusedError(*problems)
+
+
+def deliver(run: Run, out: Iterable[Path]) -> None:
+    """Write the reports and print the summary."""
+    from bnevals_core.cli.progress import say
+    from bnevals_core.reports.output import write_report
+    from bnevals_core.reports.terminal import print_summary
+
+    say(f"Run folder: {run.folder}")
+    for path in out:
+        write_report(run, path)
+        say(f"Wrote {path}")
+    print_summary(run)
+
+
+def require_complete(run: Run) -> None:
+    """End with exit code 3 if any result is an error."""
+    if errors := sum(result.outcome == "error" for result in run.results):
+        raise BnEvalsError(
+            f"The run is incomplete: {errors} of {len(run.results)} results are errors. "
+            f"To ask the models for what it lacks, run them with --run-dir {run.folder}"
+        )

@@ -1,0 +1,103 @@
+"""`bn-evals rescore`: score a run's replies against other cases or another engine, and say what flipped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bnevals_core.cli.new_run import check_reports, deliver, new_run_options, require_complete
+from bnevals_core.cli.options import scorer_options
+from bnevals_core.inert import excerpt
+from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, one_line
+
+if TYPE_CHECKING:
+    from bnevals_core.runs.records import Result
+    from bnevals_core.runs.rescore import Rescoring
+
+_CASES_SHOWN = 50
+_REPLIES_SHOWN = 4
+
+
+@click.command("rescore")
+@click.argument("folder", metavar="RUN", type=Path)
+@click.option("--corpus", metavar="DIR", type=Path, help="The cases to score against.  [default: the run's own]")
+@click.option("--fixtures", metavar="DIR", type=Path, help="Reference answers.  [default: fixtures, beside the corpus]")
+@click.option("--allow-generated", is_flag=True, help="Accept model-written cases, as a demonstration.")
+@new_run_options
+@scorer_options
+def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:
+    """Score the replies stored in the folder RUN again, into a new run, and list what flipped. It needs no key.
+
+    A case that is new, or whose prompt has changed, was not answered by those replies: its results are errors, and
+    the exit code is 3. To gate on the change, use `bn-evals compare`.
+    """
+    from bnevals_core.runs.rescore import rescore
+
+    check_reports(out, [folder])
+    done = rescore(folder, **options)
+    deliver(done.after, out)
+    click.secho("\nWhat rescoring changed", bold=True)
+    for line in [*_circumstances(done, has_references=options["corpus"] is not None), *_flips(done)]:
+        click.echo(line[: len(line) - len(line.lstrip(" "))] + one_line(line))
+    require_complete(done.after)
+
+
+def _circumstances(done: Rescoring, *, has_references: bool) -> Iterator[str]:
+    old, new = done.before.manifest, done.after.manifest
+    if old.engine.digest != new.engine.digest:
+        yield f"The engine was {engine_name(old.engine)}, and is {engine_name(new.engine)}."
+        if not has_references:
+            yield "No reference answer was checked against it, since a run stores none. --corpus checks them."
+    if new.tools_engine:
+        yield (
+            f"The models saw the tool answers of {engine_name(new.tools_engine)}. "
+            f"This engine would have answered otherwise in {counted(done.other_tool_answers, 'conversation')}."
+        )
+    asked = set(new.case_ids)
+    unchosen = [case_id for case_id in done.after.cases if case_id not in done.before.cases and case_id not in asked]
+    for title, case_ids in (
+        ("Not answered, since the prompt or the data that it shows has changed", done.reworded),
+        ("New, so not answered", done.added),
+        ("New, and left out, since the run had filters", unchosen),
+        ("Removed from the corpus, so left out", done.removed),
+    ):
+        if case_ids:
+            yield f"{title}: {listed(case_ids)}."
+
+
+def _flips(done: Rescoring) -> Iterator[str]:
+    kinds: dict[str, dict[str, list[tuple[Result, Result]]]] = {"Broken": {}, "Fixed": {}, "To or from an error": {}}
+    for old, new in done.flips:
+        kind = {("pass", "fail"): "Broken", ("fail", "pass"): "Fixed"}.get((old.outcome, new.outcome))
+        kinds[kind or "To or from an error"].setdefault(new.id, []).append((old, new))
+    if not done.flips:
+        yield "No reply's outcome changed."
+    for kind, cases in kinds.items():
+        if cases:
+            yield f"{kind}: {counted(sum(map(len, cases.values())), 'answer')} in {counted(len(cases), 'case')}"
+        for case_id, flips in sorted(cases.items())[:_CASES_SHOWN]:
+            yield f"  {case_id} ({_cause(done, case_id)})"
+            yield from (f"    {_flip(old, new)}" for old, new in flips[:_REPLIES_SHOWN])
+            if len(flips) > _REPLIES_SHOWN:
+                yield f"    and {len(flips) - _REPLIES_SHOWN:,} more"
+        if len(cases) > _CASES_SHOWN:
+            yield f"  and {len(cases) - _CASES_SHOWN:,} more: bn-evals compare {done.before.folder} {done.after.folder}"
+
+
+def _cause(done: Rescoring, case_id: str) -> str:
+    old, new = done.before.manifest, done.after.manifest
+    changed = {
+        "the case": done.before.cases[case_id] != done.after.cases[case_id],
+        "the engine": old.engine.digest != new.engine.digest,
+        "bn-evals": old.version != new.version,
+    }
+    return f"{' and '.join(name for name, has in changed.items() if has) or 'neither the case nor the engine'} changed"
+
+
+def _flip(old: Result, new: Result) -> str:
+    tense, told = ("was", old) if new.outcome == "pass" else ("now", new)
+    why = f"failing at {told.score.failed_at}: {told.score.reason}" if told.score else f"an error: {told.error}"
+    return f"{arm_name(new.model, new.tools)}, sample {new.sample}: {tense} {excerpt(why, 200)}"

@@ -1,0 +1,74 @@
+"""`bn-evals verify`: check a run's signature, score it again, and say what that does and does not prove."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bnevals_core.cli.options import scorer_options
+from bnevals_core.errors import BnEvalsError
+from bnevals_core.reports.wording import counted
+
+if TYPE_CHECKING:
+    from bnevals_core.runs.verify import Verification
+
+_FAILED = 1
+
+
+@click.command("verify")
+@click.argument("folder", metavar="RUN", type=Path)
+@click.option("--key", metavar="K", help="The public key that must have signed, or a file that holds it.")
+@click.option("--allow-unsigned", is_flag=True, help="Accept a run without a signature, if all else holds.")
+@click.option("--all", "show_all", is_flag=True, help="List every finding, not the first 20 of each kind.")
+@scorer_options
+def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> None:
+    """Check the signature of the run in the folder RUN, score every stored reply again and recompute the table.
+
+    It writes nothing into the folder, and installs or loads no engine because the folder names one.
+
+    Exit codes: 0 verified, 1 something does not hold and is named, 2 refused, 3 it holds but is incomplete.
+    """
+    from bnevals_core.reports.terminal import print_summary
+    from bnevals_core.runs.checks.findings import abridged
+    from bnevals_core.runs.verify import verify
+
+    found = verify(folder, key, **options)
+    if found.run:
+        print_summary(found.run)
+        click.echo()
+    for title, findings in (("Does not hold", found.faults), ("Not checked", found.gaps), ("Notes", found.notes)):
+        if findings:
+            click.secho(title, bold=True)
+            lines = abridged(findings, None) if show_all else abridged(findings)
+            click.echo("".join(f"  {line}\n" for line in lines))
+    click.echo("\n".join(_conclusion(found, has_key=key is not None)))
+    if not found.verified:
+        sys.exit(_FAILED if found.faults else BnEvalsError.exit_code)
+
+
+def _conclusion(found: Verification, *, has_key: bool) -> Iterator[str]:
+    from bnevals_core.signing import fingerprint
+
+    if found.faults or not found.run:
+        rest = " All else holds: the table above was recomputed from the replies." if found.run else ""
+        yield f"NOT VERIFIED: {counted(len(set(found.faults)), 'finding')}.{rest}"
+        return
+    scored = counted(sum(result.score is not None for result in found.run.results), "stored answer")
+    yield (
+        f"{'INCOMPLETE, but what could be checked holds' if found.gaps else 'Verified'}: "
+        f"{scored} scored again, and the table above recomputed."
+    )
+    if found.signer:
+        yield f"Signed by {'the key that you gave, ' * has_key}{found.signer} (fingerprint {fingerprint(found.signer)})."
+    yield "This cannot prove:"
+    yield "- that the replies came from the models named, or that this is the only run that was made"
+    if not found.signer:
+        yield "- who made the run, or that it is as they left it: it is not signed"
+    elif not has_key:
+        yield "- who signed: anyone can make a key. Get the publisher's public key from them, and give it as --key"
+    if any(result.score is None for result in found.run.results):
+        yield "- that an error was one: a failure whose reply was removed before signing looks the same"

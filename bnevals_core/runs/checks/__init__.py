@@ -1,0 +1,1 @@
+"""What `sign` and `verify` check in a run folder, which may come from anyone."""

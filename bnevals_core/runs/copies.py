@@ -1,0 +1,33 @@
+"""Where `merge` and `rescore` keep the run that they make: in a new folder, never in one that they read."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from bnevals_core.errors import RefusedError
+from bnevals_core.runs.folder import HOME, existing_manifest, next_folder, write_run
+from bnevals_core.runs.records import Run
+
+
+def within(path: Path, folder: Path) -> bool:
+    """Whether `path` is `folder` or lies under it, by whatever links."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def place_problems(run_dir: str | os.PathLike[str] | None, sources: Iterable[Path]) -> list[str]:
+    """Why a new run cannot be kept in `run_dir`."""
+    place = HOME if run_dir is None else Path(run_dir)
+    for source in sources:
+        if within(place, source):
+            return [f"The new run would be kept in {source}, which must stay as it is. Give another --run-dir."]
+    try:
+        if run_dir is not None and existing_manifest(place):
+            return [f"{place} already holds a run. Give a new or empty --run-dir."]
+    except RefusedError as error:
+        return list(error.problems)
+    return []
+
+
+def store(run: Run, run_dir: str | os.PathLike[str] | None, tag: str) -> Run:
+    """Write `run` to `run_dir`, or to the next folder under `.bn-evals/`."""
+    return write_run(run, next_folder(tag) if run_dir is None else run_dir)
