@@ -52,9 +52,11 @@ class Replay(Provider):
         if names:
             flags = " and ".join(f"--{name.replace('_', '-')}" for name in names)
             raise ModelUnavailableError(f"A recording is played as it is, so leave out {flags}.")
+        note = self._path.with_suffix(".txt")
         return ModelInfo(
             supports_tools=any(tools for _, tools, _ in self._recordings),
-            digest=hashlib.sha256(self._content).hexdigest(),
+            digest=hashlib.sha256(self._text.encode("utf-8")).hexdigest(),
+            details={"note": _read_text(note).strip()} if note != self._path and note.is_file() else {},
         )
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
@@ -73,21 +75,14 @@ class Replay(Provider):
         return (Path(self.model) if folder is None else Path(folder, f"{self.model}.jsonl")).expanduser()
 
     @cached_property
-    def _content(self) -> bytes:
-        try:
-            return self._path.read_bytes()
-        except OSError as error:
-            raise ModelUnavailableError(f"Cannot read the recording {self._path}: {error.strerror}.") from None
+    def _text(self) -> str:
+        return _read_text(self._path)
 
     @cached_property
     def _recordings(self) -> dict[tuple[str, bool, int], list[Turn]]:
-        try:
-            text = self._content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise ModelUnavailableError(f"{self._path} is not UTF-8. Save it as UTF-8.") from None
         found: dict[tuple[str, bool, int], list[Turn]] = {}
         # Not splitlines(), which also cuts at U+2028 inside a JSON string.
-        for number, line in enumerate(text.split("\n"), 1):
+        for number, line in enumerate(self._text.split("\n"), 1):
             if line.strip():
                 recording = _read(line, f"{self._path}, line {number}")
                 key = (recording.id, recording.tools, recording.sample)
@@ -97,6 +92,15 @@ class Replay(Provider):
         if not found:
             raise ModelUnavailableError(f"The recording {self._path} is empty.")
         return found
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ModelUnavailableError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ModelUnavailableError(f"{path} is not UTF-8. Save it as UTF-8.") from None
 
 
 def _read(line: str, place: str) -> Recording:

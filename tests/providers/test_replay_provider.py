@@ -54,6 +54,13 @@ def test_the_preflight_names_what_is_wrong(tmp_path, rows, options, complaint):
         session.preflight()
 
 
+def test_a_note_beside_the_recording_says_where_it_came_from(tmp_path):
+    with replay(tmp_path, PLAIN) as session:
+        assert session.preflight().details == {}
+        (tmp_path / "tape.txt").write_text("Model-written.\n", encoding="utf-8-sig")
+        assert session.preflight().details == {"note": "Model-written."}
+
+
 def test_a_missing_file_is_named(tmp_path):
     with Session("replay", model=str(tmp_path / "gone")) as session, pytest.raises(ModelUnavailableError, match="gone"):
         session.preflight()
