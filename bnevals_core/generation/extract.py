@@ -25,10 +25,13 @@ _WRAPPING = re.compile(
     re.DOTALL,
 )
 _PROGRAM_LANGUAGE = re.compile(
-    r"[jt]sx?|javascript|typescript|java|kotlin|swift|dart|c|cpp|cs|csharp|go|rust|py|python|rb|ruby|sh|bash|shell|console"
+    r"[jt]s|javascript|typescript|java|kotlin|swift|dart|c|cpp|cs|csharp|go|rust|py|python|rb|ruby|sh|bash|shell|console"
     r"|s?css|json[c5]?|ya?ml"
 )
+_IN_BACKTICKS = re.compile(r"\s*+`(<[A-Za-z][^`]*>)`\s*+")
 _PROGRAM_END = re.compile(r".*[;})>][ \t]*+(?=[\r\n]|\Z)", re.DOTALL)
+# Room for a blank line or two before a reply's first word.
+_OPENING = 4
 _PADDING = " \t\r\n\f\v\ufeff\u200b"
 
 
@@ -76,6 +79,9 @@ def _markup_in(text: str, block: Block) -> Iterator[_Found]:
     body = text.lstrip(_PADDING)
     if not body or (JSON_START.match(body) and block.closed):
         return
+    if quoted := _IN_BACKTICKS.fullmatch(text):
+        yield _Found(_Form.FENCED, *quoted.span(1))
+        return
     starts_as_markup = STARTS_AS_MARKUP.match(body)
     in_program_language = _PROGRAM_LANGUAGE.fullmatch(block.language or "")
     program_start = None if starts_as_markup else 0 if in_program_language else _program_start(text)
@@ -83,8 +89,6 @@ def _markup_in(text: str, block: Block) -> Iterator[_Found]:
         whole = _PROGRAM_END.match(text, program_start)
         if whole and program_has_markup(whole[0]):
             yield _Found(_Form.PROGRAM, *whole.span())
-        elif block.language in ("jsx", "tsx") or (not in_program_language and block.language):
-            yield from _loose(text)
     elif not block.closed:
         yield from _loose(text)
     elif starts_as_markup or HOLDS_MARKUP.search(body):
@@ -108,10 +112,16 @@ def _contenders(text: str, found: list[_Found]) -> list[_Found]:
     """The pieces that may be the answer. The plainer forms of an answer shut out the others."""
     if len(found) <= 1:
         return found
+    if any(piece.form in (_Form.FENCED, _Form.PROGRAM) for piece in found):
+        # Beside a code block, only whole elements are more than a remark that mentions some syntax.
+        found = [piece for piece in found if piece.form is not _Form.LOOSE or _stands_alone(text, piece)]
     blocks = [piece for piece in found if piece.form in (_Form.FENCED, _Form.LOOSE)]
-    if any(piece.form is _Form.FENCED and is_dynamic(text[piece.start : piece.end]) for piece in blocks):
-        # Beside a fenced template, only whole elements are more than a remark that mentions some syntax.
-        return [p for p in blocks if p.form is _Form.FENCED or (text[p.start] == "<" and text[p.end - 1] == ">")]
     if any(is_dynamic(text[piece.start : piece.end]) for piece in blocks):
         return blocks
     return [piece for piece in found if piece.form is _Form.PROGRAM] or blocks or found
+
+
+def _stands_alone(text: str, piece: _Found) -> bool:
+    """Whether loose markup is whole elements, or opens the reply without introducing something else."""
+    first, last = text[piece.start], text[piece.end - 1]
+    return (first, last) == ("<", ">") or (piece.start <= _OPENING and last != ":")

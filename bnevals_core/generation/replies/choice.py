@@ -30,29 +30,34 @@ def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace("'", "['\u2019]"), re.IGNORECASE)
 
 
+_RETRACTS = _words(
+    r"(?:^|[.!?:\n]|\b(?:but|oh|no),?)[\s*_]{0,9}(?:wait|oops|sorry|actually|hmm+|or rather)\b"
+    r"|\b(?:I (?:apologi[sz]e|forgot|made a)|my (?:mistake|bad|apologies)|scratch that|on second thought"
+    r"|let me (?:fix|correct|redo|rewrite|try)"
+    r"|(?:that|this|above)(?: is| was|'s) (?:wrong|incorrect|invalid|not right))"
+)
 _CORRECTS = _words(
-    r"\b(?:correct(?:ed|ion)|revised|rewritten|wait|oops|sorry|apolog\w+|my (?:mistake|bad)|scratch that"
-    r"|on second thought|let me (?:fix|correct|redo|rewrite|try)|should (?:be|have been)\W*$"
-    r"|(?:final|correct|fixed|updated|right|working|proper) (?:\w+ )?(?:template|answer|version|code|markup|solution|one)"
-    r")\b|^\W*(?:final|fix|fixed|correct|right|good|answer|after)\W*$|✅"
+    r"\b(?:correct(?:ed|ion)|revised|rewritten|(?:final|correct|fixed|updated|right|working|proper) (?:\w+ )?"
+    r"(?:template|answer|version|code|markup|solution|one))\b|\bshould (?:be|have been)\W{0,9}$"
+    r"|^\W{0,9}(?:final|fix|fixed|correct|right|good|answer|after)\W{0,9}$"
 )
 _OFFERS_EXTRA = _words(
-    r"\b(?:usage|alternative(?:ly)?|optional(?:ly)?|variant|variation|for (?:comparison|reference)|to use (?:it|this)"
-    r"|(?:use|using|embed|include|mount|call|put|place|drop) (?:it|this \w+|this|the template) (?:in|into|inside|like|as|with)"
-    r"|how to use|you (?:can|could|may|might) (?:also|then|even)|another (?:way|option|approach)"
-    r"|if you(?:'d| would)? (?:also |ever )?(?:prefer|want|need|like|rather|meant))\b|^\W*(?:or|if)\b"
+    r"\b(?:usage|alternative(?:ly)?|optionally|variant|variation|for (?:comparison|reference)|to use (?:it|this)"
+    r"|(?:use|using|embed|include|mount|call|put|place|drop) (?:it|this \w+|this|the template)"
+    r" (?:in|into|inside|like|as|with)|how to use|you (?:can|could|may|might) (?:also|then|even)"
+    r"|another (?:way|option|approach)|if you(?:'d| would)? (?:also |ever )?(?:prefer|want|need|like|rather|meant))\b"
+    r"|^\W{0,9}(?:or|if(?! we| i\b)|optional|(?:for )?example)\b|\bin your (?:app|page|project|html)"
+    r"|\b(?:key|important|relevant) (?:part|line|bit|piece)\b"
 )
-_REPLACES = _words(r"\b(?:instead(?! of)|actually|better|(?:complete|full|whole) template|all together)\b")
+_REPLACES = _words(r"\b(?:instead(?! of)|(?:complete|full|whole) template|all together)\b")
+_FRAMEWORK = r"(?:vue|react|angular|svelte|alpine|jsx|jinja|handlebars)"
 _WARNS = _words(
-    r"^\W*(?:wrong|incorrect|bad|avoid|never|don't|do not|not (?:like )?this|instead of|rather than)\b|❌"
-    r"|\b(?:common (?:mistake|error)|(?:would|will) (?:not work|fail|be wrong)|won't work)\b"
-    r"|^(?!.*basenative).*\b(?:in|to|with|the) (?:vue|react|angular|svelte|alpine|jsx|jinja|handlebars)\b"
+    r"^\W{0,9}(?:wrong|incorrect|bad|avoid|never|don't|do not|not (?:like )?this|instead of|rather than)\b(?!.*[,;])|❌"
+    r"|\b(?:common (?:mistake|error)|(?:would|will) (?:not work|fail|be wrong)|won't work)\b(?!.*[,;])"
+    rf"|^(?!.*\b(?:basenative|but|so|here)\b).*\b(?:in {_FRAMEWORK}|{_FRAMEWORK} (?:equivalent|version))\b"
 )
 _SHOWS_OUTPUT = _words(
     r"\b(?:outputs?|renders?|rendered|produces?|results?|resulting|gives?|yields?|becomes?|preview)\b"
-)
-_FINDS_FAULT = _words(
-    r"\b(?:(?:is|was|that's) (?:wrong|incorrect|invalid|not (?:right|valid|correct))|mistake|forgot)\b"
 )
 _EXTRA_HEADING = re.compile(r"^[#*]+[^\n]{0,40}\b(?:usage|alternative|optional)\b", re.IGNORECASE | re.MULTILINE)
 
@@ -71,13 +76,17 @@ class _Piece:
 
     def __init__(self, candidate: Candidate) -> None:
         self.text = candidate.text
-        self.role = _role(candidate)
         self.dynamic = is_dynamic(self.text)
+        self.role = _role(candidate, self.dynamic)
+        self.elided = _ELISION.search(self.text) is not None
         self.squeezed = "".join(self.text.split())
         self.tokens = set(_TOKEN.findall(self.text))
 
     def is_fragment_of(self, whole: "_Piece") -> bool:
-        if _ELISION.search(self.text) and not _ELISION.search(whole.text):
+        # Dropping a bare wrapper, a habit from Vue, is a correction.
+        if whole.squeezed == f"<template>{self.squeezed}</template>":
+            return False
+        if self.elided and not whole.elided:
             return True
         if len(self.squeezed) < _FRAGMENT_SIZE * len(whole.squeezed):
             return len(self.tokens & whole.tokens) >= _FRAGMENT_OVERLAP * len(self.tokens)
@@ -100,31 +109,22 @@ def _replaces(later: _Piece, best: _Piece) -> bool:
         return True
     if later.dynamic != best.dynamic:
         return later.dynamic
-    if later.role is _Role.ASIDE:
-        # After "If `n` is a number:" and "If it is a signal:", the first still stands.
-        return False
-    if later.role is _Role.OUTPUT and not later.dynamic:
-        return False
+    if later.role in (_Role.ASIDE, _Role.OUTPUT):
+        return best.elided and not later.elided
     return best.role is _Role.ASIDE or not later.is_fragment_of(best)
 
 
-def _role(candidate: Candidate) -> _Role:
+def _role(candidate: Candidate, dynamic: bool) -> _Role:
     """What the model says that a piece is: above all in the sentence before it, or in a comment at its top."""
     lead = _FENCE.sub("", candidate.lead[-_LEAD_LENGTH:]).strip()
     caption = _CAPTION.match(candidate.text)
-    static = not is_dynamic(candidate.text)
-    for said in (_SENTENCE_BREAK.split(lead)[-1], caption[1] if caption else ""):
-        if static and _SHOWS_OUTPUT.search(said):
-            return _Role.OUTPUT
-        for pattern, role in (
-            (_CORRECTS, _Role.CORRECTION),
-            (_OFFERS_EXTRA, _Role.ASIDE),
-            (_REPLACES, _Role.UNSTATED if static else _Role.CORRECTION),
-            (_WARNS, _Role.ASIDE),
-        ):
-            if pattern.search(said):
-                return role
-    if _EXTRA_HEADING.search(lead):
-        return _Role.ASIDE
-    retracts = not static and (_CORRECTS.search(lead) or _FINDS_FAULT.search(lead))
-    return _Role.CORRECTION if retracts else _Role.UNSTATED
+    remarks = (_SENTENCE_BREAK.split(lead)[-1], caption[1] if caption else "")
+    if not dynamic and any(map(_SHOWS_OUTPUT.search, remarks)):
+        return _Role.OUTPUT
+    if _RETRACTS.search(lead):
+        return _Role.CORRECTION
+    # "The final markup" without any template syntax is what the template renders.
+    correction = _Role.CORRECTION if dynamic else _Role.UNSTATED
+    cues = ((_CORRECTS, correction), (_OFFERS_EXTRA, _Role.ASIDE), (_REPLACES, correction), (_WARNS, _Role.ASIDE))
+    stated = (role for remark in remarks for pattern, role in cues if pattern.search(remark))
+    return next(stated, _Role.ASIDE if _EXTRA_HEADING.search(lead) else _Role.UNSTATED)

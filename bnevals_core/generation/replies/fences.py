@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _MARK = re.compile(
     # A fence shown inside one of these elements is the template's own text.
-    r"(?<!`)<(?P<element>pre|textarea|script)\b(?:(?!<(?P=element)\b).)*?</(?P=element)>"
+    r"<(?<![^`]`<)(?P<element>pre|textarea|script)\b(?:(?!<(?P=element)\b).)*?</(?P=element)>"
     r"|(?P<fence>`{3,}|~{3,})",
     re.DOTALL,
 )
@@ -48,7 +48,7 @@ def split_fences(text: str) -> Iterator[Block]:
         # A closer names no language, so one that does opens the next block and leaves this one unclosed.
         reopens = starts_line and bool(name) and not text.startswith(" ", mark.end())
         if opener and not reopens:
-            if starts_line or ends_line or (before.rstrip().endswith((">", "}")) and not _in_element(text, mark)):
+            if starts_line or ends_line or _ends_inline(text, start, mark):
                 yield Block(start, mark.start(), language, closed=True)
                 start, opener, language = mark.end(), "", None
         elif _opens(text, mark, starts_line or bool(_AFTER_SENTENCE.search(before)), bool(name), ends_line):
@@ -63,6 +63,11 @@ def _opens(text: str, mark: re.Match[str], after_break: bool, named: bool, ends_
     if mark["fence"][0] == "~":
         return after_break and (named or ends_line)
     return (after_break or named or ends_line) and not _in_element(text, mark)
+
+
+def _ends_inline(text: str, start: int, mark: re.Match[str]) -> bool:
+    """Whether the mark closes a block that was opened within the same line."""
+    return text.find("\n", start, mark.start()) < 0 and not _in_element(text, mark)
 
 
 def _in_element(text: str, mark: re.Match[str]) -> bool:

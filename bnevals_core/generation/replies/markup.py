@@ -9,12 +9,12 @@ STARTS_AS_MARKUP = re.compile(
 # A lone `<name>` is left out: it is as likely a type's parameter, or an element that a sentence mentions.
 HOLDS_MARKUP = re.compile(
     r"</[A-Za-z][\w:.-]*+\s*+>|<[A-Za-z][\w:.-]*+\s[^<>=]*+=|<[A-Za-z][\w:.-]*+\s*+/>|<[bh]r>"
-    r"|\{\{[^{}]++\}\}|\{%[^%]++%\}|<%[^%]++%>|\{#(?:if|each)\b|@(?:if|for|switch) ?\([^@{\n]++\{"
+    r"|\{\{|\{%[^%]++%\}|<%[^%]++%>|\{#(?:if|each)\b|@(?:if|for|switch) ?\([^@{\n]++\{"
 )
 PROGRAM_LINE = re.compile(
     r"^[ \t]*+(?:import [\w{*'\"][^\n]{0,200}(?:['\";{]|\r?\n)|export (?:default|const|function|class)\b"
     r"|(?:const|let|var) [\w$\[{][^=\n]{0,80}=|(?:async )?function\b[ \w$]{0,80}\(|def \w++\(|return \("
-    r"|(?:public )?class \w++[^\n]{0,80}[{:]|[\w.]++ = [`'\"{])",
+    r"|(?:public )?class \w++[^\n]{0,80}[{:]|[\w.]++ = [`'\"{]|[a-z][\w.]*+\([^\n<]{0,200}\);?\r?$)",
     re.MULTILINE,
 )
 JSON_START = re.compile(r"(?:\[\s*+)?\{\s*+(?:\"[^\"\n]*+\"\s*+:|\})|\[\s*+\"")
@@ -27,7 +27,8 @@ _STRING_OR_COMMENT = re.compile(
 _ELEMENT_END = re.compile(r"</[A-Za-z][\w.-]*+>|[\s\"}]/>")
 _NOT_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _TEMPLATE_SYNTAX = re.compile(
-    r"\{|<[%?]|\s(?:[@:*\[(]|[vx]-|ng-|th:)[\w:.()\[\]-]{1,60}=|<template\s++@|@(?:if|foreach) ?\("
+    r"\{[{%#]|(?:^|[>=$])\s*+\{|<[%?]"
+    r"|\s(?:[@:*\[(]|[vx]-|ng-|th:)[\w:.()\[\]-]{1,60}=|<template\s++@|@(?:if|foreach) ?\("
 )
 
 

@@ -20,17 +20,24 @@ _SHOP_TALK = re.compile(
     r"|elements?|attributes?|bindings?|expressions?|placeholders?|variables?|validat(?:or|es|ed))\b",
     re.IGNORECASE,
 )
-_CHAT = (
-    r"sure\b|certainly|of course|okay\b|ok[,.!]|here(?: it is| you go| is the code|['\u2019]s the code)|let me\b"
-    r"|hope (?:this|that|it)|(?:(?:my|the) )?(?:final |corrected )?(?:answer|solution)\b|explanation\b|wait\b"
-    r"|actually\b|oops|sorry,|i(?:['\u2019]m)? (?:can|cannot|can['\u2019]t|don['\u2019]t|hope|am|not|sorry)\b"
-)
-_CHATTY = re.compile(rf"[*_ ]*+(?:{_CHAT})", re.IGNORECASE)
-_COMMENTARY = re.compile(
-    r"#++ |\*\*|[-*•] |\d++[.)] |---|===|(?:here|this|that|these|the|it|i|note|below|above|use|try|which|or|alternatively"
-    r"|output|result|usage|example|correct(?:ed|ion)|fixed|final|draft|feel free|you (?:can|could|may))\b",
+_CHATTY = re.compile(
+    r"[*_ ]*+(?:(?:sure|certainly|of course|okay|let me|wait|actually|oops|i can|i hope|explanation|looks good)\b"
+    r"|(?:ok|sorry|great|perfect|done|alright)[,.!]|here(?: it is| you go|(?: is|.s) the code)|hope (?:this|that|it)"
+    r"|(?:(?:my|the) )?(?:final |corrected )?(?:answer|solution)\b)",
     re.IGNORECASE,
 )
+_REFUSAL = re.compile(
+    r"(?:Sorry, |Unfortunately, )?I(?: cannot| can.t| don.t| do not|(?: am|.m) (?:not|sorry|unable))\b"
+)
+_LAYOUT = re.compile(r"#++ |\*\*|[-*•] |\d++[.)] |---|===")
+_COMMENTARY = re.compile(
+    r"(?:here|this|that|these|the|it|i|note|below|above|use|try|which|or|alternatively|output|result|usage|example"
+    r"|correct(?:ed|ion)|fixed|final|draft|feel free|you (?:can|could|may))\b",
+    re.IGNORECASE,
+)
+_EXPLAINS = re.compile(r"\b(?:replaced|prints|displays|inserts|outputs|repeats|loops|iterates|evaluates|binds|uses)\b")
+_CAPTION = re.compile(r"(?:Output|Result|Renders|Note):")
+_INTERPOLATION = re.compile(r"\{\{[^{}]*+")
 _INTRODUCTION = re.compile(r"([^<{`]{1,200}[:.!])[* \t]*+(?=<[A-Za-z!])|([^<{`]{1,200}:)[* \t]*+(?=\{[{%])")
 _LAST_TAG = re.compile(r"(.*</[\w:.-]++>)[ \t]++([A-Z][^<>{}]*+)")
 _SENTENCE_WORDS = 5
@@ -50,33 +57,37 @@ def loose_markup(text: str) -> Iterator[Span]:
     """Each run of lines that reads as a template."""
     closed = set(_CLOSER.findall(text))
     run: _Run | None = None
+    seen_template = False
+    printed: set[str] = set()
     previous_end = 0
     for found in _LINE.finditer(text):
-        gap = text[previous_end : found.start()]
+        start, line = found.start(), found[0]
+        gap, follows_run = text[previous_end:start], run is not None and run.end == previous_end
         previous_end = found.end()
         new_paragraph = gap.count("\n") > 1
-        start, line = found.start(), found[0]
-        under_way = run is not None and run.has_markup
-        if run and under_way and (run.depth > 0 or (gap.endswith((" ", "\t")) and not new_paragraph)):
+        is_indented = gap.endswith((" ", "\t")) and not new_paragraph
+        if run and run.has_markup and (run.depth > 0 or is_indented):
             is_markup = _is_markup(line, closed) or (run.depth > 0 and line.endswith(("-->", "}}")))
             is_part = is_markup or run.depth == 0
         else:
             introduction = _introduction_length(line)
             start, line = start + introduction, line[introduction:]
             is_markup = _is_markup(line, closed)
-            is_remark = _is_remark(line, is_markup, follows_template=under_way and new_paragraph)
-            if run and (is_remark or introduction or (new_paragraph and not under_way)):
+            is_apart = new_paragraph or not run or _CAPTION.match(line)
+            is_remark = _is_remark(line, is_markup) or bool(seen_template and is_apart and _is_afterword(line, printed))
+            if run and (is_remark or introduction or (new_paragraph and not run.has_markup)):
                 yield from _finished(text, run)
                 run = None
             if is_remark:
                 continue
             # Plain text is the template's if it touches the markup, or if more markup follows.
-            is_part = is_markup or run is None or (not new_paragraph and run.end == found.start() - len(gap))
+            is_part = is_markup or run is None or (follows_run and not new_paragraph)
         run = run or _Run(start, start)
         if is_part:
             run.end = found.end()
         if is_markup:
-            run.has_markup = True
+            run.has_markup = seen_template = True
+            printed.update(_INTERPOLATION.findall(line))
             run.depth = max(0, run.depth + _depth_change(line, closed))
     if run:
         yield from _finished(text, run)
@@ -111,7 +122,7 @@ def _introduction_length(line: str) -> int:
     found = _INTRODUCTION.match(line)
     if found and (_CHATTY.match(line) or _SHOP_TALK.search(found[0])) and line.endswith((">", "}", "!", ".")):
         rest = line[found.end() :]
-        return 0 if _is_remark(rest, True, follows_template=False) else found.end()
+        return 0 if _is_remark(rest, True) else found.end()
     return 0
 
 
@@ -124,21 +135,38 @@ def _is_markup(line: str, closed: set[str]) -> bool:
     return bool(HOLDS_MARKUP.search(bare)) or (bare.endswith(">") and _depth_change(bare, closed) > 0)
 
 
-def _is_remark(line: str, is_markup: bool, *, follows_template: bool) -> bool:
+def _is_remark(line: str, is_markup: bool) -> bool:
     """Whether a line outside any element is the model speaking, and not text of the page."""
-    if line.startswith("<") and (line.endswith(">") or ">" not in line or _CLOSER.search(line)):
+    if _is_elements(line):
         return False
-    words = _NOT_WORDS.sub(" ", _INLINE_CODE.sub(" code ", line))
-    is_sentence = line.endswith((".", ":")) and len(words.split()) >= _SENTENCE_WORDS
+    talks_shop = bool(_SHOP_TALK.search(_words(line)))
     if not is_markup:
-        return bool(
-            is_sentence or "`" in line or _SHOP_TALK.search(words) or _CHATTY.match(line) or _COMMENTARY.match(line)
-        )
-    if STARTS_AS_MARKUP.match(line) and not is_sentence:
+        return talks_shop or _sounds_spoken(line) or "`" in line or bool(_CHATTY.match(line))
+    introduces = line.startswith("I ") and line.endswith(":")
+    return introduces or bool(_REFUSAL.match(line)) or (talks_shop and _sounds_spoken(line))
+
+
+def _is_afterword(line: str, printed: set[str]) -> bool:
+    """Whether a line set apart from a template explains it. More of the page would print something new."""
+    if _is_elements(line):
         return False
-    if _SHOP_TALK.search(words) and (is_sentence or _COMMENTARY.match(line)):
+    words = _words(line)
+    if _LAYOUT.match(line) or _SHOP_TALK.search(words) or _EXPLAINS.search(words):
         return True
-    return follows_template and bool(_COMMENTARY.match(line) or (is_sentence and not _CLOSER.search(line)))
+    return _sounds_spoken(line) and printed.issuperset(_INTERPOLATION.findall(line))
+
+
+def _is_elements(line: str) -> bool:
+    return line.startswith("<") and (line.endswith(">") or ">" not in line or _CLOSER.search(line) is not None)
+
+
+def _sounds_spoken(line: str) -> bool:
+    is_sentence = line.endswith((".", ":")) and len(_words(line).split()) >= _SENTENCE_WORDS
+    return is_sentence or bool(_LAYOUT.match(line) or _COMMENTARY.match(line))
+
+
+def _words(line: str) -> str:
+    return _NOT_WORDS.sub(" ", _INLINE_CODE.sub(" code ", line))
 
 
 def _depth_change(line: str, closed: set[str]) -> int:

@@ -15,7 +15,9 @@ _CLOSER = (
     rf"</(?P<closed>{_NAMES})\s*>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>"
     r"|<\|channel\|>final<\|message\|>|<channel\|>"
 )
-_MARK = re.compile(rf"(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})|(?P<fence>`{{3,}}|~{{3,}})", re.IGNORECASE)
+# Backticks just after `<code>` are text.
+_FENCE = r"(?<!<code>)(?<!`)`{3,}|(?<!~)~{3,}"
+_MARK = re.compile(rf"(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})|(?P<fence>{_FENCE})", re.IGNORECASE)
 
 
 def answer_parts(reply: str) -> list[str]:

@@ -225,14 +225,20 @@ const NATIVE = {
 for (const [framework, templates] of Object.entries(FOREIGN)) {
   test(`names ${framework} and nothing else`, () => {
     const found = templates.map((template) => [template, findDrift(template, names).join()]);
-    assert.deepEqual(found.filter(([, drift]) => drift !== framework), []);
+    assert.deepEqual(
+      found.filter(([, drift]) => drift !== framework),
+      [],
+    );
   });
 }
 
 for (const [kind, templates] of Object.entries(NATIVE)) {
   test(`is silent on ${kind}`, () => {
     const found = templates.map((template) => [template, findDrift(template, names).join()]);
-    assert.deepEqual(found.filter(([, drift]) => drift), []);
+    assert.deepEqual(
+      found.filter(([, drift]) => drift),
+      [],
+    );
   });
 }
 
@@ -243,6 +249,7 @@ test('lists each framework once, sorted', () => {
 test("a name that the case defines is not another framework's", () => {
   assert.deepEqual(findDrift('{{ ref() }} {{ loop.index }}'), ['jinja', 'vue']);
   assert.deepEqual(findDrift('{{ ref() }} {{ loop.index }}', ['ref', 'loop']), []);
+  assert.deepEqual(findDrift('<script>const n = ref(0)</script>', ['ref']), ['vue']);
 });
 
 test('no correct template drifts', () => {

@@ -8,7 +8,9 @@ import { TRIGGERS, chooser, correctTemplate, errorsOf, standingErrors, validate 
 const beforeElse = (body) => `<template @if="a">${body}</template><template @else>no</template>`;
 
 const CORRECT = [
-  ...['<br>', '<BR>', '<hr><hr>', '<input value=a>', '<img alt="a/">', '<input :value="a" disabled>', '</br>'].map(beforeElse),
+  ...['<br>', '<BR>', '<hr><hr>', '<input value=a>', '<img alt="a/">', '<input :value="a" disabled>', '</br>'].map(
+    beforeElse,
+  ),
   ...['<ul><li>a<li>b</ul>', '<li>a', '<p>a<p>b', '<select><option>a<option>b</select>'].map(beforeElse),
   ...['<a href=/docs/>d</a>', '{{ a <b }}', '<input></input><br>', '<textarea><b></textarea>'].map(beforeElse),
   beforeElse('<script>if (a <b && c> d) write("<div>")</script>'),
@@ -91,12 +93,22 @@ const WRONG = [
 ];
 
 test('overrules every error of a correct template', () => {
-  assert.deepEqual(CORRECT.filter((template) => errorsOf(template).length === 0), [], 'these raise no alarm');
-  assert.deepEqual(CORRECT.filter((template) => standingErrors(template).length > 0), []);
+  assert.deepEqual(
+    CORRECT.filter((template) => errorsOf(template).length === 0),
+    [],
+    'these raise no alarm',
+  );
+  assert.deepEqual(
+    CORRECT.filter((template) => standingErrors(template).length > 0),
+    [],
+  );
 });
 
 test('leaves an error standing in a wrong template', () => {
-  assert.deepEqual(WRONG.filter((template) => standingErrors(template).length === 0), []);
+  assert.deepEqual(
+    WRONG.filter((template) => standingErrors(template).length === 0),
+    [],
+  );
 });
 
 test('judges each error of a template apart', () => {
@@ -132,7 +144,10 @@ test('needs only codes and positions, and keeps an error that it does not know',
     ...validate(source).map(({ code, severity, span }) => ({ code, severity, span })),
   ];
   const template = `${beforeElse('<br>')}x`;
-  assert.deepEqual(overrule(template, terse(template), terse).map(({ overruled }) => overruled), [false, true]);
+  assert.deepEqual(
+    overrule(template, terse(template), terse).map(({ overruled }) => overruled),
+    [false, true],
+  );
 });
 
 test('false alarms in any combination fail nothing', () => {

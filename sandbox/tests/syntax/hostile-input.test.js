@@ -18,7 +18,13 @@ const PIECES = [
   ...[' ', '\n', '<a ', 'a=', ' if ', '@if (', '@for (a of ', 'ref(', '.map(', '{a', '{a.', 'import {', 'const a '],
   ...['<br>', '<code>', '<script>', '<style>', '<template @if="a">', '<template @for="', '</template>', '{{ a }}'],
 ];
-const FRAMES = [['', ''], ['{{ ', ' }}'], ['<p ', '>'], ['<template @if="', '">x'], ['<script>', '</script>']];
+const FRAMES = [
+  ['', ''],
+  ['{{ ', ' }}'],
+  ['<p ', '>'],
+  ['<template @if="', '">x'],
+  ['<script>', '</script>'],
+];
 
 function readAll(template) {
   attributeNames(template);

@@ -29,11 +29,20 @@ test('drops and negates a condition, and swaps its branches', () => {
 test('swaps each case with the next', () => {
   const cases = '<template @case="1">a</template><template @case="2">b</template><template @default>c</template>';
   const template = `<template @switch="n">${cases}</template>`;
-  assert.deepEqual([1, 2, 3].map((n) => rendered(template, { n }).join('')), ['ba', 'ac', 'cb']);
+  assert.deepEqual(
+    [1, 2, 3].map((n) => rendered(template, { n }).join('')),
+    ['ba', 'ac', 'cb'],
+  );
 });
 
 test('runs a loop once, however its header is written', () => {
-  for (const header of ['r of rows', 'let r of rows; track r', 'of of rows', 'r of a ? rows : []', 'r of a &amp;&amp; rows']) {
+  for (const header of [
+    'r of rows',
+    'let r of rows; track r',
+    'of of rows',
+    'r of a ? rows : []',
+    'r of a &amp;&amp; rows',
+  ]) {
     const template = `<template @for="${header}">x</template><template @empty>none</template>`;
     assert.deepEqual(rendered(template, { a: true, rows: [1, 2, 3] }), ['x'], header);
     assert.deepEqual(rendered(template, { a: true, rows: null }), ['none'], header);
@@ -42,7 +51,8 @@ test('runs a loop once, however its header is written', () => {
 
 test('freezes an interpolation at its first value', () => {
   const template = '<p title="To {{ a }}" id={{b}}>{{ c }}</p>';
-  const valuesOf = (start, end) => ({ '{{ a }}': ['Ada', 'Bo'], '{{b}}': ['x y'], '{{ c }}': [] })[template.slice(start, end)];
+  const valuesOf = (start, end) =>
+    ({ '{{ a }}': ['Ada', 'Bo'], '{{b}}': ['x y'], '{{ c }}': [] })[template.slice(start, end)];
   assert.deepEqual(templatesOf(template, valuesOf), [
     '<p title="To Ada" id={{b}}>{{ c }}</p>',
     '<p title="To {{ a }}" id="x y">{{ c }}</p>',
@@ -84,7 +94,10 @@ test('makes no mutant that could not differ', () => {
     '<form :key="a" :id="null" @submit="$event.preventDefault()" @click="save"></form>',
     '<script id="{{ a }}">"{{ a }}"</script><style>{{ a }}</style>',
   ];
-  assert.deepEqual(unbreakable.flatMap((template) => templatesOf(template)), []);
+  assert.deepEqual(
+    unbreakable.flatMap((template) => templatesOf(template)),
+    [],
+  );
 });
 
 test('every mutant of a correct template is valid, new and told apart', () => {

@@ -23,7 +23,8 @@ test('lists attributes in nested templates, and nothing that only looks like one
 });
 
 test('reads attributes as an HTML parser does', () => {
-  const pieces = '<div |<template |</div>|</template>|<script >|</script>|<textarea >|</textarea>|<!--|-->|--!>|>|>|/| |\n|=|<|@if|:A|b|="x>y"|=\'<i c>\'|=z';
+  const pieces =
+    '<div |<template |</div>|</template>|<script >|</script>|<textarea >|</textarea>|<!--|-->|--!>|>|>|/| |\n|=|<|@if|:A|b|="x>y"|=\'<i c>\'|=z';
   const random = chooser(6);
   for (let round = 0; round < 3000; round++) {
     const template = `${random.several(14, () => random.pick(pieces.split('|')))}>`;

@@ -10,8 +10,8 @@ const LINE_COMMENT = /\/\/.*/;
 const BACKTICK_STRING = /`(?:[^`\\]|\\[^])*`?/;
 const REGEX_LITERAL = /\/(?<=(?:[=(,:!&|?]|return) ?\/)(?:[^/\\\n]|\\.)+\/?/;
 
-/** @param {RegExp[]} patterns */
-const anyOf = (patterns) => new RegExp(patterns.map(({ source }) => source).join('|'), 'g');
+/** A global pattern that matches any of several. @param {RegExp[]} patterns */
+export const anyOf = (patterns) => new RegExp(patterns.map(({ source }) => source).join('|'), 'g');
 
 export const SCRIPT_TEXT = anyOf([LINE_STRING, BACKTICK_STRING, BLOCK_COMMENT, LINE_COMMENT, REGEX_LITERAL]);
 export const STYLE_TEXT = anyOf([LINE_STRING, BLOCK_COMMENT]);

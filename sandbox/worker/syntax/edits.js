@@ -33,7 +33,7 @@ export function applyEdits(source, edits) {
 /** Lines and columns count from 1, and only a line feed ends a line, as in the validator. @param {string} source */
 export function linesOf(source) {
   const lines = [{ start: 0 }];
-  for (let end = -1; (end = source.indexOf('\n', end + 1)) >= 0; ) lines.push({ start: end + 1 });
+  for (let end = -1; (end = source.indexOf('\n', end + 1)) >= 0;) lines.push({ start: end + 1 });
   return {
     /** @param {{line: number, col: number}} position */
     offsetOf: ({ line, col }) => (lines[line - 1]?.start ?? source.length) + col - 1,

@@ -21,8 +21,8 @@ const UNREACHED_VALUE = 'frozen';
 /** A `:key` is a habit from other frameworks that shows nothing, and `@t` is no handler. */
 const NOT_BEHAVIOUR = new Set([':key', '@t']);
 /** No assertion can see the difference when one of these is removed. */
-const IDLE_BINDING = /^\s*(?:false|null|undefined)?\s*$/;
-const IDLE_HANDLER = /^(?:[\s;]|\$event\.preventDefault\(\))*$|^\s*[\w$.]+\s*$/;
+const IDLE_BINDING = /^(?:false|null|undefined|)$/;
+const IDLE_HANDLER = /^(?:[\s;]|\$event\.preventDefault\(\))*$|^[\w$.]+$/;
 const NAME = /(?<![\w$.])(?!(?:true|false|null|undefined)(?![\w$]))[A-Za-z_$]/;
 
 /**
@@ -54,10 +54,12 @@ export function findMutants(template, valuesOf = () => []) {
 /** @param {string} template @param {Block} block @returns {Mutation[]} */
 function blockMutations(template, block) {
   const { directive, branches } = block;
-  if (directive?.name === '@switch') return branches.slice(1).flatMap((next, index) => swap(template, branches[index], next));
+  if (directive?.name === '@switch')
+    return branches.slice(1).flatMap((next, index) => swap(template, branches[index], next));
   if (!directive?.value) return [];
   if (directive.name === '@for') return bodyOf(template, block) ? singleRun(template, directive) : [];
-  if (directive.name !== '@if' || bodyOf(template, block) === (branches[0] ? bodyOf(template, branches[0]) : '')) return [];
+  if (directive.name !== '@if' || bodyOf(template, block) === (branches[0] ? bodyOf(template, branches[0]) : ''))
+    return [];
   return [
     ...conditionMutations(valueOf(directive), directive.value, directive.start, quote(template, directive)),
     ...branches.flatMap((otherwise) => swap(template, block, otherwise)),
@@ -99,7 +101,7 @@ function removals(template, element) {
     const { name, value, start, end } = attribute;
     const isBinding = name[0] === ':';
     if (!value || (!isBinding && name[0] !== '@') || NOT_BEHAVIOUR.has(name)) return [];
-    if ((isBinding ? IDLE_BINDING : IDLE_HANDLER).test(value)) return [];
+    if ((isBinding ? IDLE_BINDING : IDLE_HANDLER).test(value.trim())) return [];
     const what = `remove the ${isBinding ? 'binding' : 'handler'} ${quote(template, attribute)}`;
     const spaced = template[start - 1] === ' ' && /[\s>]/.test(template[end]);
     return [{ start, what, edits: () => [{ start: spaced ? start - 1 : start, end, text: '' }] }];
@@ -121,7 +123,10 @@ function expressionMutations(template, region, valuesOf) {
   return [{ start: whole.start, what: `freeze the interpolation ${shownAs}`, edits }, ...conditions];
 }
 
-/** How much of an expression is the condition of `a ? b : c` or of `a && 'b'`: 0 if it is neither. @param {string} source */
+/**
+ * How much of an expression is the condition of `a ? b : c` or of `a && 'b'`: 0 if it is neither.
+ * @param {string} source
+ */
 function conditionLength(source) {
   const code = blank(source, STRING);
   let depth = 0;

@@ -28,7 +28,7 @@ export const regionsOf = rememberLast((template) => {
   function addInterpolated(kind, start, end, attribute = null) {
     const text = template.slice(start, end);
     let offset = 0;
-    for (let open, close; (open = text.indexOf('{{', offset)) >= 0 && (close = text.indexOf('}}', open + 2)) >= 0; ) {
+    for (let open, close; (open = text.indexOf('{{', offset)) >= 0 && (close = text.indexOf('}}', open + 2)) >= 0;) {
       add(kind, start + offset, start + open, attribute);
       add('interpolation', start + open + 2, start + close, attribute);
       offset = close + 2;
@@ -78,7 +78,7 @@ export const regionsOf = rememberLast((template) => {
  */
 export function lastStartingBy(items, offset) {
   let low = 0;
-  for (let high = items.length; low < high; ) {
+  for (let high = items.length; low < high;) {
     const middle = (low + high) >>> 1;
     if (items[middle].start <= offset) low = middle + 1;
     else high = middle;

@@ -2,7 +2,7 @@
 // The repaired copy is only ever validated. What gets rendered is what the model wrote.
 import { decodeHTMLStrict } from 'entities/decode';
 
-import { LOOP_DECLARATION, STRING, STYLE_TEXT } from './code.js';
+import { LOOP_DECLARATION, STRING, STYLE_TEXT, anyOf } from './code.js';
 import { foreignSyntax } from './drift.js';
 import { applyEdits } from './edits.js';
 import { placeAt, regionsOf } from './regions.js';
@@ -19,8 +19,11 @@ const NEEDS_NO_END_TAG = new Set(`${VOID} ${END_TAG_OPTIONAL}`.split(' '));
 const DECODED = new Set(['@if', '@for', '@switch', '@case']);
 
 /** How each of the validator's text patterns starts. */
-const FOREIGN_HEAD =
-  /@(?:if|else if|for|switch|empty|defer)(?=\s*\()|\{#(?:if|each|await)\b|(?:\$(?:state|derived|effect)|\b(?:ref|useState|useEffect|useMemo))(?=\s*\()/g;
+const FOREIGN_HEAD = anyOf([
+  /@(?:if|else if|for|switch|empty|defer)(?=\s*\()/,
+  /\{#(?:if|each|await)\b/,
+  /(?:\$(?:state|derived|effect)|\b(?:ref|useState|useEffect|useMemo))(?=\s*\()/,
+]);
 const TAG_START = /<(?=[A-Za-z/!])/g;
 
 /**
@@ -59,7 +62,8 @@ function* tagRepairs(template) {
  */
 function nestingRepair(template, tag) {
   const last = tag.end - 1;
-  if (tag.kind === 'close') return NEEDS_NO_END_TAG.has(tag.name) ? [{ start: tag.start, end: tag.end, text: '<br/>' }] : [];
+  if (tag.kind === 'close')
+    return NEEDS_NO_END_TAG.has(tag.name) ? [{ start: tag.start, end: tag.end, text: '<br/>' }] : [];
   if (tag.selfClosing) return [];
   if (NEEDS_NO_END_TAG.has(tag.name)) return [{ start: last, end: last, text: ' /' }];
   // The last slash of `<a href=/docs/>` belongs to the value.
@@ -123,7 +127,10 @@ function* innocentWordRepairs(template, names) {
   }
 }
 
-/** @param {string} template @param {Span} span @param {RegExp} pattern @param {string} text @returns {Generator<Edit>} */
+/**
+ * @param {string} template @param {Span} span @param {RegExp} pattern @param {string} text
+ * @returns {Generator<Edit>}
+ */
 function* replacing(template, span, pattern, text) {
   for (const { 0: found, index } of template.slice(span.start, span.end).matchAll(pattern)) {
     yield { start: span.start + index, end: span.start + index + found.length, text };

@@ -59,7 +59,7 @@ export const scan = rememberLast((template) => {
   const tokens = [];
   let textStart = 0;
   let offset = 0;
-  for (let found; (found = matchAt(MARKUP, template, offset)); ) {
+  for (let found; (found = matchAt(MARKUP, template, offset));) {
     const start = found.index;
     if (found[0] === '{{') {
       offset = skipInterpolation(template, start);
@@ -93,7 +93,7 @@ export function attributeOf(tag, name) {
 }
 
 /**
- * Where to look for tags again after a `{{`. The `<` in `{{ a <b }}` or `{{ '<b>' }}` is meant as part of the expression.
+ * Where to look for tags again after a `{{`. The `<` in `{{ a <b }}` or `{{ '<b>' }}` is meant as code.
  * @param {string} template @param {number} start
  */
 function skipInterpolation(template, start) {
@@ -120,7 +120,7 @@ function readTag(template, start) {
   const [head, slash, spelling] = /** @type {RegExpExecArray} */ (matchAt(TAG_NAME, template, start));
   /** @type {Attribute[]} */
   const attributes = [];
-  for (let offset = start + head.length; ; ) {
+  for (let offset = start + head.length; ;) {
     const [gap] = /** @type {RegExpExecArray} */ (matchAt(GAP, template, offset));
     offset += gap.length;
     if (offset >= template.length) return null;

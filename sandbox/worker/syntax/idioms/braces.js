@@ -6,8 +6,9 @@ import { DOLLAR_BRACES, SINGLE_BRACES } from './origins.js';
 /** @import {Finding} from './origins.js' */
 
 // A brace, a name, and then the end or something that only an expression goes on with.
-const BRACED =
-  /(?<![{\\])\{\s*[!(]*([A-Za-z_$][\w$]*)(?=(\s*\}|\??\.[A-Za-z_$]|[([]|\s*(?:&&|\|\||\?\?|[=!]==?|[*+])|\s+[-/%<>?]=?\s)([^{}]*\}|))/g;
+const OPENING = /(?<![{\\])\{\s*[!(]*([A-Za-z_$][\w$]*)/;
+const CONTINUATION = /\s*\}|\??\.[A-Za-z_$]|[([]|\s*(?:&&|\|\||\?\?|[=!]==?|[*+])|\s+[-/%<>?]=?\s/;
+const BRACED = new RegExp(`${OPENING.source}(?=(${CONTINUATION.source})([^{}]*\\}|))`, 'g');
 const PATH_REST = /^(?:\s*\}|(?:\??\.[\w$]+|\(\)|\[\d+\])+\s*\})/;
 const LOGIC = /^[\w$.()[\]]* (?:&& |\|\| |[=!]== |\? (?:\(|[^?]* : ))/;
 // These hold regular expressions and scripts.
@@ -31,7 +32,8 @@ export function* foreignBraces(template, names) {
     let prints;
     if (names.has(name)) {
       // Who writes both `{{ name }}` and `{name}` means the second literally.
-      const isLiteral = interpolated.has(name) && (region.kind === 'sample' || (isBareName && !isDollar && !fillsRegion));
+      const isLiteral =
+        interpolated.has(name) && (region.kind === 'sample' || (isBareName && !isDollar && !fillsRegion));
       prints = !isLiteral && (fillsRegion || (region.kind !== 'sample' && !region.attribute?.name.startsWith('data-')));
     } else if (region.kind === 'text' && LOGIC.test(tail)) {
       prints = true;
@@ -54,7 +56,9 @@ function mayPrint({ kind, attribute }) {
 /** The names that the template prints in BaseNative's way. @param {string} template */
 function interpolatedNames(template) {
   const interpolations = regionsOf(template).filter(({ kind }) => kind === 'interpolation');
-  return new Set(interpolations.flatMap(({ start, end }) => template.slice(start, end).match(/[\w$]+/g) ?? []));
+  return new Set(
+    interpolations.flatMap(({ start, end }) => template.slice(start, end).match(/(?<![\w$.])[\w$]+/g) ?? []),
+  );
 }
 
 /**

@@ -34,7 +34,8 @@ export function* foreignExpressions(template, names) {
     const code = codeOf(template, region).trim();
     const origin = region.kind === 'interpolation' ? interpolationOrigin(code, names) : undefined;
     if (origin) yield { origin, start: region.start };
-    else if (PIPE.test(code) && PIPE.test(code.replace(REGEX_LITERAL, ' '))) yield { origin: FILTER, start: region.start };
+    else if (PIPE.test(code) && PIPE.test(code.replace(REGEX_LITERAL, ' ')))
+      yield { origin: FILTER, start: region.start };
   }
 }
 

@@ -6,15 +6,24 @@ import { lookUp } from './origins.js';
 
 /** @type {[Framework, string[]][]} BaseNative has its own `signal`, `computed`, `effect` and `batch`. */
 const FUNCTIONS = [
-  ['vue', ['ref', 'shallowRef', 'reactive', 'watchEffect', 'onMounted', 'defineProps', 'defineEmits', 'defineComponent']],
-  ['react', ['useState', 'useEffect', 'useMemo', 'useRef', 'useCallback', 'useReducer', 'useContext', 'useLayoutEffect']],
+  [
+    'vue',
+    ['ref', 'shallowRef', 'reactive', 'watchEffect', 'onMounted', 'defineProps', 'defineEmits', 'defineComponent'],
+  ],
+  [
+    'react',
+    ['useState', 'useEffect', 'useMemo', 'useRef', 'useCallback', 'useReducer', 'useContext', 'useLayoutEffect'],
+  ],
   ['svelte', ['$state', '$derived', '$effect', '$props', '$bindable']],
   ['solid', ['createSignal', 'createEffect', 'createMemo', 'createResource']],
 ];
 const FRAMEWORK_OF = new Map(FUNCTIONS.flatMap(([framework, names]) => names.map((name) => [name, framework])));
 const ANY_NAME = [...FRAMEWORK_OF.keys()].join('|').replaceAll('$', '\\$');
 
-const CALL = new RegExp(String.raw`(?<![\w$])(${ANY_NAME})(?=(?:\.(?:by|raw|pre))?(?:<[^()\n]{1,80}>)?\s*\((.{0,60}))`, 'g');
+const CALL = new RegExp(
+  String.raw`(?<![\w$])(${ANY_NAME})(?=(?:\.(?:by|raw|pre))?(?:<[^()\n]{1,80}>)?\s*\((.{0,60}))`,
+  'g',
+);
 const DEFINITION = new RegExp(String.raw`\b(?:function|const|let|var)\s+(${ANY_NAME})(?![\w$])`, 'g');
 const IMPORT = /\bimport\b([\w$*{},\s]{1,300}?\bfrom\s*| )["']([^"'\n]{1,200})["']/g;
 
@@ -53,9 +62,9 @@ export function* foreignCalls(template, names) {
     if (own.has(name) || METHOD_OF_ANOTHER.test(before)) continue;
     const place = placeAt(template, index);
     const isCall =
-      place === 'text'
-        ? isStatement(before, template[index + name.length], after)
-        : !names.has(name) && ['script', 'directive', 'interpolation'].includes(place) && !METHOD_BODY.test(after);
+      (place === 'text' && isStatement(before, template[index + name.length], after)) ||
+      (place === 'script' && !METHOD_BODY.test(after)) ||
+      ((place === 'directive' || place === 'interpolation') && !names.has(name));
     if (isCall) yield { origin: /** @type {Framework} */ (FRAMEWORK_OF.get(name)), start: index };
   }
 }
@@ -69,7 +78,9 @@ function isStatement(before, next, after) {
 /** The names that the template's scripts define, or import from an unrelated library. @param {string} template */
 function ownFunctions(template) {
   const scripts = regionsOf(template).filter(({ kind }) => kind === 'script');
-  const defined = scripts.flatMap((script) => [...codeOf(template, script).matchAll(DEFINITION)].map(([, name]) => name));
+  const defined = scripts.flatMap((script) =>
+    [...codeOf(template, script).matchAll(DEFINITION)].map(([, name]) => name),
+  );
   const imported = [...template.matchAll(IMPORT)]
     .filter(([, , source]) => !/basenative/i.test(source) && !lookUp(PACKAGES, source))
     .flatMap(([, list]) => list.match(/[\w$]+/g) ?? []);

@@ -79,7 +79,10 @@ export function* foreignTags(template) {
 function byName(tag, { name, value }) {
   // A full stop or a question mark with no value is a stray piece of a sentence or of an expression.
   if (value === null && (name[0] === '.' || name[0] === '?')) return undefined;
-  return (PLAIN_NAME.test(name) ? undefined : lookUp(NAMES, name.replace(STRAY_QUOTES, ''))) ?? lookUp(PAIRS, `${tag.spelling} ${name}`);
+  return (
+    (PLAIN_NAME.test(name) ? undefined : lookUp(NAMES, name.replace(STRAY_QUOTES, ''))) ??
+    lookUp(PAIRS, `${tag.spelling} ${name}`)
+  );
 }
 
 /** @param {string} template @param {Tag} tag @param {Attribute} attribute @returns {Origin | undefined} */
@@ -89,6 +92,7 @@ function byValue(template, tag, { name, value, valueStart, quoted }) {
   if (/^\$\{(?!\{)/.test(value) && (name[0] === '@' || name[0] === ':')) return name[0] === '@' ? 'lit' : DOLLAR_BRACES;
   if (quoted || value[0] !== '{' || value[1] === '%' || UNQUOTED_OBJECT.test(value)) return undefined;
   // `href={{url}}` is BaseNative, and `style={{ color: c }}` is not.
-  if (value[1] === '{') return DOUBLE_BRACED_OBJECT.test(template.slice(valueStart, valueStart + 200)) ? JSX : undefined;
+  if (value[1] === '{')
+    return DOUBLE_BRACED_OBJECT.test(template.slice(valueStart, valueStart + 200)) ? JSX : undefined;
   return /^on[A-Z]|^key$/.test(name) ? JSX : SINGLE_BRACES;
 }

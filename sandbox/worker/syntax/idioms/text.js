@@ -7,7 +7,7 @@ import { JSX } from './origins.js';
 /**
  * `pattern` consumes only the head of an idiom, so that a match in a comment cannot swallow a real one after it.
  * `needs` must occur somewhere in the template.
- * @typedef {{origin: Origin, places: Place[], pattern: RegExp, needs?: string}} Block
+ * @typedef {{origin: Origin, places: Place[], pattern: RegExp, needs?: string}} Idiom
  */
 
 /** @type {Place[]} */
@@ -23,18 +23,15 @@ const ANGULAR_HEAD = String.raw`@(?:if|else\s+if|for|switch|case|empty|defer|pla
 // `{{` after a bracketed aside is an interpolation in a sentence.
 const BLOCK_OPENS = String.raw`\s*\{(?!\{[^{])`;
 
-/** @type {Block[]} */
-const BLOCKS = [
+/** @type {Idiom[]} */
+const IDIOMS = [
   {
     origin: 'angular',
     places: MARKUP,
     pattern: new RegExp(String.raw`${ANGULAR_HEAD}(?=(?:(?!${ANGULAR_HEAD}|</)[^])*?\)${BLOCK_OPENS})`, 'g'),
   },
-  {
-    origin: 'angular',
-    places: TEXT,
-    pattern: new RegExp(String.raw`(?<!\w)@(?:(?:else|empty|default|defer)${BLOCK_OPENS}|for ?\(\w+ of [^;@]+; track |let \w+ =|Component\(\{)`, 'g'),
-  },
+  { origin: 'angular', places: TEXT, pattern: /(?<!\w)@(?:else|empty|default|defer)\s*\{(?!\{[^{])/g },
+  { origin: 'angular', places: TEXT, pattern: /(?<!\w)@(?:for ?\(\w+ of [^;@]+; track |let \w+ =|Component\(\{)/g },
   { origin: 'svelte', places: MARKUP, pattern: /(?<!\{)\{#(?:if|each|await|key|snippet)(?![\w#])/g, needs: '}' },
   { origin: 'svelte', places: TEXT, pattern: /(?<!\{)\{(?::(?:else|then|catch)|@(?:html|const|render|debug))\b/g },
   { origin: 'svelte', places: VALUES_TOO, pattern: /(?<!\{)\{\/(?:if|each|await|key|snippet)\}/g },
@@ -48,21 +45,29 @@ const BLOCKS = [
   { origin: JSX, places: TEXT, pattern: /\{\/\*|<\/>/g },
   { origin: JSX, places: TEXT, pattern: /(?:&&|[\w)] \?)\s*(?:\(\s*)?<(?=[A-Za-z>])(?<=\{[^{}]{1,200}<)/g, needs: '}' },
   { origin: JSX, places: TEXT, pattern: /\)(?=\)?\})(?<=(?:<\/[\w.-]{0,40}|\/)>\s{0,80}\))/g },
-  { origin: JSX, places: TEXT, pattern: /\.map\((?=[^<\0]{1,80}=>[\s(]{0,80}(?:\{|<[A-Za-z>]))(?<=[^$]\{[^{}]{1,200})/g },
+  {
+    origin: JSX,
+    places: TEXT,
+    pattern: /\.map\((?=[^<\0]{1,80}=>[\s(]{0,80}(?:\{|<[A-Za-z>]))(?<=[^$]\{[^{}]{1,200})/g,
+  },
   { origin: JSX, places: CODE, pattern: /(?:return(?<=[\n{;]\s{0,40}return)|=>)\s*\(\s*<(?=[A-Za-z>])/g },
   { origin: 'lit', places: CODE, pattern: /(?<![\w`.])html(?=`\s*<)|\bextends LitElement\b/g },
   // Blade, Razor, PHP, Smarty and FreeMarker.
   { origin: 'other', places: VALUES_TOO, pattern: /(?<![\w.])@end(?:if|foreach|forelse|for|unless|isset|switch)\b/g },
-  { origin: 'other', places: TEXT, pattern: /(?<![\w.])@(?:(?:foreach|forelse|unless|if) ?\((?:\$|var )|Model\.[A-Z])/g },
+  {
+    origin: 'other',
+    places: TEXT,
+    pattern: /(?<![\w.])@(?:(?:foreach|forelse|unless|if) ?\((?:\$|var )|Model\.[A-Z])/g,
+  },
   { origin: 'other', places: VALUES_TOO, pattern: /<\?(?:php\b|=)|\{!! ?\$|\{\/foreach\}|<#(?:if|list) /g },
 ];
 
 /** @param {string} template @returns {Generator<Finding>} */
 export function* foreignText(template) {
-  for (const { origin, places, pattern, needs } of BLOCKS) {
+  for (const { origin, places, pattern, needs } of IDIOMS) {
     if (needs && !template.includes(needs)) continue;
     pattern.lastIndex = 0;
-    for (let found; (found = pattern.exec(template)); ) {
+    for (let found; (found = pattern.exec(template));) {
       if (places.includes(placeAt(template, found.index))) yield { origin, start: found.index };
     }
   }
