@@ -19,7 +19,8 @@ def command(file: str, case_file: str | None, **sandbox: Any) -> None:
     """Score templates or replies that you already have.
 
     FILE (standard input by default) holds JSON Lines of {"case": {...}, "template": "..."}, or with "reply" to extract
-    the template first. One line of JSON comes out for each, in order. A bad line gives {"error": "..."} and exit code 3.
+    the template first. One line of JSON comes out for each, in order.
+    A bad line gives {"error": "..."} and exit code 3.
 
     With --case, FILE is a template, and its output and each assertion are shown.
     """
@@ -39,7 +40,7 @@ def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
     errors = 0
     with Scorer(**sandbox) as scorer:
         # Not sys.stdin, nor closed here: either would wait for the thread that may still be reading when we stop.
-        source = open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-")  # noqa: PTH123, SIM115
+        source = open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-")  # noqa: SIM115
         for outcome in score_lines(source, scorer):
             errors += isinstance(outcome, str)
             print(to_json({"error": outcome} if isinstance(outcome, str) else outcome), flush=True)

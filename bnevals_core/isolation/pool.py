@@ -15,7 +15,7 @@ from bnevals_core.isolation.worker import Worker, WorkerLost
 
 T = TypeVar("T")
 
-# Jobs are sent ahead so that a worker never waits for us. They must fit in the pipe, since we are not reading meanwhile.
+# Jobs are sent ahead so that a worker never waits. They must fit in the pipe, since we do not read meanwhile.
 _BATCH_JOBS = 16
 _BATCH_BYTES = 48_000
 _CLOSED = "The scorer is closed."

@@ -110,4 +110,7 @@ class Submit(Action):
 
 def to_wire(request: Request) -> dict[str, Any]:
     """A request as the worker reads it."""
-    return {"kind": type(request).__name__, **{name: value for name, value in vars(request).items() if value is not MISSING}}
+    return {
+        "kind": type(request).__name__,
+        **{name: value for name, value in vars(request).items() if value is not MISSING},
+    }

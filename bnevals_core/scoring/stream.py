@@ -30,7 +30,7 @@ def _submit(line: str, scorer: Scorer) -> Future[Score]:
     if len(line) > LINE_LIMIT:
         raise CorpusError("is longer than 8 MiB")
     # Bytes that were not text become themselves again, and are refused by name.
-    fields = parse_json(line.encode("utf-8", "surrogateescape"))
+    fields = parse_json(line.encode("utf-8", "surrogateescape"), one_line=True)
     if not isinstance(fields, dict) or not isinstance(fields.get("case"), dict):
         raise CorpusError(_SHAPE)
     match fields.get("template"), fields.get("reply"):

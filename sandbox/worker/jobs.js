@@ -1,4 +1,5 @@
 // Every job that the host can ask for, by name.
+import { decodeHTML } from 'entities/decode';
 import { PROBES } from './engine-probes.js';
 import { checkOutputSize, checkTemplateSize } from './limits.js';
 import { lint } from './lint.js';
@@ -19,7 +20,7 @@ const printedBy = (template, data) => (start, end) => {
   const marked = [template.slice(0, start), template.slice(start, end), template.slice(end)].join(MARK);
   /** @type {string[]} */
   const pieces = openRealm('render')({ template: marked, data }).html.split(MARK);
-  return pieces.filter((_, index) => index % 2);
+  return pieces.filter((_, index) => index % 2).map((piece) => decodeHTML(piece));
 };
 
 /** @type {Record<string, (job: any, report: import('./score.js').Report) => unknown>} */
@@ -33,7 +34,9 @@ export const JOBS = {
   },
   mutants: ({ template, data }) => findMutants(template, printedBy(template, data)),
   mcp({ method, params }) {
-    for (const argument of Object.values(params?.arguments ?? {})) checkTemplateSize(String(typeof argument === 'string' && argument));
+    for (const argument of Object.values(params?.arguments ?? {})) {
+      if (typeof argument === 'string') checkTemplateSize(argument);
+    }
     const reply = openRealm('tools')({ method, params });
     checkOutputSize(JSON.stringify(reply));
     return reply;

@@ -61,10 +61,11 @@ function validate(template, { data }, findings) {
   findings.enter('validate');
   checkTemplateSize(template);
   const context = namesOf(data);
-  findings.drift = findDrift(template, Object.keys(context));
+  const names = Object.keys(context);
+  findings.drift = findDrift(template, names);
   findings.enter('validate');
   const run = (/** @type {string} */ source) => validateTemplate(source, { context }).diagnostics;
-  const diagnostics = overrule(template, run(template), run).map(({ code, severity, span, message, overruled }) => ({
+  const diagnostics = overrule(template, run(template), run, names).map(({ code, severity, span, message, overruled }) => ({
     code,
     severity,
     line: span.line,

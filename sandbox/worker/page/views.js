@@ -56,7 +56,7 @@ export class LivePage {
     return target !== undefined;
   }
 
-  /** @param {{kind: string}} reading */
+  /** @param {{kind: string, signal?: string}} reading */
   read(reading) {
     const value = this.#realm(reading);
     checkOutputSize(JSON.stringify(value));

@@ -1,11 +1,18 @@
 // The globals beyond the language's own that the engine and its libraries expect. Each entry imports this first.
 const realm = /** @type {Record<string, any>} */ (globalThis);
 
-realm.performance = { now: () => 0 };
+/** Few templates need these, so each is loaded on first use. @param {string} name @param {() => unknown} load */
+function defineLazily(name, load) {
+  Object.defineProperty(realm, name, {
+    configurable: true,
+    get() {
+      // The library looks for a native one first.
+      delete realm[name];
+      return (realm[name] = load());
+    },
+  });
+}
 
-// Only entity tables need it, and few templates need those.
-realm.atob = (/** @type {string} */ text) => {
-  delete realm.atob;
-  realm.atob = require('core-js-pure/stable/atob.js');
-  return realm.atob(text);
-};
+realm.performance = { now: () => 0 };
+defineLazily('atob', () => require('core-js-pure/stable/atob.js'));
+defineLazily('URL', () => require('./url.js').URL);

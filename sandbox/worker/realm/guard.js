@@ -27,7 +27,8 @@ export function gap(what) {
 }
 
 /** `Object` as a template finds it, under the inherited name `constructor`. */
-export const TemplateObject = /** @type {any} */ ({ Object: (/** @type {unknown} */ value) => Object(value) }.Object);
+export const TemplateObject = /** @type {any} */ ((/** @type {unknown} */ value) => Object(value));
+Object.defineProperty(TemplateObject, 'name', { value: 'Object' });
 
 function setTripwires() {
   const real = /** @type {any} */ (Object);

@@ -2,6 +2,7 @@
 import * as Internal from 'happy-dom/lib/PropertySymbol.js';
 import loaders from 'happy-dom/lib/window/classes.js';
 import { gap, TemplateObject } from './guard.js';
+import { REPAIRS } from './repairs.js';
 
 const BUILT_INS = new Set(
   `Array Boolean Date Error Infinity Intl JSON Map Math NaN Number Promise RangeError RegExp Set String SyntaxError TypeError
@@ -23,28 +24,6 @@ const nothing = () => 0;
 
 /** @param {string} name @returns {any} */
 const load = (name) => loaders.get(name)?.();
-
-/**
- * Where happy-dom departs from browsers in a way that a template would meet.
- * @type {Map<string, (prototype: any) => void>}
- */
-const REPAIRS = new Map([
-  // An image would fire `error` at once, or decode its data. In a browser both come later.
-  ['HTMLImageElement', (image) => delete image[Internal.onSetAttribute]],
-  [
-    'HTMLDocument',
-    (document) => {
-      // It takes `:class` for `class` with a prefix, and then reads of `class` go stale.
-      const create = document.createAttribute;
-      document.createAttribute = function (/** @type {string} */ name) {
-        const attribute = create.call(this, name);
-        attribute[Internal.localName] = attribute.name;
-        attribute[Internal.prefix] = null;
-        return attribute;
-      };
-    },
-  ],
-]);
 
 /** @param {string} name */
 function member(name) {
@@ -75,17 +54,20 @@ EventTarget.prototype[Internal.window] = window;
 Object.assign(window, {
   window,
   self: window,
+  top: window,
+  parent: window,
   Object: TemplateObject,
   document: null,
   innerWidth: 1024,
   innerHeight: 768,
   location: Object.freeze({ href: 'http://localhost/', origin: 'http://localhost', protocol: 'http:', pathname: '/' }),
-  customElements: { [Internal.registry]: new Map(), [Internal.callbacks]: new Map(), [Internal.classRegistry]: new Map() },
+  customElements: { get: () => undefined, [Internal.callbacks]: new Map() },
   getComputedStyle: (/** @type {unknown} */ element) =>
     new window.CSSStyleDeclaration(Internal.illegalConstructor, window, { element, computed: true }),
   [Internal.querySelectorCache]: new Map(),
   [Internal.customElementReactionStack]: { enqueueReaction: nothing },
   [Internal.dispatchError]: nothing,
+  [Internal.readyStateManager]: { startTask: nothing, endTask: nothing },
 });
 Object.setPrototypeOf(window, members);
 window.document = new window.HTMLDocument();

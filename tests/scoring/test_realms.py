@@ -1,0 +1,113 @@
+"""What a hostile template can do inside the sandbox: fail, and nothing else."""
+
+import random
+import socket
+
+import pytest
+
+from bnevals_core import SandboxError, Scorer
+
+HELLO = {"context": {"name": "Ada"}, "state": {"n": 1}, "assertions": [{"type": "hydrated_contains", "value": "Ada"}]}
+CLICK = {**HELLO, "assertions": [{"type": "after_click", "selector": "p", "then": HELLO["assertions"]}]}
+GOOD = "<p>{{ name }}</p>"
+FORGERY = "'{}'.concat.bind('forged')"
+TAMPERING = [
+    f"<p>Ada{{{{ constructor.defineProperty(__proto__, 'toJSON', {{value: {FORGERY}}}) }}}}</p>",
+    "<p>Ada{{ constructor.assign(constructor.getPrototypeOf([]), {join: name.trim}) }}</p>",
+    "<p>Ada{{ name.__lookupGetter__('__proto__').call(name).__defineGetter__('includes', name.trim) }}</p>",
+    "<p>Ada{{ [].push.call(__proto__, 1) }}</p>",
+    "<p>Ada{{ constructor.freeze(n) }}</p>",
+    f"""<p @click="$el.parentNode.__defineGetter__('childNodes', {FORGERY})">Ada</p>""",
+    """<p @click="constructor.setPrototypeOf($el, null)">Ada</p>""",
+    """<p @click="$el.ownerDocument.defaultView.Object.assign(n, {set: name.trim})">Ada</p>""",
+]
+ROWS = "'x'.repeat(3000).split('')"
+
+
+def loop(depth, body=""):
+    return f'<template @for="x of {ROWS}">' * depth + body + "</template>" * depth
+
+
+@pytest.fixture(scope="module", params=["realm", "container"])
+def confined(request, sandbox):
+    with Scorer(sandbox, request.param, "bundled") as scorer:
+        yield scorer
+
+
+def test_tampering_fails_the_case_and_no_other(confined):
+    scores = list(confined.score_many((template, CLICK) for hostile in TAMPERING for template in (hostile, GOOD)))
+    assert [("tampered" in (score.reason or ""), score.passed) for score in scores] == [
+        (True, False),
+        (False, True),
+    ] * len(TAMPERING)
+
+
+def test_scores_are_the_same_in_any_order(scorer):
+    mutating = [
+        "<p>{{ xs.push(1) }} {{ xs.sort() }}</p>",
+        """<p @click="$el.ownerDocument.body.remove()">{{ xs }}</p>""",
+    ]
+    templates = [*TAMPERING, *mutating, GOOD] * 2
+    case = {**CLICK, "context": {"name": "Ada", "xs": [3, 2]}}
+    expected = {template: scorer.score(template, case) for template in templates}
+    for seed in range(3):
+        random.Random(seed).shuffle(templates)
+        assert list(scorer.score_many((t, case) for t in templates)) == [expected[t] for t in templates]
+
+
+def test_a_template_finds_no_network_file_or_variable(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setenv("BNEVALS_TEST_CANARY", "canary-4711")
+    (tmp_path / "secret").write_text("canary-4711", encoding="utf-8")
+    with socket.create_server(("127.0.0.1", 0)) as listener, Scorer(sandbox, engine="bundled") as scorer:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        window = "$el.ownerDocument.defaultView"
+        attempts = [
+            f"{window}.process.env.BNEVALS_TEST_CANARY",
+            f"{window}.require('fs').readFileSync('{tmp_path / 'secret'}')",
+            f"{window}.require('fs').writeFileSync('{tmp_path / 'written'}', 'x')",
+            f"{window}.fetch('{url}')",
+            f"{window}.eval('process')",
+            f"{window}.Function('return process')()",
+            f"{window}.globalThis.process",
+        ]
+        for attempt in attempts:
+            template = f"""<p @click="n.set({attempt} || 'nothing')">{{{{ n() }}}}</p><img src="{url}">
+                <link rel="stylesheet" href="{url}"><iframe src="{url}"></iframe><script src="{url}"></script>"""
+            assert scorer.score(template, CLICK).dom[-1].startswith("<p>nothing</p>")
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+    assert [path.name for path in tmp_path.iterdir()] == ["secret"]
+
+
+def test_each_limit_fails_its_case_and_the_next_passes(confined):
+    bombs = [
+        ("<p>" + "x" * 256 * 1024 + "</p>", "validate", "256 KiB"),
+        ("{{ 'x'.repeat(5000000) }}", "render", "4 MiB"),
+        ("""<p @click="n.set('x'.repeat(5000000))">{{ n() }}</p>""", "hydrate", "4 MiB"),
+        ("<i>" * 30000 + "</i>" * 30000, "render", ""),
+        ("{{ 'ab'.repeat(100000000).split('').join('-').split('') }}", "render", "memory"),
+    ]
+    scores = list(confined.score_many((template, CLICK) for bomb, _, _ in bombs for template in (bomb, GOOD)))
+    assert [score.failed_at for score in scores[::2]] == [stage for _, stage, _ in bombs]
+    assert [words in score.reason for score, (_, _, words) in zip(scores[::2], bombs, strict=True)] == [True] * len(
+        bombs
+    )
+    assert all(score.passed for score in scores[1::2])
+
+
+def test_an_endless_loop_fails_and_the_next_case_passes(confined):
+    endless, good = confined.score_many([(loop(4) + "<p className='a'></p>", HELLO), (GOOD, HELLO)])
+    assert (endless.failed_at, endless.reason, endless.drift) == ("render", "it used more than 5 s of CPU", ["react"])
+    assert good.passed
+
+
+def test_a_catastrophic_regular_expression_fails_its_case(scorer):
+    case = {"assertions": [{"type": "renders_matches", "value": "^(a+)+$"}]}
+    slow, quick = scorer.score_many([("a" * 60 + "!", case), ("aaa", case)])
+    assert (slow.failed_at, quick.passed) == ("assertions", True)
+
+
+def test_a_gap_in_the_dom_is_our_error_and_not_a_failure(scorer):
+    with pytest.raises(SandboxError, match=r"window\.localStorage"):
+        scorer.score("""<p @click="$el.ownerDocument.defaultView.localStorage.clear()">Ada</p>""", CLICK)

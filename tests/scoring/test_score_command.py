@@ -1,0 +1,76 @@
+"""`bn-evals score`."""
+
+import json
+import subprocess
+
+import pytest
+
+from support.cli import PROGRAM, bn_evals
+
+CASE = {"state": {"n": 1}, "assertions": [{"type": "hydrated_contains", "value": "é1"}]}
+GOOD = json.dumps({"case": CASE, "template": "<p>é{{ n() }}</p>"}, ensure_ascii=False)
+
+
+def lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_each_line_gets_its_answer_in_order():
+    bad_case = {"assertions": [{"type": "renders_matches", "value": "("}]}
+    inputs = [
+        GOOD,
+        "not json",
+        json.dumps({"case": CASE, "reply": 'Here:\n```html\n<p v-if="n">\ud800</p>\n```'}),
+        json.dumps({"case": bad_case, "template": ""}),
+        json.dumps({"case": CASE, "reply": "I cannot."}),
+        json.dumps({"case": CASE, "template": 5}),
+        "x" * 9_000_000,
+        GOOD,
+    ]
+    done = bn_evals("score", stdin="\n".join(inputs))
+    answers = lines(done)
+    assert done.returncode == 3
+    assert [answer.get("failed_at", "error") for answer in answers] == [
+        None,
+        "error",
+        "validate",
+        "error",
+        "extract",
+        "error",
+        "error",
+        None,
+    ]
+    assert (answers[0]["html"], answers[0]["dom"]) == ("<p>é1</p>", ["<p>é1</p>"])
+    assert answers[2]["drift"] == ["vue"]
+    assert answers[2]["diagnostics"][0].keys() == {"code", "severity", "line", "col", "message", "overruled"}
+    assert answers[3]["error"].startswith("line 4: assertions[0]: bad regular expression")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_scores_the_same(tmp_path, encoding):
+    (tmp_path / "in.jsonl").write_bytes(f"{GOOD}\r\n\r\n{GOOD}\r\n".encode(encoding))
+    done = bn_evals("score", tmp_path / "in.jsonl")
+    assert (done.returncode, [answer["passed"] for answer in lines(done)]) == (0, [True, True])
+
+
+def test_a_line_that_is_not_unicode_is_named(tmp_path):
+    (tmp_path / "in.jsonl").write_bytes(GOOD.encode("cp1252") + b"\n" + GOOD.encode())
+    first, second = lines(bn_evals("score", tmp_path / "in.jsonl"))
+    assert ("UTF-8" in first["error"], second["passed"]) == (True, True)
+
+
+def test_an_answer_comes_before_the_next_line_is_written():
+    with subprocess.Popen([*PROGRAM, "score"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        for _ in range(2):
+            process.stdin.write(GOOD.encode() + b"\n")
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["passed"]
+    assert process.returncode == 0
+
+
+def test_one_template_is_shown_readably_and_inertly(tmp_path):
+    (tmp_path / "case.json").write_text(json.dumps(CASE), encoding="utf-8")
+    (tmp_path / "answer.html").write_text("<p>\x1b[2J{{ n() }}</p>", encoding="utf-8")
+    done = bn_evals("score", "--case", "case.json", "answer.html", cwd=tmp_path)
+    assert done.returncode == 0
+    assert 'FAIL  hydrated_contains\n        expected "é1"\n        found    "<p>\\x1b[2J1</p>"' in done.stdout
