@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from collections import Counter
 from contextlib import closing
@@ -39,11 +41,21 @@ def execute(*, dry_run: bool = False, min_pass_rate: float | None = None, **opti
         raise click.UsageError("Name the models to ask, as in --models ollama:qwen3:8b,anthropic:claude-opus-5")
     if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
         raise RefusedError("--min-pass-rate: give a share from 0 to 1, such as 0.8.")
+    _tune_process()
     plan = _plan(**options)
     if dry_run:
         _show_preview(plan)
     else:
         _conclude(_run(plan), plan, min_pass_rate)
+
+
+def _tune_process() -> None:
+    """Savings that suit a process of our own, and that the library must not impose on its host."""
+    # Nearly all that a run allocates is kept, so frequent collections would only walk it again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # httpx imports its own command line, with rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
 def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:

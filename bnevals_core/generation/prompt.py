@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     from bnevals_core.scoring.scorer import Scorer
 
 _TASK = "Write a BaseNative template that meets the requirement below. Answer with the markup alone, unexplained."
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _values(title: str, values: Mapping[str, Any]) -> str:
-    return f"{title}:\n{json.dumps(values, indent=2, ensure_ascii=False)}" if values else ""
+    """A JSON object with a line for each name. Indenting the values too would spend tokens on white space."""
+    lines = ",\n".join(f"  {_json(name)}: {_json(value)}" for name, value in values.items())
+    return f"{title}:\n{{\n{lines}\n}}" if values else ""
 
 
 def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from bnevals_core.corpus.case import Case
 from bnevals_core.errors import FinalError
 from bnevals_core.files import to_json
 from bnevals_core.generation.conversation import Conversation, Tool, Usage
@@ -58,7 +59,9 @@ class Interview:
             try:
                 await self._converse(question)
                 unscored = journal.history.result(question)
-                result = await judge(unscored, ready.cases[question.id], ready.setup.manifest, ready.scorer)
+                # Built as needed, since a large corpus takes twice the memory as models that it takes as data.
+                case = Case.model_validate(ready.setup.cases[question.id])
+                result = await judge(unscored, case, ready.setup.manifest, ready.scorer)
                 if result.score is None:
                     raise FinalError(result.error)
             except JournalError:

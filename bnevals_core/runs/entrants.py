@@ -94,7 +94,9 @@ def _options(plan: Plan, provider: str, url: str | None) -> dict[str, Any]:
 def _entrant(spec: str, plan: Plan) -> Entrant:
     parts = _SPEC.fullmatch(spec)
     if not parts:
-        raise RefusedError(f"The model {spec!r} must be written provider:model, such as ollama:qwen3:8b.")
+        # What comes before an @ may be the end of a password that held a comma.
+        shown = re.sub(r"(?s).*@", "...@", spec)
+        raise RefusedError(f"The model {shown!r} must be written provider:model, such as ollama:qwen3:8b.")
     kind, name, url = plugins.provider(parts["provider"]), parts["name"], parts["url"]
     label = f"{kind.name}:{name}"
     try:

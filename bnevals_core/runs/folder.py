@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +23,7 @@ CASES = "cases.json"
 JOURNAL = "journal.jsonl"
 SIGNATURE = "signature.json"
 LOCK = ".lock"
+_FINISHED = ".finished"
 
 Stored = TypeVar("Stored", bound=Value)
 
@@ -80,10 +81,23 @@ def load_run(path: str | os.PathLike[str]) -> Run:
     return assemble(read_setup(folder), read_journal(folder / JOURNAL)[0], folder)
 
 
+def _size(folder: Path) -> bytes:
+    return b"%d" % (folder / JOURNAL).stat().st_size
+
+
+def mark_finished(folder: Path) -> None:
+    """Spare the next command from reading the whole journal, for as long as that keeps its size."""
+    with suppress(OSError):
+        (folder / _FINISHED).write_bytes(_size(folder))
+
+
 def is_finished(folder: Path) -> bool:
     """Whether every question has a score. A run killed before it wrote its cases has only just begun."""
     if not (folder / CASES).exists():
         return False
+    with suppress(OSError):
+        if (folder / _FINISHED).read_bytes() == _size(folder):
+            return True
     setup, (history, _) = read_setup(folder), read_journal(folder / JOURNAL)
     return all(history.score(question) for model in setup.manifest.models for question in setup.questions(model))
 
@@ -163,6 +177,7 @@ def open_folder(folder: Path, setup: Setup) -> Iterator[Journal]:
         if not (folder / MANIFEST).exists():
             write_atomically(folder / MANIFEST, manifest)
         with closing(Journal(folder / JOURNAL)) as journal:
+            (folder / _FINISHED).unlink(missing_ok=True)
             write_atomically(folder / MANIFEST, manifest)
             cases = {"format": FORMAT, "cases": setup.cases, "prompts": setup.prompts}
             write_atomically(folder / CASES, to_json(cases) + "\n")

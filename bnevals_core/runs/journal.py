@@ -3,8 +3,9 @@
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.files import to_json
@@ -56,6 +57,7 @@ class ErrorLine(Value):
 Line = TurnLine | ToolsLine | ScoreLine | ErrorLine
 _LINES: dict[str, type[Line]] = {"turn": TurnLine, "tools": ToolsLine, "score": ScoreLine, "error": ErrorLine}
 _KINDS = {line: kind for kind, line in _LINES.items()}
+Held = TypeVar("Held", bound=Value)
 DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
 
 
@@ -83,6 +85,21 @@ class Thread:
             self.exchanges, self.ending = (() if line.discard else held), line
 
 
+@cache
+def _all_fields(model: type[Value]) -> set[str]:
+    return set(model.model_fields)
+
+
+def _slim(value: Held) -> Held:
+    """Pydantic gives each instance a set of its given fields: half of a large run's memory. Frozen ones can share."""
+    object.__setattr__(value, "__pydantic_fields_set__", _all_fields(type(value)))
+    for field in value.__dict__.values():
+        for part in field if isinstance(field, list | tuple) else (field,):
+            if Value in type(part).__mro__:
+                _slim(part)
+    return value
+
+
 class History:
     """What a journal holds, by request."""
 
@@ -93,7 +110,7 @@ class History:
         return len(self._threads)
 
     def add(self, request: str, line: Line) -> None:
-        self._threads.setdefault(request, Thread()).add(line)
+        self._threads.setdefault(request, Thread()).add(_slim(line))
 
     def thread(self, question: Question) -> Thread:
         return self._threads.get(question.request) or Thread()
@@ -107,7 +124,7 @@ class History:
         """The question as it stands."""
         thread, scored = self.thread(question), self.score(question)
         waiting = "Not scored yet." if thread.exchanges else "Not answered yet."
-        return Result(
+        result = Result(
             model=question.model,
             tools=question.tools,
             id=question.id,
@@ -118,6 +135,7 @@ class History:
             error=None if scored else thread.ending.error if isinstance(thread.ending, ErrorLine) else waiting,
             first_draft_drift=scored.first_draft_drift if scored else [],
         )
+        return _slim(result)
 
 
 def check_format(data: Any, path: Path) -> None:

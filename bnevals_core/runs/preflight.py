@@ -9,7 +9,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bnevals_core import __version__
-from bnevals_core.corpus.case import Case
 from bnevals_core.corpus.loader import Corpus, load_corpus
 from bnevals_core.corpus.references import failing_references
 from bnevals_core.errors import RefusedError
@@ -37,7 +36,6 @@ class Ready:
     folder: Path
     earlier: Manifest | None
     """What the folder's run had set out to do, if there is one."""
-    cases: dict[str, Case]
     entrants: list[Entrant]
     prices: dict[str, Price | None]
     scorer: Scorer
@@ -47,52 +45,56 @@ class Ready:
 @asynccontextmanager
 async def preflight(plan: Plan, scorer: Scorer | None = None, *, offline: bool = False) -> AsyncIterator[Ready]:
     """Check everything, and hold the sandbox and the connections open. `offline` leaves out keys and services."""
-    problems: list[str] = []
     async with AsyncExitStack() as stack:
-        try:
-            scorer = scorer or await stack.enter_async_context(await asyncio.to_thread(_warm_scorer, plan))
-        except RefusedError as error:
-            problems += error.problems
-        model_problems: list[str] = []
-        entrants = resolve(plan, model_problems)
-        for entrant in entrants:
-            stack.push_async_callback(_close, entrant.provider)
-        redactor = redactor_for(plan, entrants)
-        (corpus, tools), found = await asyncio.gather(
-            asyncio.to_thread(_materials, plan, scorer, problems), check([] if offline else entrants, plan, redactor)
-        )
-        prices = {entrant.label: price_for(entrant, plan) for entrant in entrants}
-        problems += map(redactor.message, [*model_problems, *found, *_price_problems(plan, entrants, prices)])
-        problems += _output_problems(plan)
-        case_ids = _select(corpus, plan, problems) if corpus else []
-        folder, earlier = _place(plan, entrants, scorer, problems)
-        if problems or not (scorer and corpus):
-            raise RefusedError(*dict.fromkeys(problems))
+        yield await _ready(plan, scorer, stack, offline)
 
-        cases = {case.id: case for case in corpus}
-        data = {case.id: case.model_dump() for case in corpus}
-        manifest = Manifest(
-            created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
-            version=__version__,
-            engine=scorer.engine,
-            sandbox=scorer.sandbox,
-            models=[entrant.entry for entrant in entrants],
-            arms=plan.arms,
-            samples=plan.samples,
-            max_tool_rounds=plan.max_tool_rounds,
-            tools=tools,
-            corpus_digest=corpus_digest(data),
-            case_ids=case_ids,
-            shard=plan.shard,
-            demonstration=corpus.generated,
-        )
-        setup = Setup(manifest, data, await asyncio.to_thread(prompts_for, manifest, cases, scorer))
-        yield Ready(plan, setup, folder, earlier, cases, entrants, prices, scorer, redactor)
+
+async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offline: bool) -> Ready:
+    problems: list[str] = []
+    try:
+        scorer = scorer or await stack.enter_async_context(await asyncio.to_thread(_warm_scorer, plan))
+    except RefusedError as error:
+        problems += error.problems
+    model_problems: list[str] = []
+    entrants = resolve(plan, model_problems)
+    for entrant in entrants:
+        stack.push_async_callback(_close, entrant.provider)
+    redactor = redactor_for(plan, entrants)
+    (corpus, tools), found = await asyncio.gather(
+        asyncio.to_thread(_materials, plan, scorer, problems), check([] if offline else entrants, plan, redactor)
+    )
+    prices = {entrant.label: price_for(entrant, plan) for entrant in entrants}
+    problems += map(redactor.message, [*model_problems, *found, *_price_problems(plan, entrants, prices)])
+    problems += _output_problems(plan)
+    case_ids = _select(corpus, plan, problems) if corpus else []
+    folder, earlier = _place(plan, entrants, scorer, problems)
+    if problems or not (scorer and corpus):
+        raise RefusedError(*dict.fromkeys(problems))
+
+    cases = {case.id: case for case in corpus}
+    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
+    manifest = Manifest(
+        created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
+        version=__version__,
+        engine=scorer.engine,
+        sandbox=scorer.sandbox,
+        models=[entrant.entry for entrant in entrants],
+        arms=plan.arms,
+        samples=plan.samples,
+        max_tool_rounds=plan.max_tool_rounds,
+        tools=tools,
+        corpus_digest=corpus_digest(data),
+        case_ids=case_ids,
+        shard=plan.shard,
+        demonstration=corpus.generated,
+    )
+    setup = Setup(manifest, data, await asyncio.to_thread(prompts_for, manifest, cases, scorer))
+    return Ready(plan, setup, folder, earlier, entrants, prices, scorer, redactor)
 
 
 def _warm_scorer(plan: Plan) -> Scorer:
     scorer = Scorer(sandbox=plan.sandbox, isolation=plan.isolation, engine=plan.engine)
-    scorer.warm()
+    scorer.warm(1)
     return scorer
 
 

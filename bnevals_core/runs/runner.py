@@ -6,7 +6,7 @@ from bnevals_core.reports.output import write_report
 from bnevals_core.runs.asking import Interview
 from bnevals_core.runs.blocking import wait_for
 from bnevals_core.runs.cost import Budget
-from bnevals_core.runs.folder import assemble, open_folder
+from bnevals_core.runs.folder import assemble, mark_finished, open_folder
 from bnevals_core.runs.journal import History, Journal
 from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.preflight import Ready, preflight
@@ -25,7 +25,9 @@ async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress |
     async with preflight(plan, scorer) as ready:
         with open_folder(ready.folder, ready.setup) as journal:
             await _ask_all(ready, journal, progress or Progress())
-    finished = await asyncio.to_thread(assemble, ready.setup, journal.history, ready.folder)
+            finished = await asyncio.to_thread(assemble, ready.setup, journal.history, ready.folder)
+            if not plan.run_dir and all(result.score for result in finished.results):
+                mark_finished(ready.folder)
     for path in plan.out:
         await asyncio.to_thread(write_report, finished, path)
     return finished

@@ -1,6 +1,7 @@
 """Each test of a run works in a project folder of its own."""
 
 import pytest
+
 from support.project import Project
 
 

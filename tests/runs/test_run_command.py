@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support.cloud_servers import OpenAIServer
-from support.corpora import greeting
-from support.project import RIGHT, careful, outcomes, spec
-from support.strict_servers import ChatServer, Say
 
 from bnevals_core import Plan, arun, load_run, run
 from bnevals_core.runs.preview import preview
 from bnevals_core.runs.summary import summarize
+from support.cloud_servers import OpenAIServer
+from support.corpora import greeting
+from support.project import RIGHT, careful, outcomes, spec
+from support.strict_servers import ChatServer, Say
 
 
 def test_the_summary_goes_to_stdout_and_progress_to_stderr_in_plain_lines(project):

@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support.project import RIGHT, careful, case_number, essence, outcomes, spec
-from support.strict_servers import ChatServer, OllamaServer, Raw
 
 from bnevals_core import RefusedError, load_run
 from bnevals_core.runs.folder import write_run
 from bnevals_core.runs.summary import summarize
+from support.project import RIGHT, careful, case_number, essence, outcomes, spec
+from support.strict_servers import ChatServer, OllamaServer, Raw
 
 STORED = Path(__file__).parents[1] / "data" / "run-format-1"
 
@@ -81,7 +81,7 @@ def test_killed_twice_the_same_command_finishes_with_an_unbroken_runs_totals(pro
             with (folder / "journal.jsonl").open("ab") as journal:
                 journal.write(b'{"format":1,"kind":"tu')
         assert [process.returncode for process in running] == [-signal.SIGKILL, -signal.SIGKILL, 0]
-        assert f"{folder} (resumed" in told
+        assert f"Run folder: {folder}" in told
         assert len(server.asked) == 12 + 2
         unbroken = project.run(server)
     assert essence(load_run(folder)) == essence(unbroken)
@@ -154,6 +154,13 @@ def test_the_same_command_resumes_errors_and_starts_anew_once_finished(project):
         second, third = (project.run(server, mcp_delta=False) for _ in range(2))
     assert first.folder == second.folder != third.folder
     assert [case_number(request) for request in server.asked].count(0) == 2
+
+
+def test_a_finished_run_that_lost_its_end_is_resumed(project):
+    with ChatServer([RIGHT]) as server:
+        folder = project.run(server).folder
+        (folder / "journal.jsonl").write_bytes((folder / "journal.jsonl").read_bytes()[:-9])
+        assert (project.run(server).folder, len(server.asked)) == (folder, 2)
 
 
 def test_a_run_dir_of_another_engine_is_refused(project):

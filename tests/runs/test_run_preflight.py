@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import pytest
+
+from bnevals_core import RefusedError
 from support.corpora import greeting
 from support.project import RIGHT, WRONG, outcomes, spec
 from support.strict_servers import ChatServer, OllamaServer
-
-from bnevals_core import RefusedError
 
 PLUGIN = """
 from bnevals_core import Provider, Turn, hookimpl

@@ -4,11 +4,11 @@ import threading
 import time
 
 import pytest
-from support.project import RIGHT, case_number, outcomes, spec
-from support.strict_servers import HANG_UP, ChatServer, OllamaServer, Raw
 
 from bnevals_core import SandboxError
 from bnevals_core.runs.summary import summarize
+from support.project import RIGHT, case_number, outcomes, spec
+from support.strict_servers import HANG_UP, ChatServer, OllamaServer, Raw
 
 
 def limited(seconds=None):

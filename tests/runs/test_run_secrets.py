@@ -3,11 +3,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.project import RIGHT, case_number, validate
-from support.strict_servers import ChatServer, Raw
 
 from bnevals_core import RefusedError
 from bnevals_core.generation.redact import Redactor
+from support.project import RIGHT, case_number, validate
+from support.strict_servers import ChatServer, Raw
 
 KEY = "sk-canary-0123456789abcdef"
 
@@ -59,7 +59,7 @@ def test_credentials_in_a_url_reach_no_label_or_file(project):
 @pytest.mark.parametrize("url", ["http://me:canary/1@127.0.0.1:x/v1", "http://me:canary@[::1/v1"])
 def test_a_url_that_cannot_be_parsed_is_refused_without_its_password(project, url):
     with pytest.raises(RefusedError) as refusal:
-        project.run(f"openaiCompatible:m@{url}", f"m@{url}")
+        project.run(f"openaiCompatible:m@{url}", f"m@{url}", "canary@127.0.0.1/v1")
     assert "canary" not in str(refusal.value)
 
 

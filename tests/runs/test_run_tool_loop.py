@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from support.project import RIGHT, VUE, careful, outcomes, validate
-from support.strict_servers import ChatServer, OllamaServer, Say
 
 from bnevals_core.runs.summary import summarize
+from support.project import RIGHT, VUE, careful, outcomes, validate
+from support.strict_servers import ChatServer, OllamaServer, Say
 
 CALL = json.dumps({"name": "validate_template", "arguments": {"template": VUE}})
 
