@@ -22,6 +22,8 @@ from bnevals_core.isolation.sources import Code, hash_code, read_manifests, writ
 log = logging.getLogger(__name__)
 
 _NPM_FLAGS = ("--ignore-scripts", "--omit=dev", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")
+# esbuild's binary is an optional dependency, which a user's settings may leave out.
+_NPM_CI = ("ci", "--prefer-offline", "--include=optional", *_NPM_FLAGS)
 
 
 class ToolError(Exception):
@@ -77,7 +79,7 @@ class HostToolchain(Toolchain):
         manifests = read_manifests()
         # esbuild is a native program, and a home folder can be shared between machines.
         key = hash_code({**manifests, "platform": sysconfig.get_platform().encode("ascii")})
-        tools = cached("tools", key, lambda draft: self._npm(manifests, ["ci", "--prefer-offline", *_NPM_FLAGS], draft))
+        tools = cached("tools", key, lambda draft: self._npm(manifests, _NPM_CI, draft))
         with tempfile.TemporaryDirectory(prefix="stage-", dir=tools, ignore_cleanup_errors=True) as stage:
             write_code(code, Path(stage))
             _run([self._node, *arguments], Path(stage))

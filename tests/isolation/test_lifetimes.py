@@ -2,15 +2,17 @@
 
 import json
 import os
+import secrets
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
 
 from support.cli import PROGRAM
-from support.confined import PATIENCE, containers_of, cpu_seconds, descendants, status, wait_for
+from support.confined import PATIENCE, containers_of, cpu_seconds, descendants, running_with, status, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -75,6 +77,34 @@ def test_a_stubborn_server_ends_with_a_program_that_never_closed_it(sandbox, end
             os.killpg(owner.pid, getattr(signal, ending))
         owner.communicate(timeout=PATIENCE)
     assert_nothing_is_left(sandbox, owner.pid, processes)
+
+
+STARTER = """
+import sys, threading
+from bnevals_core.isolation.backend import Launch
+from bnevals_core.isolation.choose import choose_backend
+
+def start_many():
+    while True:
+        backend.start(Launch(["node", "-e", "setTimeout(() => {}, 120_000)", sys.argv[2]]))
+        print(flush=True)
+
+backend = choose_backend(sys.argv[1])
+for _ in range(3):
+    threading.Thread(target=start_many).start()
+"""
+
+
+def test_a_death_in_the_middle_of_starting_leaves_nothing(sandbox):
+    mark, owners = secrets.token_hex(), []
+    for attempt in range(8 if sandbox == "bwrap" else 2):
+        with started(sys.executable, "-c", STARTER, sandbox, mark) as owner:
+            assert owner.stdout.readline(), owner.stderr.read()
+            time.sleep(0.003 + attempt * 0.007)
+        owners.append(owner.pid)
+    wait_for(lambda: not running_with(mark), "the processes to end")
+    for pid in owners:
+        assert_nothing_is_left(sandbox, pid, [])
 
 
 def line(template, value="ok", kind="renders_contains"):

@@ -69,6 +69,16 @@ def status(pid):
     return None
 
 
+def running_with(argument):
+    """The processes that have this in their command line."""
+    found = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if argument.encode("ascii") in file.read_bytes():
+                found.append(int(file.parent.name))
+    return found
+
+
 def cpu_seconds(pid):
     fields = status(pid)
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") if fields else 0

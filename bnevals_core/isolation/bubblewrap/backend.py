@@ -68,7 +68,7 @@ class Bubblewrap:
 
     def _namespaces(self) -> list[str]:
         options = ["--unshare-all", "--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
-        options += ["--cap-drop", "ALL", "--hostname", HOSTNAME, "--die-with-parent"]
+        options += ["--cap-drop", "ALL", "--hostname", HOSTNAME, "--die-with-parent", "--as-pid-1"]
         return [*options, "--disable-userns"] if _release(self.version) >= (0, 8) else options
 
     def _mounts(self, launch: Launch) -> list[str]:
@@ -102,14 +102,15 @@ def _system_mounts(node_files: dict[str, str]) -> list[str]:
 
 
 def _limited(launch: Launch) -> list[str]:
-    """The command, behind a shell that sets the kernel's limits and then says that the sandbox stands."""
+    """The command, under a shell that sets the kernel's limits and stays as the namespace's first process."""
     # Node reserves far more than it touches, so this is the backstop for a burst between the supervisor's looks.
     steps = ["ulimit -c 0", f"ulimit -d {2 * MEMORY_LIMIT // 1024}"]
     # Older kernels would count all of the user's processes. Shells differ on the letter.
     if _release(os.uname().release) >= (5, 14):
         steps.append(f"{{ ulimit -u {PROCESS_LIMIT} 2>/dev/null || ulimit -p {PROCESS_LIMIT}; }}")
-    # If we died before --die-with-parent took hold, nobody reads the line, and SIGPIPE ends the shell.
-    script = "; ".join([*steps, 'echo && exec env -i "$@"'])
+    # --die-with-parent misses a death that comes before it takes hold. It has once the shell runs (which is not so of
+    # bubblewrap's own first process), so the shell goes on only if we answer it.
+    script = "; ".join([*steps, 'echo && read -r _ && env -i "$@"', "exit"])
     environment = {"PATH": SEARCH_PATH, **FIXED_ENVIRONMENT, **launch.environment}
     return ["/bin/sh", "-c", script, "sh", *(f"{name}={value}" for name, value in environment.items()), *launch.command]
 

@@ -20,7 +20,7 @@ _LOOK_SECONDS = 0.1
 
 
 class Supervised:
-    """A `Confined`. The command must print one line break once its sandbox stands."""
+    """A `Confined`. The command must print a line break once its sandbox stands, and wait for one in reply."""
 
     def __init__(self, command: Sequence[str], descriptors: Sequence[int]) -> None:
         self._stderr = b""
@@ -37,6 +37,7 @@ class Supervised:
         try:
             if not (_ready(self._output, select.POLLIN, _START_SECONDS) and self._output.read(1)):
                 raise SandboxError(f"bubblewrap could not start ({self.stderr().strip() or 'it gave no reason'}).")
+            self.write(b"\n", _START_SECONDS)
         except BaseException:
             self.kill()
             raise
