@@ -42,7 +42,7 @@ async def judge(result: Result, case: Case, manifest: Manifest, scorer: Scorer) 
         else:
             score = await scorer.ascore_reply(step.reply, case)
         draft = _first_draft(exchanges)
-        drift = score.drift if draft is None or draft == score.template else await scorer.adrift(draft)
+        drift = score.drift if draft is None or draft == score.template else await scorer.adrift(draft, case)
     except SandboxError as error:
         return _unscored(result, str(error))
     return result.model_copy(update={"exchanges": exchanges, "score": score, "error": None, "first_draft_drift": drift})

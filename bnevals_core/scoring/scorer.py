@@ -166,9 +166,9 @@ class Scorer:
         job = {"op": "mcp", "method": "tools/call", "params": {"name": call.name, "arguments": call.arguments}}
         return await _awaited(self._pool.submit(job, partial(_tool_result, call)))
 
-    async def adrift(self, template: str) -> list[str]:
+    async def adrift(self, template: str, case: Case) -> list[str]:
         """The other frameworks whose syntax a template uses. One too large to read has none."""
-        job = {"op": "drift", "template": template[:_SENT_CHARACTERS]}
+        job = {"op": "drift", "template": template[:_SENT_CHARACTERS], "data": data_of(case)}
         return await _awaited(self._pool.submit(job, lambda drift: [] if isinstance(drift, Failure) else drift))
 
     def mutants(self, template: str, case: Case) -> list[Mutant]:

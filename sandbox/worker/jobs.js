@@ -2,7 +2,7 @@
 import { decodeHTML } from 'entities/decode';
 import { PROBES } from './engine-probes.js';
 import { checkOutputSize, checkTemplateSize } from './limits.js';
-import { lint } from './lint.js';
+import { lint, namesOf } from './lint.js';
 import { openRealm } from './realms.js';
 import { score } from './score.js';
 import { findDrift } from './syntax/drift.js';
@@ -28,9 +28,9 @@ export const JOBS = {
   score,
   lint: ({ variants }) => lint(variants),
   computed: ({ data }) => openRealm('render')({ template: '', data }).computed,
-  drift({ template }) {
+  drift({ template, data }) {
     checkTemplateSize(template);
-    return findDrift(template);
+    return findDrift(template, Object.keys(namesOf(data)));
   },
   mutants: ({ template, data }) => findMutants(template, printedBy(template, data)),
   mcp({ method, params }) {
