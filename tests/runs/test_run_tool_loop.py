@@ -5,8 +5,9 @@ import json
 import pytest
 
 from bnevals_core.runs.summary import summarize
+from support.cloud_servers import AnthropicServer, GoogleServer, OpenAIServer
 from support.project import RIGHT, VUE, careful, outcomes, validate
-from support.strict_servers import ChatServer, OllamaServer, Say
+from support.strict_servers import ChatServer, OllamaServer, Raw, Say
 
 CALL = json.dumps({"name": "validate_template", "arguments": {"template": VUE}})
 
@@ -178,3 +179,21 @@ def test_one_win_in_twenty_is_inconclusive(project):
         done = project.cli(server, "--out", "out.json")
     assert (done.returncode, "inconclusive" in done.stdout) == (0, True)
     assert project.json("out.json")["deltas"][0]["lift"] == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    ("provider", "service"),
+    [
+        ("anthropic", AnthropicServer),
+        ("openai", OpenAIServer),
+        ("google", GoogleServer),
+        ("ollama", OllamaServer),
+    ],
+)
+def test_each_providers_loop_survives_the_journal_and_its_length_stop_names_the_flag(project, provider, service):
+    cut_off = Say(RIGHT, stop="length")
+    with service([cut_off, validate(VUE), Raw(400, "down"), RIGHT]) as server:
+        plan = {"options": {provider: {"base_url": server.url}}, "concurrency": 1}
+        assert outcomes(project.run(f"{provider}:m", **plan)) == ["fail", "error"]
+        bare, helped = project.run(f"{provider}:m", **plan).results
+    assert ("--max-tokens" in bare.score.reason, helped.outcome, len(server.asked)) == (True, "pass", 4)
