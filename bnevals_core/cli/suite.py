@@ -90,7 +90,7 @@ def _check_combination(context: click.Context) -> None:
 @click.option(
     "--case-timeout",
     metavar="SECONDS",
-    type=click.FloatRange(0, 600, min_open=True),
+    type=click.IntRange(1, 600),
     default=30,
     show_default=True,
     help="How long one call may take.",

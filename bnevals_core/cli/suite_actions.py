@@ -48,7 +48,7 @@ class Request:
     min_score: int
     junit: Path | None
     as_json: bool
-    case_timeout: float
+    case_timeout: int
     sandbox: str | None
 
     def carry_out(self) -> int:

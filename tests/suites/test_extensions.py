@@ -14,7 +14,7 @@ from bnevals_core.suites.errors import EvalError
 from bnevals_core.suites.packages.archive import pack, unpack
 from bnevals_core.suites.packages.installs import Installs, install
 from bnevals_core.suites.packages.package import Package, sign_package
-from bnevals_core.suites.registry.index import verify_index
+from bnevals_core.suites.registry.index import read_index
 from support.cli import bn_evals
 from support.packages import ALICE, DATA, MALLORY, MANIFEST, case, make_package, suite_json, write_json, write_suite
 
@@ -38,10 +38,11 @@ def test_manifests_verify_as_in_nimbus(row):
 
 
 @pytest.mark.parametrize("row", VECTORS["indexes"], ids=lambda row: row["note"][:30])
-def test_indexes_verify_as_in_nimbus(row):
+def test_indexes_verify_as_in_nimbus(row, tmp_path):
     index = row["index"]
     assert hashlib.sha256(canonical.signed_bytes(index)).hexdigest() == row["canonicalSha256"]
-    assert succeeds(lambda: verify_index(json.dumps(index).encode(), index["rootKey"])) == row["valid"]
+    write_json(tmp_path / "index.json", index)
+    assert succeeds(lambda: read_index(str(tmp_path), index["rootKey"])) == row["valid"]
 
 
 def test_a_key_is_private_and_never_replaced_by_accident(tmp_path):

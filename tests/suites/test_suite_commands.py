@@ -36,6 +36,7 @@ def with_secrets(folder, *more_cases):
 def assert_all_pass(*arguments, **options):
     document = suite_json(*arguments, **options)
     assert set(reasons(document).values()) == {None}, document["details"]
+    return document["details"]["notes"]
 
 
 def test_a_server_in_node_modules(tmp_path, sandbox):
@@ -48,7 +49,8 @@ def test_a_server_in_node_modules(tmp_path, sandbox):
     (project / "node_modules/server/cli").write_bytes(b"#!/usr/bin/env node\nrequire('library')")
     (project / "node_modules/server/cli").chmod(0o755)
     (project / "node_modules/.bin/unruly").symlink_to("../server/cli")
-    assert_all_pass("--command", "unruly", "--env", "MODE=a=b", "--sandbox", sandbox, cwd=project)
+    notes = assert_all_pass("--command", "unruly", "--env", "MODE=a=b", "--sandbox", sandbox, cwd=project)
+    assert notes[0].endswith("credentials.json, db, prod.env, publisher-key, tls.pem")
 
 
 @pytest.mark.parametrize("where", [".venv", "."])

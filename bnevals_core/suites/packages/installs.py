@@ -75,7 +75,7 @@ class Installs(Ledger):
 
 
 def install(package: Package, *, publisher_key: str | None = None, origin: Origin | None = None) -> Install:
-    """Keep a copy, in place of any other version. A publisher's first key is trusted until `publisher_key` says else."""
+    """Keep a copy, in place of any other version. Only `publisher_key` replaces a publisher's first key."""
     package.verify(publisher_key)
     package.check_entry()
     manifest, publisher = package.manifest, package.manifest.publisher

@@ -17,8 +17,8 @@ from bnevals_core.suites.packages.archive import pack
 from bnevals_core.suites.packages.files import sha256
 from bnevals_core.suites.packages.manifest import MANIFEST
 from bnevals_core.suites.packages.package import Package
-from bnevals_core.suites.registry.fetch import fetch
-from bnevals_core.suites.registry.index import INDEX, MAX_INDEX_BYTES, Index, Quality, release_folder, verify_index
+from bnevals_core.suites.registry.fetch import INDEX
+from bnevals_core.suites.registry.index import MAX_INDEX_BYTES, Quality, read_index, release_folder
 from bnevals_core.suites.runner import run_suites
 from bnevals_core.suites.server.session import Limits
 from bnevals_core.suites.server.starting import backend_for, running
@@ -42,7 +42,7 @@ class Builder:
 
     def __init__(self, out: Path, key: SigningKey, sandbox: str | None, sequence: int | None = None) -> None:
         self._out, self._key, self._sandbox = out, key, sandbox
-        self._earlier = _earlier_index(out, key)
+        self._earlier = read_index(str(out), key.public)[0] if (out / INDEX).exists() else None
         next_in_line = self._earlier.sequence + 1 if self._earlier else 1
         self.sequence = sequence or next_in_line
         if self.sequence < next_in_line:
@@ -123,12 +123,6 @@ class Builder:
         for name, content in {**self._files, INDEX: index + b"\n"}.items():
             (self._out / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._out / name, content)
-
-
-def _earlier_index(out: Path, key: SigningKey) -> Index | None:
-    if not (out / INDEX).exists():
-        return None
-    return verify_index(fetch(str(out), INDEX, MAX_INDEX_BYTES), key.public)[0]
 
 
 def _find_packages(folder: Path, out: Path, depth: int) -> list[Path]:

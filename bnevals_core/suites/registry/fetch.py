@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from bnevals_core.errors import RefusedError
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.reading import TooLargeError, read_limited
-from bnevals_core.suites.registry.index import INDEX
 
+INDEX = "index.json"
 _STALL_SECONDS = 20
 _TOTAL_SECONDS = 300
 

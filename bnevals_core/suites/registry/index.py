@@ -13,11 +13,11 @@ from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import sha256
 from bnevals_core.suites.packages.manifest import PublicKey, Publisher
 from bnevals_core.suites.reading import MIB
+from bnevals_core.suites.registry.fetch import INDEX, fetch
 from bnevals_core.suites.report import STANDARD_RUBRICS
 from bnevals_core.suites.suite_file import MAX_CASES, format_one
 from bnevals_core.values import Value
 
-INDEX = "index.json"
 MAX_INDEX_BYTES = 8 * MIB
 
 _Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
@@ -130,15 +130,16 @@ class Index(_Published):
         return listing.versions.get(version) if listing else None
 
 
-def verify_index(data: bytes, root_key: str) -> tuple[Index, str]:
+def read_index(location: str, root_key: str) -> tuple[Index, str]:
     """The index, and a digest of what was signed. Nothing in it is believed before the signature is."""
-    with refusing(Code.INDEX_INVALID, INDEX):
-        document = jsontext.parse_file(data)
+    address = f"{location}/{INDEX}"
+    with refusing(Code.INDEX_INVALID, address):
+        document = jsontext.parse_file(fetch(location, INDEX, MAX_INDEX_BYTES))
         if not isinstance(document, dict) or not isinstance(document.get("rootKey"), str):
             raise ValueError("has no rootKey")
         if document["rootKey"] != root_key:
-            message = f"The index names a root key other than the expected one ({signing.fingerprint(root_key)})."
+            message = f"{address} names a root key other than the expected one ({signing.fingerprint(root_key)})."
             raise EvalError(Code.ROOT_KEY_CHANGED, message)
         if not canonical.is_signed_by(document, root_key):
-            raise EvalError(Code.INDEX_SIGNATURE_INVALID, "The index is not what its root key signed.")
+            raise EvalError(Code.INDEX_SIGNATURE_INVALID, f"{address} is not what its root key signed.")
         return Index.model_validate(document), sha256(canonical.signed_bytes(document))

@@ -6,8 +6,8 @@ from bnevals_core.errors import RefusedError
 from bnevals_core.suites.errors import Code, EvalError
 from bnevals_core.suites.ledger import Ledger
 from bnevals_core.suites.packages.manifest import PublicKey
-from bnevals_core.suites.registry.fetch import fetch, locate
-from bnevals_core.suites.registry.index import INDEX, MAX_INDEX_BYTES, Index, verify_index
+from bnevals_core.suites.registry.fetch import locate
+from bnevals_core.suites.registry.index import Index, read_index
 from bnevals_core.values import Value
 
 
@@ -54,7 +54,7 @@ def remove_registry(name: str) -> None:
 
 
 def _advance(name: str, location: str, root_key: str) -> Index:
-    index, digest = verify_index(fetch(location, INDEX, MAX_INDEX_BYTES), root_key)
+    index, digest = read_index(location, root_key)
     with Pins.editing() as pins:
         if seen := pins.registries.get(name):
             if seen.root_key != root_key:

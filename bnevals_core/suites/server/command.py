@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bnevals_core.inert import excerpt
 from bnevals_core.isolation.backend import SEARCH_PATH, Backend, Launch
 from bnevals_core.suites.server.programs import find_program, interpreter, show_program, show_script
 from bnevals_core.suites.server.view import SCRIPTS, View, is_too_broad
@@ -26,8 +27,8 @@ class Command:
             return "docker"
         return None if self._for_node() else "bwrap"
 
-    def launch(self, backend: Backend, stage: Path) -> Launch:
-        """The launch, whose files are copied under `stage`."""
+    def launch(self, backend: Backend, stage: Path) -> tuple[Launch, list[str]]:
+        """The launch, whose files are copied under `stage`, and any note on what was left out."""
         if self.sandbox_needed() not in (None, backend.name):
             raise ValueError(
                 "--image needs --sandbox docker."
@@ -46,7 +47,9 @@ class Command:
             arguments = list(self.words[1:])
         command = [program, *(self._show_argument(view, argument) for argument in arguments)]
         workdir = view.inside(self.folder) if view.shows(self.folder) else "/tmp"
-        return Launch(command, view.finish(), workdir, environment, scratch=True, image=self.image)
+        withheld = excerpt(", ".join(sorted({path.name for path in view.withheld})))
+        notes = [f"kept from the server, as they are named like credentials: {withheld}"] if withheld else []
+        return Launch(command, view.finish(), workdir, environment, scratch=True, image=self.image), notes
 
     def _for_node(self) -> list[str] | None:
         """The command for the sandbox's own Node, if it is a JavaScript server."""

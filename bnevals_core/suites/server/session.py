@@ -1,6 +1,7 @@
 """An MCP server for the length of a run: started, asked, and started afresh when a call has broken it."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -36,11 +37,12 @@ class Limits:
 class Session:
     """A context manager. Calls share one process, and so its state, until one of them ends it."""
 
-    def __init__(self, backend: Backend, launch: Launch, limits: Limits) -> None:
+    def __init__(self, backend: Backend, launch: Launch, limits: Limits, notes: Sequence[str]) -> None:
         self.tools: dict[str, dict[str, Any]] = {}
         self._backend = backend
         self._launch = launch
         self._limits = limits
+        self._notes = notes
         self._run_ends = time.monotonic() + limits.run
         self._connection: Connection | None = None
 
@@ -59,7 +61,7 @@ class Session:
 
     def notes(self) -> list[str]:
         """What a reader of the results should know."""
-        return [f"{name} was not checked: {why}" for name, why in self._schemas.unusable.items()]
+        return [*self._notes, *(f"{name} was not checked: {why}" for name, why in self._schemas.unusable.items())]
 
     def reset(self) -> None:
         """End the server. The next call starts a fresh one."""

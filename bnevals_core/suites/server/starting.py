@@ -51,29 +51,38 @@ def backend_for(sandbox: str | None, needed: str | None = None) -> Backend:
 def running(server: Server, sandbox: str | None, limits: Limits) -> Iterator[Session]:
     """A session with the server. Nothing of it is left afterwards."""
     with tempfile.TemporaryDirectory(prefix="bn-evals-server-") as stage:
-        backend, launch = _prepare(server, sandbox, Path(stage))
-        with Session(backend, launch, limits) as session:
+        notes: list[str] = []
+        match server:
+            case Command():
+                with refusing(Code.START_FAILED, "--command"):
+                    backend = backend_for(sandbox, server.sandbox_needed())
+                    launch, notes = server.launch(backend, Path(stage))
+            case Package():
+                backend = backend_for(sandbox, "bwrap" if _is_python(server) else None)
+                launch = _package_launch(server, backend, Path(stage, "package"))
+            case BundledEngine():
+                backend = backend_for(sandbox)
+                launch = _engine_launch(backend)
+        with Session(backend, launch, limits, notes) as session:
             yield session
 
 
-def _prepare(server: Server, sandbox: str | None, stage: Path) -> tuple[Backend, Launch]:
-    if isinstance(server, Command):
-        with refusing(Code.START_FAILED, "--command"):
-            backend = backend_for(sandbox, server.sandbox_needed())
-            return backend, server.launch(backend, stage)
-    if isinstance(server, BundledEngine):
-        from bnevals_core.isolation.bundles import prepare
+def _is_python(package: Package) -> bool:
+    return package.manifest.entry_path.endswith(".py")
 
-        backend = backend_for(sandbox)
-        return backend, Launch(["node", "/app/server.mjs"], {"/app": prepare("bundled", backend, "mcp-server").folder})
-    entry = server.manifest.entry_path
-    is_python = entry.endswith(".py")
-    backend = backend_for(sandbox, "bwrap" if is_python else None)
-    if is_python and backend.name == "docker":
+
+def _package_launch(package: Package, backend: Backend, copy: Path) -> Launch:
+    entry = package.manifest.entry_path
+    if _is_python(package) and backend.name == "docker":
         message = f'Under Docker, {entry} needs an image with Python: add --command "python3 {entry}" --image IMAGE.'
         raise EvalError(Code.START_FAILED, message)
     with refusing(Code.PACKAGE_INVALID, "The package's copy"):
-        write_files(server.files, stage / "package")
+        write_files(package.files, copy)
     node = ["node", "--experimental-detect-module", "--no-warnings", "-e", _RUN_A_COPY, f"/tmp/package/{entry}"]
-    command = ["python3", entry] if is_python else node
-    return backend, Launch(command, {"/package": stage / "package"}, "/package", scratch=True)
+    return Launch(["python3", entry] if _is_python(package) else node, {"/package": copy}, "/package", scratch=True)
+
+
+def _engine_launch(backend: Backend) -> Launch:
+    from bnevals_core.isolation.bundles import prepare
+
+    return Launch(["node", "/app/server.mjs"], {"/app": prepare("bundled", backend, "mcp-server").folder})

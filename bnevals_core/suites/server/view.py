@@ -15,6 +15,7 @@ from bnevals_core.suites.reading import MIB
 from bnevals_core.userdata import data_folder
 
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".php", ".pl", ".sh", ".jar")
+_CODE = (*SCRIPTS, ".jsx", ".tsx", ".pyi", ".map", ".wasm", ".node", ".so")
 _MAX_FILES = 20_000
 _LOOSE = "/server"
 _SECRET = re.compile(
@@ -25,11 +26,9 @@ _SECRET = re.compile(
 _SECRET_FOLDERS = ("secrets", "credentials", "keys")
 
 
-def is_withheld(path: Path) -> bool:
-    """Whether a file is hidden or named like a credential. Code is not: `tokens.py` holds no token."""
-    if path.name.startswith("."):
-        return True
-    return path.suffix not in SCRIPTS and bool(_SECRET.search(path.name) or path.parent.name in _SECRET_FOLDERS)
+def _looks_secret(path: Path) -> bool:
+    """Whether a file is named like a credential. Code is not: `tokens.py` holds no token."""
+    return path.suffix not in _CODE and bool(_SECRET.search(path.name) or path.parent.name in _SECRET_FOLDERS)
 
 
 def is_too_broad(folder: Path) -> bool:
@@ -42,6 +41,8 @@ class View:
     """Collects the folders of a launch. A host path appears at the same path under `prefix`. Raises `ValueError`."""
 
     def __init__(self, stage: Path, prefix: str) -> None:
+        self.withheld: list[Path] = []
+        """Files that were left out only for their names, which may be a surprise."""
         self._folders: dict[str, Path] = {}
         self._links: dict[Path, Path] = {}
         self._stage = stage
@@ -110,10 +111,14 @@ class View:
         for path in folder.iterdir():
             if path.name == "node_modules":
                 self.show_libraries(path)
+            elif path.name.startswith("."):
+                continue
             elif path.is_dir() and not path.is_symlink():
                 if not _is_left_out(path):
                     self._copy_tree(path)
-            elif (path.is_symlink() or (path.is_file() and os.access(path, os.R_OK))) and not is_withheld(path):
+            elif _looks_secret(path):
+                self.withheld.append(path)
+            elif path.is_symlink() or (path.is_file() and os.access(path, os.R_OK)):
                 self._copy(path, target / path.name)
 
     def _copy(self, path: Path, copy: Path) -> None:
@@ -133,7 +138,7 @@ class View:
 
 
 def _is_left_out(folder: Path) -> bool:
-    """Hidden folders, caches, virtual environments, our own data, and what we may not read."""
-    if folder.name.startswith(".") or folder.name == "__pycache__" or not os.access(folder, os.R_OK | os.X_OK):
+    """Caches, virtual environments, our own data, and what we may not read."""
+    if folder.name == "__pycache__" or not os.access(folder, os.R_OK | os.X_OK):
         return True
     return folder == data_folder() or any((folder / mark).exists() for mark in ("CACHEDIR.TAG", "pyvenv.cfg"))
