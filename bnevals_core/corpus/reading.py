@@ -88,7 +88,7 @@ def parse_json(data: bytes | str, *, one_line: bool = False) -> Any:
     try:
         value = json.loads(data, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
-        raise CorpusError(_not_json(error, one_line)) from None
+        raise CorpusError(not_json(error, one_line=one_line)) from None
     except UnicodeDecodeError as error:
         raise CorpusError(_not_unicode(error)) from None
     except RecursionError:
@@ -109,6 +109,32 @@ def case_problems(error: ValidationError) -> list[str]:
             message += f", not {excerpt(repr(fault['input']), 60)}"
         problems.append(f"{_field(fault['loc'])}: {message}" if fault["loc"] else message)
     return list(dict.fromkeys(problems))
+
+
+def not_json(error: json.JSONDecodeError, *, one_line: bool = False) -> str:
+    """Where typed JSON goes wrong, and the likely slip."""
+    if not error.doc.strip():
+        return "is empty"
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if after.startswith(("//", "/*", "#")):
+        cause = "JSON has no comments"
+    elif after.startswith("```"):
+        cause = "remove the Markdown fence around it"
+    elif "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("}", "]"))):
+        cause = "JSON allows no comma before a closing bracket"
+    elif after.startswith(("'", "\u2018", "\u2019", "\u201c", "\u201d")):
+        cause = "JSON needs straight double quotes"
+    elif error.msg.startswith("Invalid \\"):
+        cause = "write a backslash as \\\\"
+    elif error.msg.startswith("Invalid control"):
+        cause = "inside quotes, write a line break as \\n and a tab as \\t"
+    elif error.msg == "Extra data":
+        cause = f"{after[:20]!r} follows the end of the JSON"
+    else:
+        cause = f"{error.msg.removesuffix(' at')} at {after[:20]!r}" if after else "it ends too early"
+    if one_line:
+        return f"column {error.pos + 1}: is not valid JSON: {cause}. Each input must be one JSON object on one line."
+    return f"line {error.lineno}, column {error.colno}: is not valid JSON: {cause}"
 
 
 def _in_file(path: str | Path, error: CorpusError) -> CorpusError:
@@ -163,28 +189,3 @@ def _faults(parent: dict[str, Any] | list[Any], location: tuple[str | int, ...])
 def _not_unicode(error: UnicodeDecodeError) -> str:
     line = error.object.count(b"\n", 0, error.start) + 1
     return f"line {line}: is not valid {error.encoding.upper()} text. Save the file as UTF-8."
-
-
-def _not_json(error: json.JSONDecodeError, one_line: bool) -> str:
-    if not error.doc.strip():
-        return "is empty"
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if after.startswith(("//", "/*", "#")):
-        cause = 'JSON has no comments; keep remarks in a field such as "notes"'
-    elif after.startswith("```"):
-        cause = "remove the Markdown fence around it"
-    elif "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("}", "]"))):
-        cause = "JSON allows no comma before a closing bracket"
-    elif after.startswith(("'", "\u2018", "\u2019", "\u201c", "\u201d")):
-        cause = "JSON needs straight double quotes"
-    elif error.msg.startswith("Invalid \\"):
-        cause = "write a backslash as \\\\"
-    elif error.msg.startswith("Invalid control"):
-        cause = "inside quotes, write a line break as \\n and a tab as \\t"
-    elif error.msg == "Extra data":
-        cause = f"{after[:20]!r} follows the end of the case"
-    else:
-        cause = f"{error.msg.removesuffix(' at')} at {after[:20]!r}" if after else "it ends too early"
-    if one_line:
-        return f"column {error.pos + 1}: is not valid JSON: {cause}. Each input must be one JSON object on one line."
-    return f"line {error.lineno}, column {error.colno}: is not valid JSON: {cause}"

@@ -5,10 +5,10 @@ import unicodedata
 from pathlib import Path
 
 import pytest
-from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 
 from bnevals_core import CorpusError, load_corpus
 from bnevals_core.corpus.references import failing_references
+from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 
 
 def problems(*arguments, **options):

@@ -6,7 +6,6 @@ from contextlib import suppress
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.corpora import GREETING, greeting
 
 from bnevals_core import Case, CorpusError
 from bnevals_core.corpus.reading import (
@@ -17,6 +16,7 @@ from bnevals_core.corpus.reading import (
     read_template,
     validate_case,
 )
+from support.corpora import GREETING, greeting
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]
 

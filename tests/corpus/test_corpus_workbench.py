@@ -1,12 +1,12 @@
 """`corpus new`, `corpus schema` and `corpus check`, as the owner uses them."""
 
 import json
+import re
+from pathlib import Path
 from typing import Literal
 
 import pytest
 from jsonschema import Draft202012Validator
-from support.cli import bn_evals
-from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 
 from bnevals_core import ActionAssertion, CorpusError, load_corpus, plugins
 from bnevals_core.corpus.blank import write_blank_case
@@ -14,6 +14,8 @@ from bnevals_core.corpus.check import CorpusCheck, Finding, check_corpus
 from bnevals_core.corpus.findings import describe
 from bnevals_core.corpus.schema import case_schema
 from bnevals_core.demo import CASES
+from support.cli import bn_evals
+from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 
 
 def test_a_new_case_is_refused_by_name_until_it_is_filled_in(tmp_path):
@@ -170,3 +172,11 @@ def test_a_diff_of_a_long_line_shows_the_change():
     assert "{{ name }}" in removed
     assert "Zoë" in added
     assert max(len(removed), len(added)) < 130
+
+
+def test_the_guides_example_is_a_sound_case_and_its_table_has_every_type(tmp_path, scorer):
+    guide = (Path(__file__).parents[2] / "docs/cases.md").read_text(encoding="utf-8")
+    case, fixture = (re.search(f"```{language}\n(.*?)```", guide, re.S)[1] for language in ("json", "html"))
+    corpus = load_corpus(write_files(tmp_path, {"prompts/counter.json": case, "fixtures/counter.html": fixture}))
+    assert check_corpus(corpus, scorer).findings == []
+    assert [name for name in plugins.names("assertion") if f"\n| `{name}` |" not in guide] == []

@@ -1,0 +1,89 @@
+"""The demonstration shows what it claims to, through the live pipeline."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from bnevals_core import CorpusError, demo, load_corpus, plugins
+from bnevals_core.corpus.check import check_corpus
+from bnevals_core.runs.folder import load_run
+from bnevals_core.scoring.score import Stage
+from support.cli import bn_evals
+
+RECORD_DEMO = Path(__file__).parents[2] / "scripts/record-demo"
+SAMPLES = "replay:model-written-samples"
+
+
+@pytest.fixture(scope="module")
+def shown(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    done = bn_evals("demo", "--engine", "bundled", "--run-dir", "run", "--out", "demo.md", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return done, folder
+
+
+@pytest.fixture(scope="module")
+def samples(shown):
+    return [result for result in load_run(shown[1] / "run").results if result.model == SAMPLES]
+
+
+def test_the_cases_are_marked_and_catch_every_wrong_answer_tried(scorer):
+    with pytest.raises(CorpusError, match="--allow-generated"):
+        load_corpus(demo.CASES)
+    corpus = load_corpus(demo.CASES, allow_generated=True, scorer=scorer)
+    assert {case.author for case in corpus} == {"model"}
+    check = check_corpus(corpus, scorer)
+    assert (check.findings, check.without_fixture) == ([], [])
+    assert check.tiers == dict.fromkeys(["T1", "T2", "T3", "T4", "T5"], 4)
+    assert check.mutants > 3 * len(corpus)
+
+
+def test_the_cases_use_every_family_of_assertions():
+    used = {each.type for case in load_corpus(demo.CASES, allow_generated=True) for each in case.assertions}
+    families = {plugins.claims()["assertion", name][0].name for name in used}
+    assert families == {"text", "directive", "hydrate", "dom", "interaction"}
+
+
+def test_it_ranks_both_recordings_and_says_that_it_is_a_demonstration(shown):
+    done, folder = shown
+    for report in (done.stdout, (folder / "demo.md").read_text(encoding="utf-8")):
+        assert "demonstration" in report[:400].lower()
+        assert "model-written-samples" in report
+        assert "smollm2-360m" in report
+        assert "measure no model" in " ".join(report.split())
+
+
+def test_the_samples_fail_at_every_stage_and_drift_several_ways(samples):
+    assert {result.score.failed_at for result in samples} == {None, *get_args(Stage)}
+    assert {name for result in samples for name in result.score.drift} >= {"vue", "angular", "svelte", "react"}
+
+
+def test_a_sample_passes_despite_a_false_alarm(samples):
+    assert any(result.score.passed and any(found.overruled for found in result.score.diagnostics) for result in samples)
+
+
+def test_the_real_tools_reject_the_drafts_that_the_samples_repair(samples):
+    repaired = [result for result in samples if result.tools and result.first_draft_drift and result.score.passed]
+    assert len(repaired) >= 3
+    assert all(result.exchanges[0].results[0].is_error for result in repaired)
+
+
+@pytest.mark.parametrize("arguments", [["--corpus", "mine"], ["--samples", "2"]])
+def test_options_that_the_demo_cannot_honour_are_refused(tmp_path, arguments):
+    done = bn_evals("demo", *arguments, cwd=tmp_path)
+    assert done.returncode == 2
+    assert arguments[0] in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_recording_a_run_gives_back_the_turns_that_it_played(tmp_path):
+    recording = demo.RECORDINGS / "smollm2-360m.jsonl"
+    arguments = ["--models", f"replay:{recording}", "--tier", "T1", "--run-dir", "run", "--engine", "bundled"]
+    assert bn_evals("demo", *arguments, cwd=tmp_path).returncode == 0
+    subprocess.run([sys.executable, RECORD_DEMO, "run", "again.jsonl"], cwd=tmp_path, check=True)
+    played = [line for line in recording.read_bytes().splitlines() if json.loads(line)["id"].startswith("t1-")]
+    assert (tmp_path / "again.jsonl").read_bytes().splitlines() == played
