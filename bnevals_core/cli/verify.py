@@ -63,7 +63,8 @@ def _conclusion(found: Verification, *, has_key: bool) -> Iterator[str]:
         f"{scored} scored again, and the table above recomputed."
     )
     if found.signer:
-        yield f"Signed by {'the key that you gave, ' * has_key}{found.signer} (fingerprint {fingerprint(found.signer)})."
+        whose = "the key that you gave," if has_key else "the key"
+        yield f"Signed by {whose} {found.signer} (fingerprint {fingerprint(found.signer)})."
     yield "This cannot prove:"
     yield "- that the replies came from the models named, or that this is the only run that was made"
     if not found.signer:

@@ -1,17 +1,26 @@
-"""Where `merge` and `rescore` keep the run that they make: in a new folder, never in one that they read."""
+"""How `merge` and `rescore` read a run, and where they keep the one that they make: never in one that they read."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from bnevals_core.errors import RefusedError
-from bnevals_core.runs.folder import HOME, existing_manifest, next_folder, write_run
+from bnevals_core.runs.checks.setup import unusable
+from bnevals_core.runs.folder import HOME, JOURNAL, existing_manifest, load_run, next_folder, read_manifest, write_run
 from bnevals_core.runs.records import Run
 
 
 def within(path: Path, folder: Path) -> bool:
     """Whether `path` is `folder` or lies under it, by whatever links."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def load_source(folder: Path) -> Run:
+    """The run in `folder`, which may have come from elsewhere."""
+    manifest, journal = read_manifest(folder), folder / JOURNAL
+    if faults := list(unusable(manifest, journal.stat().st_size if journal.exists() else 0)):
+        raise RefusedError(*(f"{folder} is damaged: {fault}." for fault in faults))
+    return load_run(folder)
 
 
 def place_problems(run_dir: str | os.PathLike[str] | None, sources: Iterable[Path]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,7 @@ from bnevals_core.files import digest, to_json
 from bnevals_core.generation.http import is_loopback
 from bnevals_core.inert import excerpt
 from bnevals_core.reports.wording import arm_word, counted, engine_name, listed
-from bnevals_core.runs.copies import place_problems, store
-from bnevals_core.runs.folder import load_run
+from bnevals_core.runs.copies import load_source, place_problems, store
 from bnevals_core.runs.questions import corpus_digest
 from bnevals_core.runs.records import ModelEntry, Run
 
@@ -26,7 +26,7 @@ def merge(folders: Iterable[str | os.PathLike[str]], run_dir: str | os.PathLike[
     problems = place_problems(run_dir, paths) if paths else ["Name the shards to merge."]
     for path in paths:
         try:
-            shards.append(load_run(path))
+            shards.append(load_source(path))
         except RefusedError as error:
             problems += error.problems
     problems += [*_gaps_and_overlaps(shards), *_mismatches(shards)]
@@ -56,8 +56,9 @@ def _gaps_and_overlaps(shards: Sequence[Run]) -> Iterator[str]:
         yield f"The shards are of different splits, which overlap or leave gaps: {listed(splits)}."
     elif counts:
         count = counts.pop()
-        if missing := [f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in holders]:
-            yield f"There is a gap, of {counted(len(missing), 'shard')}: missing {listed(missing)}."
+        missing = (f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in holders)
+        if first := list(islice(missing, 50)):
+            yield f"There is a gap of {counted(count - len(holders), 'shard')}: missing {', '.join(first)}."
 
 
 def _mismatches(shards: Sequence[Run]) -> Iterator[str]:

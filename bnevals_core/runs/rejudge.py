@@ -41,7 +41,8 @@ async def other_tool_answer(result: Result, scorer: Scorer) -> str | None:
     """The first tool that now answers a call of this conversation otherwise than it did."""
     for stored in (answer for exchange in result.exchanges for answer in exchange.results):
         fresh = await scorer.acall_tool(stored.call)
-        # A failure is worded by the machine's JavaScript runtime, or by whichever limit was met first.
-        if fresh.is_error != stored.is_error or (fresh.text != stored.text and not fresh.is_error):
+        # Which limit a runaway call meets first depends on the machine.
+        both_ran_away = all(answer.text.startswith("The call failed:") for answer in (fresh, stored))
+        if (fresh.text, fresh.is_error) != (stored.text, stored.is_error) and not both_ran_away:
             return stored.call.name
     return None

@@ -13,8 +13,7 @@ from bnevals_core.errors import CorpusError, EngineError, RefusedError
 from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.isolation.identity import Isolation
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.copies import place_problems, store
-from bnevals_core.runs.folder import load_run
+from bnevals_core.runs.copies import load_source, place_problems, store
 from bnevals_core.runs.judge import judge
 from bnevals_core.runs.questions import ARM_NAMES, corpus_digest
 from bnevals_core.runs.records import Manifest, Result, Run
@@ -56,7 +55,7 @@ def rescore(
 
     No model is asked and `folder` is only read. The new run is kept in `run_dir`, or under `.bn-evals/`.
     """
-    before = load_run(folder)
+    before = load_source(Path(folder))
     problems = place_problems(run_dir, [Path(folder)])
     if fixtures is not None and corpus is None:
         problems.append("--fixtures belongs to a corpus. Give --corpus too.")
@@ -70,7 +69,7 @@ def rescore(
                 allowed = allow_generated or before.manifest.demonstration
                 cases = _other_corpus(Path(corpus), None if fixtures is None else Path(fixtures), allowed, scorer)
         except RefusedError as error:
-            raise RefusedError(*problems, *error.problems) from None
+            raise type(error)(*problems, *error.problems) from None
         if problems:
             raise RefusedError(*problems)
         done = _rescore(before, cases, scorer)

@@ -9,7 +9,7 @@ from bnevals_core import __version__
 from bnevals_core.errors import EngineError, RefusedError
 from bnevals_core.inert import excerpt
 from bnevals_core.isolation.identity import EngineInfo, Isolation
-from bnevals_core.reports.wording import engine_name, one_line
+from bnevals_core.reports.wording import counted, engine_name, listed, one_line
 from bnevals_core.runs.checks.contents import Contents, read_contents, require_run
 from bnevals_core.runs.checks.files import RUN_FILES, false_reports, report_format
 from bnevals_core.runs.checks.findings import Finding, Findings
@@ -114,7 +114,6 @@ def _score_again(contents: Contents, scorer: Scorer, found: Findings) -> Run | N
         found.faults.append(Finding(f"{MANIFEST}, engine", problem, engine_name(ours)))
     elif ours.name == "bundled" != manifest.engine.name:
         found.notes.append(Finding(f"{MANIFEST}, engine", "is a copy of the bundled stand-in, not BaseNative's code"))
-    scorer.warm()
     wording(manifest, found).extend(check_prompts(contents.setup, contents.cases, scorer))
     return check_scores(contents.run, contents.cases, scorer, found)
 
@@ -140,9 +139,8 @@ def _notes(contents: Contents, folder: Path, key: str | os.PathLike[str] | None)
     ]
     if key is not None and os.path.lexists(key) and within(Path(key), folder):
         notes.append(Finding("--key", "came with the folder, so it does not show who signed"))
-    if contents.setup:
-        unasked = sorted(contents.setup.cases.keys() - set(contents.setup.manifest.case_ids))
-        notes += [Finding(f"case {case_id}", "is in the corpus, but was not chosen") for case_id in unasked]
+    if contents.setup and (unasked := sorted(contents.setup.cases.keys() - set(contents.setup.manifest.case_ids))):
+        notes.append(Finding(f"{counted(len(unasked), 'case')} of the corpus", "not asked", listed(unasked)))
     if manifest := contents.manifest:
         if manifest.version != __version__:
             detail = f"{manifest.version}; this is {__version__}"

@@ -48,7 +48,7 @@ def abridged(findings: list[Finding], limit: int | None = 20) -> list[str]:
     kinds: dict[str, list[Finding]] = {}
     for finding in dict.fromkeys(findings):
         kinds.setdefault(finding.problem, []).append(finding)
-    lines = []
+    lines: list[str] = []
     for problem, alike in kinds.items():
         lines += map(str, alike[:limit])
         if limit is not None and len(alike) > limit:

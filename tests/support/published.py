@@ -1,0 +1,111 @@
+"""A finished run to publish, and the edits that a forger would make to a copy of it."""
+
+import json
+from dataclasses import dataclass
+
+from click.testing import CliRunner
+
+from bnevals_core.cli import program
+from bnevals_core.files import to_json
+from bnevals_core.runs import seal
+from bnevals_core.runs.checks.contents import read_contents
+from bnevals_core.runs.checks.findings import Findings
+from bnevals_core.runs.folder import read_setup
+from bnevals_core.runs.questions import corpus_digest
+from bnevals_core.signing import load_key
+
+
+@dataclass
+class Done:
+    returncode: int
+    stdout: str
+    stderr: str
+
+
+def command(*arguments):
+    """The command line in this process, for tests that call it by the dozen. A crash is raised."""
+    done = CliRunner().invoke(program, list(map(str, arguments)), catch_exceptions=False)
+    return Done(done.exit_code, done.stdout, done.stderr)
+
+
+def snapshot(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
+
+
+class Forger:
+    """Edits the run in `folder`. A result is given as (model, tools, case, sample)."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def read(self, name):
+        return json.loads((self.folder / name).read_bytes())
+
+    def edit(self, name, change):
+        data = self.read(name)
+        change(data)
+        (self.folder / name).write_text(json.dumps(data), "ascii")
+
+    def lines(self):
+        return [json.loads(line) for line in (self.folder / "journal.jsonl").read_bytes().splitlines()]
+
+    def write(self, lines):
+        (self.folder / "journal.jsonl").write_text("".join(f"{to_json(line)}\n" for line in lines), "ascii")
+
+    def edit_line(self, result, kind, change):
+        lines = self.lines()
+        change([line for line in lines if place(line) == result and line["kind"] == kind][-1])
+        self.write(lines)
+
+    def of(self, result):
+        return [line for line in self.lines() if place(line) == result]
+
+    def remove(self, unwanted):
+        self.write([line for line in self.lines() if not unwanted(line)])
+
+    def add(self, *lines):
+        self.write([*self.lines(), *lines])
+
+    def mend_digests(self):
+        """Make every digest in the manifest and the journal fit what the folder now holds."""
+        digest = corpus_digest(self.read("cases.json")["cases"])
+        self.edit("manifest.json", lambda manifest: manifest.update(corpus_digest=digest))
+        setup = read_setup(self.folder)
+        questions = {asked[:4]: asked for model in setup.manifest.models for asked in setup.questions(model)}
+        lines = self.lines()
+        for line in lines:
+            line["request"] = questions[place(line)].request
+            if "basis" in line:
+                line["basis"] = questions[place(line)].basis
+        self.write(lines)
+
+    def sign_again(self, key_file, **fields):
+        """Sign whatever the folder holds, as a `sign` without its checks would."""
+        contents = read_contents(self.folder, Findings())
+        data = self.read("signature.json")
+        del data["signature"]
+        data |= {"key": load_key(key_file).public, "files": seal._signed_files(contents)}
+        if contents.run:
+            data |= {
+                "manifest": seal._fields(contents.manifest),
+                "cases": seal._cases(contents.setup),
+                "results": [[*slot, *digests] for slot, digests in seal._results(contents).items()],
+                "totals": seal._totals(contents.run),
+            }
+        data |= fields
+        data["signature"] = load_key(key_file).sign(seal.message(data))
+        (self.folder / "signature.json").write_text(json.dumps(data), "ascii")
+
+
+def place(line):
+    return line["model"], line["tools"], line["id"], line["sample"]
+
+
+def named(result):
+    model, tools, case_id, sample = result
+    return f"{model} {'with' if tools else 'without'} tools, case {case_id}, sample {sample}"
+
+
+def error_line(like):
+    about = {name: like[name] for name in ("format", "model", "tools", "id", "sample", "request")}
+    return {**about, "kind": "error", "error": "429 slow down"}
