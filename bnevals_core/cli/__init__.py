@@ -6,13 +6,16 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from bnevals_core import __version__
 from bnevals_core.errors import BnEvalsError
 from bnevals_core.inert import inert
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 INTERRUPTED = 130
 
@@ -55,6 +58,15 @@ class _Program(click.Group):
         if args and args[0].startswith("-") and args[0] not in ("-h", "--help", "--version"):
             args = ["run", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        if not incomplete.startswith("-"):
+            return [CompletionItem(name, help=text) for name, text in COMMANDS.items() if name.startswith(incomplete)]
+        run: click.Command = import_module(f"{__name__}.run").command
+        options = run.shell_complete(click.Context(run, parent=ctx), incomplete)
+        return list({item.value: item for item in [*options, *super().shell_complete(ctx, incomplete)]}.values())
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
