@@ -25,4 +25,5 @@ def command(**options: Any) -> None:
         if (options["samples"] or 1) > 1:
             raise RefusedError("The demo's recordings hold one sample. Leave out --samples, or name live --models.")
         options["options"].setdefault("replay", {})["folder"] = str(demo.RECORDINGS)
-    execute(**options | {"models": models, "corpus": demo.CASES, "fixtures": demo.FIXTURES, "allow_generated": True})
+    options.update(models=models, corpus=demo.CASES, fixtures=demo.FIXTURES, allow_generated=True)
+    execute(**options)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from bnevals_core import plugins
@@ -13,10 +14,11 @@ from bnevals_core.scoring.assertion import Assertion
 def case_schema() -> dict[str, Any]:
     """What an editor can check of a case. Names, regular expressions and selectors are left to the loader."""
     types = {name: plugins.assertion(name) for name in plugins.names("assertion")}
-    links, schema = models_json_schema([(model, "validation") for model in (Case, Assertion, *types.values())])
+    models: list[type[BaseModel]] = [Case, Assertion, *types.values()]
+    links, schema = models_json_schema([(model, "validation") for model in models])
     definitions = schema["$defs"]
 
-    def name_of(model: type[Any]) -> str:
+    def name_of(model: type[BaseModel]) -> str:
         return str(links[model, "validation"]["$ref"].rpartition("/")[2])
 
     # Every place that takes an assertion, `then` included, points here. With if/then rather than oneOf, an editor
