@@ -143,7 +143,7 @@ def test_a_failure_shows_where_the_reply_differs():
         (suite_bytes([case("a", "echo", {"rubric": "json-match", "value": {"$type": "null", "a": 1}})]), "$type"),
         (suite_bytes([case("a", "echo", {"rubric": "one-of", "values": [1], "path": None})]), "JSON Pointer"),
         (suite_bytes([case("a", "echo", {"rubric": "one-of", "values": []})]), "expect.values:"),
-        (b'{"format": 1,\n}', "line 2, column 1"),
+        (b'{"format": 1,\n}', "comma"),
         (b'{"name": "caf\xe9"}', "save it as UTF-8"),
         (b"[" * 100_000 + b"]" * 100_000, "should be an object"),
         (b" " * (2**20 + 1), "larger than 1 MiB"),
