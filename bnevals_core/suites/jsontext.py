@@ -68,11 +68,9 @@ def parse_file(data: bytes) -> Any:
     except UnicodeDecodeError as error:
         raise ValueError(f"is not Unicode text (byte {error.start}); save it as UTF-8") from error
     except json.JSONDecodeError as error:
-        found = repr(error.doc[error.pos : error.pos + 20]) if error.doc[error.pos :] else "the end of the file"
-        if error.doc[: error.pos].rstrip().endswith(","):
-            found += " after a comma"
-        where = f"line {error.lineno}, column {error.colno}"
-        raise ValueError(f"is not JSON at {where}: {error.msg.removesuffix(' at')}, found {found}") from error
+        from bnevals_core.corpus.reading import not_json
+
+        raise ValueError(not_json(error)) from error
 
 
 def encode(value: object, *, indent: int | None = None) -> bytes:
