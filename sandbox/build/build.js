@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { BUNDLES } from '../worker/bundles.js';
 import { identify } from './identity.js';
+import { mixedEngine } from './mixed-engine.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const out = resolve(process.argv[2]);
@@ -21,6 +22,7 @@ async function bundle(options) {
     // A tsconfig.json in some folder above the cache must not change the result.
     tsconfigRaw: {},
     ...options,
+    plugins: [...(options.plugins ?? []), mixedEngine(root)],
     absWorkingDir: root,
     outfile: join(out, basename(String(options.outfile))),
     metafile: true,

@@ -9,6 +9,7 @@ from bnevals_core import EngineError, Scorer
 from bnevals_core.isolation.bundles import prepare
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.isolation.engines import read_engine
+from bnevals_core.isolation.sources import SOURCES
 from support.engines import amend, append, copy_engine, npm_registry, stamp
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -142,3 +143,16 @@ def test_a_package_that_the_registry_lacks_is_named_and_its_password_is_not(pack
         with pytest.raises(EngineError, match=r"@basenative/validate@7\.0\.0") as raised:
             prepared("npm:7.0.0")
     assert "canary" not in str(raised.value)
+
+
+def test_our_validator_and_tools_can_stand_in_beside_packages_laid_out_otherwise(tmp_path):
+    packages = copy_engine(tmp_path / "packages")
+    for module in ("runtime", "server"):
+        shutil.copytree(SOURCES / "engine", packages / module / "src")
+        (packages / module / "index.js").unlink()
+        exports = {".": f"./src/{module}/index.js", "./shared/expression": "./src/runtime/shared/expression.js"}
+        amend(packages / module / "package.json", exports=exports)
+    shutil.rmtree(packages / "runtime/shared")
+    with Scorer(engine=tmp_path) as scorer:
+        assert scorer.score(TEMPLATE, CASE).passed
+        assert len(scorer.tools()) == 4
