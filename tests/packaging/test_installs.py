@@ -1,0 +1,72 @@
+"""Every documented way to install gives a working program in a clean environment outside the checkout."""
+
+import json
+import sys
+
+import pytest
+
+from bnevals_core import demo
+from support.corpora import write_files
+from support.distributions import call, environment, uv
+
+
+def assert_the_demo_runs(programs, folder):
+    # The page needs the report's assets.
+    done = call(programs / "bn-evals", "demo", "--out", "demo.json", "--out", "demo.html", cwd=folder)
+    arms = json.loads((folder / "demo.json").read_bytes())["runs"]
+    assert {(arm["model"], arm["scored"], arm["errors"]) for arm in arms} == {(model, 20, 0) for model in demo.MODELS}
+    assert any(arm["passed"] for arm in arms)
+    assert "demonstration" in done.stdout.lower()
+
+
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    return environment(tmp_path_factory.mktemp("installed"), wheel)
+
+
+def test_the_wheel(installed, tmp_path):
+    assert_the_demo_runs(installed, tmp_path)
+
+
+def test_pip_in_the_checkout(checkout, tmp_path):
+    # pip finds the dependencies already there, which saves it half a minute of unpacking.
+    programs = environment(tmp_path / "env", "pip", "--requirements", checkout / "pyproject.toml")
+    call(programs / "pip", "install", ".", cwd=checkout)
+    assert_the_demo_runs(programs, tmp_path)
+
+
+def test_the_sdist(sdist, tmp_path):
+    assert_the_demo_runs(environment(tmp_path / "env", sdist), tmp_path)
+
+
+def test_a_git_url(checkout, tmp_path):
+    repository = tmp_path / "repository.git"
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    git = ["git", *identity, "--git-dir", repository, "--work-tree", "."]
+    for step in (["init"], ["add", "."], ["commit", "--message", "All"]):
+        call(*git, *step, cwd=checkout, env={"GIT_CONFIG_GLOBAL": "/dev/null"})
+    assert_the_demo_runs(environment(tmp_path / "env", f"git+{repository.as_uri()}"), tmp_path)
+
+
+def test_uv_tool(checkout, tmp_path):
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    uv("tool", "install", "--python", sys.executable, ".", cwd=checkout, env=places)
+    assert_the_demo_runs(tmp_path / "bin", tmp_path)
+
+
+def test_a_plugin_installed_on_its_own_replaces_its_bundled_copy_until_it_is_removed(checkout, wheel, tmp_path):
+    programs = environment(tmp_path, wheel, checkout / "bnevals_assertions/text")
+    listed = call(programs / "bn-evals", "plugins").stdout
+    assert "bnevals-text" in listed and "bnevals_assertions.text" not in listed
+    uv("pip", "uninstall", "--python", tmp_path, "bnevals-text")
+    listed = call(programs / "bn-evals", "plugins").stdout
+    assert "bnevals_assertions.text" in listed and "renders_contains" in listed
+
+
+def test_a_type_checker_sees_the_real_types(installed, tmp_path):
+    source = 'from bnevals_core import Scorer\nreveal_type(Scorer().score("", {}).drift)\nScorer().score(1, {})\n'
+    write_files(tmp_path, {"user.py": source})
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", installed / "python"]
+    revealed, error, _ = call(*mypy, "user.py", cwd=tmp_path, code=1).stdout.splitlines()
+    assert revealed.replace("builtins.", "").endswith('"list[str]"')
+    assert error.startswith("user.py:3:") and error.endswith("[arg-type]")
