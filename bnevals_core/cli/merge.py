@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from bnevals_core.cli.new_run import check_reports, deliver, new_run_options, require_complete
+from bnevals_core.cli.options import PATH
 
 
 @click.command("merge")
-@click.argument("folders", metavar="RUN...", nargs=-1, required=True, type=Path)
+@click.argument("folders", metavar="RUN...", nargs=-1, required=True, type=PATH)
 @new_run_options
 def command(folders: tuple[Path, ...], run_dir: Path | None, out: tuple[Path, ...]) -> None:
     """Join the folders of a run that was split with --shard into a new one. It needs no key or sandbox.

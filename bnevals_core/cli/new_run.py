@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bnevals_core.cli.options import Command
+from bnevals_core.cli.options import PATH, Command
 from bnevals_core.errors import BnEvalsError, RefusedError
 
 if TYPE_CHECKING:
     from bnevals_core.runs.records import Run
 
 _run_dir_option = click.option(
-    "--run-dir", metavar="DIR", type=Path, help="Keep the new run here.  [default: under .bn-evals]"
+    "--run-dir", metavar="DIR", type=PATH, help="Keep the new run here.  [default: under .bn-evals]"
 )
 _out_option = click.option(
     "--out",
     metavar="FILE",
-    type=Path,
+    type=PATH,
     multiple=True,
     help="Write a report: .md, .json, .html, .csv or .xml. Repeatable.",
 )

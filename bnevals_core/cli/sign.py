@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from bnevals_core.cli.keys import key_option
+from bnevals_core.cli.options import PATH
 from bnevals_core.reports.wording import counted, listed, one_line
 
 
 @click.command("sign")
-@click.argument("folder", metavar="RUN", type=Path)
+@click.argument("folder", metavar="RUN", type=PATH)
 @key_option
 @click.option("--allow-errors", is_flag=True, help="Sign although some results are errors. `verify` then names each.")
 def command(folder: Path, key: Path | None, allow_errors: bool) -> None:

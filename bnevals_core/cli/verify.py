@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bnevals_core.cli.options import scorer_options
+from bnevals_core.cli.options import PATH, scorer_options
 from bnevals_core.errors import BnEvalsError
 from bnevals_core.reports.wording import counted
 
@@ -20,7 +20,7 @@ _FAILED = 1
 
 
 @click.command("verify")
-@click.argument("folder", metavar="RUN", type=Path)
+@click.argument("folder", metavar="RUN", type=PATH)
 @click.option("--key", metavar="K", help="The public key that must have signed, or a file that holds it.")
 @click.option("--allow-unsigned", is_flag=True, help="Accept a run without a signature, if all else holds.")
 @click.option("--all", "show_all", is_flag=True, help="List every finding, not the first 20 of each kind.")

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bnevals_core import sign
+from bnevals_core import NoSandboxError, sign
+from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.signing import generate_key
 from support.project import Project, careful
 from support.strict_servers import ChatServer
@@ -46,7 +47,17 @@ def original(tmp_path_factory, scorer):
     return SimpleNamespace(folder=root / "run", public=public, key=root / "owner.key", forger=root / "forger.key")
 
 
+@pytest.fixture(scope="session")
+def quickest_sandbox():
+    """Each `verify` starts a sandbox, and bubblewrap's starts in a fraction of the time."""
+    try:
+        return choose_backend("bwrap").name
+    except NoSandboxError:
+        return "docker"
+
+
 @pytest.fixture
-def copy(original, tmp_path, monkeypatch):
+def copy(original, tmp_path, monkeypatch, quickest_sandbox):
+    monkeypatch.setenv("BNEVALS_SANDBOX", quickest_sandbox)
     monkeypatch.chdir(tmp_path)
     return shutil.copytree(original.folder, tmp_path / "copy")
