@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
+from bnevals_core.cli.options import PATH
 from bnevals_core.errors import BnEvalsError
 
 
 @click.command()
-@click.argument("a", type=click.Path(path_type=Path))
-@click.argument("b", type=click.Path(path_type=Path))
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
 def command(a: Path, b: Path) -> None:
     """List the cases that flipped from the run in folder A to the one in B, with a paired interval.
 

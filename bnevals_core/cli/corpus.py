@@ -5,12 +5,12 @@ from typing import Any, get_args
 
 import click
 
-from bnevals_core.cli.options import scorer_options
+from bnevals_core.cli.options import PATH, scorer_options
 from bnevals_core.corpus.case import Tier
 from bnevals_core.inert import inert
 
 _corpus_option = click.option(
-    "--corpus", type=Path, metavar="DIR", default="prompts", show_default=True, help="The folder of cases."
+    "--corpus", type=PATH, metavar="DIR", default="prompts", show_default=True, help="The folder of cases."
 )
 
 
@@ -50,7 +50,7 @@ def schema() -> None:
 
 @command.command()
 @_corpus_option
-@click.option("--fixtures", type=Path, metavar="DIR", help="Reference answers.  [default: fixtures beside the corpus]")
+@click.option("--fixtures", type=PATH, metavar="DIR", help="Reference answers.  [default: fixtures beside the corpus]")
 @click.option("--allow-generated", is_flag=True, help="Accept cases that a model wrote.")
 @scorer_options
 def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_arguments: Any) -> None:

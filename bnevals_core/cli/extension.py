@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from bnevals_core.cli.keys import key_option, keygen
+from bnevals_core.cli.options import PATH
 
 _publisher_key_option = click.option(
     "--publisher-key", metavar="KEY|FILE", help="The public key that must have signed the package."
@@ -27,7 +28,7 @@ command.add_command(keygen)
 
 
 @command.command()
-@click.argument("folder", metavar="DIR", type=Path)
+@click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--publisher", metavar="P", help="Who will sign it.")
 def new(folder: Path, publisher: str | None) -> None:
     """Make a package whose server has an `echo` tool."""

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import click
 
-key_option = click.option("--key", metavar="FILE", type=Path, help="The signing key.  [default: the one keygen made]")
+from bnevals_core.cli.options import PATH
+
+key_option = click.option("--key", metavar="FILE", type=PATH, help="The signing key.  [default: the one keygen made]")
 
 
 @click.command("keygen")
-@click.option("--out", metavar="FILE", type=Path, help="Where to keep it.  [default: signing-key in the data folder]")
+@click.option("--out", metavar="FILE", type=PATH, help="Where to keep it.  [default: signing-key in the data folder]")
 @click.option("--force", is_flag=True, help="Replace a key that is there.")
 def keygen(out: Path | None, force: bool) -> None:
     """Make an Ed25519 signing key, and print its public half."""

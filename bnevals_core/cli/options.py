@@ -1,11 +1,15 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+# A plain `Path` would not complete in the shell. What is wrong with a path is for its reader to say.
+PATH = click.Path(path_type=Path, readable=False)
 
 sandbox_option = click.option(
     "--sandbox",

@@ -5,18 +5,19 @@ from pathlib import Path
 
 import click
 
+from bnevals_core.cli.options import PATH
 from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.inert import inert
 from bnevals_core.reports.output import FORMATS, check_output, render_report, write_report
 
 
 @click.command()
-@click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="RUN", type=PATH)
 @click.option(
     "--out",
     metavar="FILE",
     multiple=True,
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="Write a report: .md, .json, .html, .csv or .xml (JUnit). May be repeated.",
 )
 @click.option("--format", type=click.Choice(list(FORMATS)), help="Print this report in place of the summary.")

@@ -3,14 +3,11 @@
 import json
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import click
 
-from bnevals_core.cli.options import Command, scorer_options
-
-_PATH = click.Path(path_type=Path, readable=False)
+from bnevals_core.cli.options import PATH, Command, scorer_options
 
 
 def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -51,12 +48,12 @@ def _option(flag: str, metavar: str, text: str, name: str | None = None, **setti
 _LIST: dict[str, Any] = {"multiple": True, "callback": _listed}
 _OPTIONS = [
     _option("--models", "PROVIDER:MODEL,...", "The models to ask. MODEL@URL gives one a server of its own.", **_LIST),
-    _option("--out", "FILE", "Write a report: .md, .json, .html, .csv or .xml. Repeatable.", type=_PATH, multiple=True),
+    _option("--out", "FILE", "Write a report: .md, .json, .html, .csv or .xml. Repeatable.", type=PATH, multiple=True),
     click.option("--no-mcp-delta", is_flag=True, help="Ask only without tools."),
     _option("--ollama-url", "URL", "Where Ollama listens.  [default: OLLAMA_HOST, else localhost:11434]"),
     _option("--base-url", "URL", "The server of openaiCompatible models."),
-    _option("--corpus", "DIR", "The cases.  [default: prompts]", type=_PATH),
-    _option("--fixtures", "DIR", "Reference answers.  [default: fixtures, beside the corpus]", type=_PATH),
+    _option("--corpus", "DIR", "The cases.  [default: prompts]", type=PATH),
+    _option("--fixtures", "DIR", "Reference answers.  [default: fixtures, beside the corpus]", type=PATH),
     click.option("--allow-generated", is_flag=True, help="Accept model-written cases, as a demonstration."),
     _option("--tier", "T", "Only these tiers. Repeatable.", "tiers", **_LIST),
     _option("--case", "GLOB", "Only cases whose id matches. Repeatable.", "cases", multiple=True),
@@ -73,7 +70,7 @@ _OPTIONS = [
     _option("--concurrency", "N", "Requests at once, per model.  [default: the provider's]", type=int),
     _option("--timeout", "SECONDS", "For one request.  [default: 600]", type=float),
     _option("--retries", "N", "How often to ask again after an outage or a rate limit.  [default: 5]", type=int),
-    _option("--run-dir", "DIR", "Keep the run here, and reuse what it holds.  [default: under .bn-evals]", type=_PATH),
+    _option("--run-dir", "DIR", "Keep the run here, and reuse what it holds.  [default: under .bn-evals]", type=PATH),
     _option("--max-cost", "USD", "Stop once the run has cost this much.", type=float),
     _option("--price", "MODEL=IN,OUT", "Dollars per million tokens.", "prices", multiple=True, callback=_prices),
     _option("--min-pass-rate", "R", "Exit 1 if any model's rate in any arm is under R, from 0 to 1.", type=float),

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from bnevals_core.cli.options import sandbox_option
+from bnevals_core.cli.options import PATH, sandbox_option
 
 _ANYWHERE = {"as_json", "sandbox", "case_timeout"}
 _SCORING = {"min_score", "junit"}
@@ -57,8 +57,10 @@ def _check_combination(context: click.Context) -> None:
 
 
 @click.command("suite")
-@click.option("--package", metavar="DIR", type=Path, help="A package, or the folder that --command runs in.")
-@click.option("--suite", metavar="FILE", help="Run only this suite. Relative to the package.")
+@click.option("--package", metavar="DIR", type=PATH, help="A package, or the folder that --command runs in.")
+@click.option(
+    "--suite", metavar="FILE", type=click.Path(readable=False), help="Run only this suite. Relative to the package."
+)
 @click.option("--command", metavar="CMD", callback=_words, help="Run a server in any language; needs no manifest.")
 @click.option("--image", metavar="IMAGE", help="The Docker image in which --command runs.")
 @click.option("--env", "environment", metavar="NAME=VALUE", multiple=True, callback=_variables, help="For --command.")
@@ -70,8 +72,13 @@ def _check_combination(context: click.Context) -> None:
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="Another folder that --command may read.",
 )
-@click.option("--record", metavar="INPUTS", type=Path, help="Write a suite from the answers to these calls.")
-@click.option("--out", metavar="FILE", help="Where --record writes, in the package.  [default: evals/golden.eval.json]")
+@click.option("--record", metavar="INPUTS", type=PATH, help="Write a suite from the answers to these calls.")
+@click.option(
+    "--out",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="Where --record writes, in the package.  [default: evals/golden.eval.json]",
+)
 @click.option("--force", is_flag=True, help="Let --record replace a suite.")
 @click.option("--extension", metavar="ID", help="Score an installed extension. Asks first.")
 @click.option("--installed", is_flag=True, help="Compare installed extensions with their registries. Asks first.")
@@ -85,7 +92,7 @@ def _check_combination(context: click.Context) -> None:
 )
 @click.option("--bundled-engine", is_flag=True, help="Score the bundled BaseNative engine's own MCP server.")
 @click.option("--min-score", metavar="N", type=click.IntRange(0, 100), default=0, help="Exit 1 below this score.")
-@click.option("--junit", metavar="FILE", type=Path, help="Also write the results as JUnit XML.")
+@click.option("--junit", metavar="FILE", type=PATH, help="Also write the results as JUnit XML.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
 @click.option(
     "--case-timeout",
