@@ -12,7 +12,7 @@ from bnevals_core import plugins
 from bnevals_core.errors import BnEvalsError, EngineError, ProviderError
 from bnevals_core.files import to_json
 from bnevals_core.generation.provider import Provider
-from bnevals_core.isolation.identity import Isolation
+from bnevals_core.isolation.backend import Isolation
 from bnevals_core.scoring.agreement import ENGINE_KINDS, answers, disagreements
 from bnevals_core.scoring.scorer import Scorer
 

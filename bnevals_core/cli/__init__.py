@@ -1,5 +1,7 @@
 """The command line. Each command lives in a module of its own, imported only when it is used."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -105,6 +107,15 @@ def program() -> None:
     log.setLevel(logging.INFO)
 
 
+def _tune_process() -> None:
+    """Savings that suit a process of our own, and that the library must not impose on its host."""
+    # Nearly all that a run allocates is kept, so frequent collections would only walk it again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # httpx imports its own command line, with rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+
 def main() -> None:
     """Run the command line."""
     for stream in (sys.stdout, sys.stderr):
@@ -112,4 +123,5 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # A CI system's SIGTERM gets the same tidy stop as Ctrl-C.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    _tune_process()
     program(prog_name="bn-evals")

@@ -7,7 +7,7 @@ import click
 
 from bnevals_core.cli.options import scorer_options
 from bnevals_core.inert import inert
-from bnevals_core.isolation.identity import Isolation
+from bnevals_core.isolation.backend import Isolation
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 

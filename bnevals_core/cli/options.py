@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from bnevals_core.scoring.scorer import Scorer
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -33,3 +36,14 @@ _engine_option = click.option(
 def scorer_options(command: Command) -> Command:
     """Add `sandbox`, `isolation` and `engine`, the arguments of `Scorer`."""
     return sandbox_option(_isolation_option(_engine_option(command)))
+
+
+def start_scorer(**arguments: Any) -> "Scorer":
+    """A `Scorer` whose container starts while the scorer's own libraries load, which takes about as long."""
+    from bnevals_core.isolation.sandbox import Sandbox
+
+    sandbox = Sandbox(**arguments)
+
+    from bnevals_core.scoring.scorer import Scorer
+
+    return Scorer(sandbox)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import sys
+import threading
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bnevals_core.cli.options import start_scorer
 from bnevals_core.cli.run_options import run_options
 from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.inert import excerpt, inert
@@ -18,6 +18,7 @@ from bnevals_core.inert import excerpt, inert
 if TYPE_CHECKING:
     from bnevals_core.runs.plan import Plan
     from bnevals_core.runs.records import Run
+    from bnevals_core.scoring.scorer import Scorer
 
 _GATE_FAILED = 1
 _CAUSES_SHOWN = 5
@@ -41,21 +42,15 @@ def execute(*, dry_run: bool = False, min_pass_rate: float | None = None, **opti
         raise click.UsageError("Name the models to ask, as in --models ollama:qwen3:8b,anthropic:claude-opus-5")
     if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
         raise RefusedError("--min-pass-rate: give a share from 0 to 1, such as 0.8.")
-    _tune_process()
-    plan = _plan(**options)
     if dry_run:
-        _show_preview(plan)
-    else:
-        _conclude(_run(plan), plan, min_pass_rate)
-
-
-def _tune_process() -> None:
-    """Savings that suit a process of our own, and that the library must not impose on its host."""
-    # Nearly all that a run allocates is kept, so frequent collections would only walk it again and again.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    # httpx imports its own command line, with rich and pygments, unless that import fails.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+        _show_preview(_plan(**options))
+        return
+    scorer = None
+    # The preflight meets any refusal again, and lists it with the other problems.
+    with suppress(RefusedError):
+        scorer = start_scorer(**{name: options[name] for name in ("sandbox", "isolation", "engine")})
+    plan = _plan(**options)
+    _conclude(_run(plan, scorer), plan, min_pass_rate)
 
 
 def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:
@@ -71,18 +66,22 @@ def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:
         raise RefusedError(*(f"{flag}: {message}." for flag, message in found)) from None
 
 
-def _run(plan: Plan) -> Run:
+def _run(plan: Plan, scorer: Scorer | None) -> Run:
     from bnevals_core.cli.progress import display, say
     from bnevals_core.runs.runner import run
 
     progress = display()
     try:
         with closing(progress):
-            return run(plan, progress=progress)
+            return run(plan, scorer=scorer, progress=progress)
     except KeyboardInterrupt:
         if progress.folder:
             say(f"What was answered is in {progress.folder}. The same command goes on from there.")
         raise
+    finally:
+        if scorer:
+            # Docker takes a moment to remove the containers, and only our exit has to wait for that.
+            threading.Thread(target=scorer.close).start()
 
 
 def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from bnevals_core.cli.options import scorer_options
+from bnevals_core.cli.options import scorer_options, start_scorer
 from bnevals_core.errors import BnEvalsError, CorpusError
 
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
@@ -33,12 +33,11 @@ def command(file: str, case_file: str | None, **sandbox: Any) -> None:
 
 
 def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
-    from bnevals_core.files import to_json
-    from bnevals_core.scoring.scorer import Scorer
-    from bnevals_core.scoring.stream import score_lines
-
     errors = 0
-    with Scorer(**sandbox) as scorer:
+    with start_scorer(**sandbox) as scorer:
+        from bnevals_core.files import to_json
+        from bnevals_core.scoring.stream import score_lines
+
         # Not sys.stdin, nor closed here: either would wait for the thread that may still be reading when we stop.
         source = open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-")  # noqa: SIM115
         for outcome in score_lines(source, scorer):
@@ -51,10 +50,9 @@ def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
 def _score_one(template_file: str, case_file: str, sandbox: dict[str, Any]) -> None:
     from bnevals_core.corpus.reading import read_case, read_template
     from bnevals_core.scoring.explain import explain
-    from bnevals_core.scoring.scorer import Scorer
 
     case, template = read_case(case_file), read_template(template_file)
-    with Scorer(**sandbox) as scorer:
+    with start_scorer(**sandbox) as scorer:
         try:
             click.echo(explain(scorer.score(template, case)))
         except CorpusError as error:

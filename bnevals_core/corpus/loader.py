@@ -20,6 +20,8 @@ REQUIRED = ("id", "tier", "prompt")
 """What a case in a corpus must have, though scoring needs none of it."""
 
 _WHY = "If a model writes the question, the answer and the check, the score measures nothing"
+# So many cases take as long to score as another sandbox takes to start.
+_CASES_A_SANDBOX = 100
 _FIRST_CASE = (
     f"A person must write the cases by hand. {_WHY}, so none is supplied or generated.\n"
     "Start the first with `bn-evals corpus new my-first-case --tier T1`, or name your folder with --corpus.\n"
@@ -68,6 +70,8 @@ def load_corpus(
     """
     folder = Path(path)
     files, problems = find_cases(folder)
+    if scorer is not None:
+        scorer.warm(1 + len(files) // _CASES_A_SANDBOX)
     cases, owners = _read_cases(files, problems)
     if scorer is not None:
         for file, found in zip(cases, scorer.problems(list(cases.values())), strict=True):

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
-from bnevals_core.isolation.identity import SandboxName
+SandboxName = Literal["docker", "bwrap"]
+Isolation = Literal["realm", "container"]
 
 MEMORY_LIMIT = 512 * 2**20
 PROCESS_LIMIT = 128

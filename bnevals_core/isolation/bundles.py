@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from bnevals_core.errors import EngineError
 from bnevals_core.isolation.backend import Backend
 from bnevals_core.isolation.cache import cached
-from bnevals_core.isolation.engines import read_engine
-from bnevals_core.isolation.identity import EngineInfo
+from bnevals_core.isolation.engines import Origin, read_engine
 from bnevals_core.isolation.sources import SOURCES, hash_code, read_code, read_manifests
 
 if TYPE_CHECKING:
+    from bnevals_core.isolation.identity import EngineInfo
     from bnevals_core.isolation.toolchain import Toolchain
 
 
@@ -24,7 +24,13 @@ class Bundles:
     """The built files, and the engine that is in them."""
 
     folder: Path
-    engine: EngineInfo
+    origin: Origin
+
+    @property
+    def engine(self) -> EngineInfo:
+        from bnevals_core.isolation.identity import EngineInfo
+
+        return EngineInfo(name=self.origin, **json.loads((self.folder / "engine.json").read_bytes()))
 
 
 def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: str = "worker") -> Bundles:
@@ -46,4 +52,4 @@ def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: st
     # The worker reads templates with our own grammar, whichever engine runs them.
     code |= read_code(SOURCES / "engine/runtime/shared", "engine/runtime/shared")
     folder = cached("bundles", hash_code(code), lambda draft: toolchain().build(code, draft)) / "out"
-    return Bundles(folder, EngineInfo(name=origin, **json.loads((folder / "engine.json").read_bytes())))
+    return Bundles(folder, origin)

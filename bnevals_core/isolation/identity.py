@@ -2,10 +2,8 @@
 
 from typing import Literal
 
+from bnevals_core.isolation.backend import Isolation, SandboxName
 from bnevals_core.values import Value
-
-SandboxName = Literal["docker", "bwrap"]
-Isolation = Literal["realm", "container"]
 
 
 class EngineInfo(Value):

@@ -1,6 +1,7 @@
 """Keeps sandboxes warm, shares jobs among them, and decides whose fault it is when one is lost."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -18,6 +19,7 @@ T = TypeVar("T")
 # Jobs are sent ahead so that a worker never waits. They must fit in the pipe, since we do not read meanwhile.
 _BATCH_JOBS = 16
 _BATCH_BYTES = 48_000
+_BRIEF_SECONDS = 1.0
 _CLOSED = "The scorer is closed."
 
 
@@ -63,6 +65,7 @@ class Pool:
         self._workers: set[Worker] = set()
         self._idle = 0
         self._closed = False
+        self._born = time.monotonic()
 
     def submit(self, job: dict[str, Any], read: Callable[[Any], T]) -> Future[T]:
         """Queue a job. `read` turns its result, or its `Failure`, into the future's value."""
@@ -71,8 +74,7 @@ class Pool:
             if self._closed:
                 raise SandboxError(_CLOSED)
             self._queue.append(queued)
-            if len(self._queue) > self._idle:
-                self._add_thread()
+            self._grow()
             self._changed.notify()
         return queued.future
 
@@ -94,6 +96,12 @@ class Pool:
             if thread is not threading.current_thread():
                 thread.join()
 
+    def _grow(self) -> None:
+        # A second container takes longer to start than a short command's few jobs take to do.
+        brief = self._reuse and len(self._queue) <= _BATCH_JOBS and time.monotonic() - self._born < _BRIEF_SECONDS
+        if len(self._queue) > self._idle and not brief:
+            self._add_thread()
+
     def _add_thread(self) -> None:
         if len(self._threads) < self._size and not self._closed:
             self._idle += 1
@@ -112,6 +120,7 @@ class Pool:
             while len(jobs) < share and (size := size + len(self._queue[0].line)) <= _BATCH_BYTES:
                 jobs.append(self._queue.popleft())
             self._idle -= 1
+            self._grow()
         return [job for job in jobs if job.future.running() or job.future.set_running_or_notify_cancel()]
 
     def _serve(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
-from bnevals_core.isolation.identity import Isolation, SandboxName
+from bnevals_core.isolation.backend import Isolation, SandboxName
 from bnevals_core.values import Value
 
 

@@ -52,7 +52,9 @@ async def preflight(plan: Plan, scorer: Scorer | None = None, *, offline: bool =
 async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offline: bool) -> Ready:
     problems: list[str] = []
     try:
-        scorer = scorer or await stack.enter_async_context(await asyncio.to_thread(_warm_scorer, plan))
+        scorer = scorer or await stack.enter_async_context(
+            await asyncio.to_thread(Scorer, plan.sandbox, plan.isolation, plan.engine)
+        )
     except RefusedError as error:
         problems += error.problems
     model_problems: list[str] = []
@@ -90,12 +92,6 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
     )
     setup = Setup(manifest, data, await asyncio.to_thread(prompts_for, manifest, cases, scorer))
     return Ready(plan, setup, folder, earlier, entrants, prices, scorer, redactor)
-
-
-def _warm_scorer(plan: Plan) -> Scorer:
-    scorer = Scorer(sandbox=plan.sandbox, isolation=plan.isolation, engine=plan.engine)
-    scorer.warm(1)
-    return scorer
 
 
 async def _close(provider: Provider) -> None:

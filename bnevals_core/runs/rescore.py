@@ -11,7 +11,7 @@ from bnevals_core.corpus.loader import Corpus, load_corpus
 from bnevals_core.corpus.references import failing_references
 from bnevals_core.errors import CorpusError, EngineError, RefusedError
 from bnevals_core.generation.prompt import prompts_for
-from bnevals_core.isolation.identity import Isolation
+from bnevals_core.isolation.backend import Isolation
 from bnevals_core.reports.wording import engine_name
 from bnevals_core.runs.copies import load_source, place_problems, store
 from bnevals_core.runs.judge import judge

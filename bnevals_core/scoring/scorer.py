@@ -1,36 +1,41 @@
 """The scorer: everything that we ask of the sandbox, as plain calls."""
 
 import os
-import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, Self, TypeVar, get_args
+from itertools import islice
+from typing import Any, NoReturn, Self, TypeVar
 
 from bnevals_core.corpus.case import Case
-from bnevals_core.errors import CorpusError, EngineError, RefusedError, SandboxError
+from bnevals_core.corpus.reading import validate_case
+from bnevals_core.errors import CorpusError, EngineError, SandboxError
 from bnevals_core.generation.conversation import Tool, ToolCall, ToolResult
 from bnevals_core.generation.extract import extract
-from bnevals_core.isolation.bundles import prepare
-from bnevals_core.isolation.choose import choose_backend
-from bnevals_core.isolation.identity import Isolation, SandboxInfo
-from bnevals_core.isolation.pool import Failure, Pool
-from bnevals_core.isolation.worker import Worker
+from bnevals_core.isolation.backend import Isolation
+from bnevals_core.isolation.identity import SandboxInfo
+from bnevals_core.isolation.pool import Failure
+from bnevals_core.isolation.sandbox import Sandbox
 from bnevals_core.scoring.judge import data_of, judge, variants_of
 from bnevals_core.scoring.score import Mutant, Score
 
 T = TypeVar("T")
 
 TOOL_NAMES = ("validate_template", "render_preview", "list_directives", "check_expression")
-# Each sandbox may take 512 MiB, and one Python process cannot keep more than this busy.
-_MAX_WORKERS = 8
+_LINT_BATCH = 200
 # Enough of a template for the worker to see that it is over the limit of 256 KiB.
 _SENT_CHARACTERS = 256 * 2**10 + 1
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _as_case(case: Case | Mapping[str, Any]) -> Case:
+    return case if isinstance(case, Case) else validate_case(dict(case))
+
+
+def _checked(text: object, noun: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"the {noun} must be a string, not {type(text).__name__}")
+    return text
 
 
 def _required(result: Any) -> Any:
@@ -39,9 +44,9 @@ def _required(result: Any) -> Any:
     return result
 
 
-def _without_markup(problems: list[str] | Failure) -> Score:
+def _without_markup(problems: list[list[str]] | Failure) -> Score:
     # An unsound case is refused whatever the reply, so that it can never count against a model.
-    if found := _required(problems):
+    if found := _required(problems)[0]:
         raise CorpusError(*found)
     return Score(passed=False, failed_at="extract", reason="the reply holds no markup")
 
@@ -73,32 +78,28 @@ class Scorer:
 
     def __init__(
         self,
-        sandbox: str | None = None,
+        sandbox: str | Sandbox | None = None,
         isolation: Isolation = "realm",
         engine: str | os.PathLike[str] | None = None,
         workers: int | None = None,
     ) -> None:
-        if isolation not in get_args(Isolation):
-            raise RefusedError(f"isolation must be 'realm' or 'container', not {isolation!r}.")
-        if workers is not None and workers < 1:
-            raise RefusedError(f"workers must be at least 1, not {workers}.")
-        backend = choose_backend(sandbox)
-        bundles = prepare(None if engine is None else os.fspath(engine), backend)
-        self.engine = bundles.engine
-        self.sandbox = SandboxInfo(name=backend.name, isolation=isolation, version=backend.version)
-        self.workers = workers or min(_cores(), _MAX_WORKERS)
-        self._pool = Pool(partial(Worker, backend, bundles), self.workers, reuse=isolation == "realm")
-        self._close = weakref.finalize(self, self._pool.close)
+        self._sandbox = sandbox if isinstance(sandbox, Sandbox) else Sandbox(sandbox, isolation, engine, workers)
+        self._pool, backend = self._sandbox.pool, self._sandbox.backend
+        self.engine = self._sandbox.bundles.engine
+        self.sandbox = SandboxInfo(name=backend.name, isolation=self._sandbox.isolation, version=backend.version)
+        self.workers = self._sandbox.workers
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A Scorer cannot be sent to another process. Make one in each.")
 
     def __enter__(self) -> Self:
-        self.warm(1)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     async def __aenter__(self) -> Self:
-        return self.__enter__()
+        return self
 
     async def __aexit__(self, *_: object) -> None:
         import asyncio
@@ -111,22 +112,20 @@ class Scorer:
 
     def close(self) -> None:
         """End the sandboxes."""
-        self._close()
+        self._sandbox.close()
 
     def submit(self, template: str, case: Case | Mapping[str, Any]) -> Future[Score]:
         """Start scoring a template, exactly as given."""
-        if not isinstance(template, str):
-            raise TypeError(f"the template must be a string, not {type(template).__name__}")
-        case = Case.model_validate(case)
+        template, case = _checked(template, "template"), _as_case(case)
         job = {"op": "score", "template": template[:_SENT_CHARACTERS], "variants": variants_of(case)}
         return self._pool.submit(job, partial(judge, template, case))
 
     def submit_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Future[Score]:
         """Start scoring the template that a model's reply holds."""
-        template = extract(reply)
+        template = extract(_checked(reply, "reply"))
         if template is not None:
             return self.submit(template, case)
-        return self._pool.submit({"op": "lint", "variants": variants_of(Case.model_validate(case))}, _without_markup)
+        return self._pool.submit({"op": "lint", "cases": [variants_of(_as_case(case))]}, _without_markup)
 
     def score(self, template: str, case: Case | Mapping[str, Any]) -> Score:
         """Score a template. Raises `CorpusError` for an unsound case, and `SandboxError` if the fault is ours."""
@@ -178,7 +177,11 @@ class Scorer:
 
     def problems(self, cases: Iterable[Case]) -> list[list[str]]:
         """For each case, what is wrong with its regular expressions, selectors and computeds, as "field: message"."""
-        return list(self._in_order(self.ask({"op": "lint", "variants": variants_of(case)}) for case in cases))
+        found: list[list[str]] = []
+        remaining = iter(cases)
+        while batch := [variants_of(case) for case in islice(remaining, _LINT_BATCH)]:
+            found += self.ask({"op": "lint", "cases": batch}).result()
+        return found
 
     def first_values(self, case: Case) -> dict[str, Any]:
         """What each of a case's computeds starts as."""

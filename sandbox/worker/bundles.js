@@ -1,6 +1,6 @@
 // What gets bundled: the worker's two threads, and one script for each kind of realm.
 import { fileURLToPath } from 'node:url';
-import { lazyEntities } from './bundling/lazy-entities.js';
+import { lazyHtmlParser } from './bundling/lazy-html-parser.js';
 import { lazyHappyDom } from './bundling/lazy-happy-dom.js';
 import { withoutNode } from './bundling/without-node.js';
 
@@ -37,7 +37,7 @@ const realm = (name) => ({
   globalName: 'entry',
   banner: { js: '(() => {"use strict";' },
   footer: { js: 'return entry.answer})()' },
-  plugins: [withoutNode, lazyHappyDom, lazyEntities],
+  plugins: [withoutNode, lazyHappyDom, lazyHtmlParser],
 });
 
 export const BUNDLES = [thread('main'), thread('thread'), realm('render'), realm('hydrate'), realm('tools')];

@@ -26,7 +26,7 @@ const printedBy = (template, data) => (start, end) => {
 /** @type {Record<string, (job: any, report: import('./score.js').Report) => unknown>} */
 export const JOBS = {
   score,
-  lint: ({ variants }) => lint(variants),
+  lint: ({ cases }) => cases.map(lint),
   computed: ({ data }) => openRealm('render')({ template: '', data }).computed,
   drift({ template, data }) {
     checkTemplateSize(template);

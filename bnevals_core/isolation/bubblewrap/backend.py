@@ -17,11 +17,11 @@ from bnevals_core.isolation.backend import (
     SEARCH_PATH,
     Confined,
     Launch,
+    SandboxName,
 )
 from bnevals_core.isolation.bubblewrap.seccomp import system_call_filter
 from bnevals_core.isolation.bubblewrap.supervised import Supervised
 from bnevals_core.isolation.host_node import find_node
-from bnevals_core.isolation.identity import SandboxName
 from bnevals_core.isolation.trees import is_special, walk
 
 # Installed programs and their libraries. Not all of /usr: projects are often kept in /usr/src.

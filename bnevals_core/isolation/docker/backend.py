@@ -18,11 +18,11 @@ from bnevals_core.isolation.backend import (
     SEARCH_PATH,
     Confined,
     Launch,
+    SandboxName,
 )
 from bnevals_core.isolation.docker import images
 from bnevals_core.isolation.docker.attached import Attached
 from bnevals_core.isolation.docker.engine import FAILURES, connect, create, reason, remove
-from bnevals_core.isolation.identity import SandboxName
 
 
 class Docker:
