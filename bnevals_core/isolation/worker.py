@@ -11,7 +11,8 @@ from bnevals_core.isolation.bundles import Bundles
 
 # The worker speaks after every quarter second of CPU, so this long a silence is a stall however busy the machine is.
 STALL_SECONDS = 30.0
-_COMMAND = ("node", "--disallow-code-generation-from-strings", "/app/main.cjs")
+# Optimised code dies with its realm, so making it costs more than it saves.
+_COMMAND = ("node", "--disallow-code-generation-from-strings", "--no-opt", "/app/main.cjs")
 
 
 class WorkerLost(Exception):

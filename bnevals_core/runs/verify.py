@@ -8,7 +8,8 @@ from pathlib import Path
 from bnevals_core import __version__
 from bnevals_core.errors import EngineError, RefusedError
 from bnevals_core.inert import excerpt
-from bnevals_core.isolation.identity import EngineInfo, Isolation
+from bnevals_core.isolation.backend import Isolation
+from bnevals_core.isolation.identity import EngineInfo
 from bnevals_core.reports.wording import counted, engine_name, listed, one_line
 from bnevals_core.runs.checks.contents import Contents, read_contents, require_run
 from bnevals_core.runs.checks.files import RUN_FILES, false_reports, report_format
