@@ -21,7 +21,7 @@ from bnevals_core.generation.replies.reasoning import answer_parts
 # What a chat template leaves around an answer. It looks like markup and is not.
 _WRAPPING = re.compile(
     r"<(tool_call|tool_response|function_calls?)>.*?(?:</\1>|\Z)|<\|\w{1,30}\|>|<(?:end|start)_of_turn>"
-    r"|</?(?:answer|final_answer|final|response|solution)>",
+    r"|<\uff5c[\w\u2581]{1,30}\uff5c>|<eos>|</?(?:answer|final_answer|final|response|solution)>",
     re.DOTALL,
 )
 _PROGRAM_LANGUAGE = re.compile(

@@ -32,6 +32,9 @@ TEMPLATES = [
     '<input\n  placeholder="Template name"\n  :value="name"\n>',
     '<input\ntype="text"\n@input="name.set($event.target.value)"\n/>',
     "<h1>{{ title }}</h1>\n\n<p>\nThis template is explained here, at some length:\n\nThe end.\n</p>",
+    '<img\n  :src="url"\n\n  :alt="name"\n/>',
+    "<h1>{{ shop }}</h1>\n\nThank you for your order.\n\n<p>{{ total }}</p>",
+    "<h1>{{ shop }}</h1>\n\nThe following items are in your cart:\n\n<p>{{ items }}</p>",
     "<h1>{{ title }}</h1>\n\nBy\n\n<b>{{ author }}</b>",
     "<!--\nThis template greets the user.\n-->\n<p>{{ name }}</p>",
     "<p>Press `{{ key }}` or <code>```</code> to start</p>",
@@ -190,6 +193,37 @@ def test_the_last_word_counts_whether_or_not_it_is_right(draft, between, answer)
 @pytest.mark.parametrize("form", [fenced, str])
 def test_an_aside_does_not_replace_the_answer(between, aside, form):
     assert extract(f"{form(ANSWER)}\n\n{between}\n\n{fenced(aside)}") == ANSWER
+
+
+@pytest.mark.parametrize(
+    ("remark", "piece"),
+    [
+        ("Wait, let me check with the context. I get:", OUTPUT),
+        ("Hmm, with one task we'd see", OUTPUT),
+        ("My first draft, which the validator rejected, was:", DRAFT),
+        ("I originally wrote:", DRAFT),
+        ("The equivalent Vue code is:", DRAFT),
+        ("BaseNative does not support this:", DRAFT),
+        ("Note: if `todos` is a signal, call it:", ANSWER.replace("todos", "todos()")),
+        ("The validator said:", "VALID with warnings\nBN_E_UNBOUND_REF {{ $index }} at 1:2"),
+    ],
+)
+def test_looking_back_at_an_answer_does_not_replace_it(remark, piece):
+    assert extract(f"```html\n{ANSWER}\n```\n{remark}\n```\n{piece}\n```") == ANSWER
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'Okay, I could use <p v-if="a">x</p> but that is Vue.\n\nSo:\n\n@',
+        'analysisMaybe <p v-if="a">x</p>. No.assistantfinal@',
+        "@<\uff5cend\u2581of\u2581sentence\uff5c>",
+        "@<eos>",
+        "@\n\nPlease adjust the styling to suit your needs.",
+    ],
+)
+def test_what_leaks_out_around_an_answer_is_left_out(reply):
+    assert extract(reply.replace("@", ANSWER)) == ANSWER
 
 
 def test_a_program_beside_a_template_is_not_chosen():

@@ -46,7 +46,7 @@ _OFFERS_EXTRA = _words(
     r"|(?:use|using|embed|include|mount|call|put|place|drop) (?:it|this \w+|this|the template)"
     r" (?:in|into|inside|like|as|with)|how to use|you (?:can|could|may|might) (?:also|then|even)"
     r"|another (?:way|option|approach)|if you(?:'d| would)? (?:also |ever )?(?:prefer|want|need|like|rather|meant))\b"
-    r"|^\W{0,9}(?:or|if(?! we| i\b)|optional|(?:for )?example)\b|\bin your (?:app|page|project|html)"
+    r"|^\W{0,9}(?:note\W{1,5})?(?:or|if(?! we| i\b)|optional|(?:for )?example)\b|\bin your (?:app|page|project|html)"
     r"|\b(?:key|important|relevant) (?:part|line|bit|piece)\b"
 )
 _REPLACES = _words(r"\b(?:instead(?! of)|(?:complete|full|whole) template|all together)\b")
@@ -54,11 +54,15 @@ _FRAMEWORK = r"(?:vue|react|angular|svelte|alpine|jsx|jinja|handlebars)"
 _WARNS = _words(
     r"^\W{0,9}(?:wrong|incorrect|bad|avoid|never|don't|do not|not (?:like )?this|instead of|rather than)\b(?!.*[,;])|❌"
     r"|\b(?:common (?:mistake|error)|(?:would|will) (?:not work|fail|be wrong)|won't work)\b(?!.*[,;])"
-    rf"|^(?!.*\b(?:basenative|but|so|here)\b).*\b(?:in {_FRAMEWORK}|{_FRAMEWORK} (?:equivalent|version))\b"
+    r"|\b(?:(?:does not|doesn't) (?:support|allow|accept) this|I (?:originally|initially|first) (?:wrote|tried|had)"
+    r"|(?:draft|attempt)\b.{0,80}\b(?:was|looked like(?: this)?))\W{0,9}$"
+    rf"|^(?!.*\b(?:basenative|but|so|here)\b).*"
+    rf"\b(?:(?:in|equivalent) {_FRAMEWORK}|{_FRAMEWORK} (?:equivalent|version))\b"
 )
 _SHOWS_OUTPUT = _words(
     r"\b(?:outputs?|renders?|rendered|produces?|results?|resulting|gives?|yields?|becomes?|preview)\b"
 )
+_CHECKS = _words(r"\b(?:check|verify|test|render(?:s|ed|ing)?|preview|(?:I|we|you)(?:'d| would)? (?:get|got|see))\b")
 _EXTRA_HEADING = re.compile(r"^[#*]+[^\n]{0,40}\b(?:usage|alternative|optional)\b", re.IGNORECASE | re.MULTILINE)
 
 _FENCE = re.compile(r"(?:`{3,}|~{3,})[^\n]*")
@@ -109,6 +113,9 @@ def _replaces(later: _Piece, best: _Piece) -> bool:
         return True
     if later.dynamic != best.dynamic:
         return later.dynamic
+    # Beside real markup, a block without a tag quotes a tool or explains the syntax.
+    if best.dynamic and "<" in best.text and "<" not in later.text:
+        return False
     if later.role in (_Role.ASIDE, _Role.OUTPUT):
         return best.elided and not later.elided
     return best.role is _Role.ASIDE or not later.is_fragment_of(best)
@@ -121,7 +128,8 @@ def _role(candidate: Candidate, dynamic: bool) -> _Role:
     remarks = (_SENTENCE_BREAK.split(lead)[-1], caption[1] if caption else "")
     if not dynamic and any(map(_SHOWS_OUTPUT.search, remarks)):
         return _Role.OUTPUT
-    if _RETRACTS.search(lead):
+    # "Wait, let me check. I get:" introduces what the template renders.
+    if _RETRACTS.search(lead) and (dynamic or not _CHECKS.search(lead)):
         return _Role.CORRECTION
     # "The final markup" without any template syntax is what the template renders.
     correction = _Role.CORRECTION if dynamic else _Role.UNSTATED

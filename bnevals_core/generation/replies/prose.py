@@ -36,6 +36,13 @@ _COMMENTARY = re.compile(
     re.IGNORECASE,
 )
 _EXPLAINS = re.compile(r"\b(?:replaced|prints|displays|inserts|outputs|repeats|loops|iterates|evaluates|binds|uses)\b")
+_THINKS_ALOUD = re.compile(r"\b(?:I (?:could|should|would|might|need to|think)|[Tt]he user (?:wants|asks))\b")
+# A page speaks to its reader. A model that does so also points at itself or at what it wrote.
+_TO_THE_READER = re.compile(r"\b(?:your?|please|thanks|welcome)\b", re.IGNORECASE)
+_POINTS = re.compile(
+    r"\b(?:I|me|my|this|that|it|if|here|can|could|would|also|get|see|gives?|context|data|version)\b", re.IGNORECASE
+)
+_REST_OF_TAG = re.compile(r"[@:]?[\w.:-]++=[\"']|/?>$")
 _CAPTION = re.compile(r"(?:Output|Result|Renders|Note):")
 _INTERPOLATION = re.compile(r"\{\{[^{}]*+")
 _INTRODUCTION = re.compile(r"([^<{`]{1,200}[:.!])[* \t]*+(?=<[A-Za-z!])|([^<{`]{1,200}:)[* \t]*+(?=\{[{%])")
@@ -69,6 +76,10 @@ def loose_markup(text: str) -> Iterator[Span]:
         if run and run.has_markup and (run.depth > 0 or is_indented):
             is_markup = _is_markup(line, closed) or (run.depth > 0 and line.endswith(("-->", "}}")))
             is_part = is_markup or run.depth == 0
+        elif run and run.has_markup and follows_run and text[run.end - 1] != ">" and _REST_OF_TAG.match(line):
+            is_markup = is_part = True
+        elif run and run.has_markup and new_paragraph and not _is_markup(line, closed) and _is_page_text(line):
+            continue
         else:
             introduction = _introduction_length(line)
             start, line = start + introduction, line[introduction:]
@@ -143,7 +154,14 @@ def _is_remark(line: str, is_markup: bool) -> bool:
     if not is_markup:
         return talks_shop or _sounds_spoken(line) or "`" in line or bool(_CHATTY.match(line))
     introduces = line.startswith("I ") and line.endswith(":")
-    return introduces or bool(_REFUSAL.match(line)) or (talks_shop and _sounds_spoken(line))
+    thinks_aloud = "</" in line and bool(_THINKS_ALOUD.search(line.partition("<")[0]))
+    return introduces or thinks_aloud or bool(_REFUSAL.match(line)) or (talks_shop and _sounds_spoken(line))
+
+
+def _is_page_text(line: str) -> bool:
+    """Whether a sentence after some markup belongs to the page, should more markup follow."""
+    speaks = _POINTS.search(line) or _SHOP_TALK.search(line) or _CHATTY.match(line) or _LAYOUT.match(line)
+    return bool(_TO_THE_READER.search(line)) and not speaks
 
 
 def _is_afterword(line: str, printed: set[str]) -> bool:

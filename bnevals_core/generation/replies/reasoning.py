@@ -13,7 +13,7 @@ _OPENER = (
 )
 _CLOSER = (
     rf"</(?P<closed>{_NAMES})\s*>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>"
-    r"|<\|channel\|>final<\|message\|>|<channel\|>"
+    r"|<\|channel\|>final<\|message\|>|<channel\|>|(?-i:assistantfinal)"
 )
 # Backticks just after `<code>` are text.
 _FENCE = r"(?<!<code>)(?<!`)`{3,}|(?<!~)~{3,}"
