@@ -69,10 +69,10 @@ class HandlerCalled(Assertion):
     args: list[Any] | None = None
 
     def needs(self) -> Sequence[requests.Request]:
-        return [requests.ReadCalls(self.name)]
+        return [requests.ReadCalls(self.name), requests.CountIdleCalls(self.name)]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        calls = answers[0]
+        calls, idle = answers
         often_enough = bool(calls) if self.count is None else len(calls) == self.count
         with_args = self.args is None or any(same_json(call, self.args) for call in calls)
         expected = f"a call of {self.name}" if self.count is None else f"{self.count} call(s) of {self.name}"
@@ -82,6 +82,9 @@ class HandlerCalled(Assertion):
         # No call can have had `args` when none is wanted, so there they name the call that must not happen.
         if self.count == 0 and self.args is not None:
             return Verdict(not with_args, f"no call of {self.name} with {show(self.args)}", found)
+        # `:onclick="save()"` calls the handler while mounting, and leaves the button dead.
+        if calls and idle == len(calls):
+            return Verdict(False, expected, f"{found}, made by mounting and not by an action")
         return Verdict(often_enough and with_args, expected, found)
 
 

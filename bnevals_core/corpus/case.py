@@ -7,9 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from bnevals_core.scoring.assertion import AnyAssertion, Assertion
 from bnevals_core.scoring.fields import Written
-from bnevals_core.scoring.javascript import Name
-from bnevals_core.scoring.requests import ReadCalls, ReadSignal, SetSignal
+from bnevals_core.scoring.javascript import Identifier, Name, only_json
+from bnevals_core.scoring.requests import ReadCalls, ReadSignal, SetSignal, to_wire
 
+Values = Annotated[dict[str, Any], AfterValidator(only_json)]
 Tier = Literal["T1", "T2", "T3", "T4", "T5"]
 
 
@@ -31,6 +32,7 @@ def _uses_declared_names(assertion: Assertion, info: ValidationInfo) -> Assertio
         match request:
             case SetSignal():
                 _require("signal", request.signal, ["state"], declared)
+                only_json(to_wire(request))
             case ReadSignal():
                 _require("signal", request.signal, ["state", "computed"], declared)
             case ReadCalls():
@@ -44,9 +46,24 @@ Assertions = Annotated[list[Annotated[AnyAssertion, AfterValidator(_uses_declare
 class Variant(Written):
     """Other data for the same template, which the model never sees. Its keys replace the case's; the rest stay."""
 
-    context: dict[str, Any] | None = None
-    state: dict[str, Any] | None = None
+    context: Values | None = None
+    state: Values | None = None
     assertions: Assertions
+
+    @field_validator("context", "state")
+    @classmethod
+    def _names_keep_their_kind(cls, values: Any, info: ValidationInfo) -> Any:
+        # The model is told which names are signals, so no answer could follow such a change.
+        case = (info.context or {}).get("variant_of", {})
+        for name in values or ():
+            fields = [
+                field for field in ("state", "context", "computed", "handlers") if name in (case.get(field) or ())
+            ]
+            if fields and info.field_name not in fields:
+                raise ValueError(
+                    f"{name!r} is in the case's {fields[0]}, so it cannot be in a variant's {info.field_name}"
+                )
+        return values
 
 
 def _variant(data: Any, info: ValidationInfo) -> Variant:
@@ -61,10 +78,10 @@ class Case(Written):
     tier: Tier | None = Field(None, description="T1 one directive, T2 combinations, T3 signals, T4 forms, T5 bait.")
     prompt: str | None = Field(None, description="The requirement, as the model reads it.")
     author: Any = Field(None, description='"model" marks a case that no person wrote.')
-    context: dict[str, Any] = Field({}, description="Plain values, by name.")
-    state: dict[str, Any] | None = Field(None, description="Signals and their first values.")
-    computed: dict[str, Name] = Field({}, description="Computed signals and their expressions.")
-    handlers: list[Name] = Field([], description="Functions that the template may call. Calls are recorded.")
+    context: Values = Field({}, description="Plain values, by name.")
+    state: Values | None = Field(None, description="Signals and their first values.")
+    computed: dict[Identifier, Name] = Field({}, description="Computed signals and their expressions.")
+    handlers: list[Identifier] = Field([], description="Functions that the template may call. Calls are recorded.")
     assertions: Assertions
     hidden: list[Annotated[Variant, BeforeValidator(_variant)]] = Field(
         [], description="Other data, never shown to the model, that the same template must pass."

@@ -1,5 +1,6 @@
 """JavaScript's view of the values in a case, since that is how a template prints and compares them."""
 
+import json
 import re
 from decimal import Decimal
 from typing import Annotated, Any
@@ -57,6 +58,25 @@ SearchText = Annotated[Text, AfterValidator(_filled), _FILLED_IN_SCHEMA]
 
 Name = Annotated[str, AfterValidator(_filled), _FILLED_IN_SCHEMA]
 """A selector, or the name of something."""
+
+
+def _identifier(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_$][A-Za-z0-9_$]*", name):
+        raise ValueError(f"no template could use the name {name!r}; keep to letters, digits, _ and $")
+    return name
+
+
+Identifier = Annotated[Name, AfterValidator(_identifier)]
+"""A name that an expression can use."""
+
+
+def only_json(value: Any) -> Any:
+    """Refuses what a program can put in a case and a file cannot, such as NaN or a set."""
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"must be JSON data: {error}") from None
+    return value
 
 
 def _whole(number: Any) -> Any:

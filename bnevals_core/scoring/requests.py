@@ -74,6 +74,13 @@ class ReadCalls(LiveRequest):
 
 
 @dataclass(frozen=True)
+class CountIdleCalls(LiveRequest):
+    """How many of a handler's calls came before the first action. Until there has been an action, 0."""
+
+    handler: str
+
+
+@dataclass(frozen=True)
 class Action(LiveRequest):
     """Something done to the page. The answer is whether it found its target."""
 
@@ -95,7 +102,7 @@ class Click(Action):
 
 @dataclass(frozen=True)
 class Input(Action):
-    """Give the first match a value, then fire `input` and `change`."""
+    """Give the first match a value, then fire `input` and `change`. A disabled or read-only field ignores it."""
 
     selector: str
     value: str

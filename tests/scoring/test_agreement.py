@@ -14,6 +14,8 @@ from support.needs import require_program
 
 ROOT = Path(__file__).parents[2]
 VECTORS = Path(os.environ.get("BNEVALS_VECTORS", agreement.SHIPPED))
+# Model-written forms and widgets, with the answers that Chromium gave.
+FORMS = ROOT / "tests/data/forms"
 # docs/agreement.md gives the reason for each.
 UNLIKE_RECORDING = {"edge-table-stray-text", "edge-noscript"}
 
@@ -35,6 +37,12 @@ def test_the_recorded_answers_hold(scorer, kind):
     assert {name: how for name, how in wrong.items() if name not in UNLIKE_RECORDING} == {}
 
 
+def test_forms_behave_as_recorded_in_chromium(scorer):
+    rows = agreement.read_vectors("hydrate", FORMS)
+    expected = [agreement.recorded("hydrate", row) for row in rows]
+    assert wrong_rows(scorer, rows, expected, agreement.answers(scorer, "hydrate", rows)) == {}
+
+
 def test_trees_may_differ_in_attribute_order_and_in_nothing_else(scorer):
     dom = {"dom": ['<p a="1" b="">x</p>']}
     assert agreement.differences(scorer, dom, {"dom": ["<p b a=1>x</p>"]}) == []
@@ -43,9 +51,10 @@ def test_trees_may_differ_in_attribute_order_and_in_nothing_else(scorer):
 
 
 @pytest.mark.browser
-def test_chromium_gives_the_same_trees(scorer, tmp_path):
+@pytest.mark.parametrize("folder", [VECTORS, FORMS], ids=["vectors", "forms"])
+def test_chromium_gives_the_same_trees(scorer, tmp_path, folder):
     chromium = require_program("chromium")
-    rows = agreement.read_vectors("hydrate", VECTORS)
+    rows = agreement.read_vectors("hydrate", folder)
     esbuild = ROOT / "sandbox/node_modules/.bin/esbuild"
     entry = ROOT / "sandbox/tests/browser/play-in-browser.js"
     subprocess.run([esbuild, entry, "--bundle", f"--outfile={tmp_path / 'play.js'}"], check=True)

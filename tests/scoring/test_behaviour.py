@@ -71,6 +71,8 @@ def test_a_right_answer_passes(scorer, case, template):
         (SIGN_UP, FORM, '@if="invalid()"', '@if="invalid"'),
         (SIGN_UP, FORM, '<button :disabled="invalid()"', "<button"),
         (SIGN_UP, FORM, "<button ", '<button type="button" '),
+        (SIGN_UP, FORM, "<input ", '<input disabled="{{ false }}" '),
+        (SIGN_UP, FORM, "<input ", "<input readonly "),
         (TABLE_CASE, TABLE, "rows()", "rows.peek()"),
         (TABLE_CASE, TABLE, "remove(r.id)", "remove($index)"),
         (TABLE_CASE, TABLE, "{{ r.name }}", "{{ r.id }}"),
@@ -197,6 +199,68 @@ def test_a_handler_can_use_the_dom(scorer, handler, value):
     assert score.passed, (score.reason, score.runtime_diagnostics)
 
 
+def test_a_key_named_like_a_computed_does_not_read_it(scorer):
+    case = {
+        "state": {"n": 1},
+        "computed": {"sums": "{total: n.peek() + n()}", "total": "sums().total"},
+        "assertions": [check("renders_equals", value="2")],
+    }
+    assert scorer.score("{{ total() }}", case).passed
+
+
+@pytest.mark.parametrize(
+    ("attribute", "passes"),
+    [('@click="save()"', True), (':onclick="save()"', False), ('onclick="{{ save() }}"', False)],
+)
+def test_a_call_made_by_mounting_does_not_pass_for_a_click(scorer, attribute, passes):
+    click = check("after_click", selector="button", then=check("handler_called", name="save", count=1))
+    assert (
+        scorer.score(f"<button {attribute}>x</button>", {"handlers": ["save"], "assertions": [click]}).passed is passes
+    )
+
+
+def test_selectors_see_what_is_checked_and_disabled_now(scorer):
+    template = """<input id="a" type="checkbox" checked><input id="b" type="checkbox">
+      <select><option>x</option><option>y</option></select><fieldset disabled><input id="c"></fieldset>"""
+    only = {name: check("selector_count", selector=f"input:checked:is(#{name})", count=1) for name in "ab"}
+    assertions = [
+        only["a"],
+        check("selector_count", selector="#c:disabled", count=1),
+        check("after_click", selector="#a", then=check("selector_count", selector="input:checked", count=0)),
+        check("after_click", selector="#b", then=only["b"]),
+        check("after_input", selector="select", value="y", then=check("selector_text", selector=":checked", value="y")),
+    ]
+    score = scorer.score(template, {"assertions": assertions})
+    assert score.passed, score.reason
+
+
+def test_selectors_find_the_frame_of_a_whole_page(scorer):
+    page = '<!DOCTYPE html>\n<html :lang="lang"><head></head><body><h1>Hi</h1></body></html>'
+    assertions = [
+        check("selector_attribute", selector="html", name="lang", value="nb"),
+        check("selector_text", selector="body > h1", value="Hi"),
+    ]
+    assert scorer.score(page, {"context": {"lang": "nb"}, "assertions": assertions}).passed
+
+
+@pytest.mark.parametrize(
+    "handler",
+    [
+        "$el.append($el.attributes[0])",
+        "$el.append($el.ownerDocument.implementation.createDocumentType('a', '', ''))",
+        "$el.form.addEventListener('click', $el.appendChild)",
+        "$el.form.addEventListener('submit', 1)",
+        "$el.append($el.ownerDocument.createElementNS($el.namespaceURI, 'x:template'))",
+        "$el.click()",
+    ],
+)
+def test_an_odd_template_cannot_turn_its_failure_into_an_error(scorer, handler):
+    template = f"""<form id='a"b'><input pattern="(" value="a"><input type="radio" name='a"b' :checked="true">
+      <button id="go" @click="{handler}">x</button></form>"""
+    click = check("after_click", selector="#go", then=check("hydrated_contains", value="never"))
+    assert scorer.score(template, {"assertions": [click]}).failed_at == "assertions"
+
+
 def test_a_template_error_is_recorded_and_fails_no_stage(scorer):
     score = scorer.score(
         '<template @for="x of n; track x">x</template>ok',
@@ -216,6 +280,8 @@ def test_a_template_error_is_recorded_and_fails_no_stage(scorer):
         ({"assertions": [check("selector_count", selector="ul >", count=0)]}, "bad selector"),
         ({"computed": {"a": "x => 1"}}, "computed.a"),
         ({"computed": {"a": "missing()"}}, "computed.a"),
+        ({"computed": {"a": "b() + 1", "b": "a()"}}, "computed.a: it depends on itself"),
+        ({"state": {"n": 1}, "computed": {"a": "n * 2"}}, r"write n\(\)"),
     ],
 )
 def test_an_unsound_case_is_refused_whatever_the_answer(scorer, fields, complaint):

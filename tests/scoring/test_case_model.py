@@ -50,6 +50,26 @@ def test_a_computed_cannot_be_set_or_hide_another_name():
     assert "computed" in faults(state={"c": 1}, computed={"c": "1"})
 
 
+@pytest.mark.parametrize(
+    ("fields", "place"),
+    [
+        ({"context": {"n": float("nan")}}, "context"),
+        ({"state": {"tags": {"a"}}}, "state"),
+        (
+            {"state": {"n": 1}, "assertions": [{"type": "after_set", "signal": "n", "value": {1}, "then": CONTAINS}]},
+            "assertions.0",
+        ),
+        ({"handlers": ["on-save"]}, "handlers.0"),
+        ({"state": {"n": 1}, "hidden": [{"context": {"n": 2}, "assertions": [CONTAINS]}]}, "hidden.0.context"),
+        ({"context": {"n": 1}, "hidden": [{"state": {"n": 2}, "assertions": [CONTAINS]}]}, "hidden.0.state"),
+        ({"assertions": [CONTAINS | {"count": 2}]}, "assertions.0.count"),
+        ({"assertions": [CONTAINS | {"then": CONTAINS}]}, "assertions.0.then"),
+    ],
+)
+def test_a_case_that_cannot_mean_what_it_says_is_refused(fields, place):
+    assert list(faults(**fields)) == [place]
+
+
 def test_extra_fields_are_kept_and_a_dump_loads_again():
     unset = {"type": "after_set", "signal": "n", "then": CONTAINS, "why": "undefined prints as nothing"}
     case = Case.model_validate(

@@ -1,10 +1,11 @@
 // Reads HTML as a browser does.
-import { defaultTreeAdapter, html, parseFragment } from 'parse5';
+import { defaultTreeAdapter, html, parse, parseFragment } from 'parse5';
 
 /** @typedef {import('parse5').DefaultTreeAdapterTypes.ChildNode} ParsedNode */
 /** @typedef {import('./snapshot.js').Snapshot} Snapshot */
 
 const DIV = defaultTreeAdapter.createElement('div', html.NS.HTML, []);
+const WHOLE_PAGE = /^(?:\s|<![^>]*>)*<(?:html|head|body)[\s>]/i;
 // Only these can start a comment or a template.
 const MAY_HIDE = /<[!?]|<\/[^a-z]|<template/i;
 
@@ -29,10 +30,11 @@ function toSnapshot(nodes) {
 export const parseInDiv = (source) => toSnapshot(parseFragment(DIV, source, {}).childNodes);
 
 /**
- * The tree of rendered HTML, which may be meant for anywhere in a page: bare table rows are kept.
+ * The tree of rendered HTML, which may be meant for anywhere in a page: bare table rows are kept, and so are
+ * `<html>`, `<head>` and `<body>`.
  * @param {string} source
  */
-export const parseRendered = (source) => toSnapshot(parseFragment(source).childNodes);
+export const parseRendered = (source) => toSnapshot((WHOLE_PAGE.test(source) ? parse(source) : parseFragment(source)).childNodes);
 
 /**
  * Rendered HTML without its comments and the content of its templates. The rest stays exactly as written.

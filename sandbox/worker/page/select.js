@@ -1,15 +1,28 @@
 // CSS selectors over a snapshot. happy-dom's own go stale, and they run where the template does.
-import { compile, selectAll } from 'css-select';
+import { compile, is, selectAll } from 'css-select';
 import { Document, Element, Text } from 'domhandler';
 import { isTemplate } from './snapshot.js';
 
 /** @typedef {import('./snapshot.js').Snapshot} Snapshot */
 /** @typedef {import('domhandler').AnyNode} AnyNode */
 
+/** @type {WeakMap<object, boolean | undefined>} */
+const liveCheckedness = new WeakMap();
+
+// css-select reads these two from attributes alone. It lets only a selector replace its own, not a function.
+const OPTIONS = {
+  pseudos: {
+    checked: ':checked-now',
+    'checked-now': (/** @type {any} */ element) => liveCheckedness.get(element) ?? is(element, ':checked'),
+    disabled: `:is(:is(button, input, select, textarea, optgroup, option, fieldset)[disabled], optgroup[disabled] > option,
+      fieldset[disabled] :is(button, input, select, textarea, fieldset):not(fieldset[disabled] > legend *))`,
+  },
+};
+
 /** Throws if the selector cannot be read. @param {string} selector */
 export function checkSelector(selector) {
   // css-select reads `div >` as `div > *`, which no browser does.
-  if (/^\s*$|^\s*[>+~]|[^\\][>+~]\s*$/.test(selector)) throw new Error('it is incomplete');
+  if (/^\s*$|^\s*[>+~]|[^\\][>+~]\s*(,|$)/.test(selector.replace(/\[[^\]]*\]/g, '[]'))) throw new Error('it is incomplete');
   compile(selector);
 }
 
@@ -42,6 +55,7 @@ export class SelectablePage {
         // css-select lower-cases the names in a selector, so SVG's `viewBox` and `clipPath` are found in lower case.
         const attributes = node.attributes.map(([name, value]) => [name.toLowerCase(), value]);
         child = new Element(node.tag.toLowerCase(), Object.fromEntries(attributes));
+        liveCheckedness.set(child, node.checked);
         this.#places.set(child, this.#places.size);
         if (!isTemplate(node)) this.#append(child, node.children);
       }
@@ -54,7 +68,7 @@ export class SelectablePage {
 
   /** @param {string} selector @returns {Element[]} */
   #matches(selector) {
-    return selectAll(compile(selector), /** @type {AnyNode} */ (this.#root));
+    return selectAll(compile(selector, OPTIONS), /** @type {AnyNode} */ (this.#root));
   }
 
   /** @param {string} selector */

@@ -1,6 +1,7 @@
 // Hydrates a template and acts on it, through standard DOM calls only, so that a real browser can take the same steps.
 import { hydrate } from '@basenative/runtime';
 import { takeSnapshot } from '../page/snapshot.js';
+import { isDisabled } from './controls.js';
 import { makeScope, plain } from './scope.js';
 
 /**
@@ -14,6 +15,8 @@ export function drivePage(window, fill) {
   let scope;
   /** The elements of the last snapshot, in its order. @type {any[]} */
   let elements = [];
+  /** How many calls each handler had before the first action. @type {Map<string, number> | undefined} */
+  let callsByMounting;
 
   /** @param {any} target @param {string} type */
   const fire = (target, type, cancelable = false) =>
@@ -34,9 +37,12 @@ export function drivePage(window, fill) {
       else element.dispatchEvent(new window.MouseEvent('click', { bubbles: true, cancelable: true }));
     },
     Input({ target, value }) {
-      elements[target].value = value;
-      fire(elements[target], 'input');
-      fire(elements[target], 'change');
+      const field = elements[target];
+      // As with a click, nothing happens where a user could do nothing.
+      if (isDisabled(field) || (field.readOnly && !['checkbox', 'radio', 'range', 'color'].includes(field.type))) return;
+      field.value = value;
+      fire(field, 'input');
+      fire(field, 'change');
     },
     Submit: ({ target }) => fire(elements[target], 'submit', true),
   };
@@ -45,6 +51,7 @@ export function drivePage(window, fill) {
   const readings = {
     ReadSignal: ({ signal }) => plain(scope.names[signal]()),
     ReadCalls: ({ handler }) => scope.calls.get(handler),
+    CountIdleCalls: ({ handler }) => callsByMounting?.get(handler) ?? 0,
     ReadControls: () =>
       elements
         .filter(({ localName }) => ['input', 'textarea', 'select'].includes(localName))
@@ -53,6 +60,7 @@ export function drivePage(window, fill) {
 
   return (message) => {
     if (message.kind in readings) return readings[message.kind](message);
+    if (message.kind !== 'Mount') callsByMounting ??= new Map([...scope.calls].map(([name, made]) => [name, made.length]));
     actions[message.kind](message);
     elements = [];
     return { snapshot: takeSnapshot(root, elements), notes: scope.notes.splice(0) };

@@ -1,5 +1,8 @@
 // Mends the places where happy-dom departs from browsers in a way that a template would meet.
 import * as Internal from 'happy-dom/lib/PropertySymbol.js';
+import { leaveClicksAlone } from './clicks.js';
+import { checkOneRadio, cleanValuesAsBrowsersDo, findFormAsBrowsersDo, putFieldsFirst, resetAsBrowsersDo } from './forms.js';
+import { validateAsBrowsersDo } from './validity.js';
 
 /** An image would fire `error`, or decode its data, at once. In a browser both come later. @param {any} image */
 function loadNoImages(image) {
@@ -39,17 +42,6 @@ function keepEmptyChoice(select) {
   };
 }
 
-/** A `form` attribute that names some other kind of element gives no form. @param {any} control */
-function ownedOnlyByForms(control) {
-  const getForm = Object.getOwnPropertyDescriptor(control, 'form')?.get;
-  Object.defineProperty(control, 'form', {
-    get() {
-      const owner = getForm?.call(this);
-      return owner?.localName === 'form' ? owner : null;
-    },
-  });
-}
-
 /**
  * A selected option should win when it is inserted, and one without a value should have its text, with the white space
  * collapsed.
@@ -62,19 +54,30 @@ function chooseAsBrowsersDo(option) {
     connect.call(this);
     if (selected) this[Internal.selectNode]?.[Internal.updateSelectedness](this);
   };
-  Object.defineProperty(option, 'value', {
-    get() {
-      return this.getAttribute('value') ?? this.textContent.split(/[\t\n\f\r ]+/).filter(Boolean).join(' ');
-    },
-  });
+  const textOf = (/** @type {any} */ element) => element.textContent.split(/[\t\n\f\r ]+/).filter(Boolean).join(' ');
+  for (const name of ['value', 'label', 'text']) {
+    Object.defineProperty(option, name, {
+      get() {
+        return (name === 'text' ? null : this.getAttribute(name)) ?? textOf(this);
+      },
+    });
+  }
 }
+
+const CONTROL = [findFormAsBrowsersDo, validateAsBrowsersDo];
 
 /** For each class, what to do to its prototype when it is loaded. */
 export const REPAIRS = new Map([
-  ['HTMLImageElement', loadNoImages],
-  ['HTMLDocument', keepColonsInNames],
-  ['HTMLSelectElement', keepEmptyChoice],
-  ['HTMLButtonElement', ownedOnlyByForms],
-  ['HTMLInputElement', ownedOnlyByForms],
-  ['HTMLOptionElement', chooseAsBrowsersDo],
+  ['HTMLImageElement', [loadNoImages]],
+  ['HTMLDocument', [keepColonsInNames]],
+  ['HTMLFormElement', [putFieldsFirst, resetAsBrowsersDo]],
+  ['HTMLButtonElement', [...CONTROL, leaveClicksAlone]],
+  ['HTMLInputElement', [...CONTROL, leaveClicksAlone, checkOneRadio, cleanValuesAsBrowsersDo]],
+  ['HTMLSelectElement', [...CONTROL, keepEmptyChoice]],
+  ['HTMLTextAreaElement', CONTROL],
+  ['HTMLOptionElement', [chooseAsBrowsersDo]],
+  ['HTMLLabelElement', [leaveClicksAlone]],
+  ['HTMLDetailsElement', [leaveClicksAlone]],
+  ['HTMLAnchorElement', [leaveClicksAlone]],
+  ['HTMLAreaElement', [leaveClicksAlone]],
 ]);

@@ -1,6 +1,7 @@
 // The names that a template sees, the same for rendering and for hydrating.
 import { computed, signal } from '@basenative/runtime';
 import { evaluateExpression } from '@basenative/runtime/shared/expression';
+import { orderComputeds } from '../computeds.js';
 
 /**
  * @typedef {object} Data
@@ -58,16 +59,9 @@ export function makeScope({ context = {}, state, computed: expressions = {}, han
   for (const [name, made] of calls) names[name] = opaque((/** @type {unknown[]} */ ...args) => void made.push(plain(args)));
 
   // A computed is evaluated at once, so those that it reads must exist first, in whatever order the case lists them.
-  const waiting = new Map(Object.entries(expressions));
-  /** @param {string} name */
-  function define(name) {
-    const expression = waiting.get(name);
-    if (expression === undefined) return;
-    waiting.delete(name);
-    expression.replace(/(["'])(?:\\.|(?!\1).)*\1|\.\s*[\w$]+/gs, ' ').match(/[\w$]+/g)?.forEach(define);
-    names[name] = opaque(computed(() => evaluateExpression(expression, names, options)));
+  for (const name of orderComputeds(expressions).ordered) {
+    names[name] = opaque(computed(() => evaluateExpression(expressions[name], names, options)));
   }
-  Object.keys(expressions).forEach(define);
 
   return { names, calls, notes, options };
 }

@@ -1,6 +1,7 @@
 // A window for happy-dom's nodes. Its own costs 10 ms to make and brings a browser that navigates and loads; this has neither.
 import * as Internal from 'happy-dom/lib/PropertySymbol.js';
 import loaders from 'happy-dom/lib/window/classes.js';
+import { dispatchAsBrowsersDo } from './clicks.js';
 import { gap, TemplateObject } from './guard.js';
 import { REPAIRS } from './repairs.js';
 
@@ -33,12 +34,13 @@ function member(name) {
   const found = load(name);
   if (found?.prototype) {
     found.prototype[Internal.window] = window;
-    REPAIRS.get(name)?.(found.prototype);
+    for (const repair of REPAIRS.get(name) ?? []) repair(found.prototype);
   }
   return found;
 }
 
 const EventTarget = load('EventTarget');
+dispatchAsBrowsersDo(EventTarget.prototype);
 const members = new Proxy(EventTarget.prototype, {
   get(prototype, name, receiver) {
     if (typeof name === 'symbol' || name in prototype) return Reflect.get(prototype, name, receiver);
