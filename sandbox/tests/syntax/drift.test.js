@@ -27,6 +27,7 @@ const FOREIGN = {
     "<script type=module>import { ref } from 'vue'</script>",
     '<p v-if="open">{{ name | capitalize }}</p>',
     '<pre><b v-if="open">x</b></pre>',
+    '<template><p>{{ a }}</p></template><script>export default { name: "Hi", data() { return {} } }</script>',
     '<!-- {{ --><p v-show="open">x</p>',
     '<p title="oops>x</p><b v-if=open>y</b>',
   ],

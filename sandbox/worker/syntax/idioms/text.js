@@ -51,6 +51,11 @@ const IDIOMS = [
     pattern: /\.map\((?=[^<\0]{1,80}=>[\s(]{0,80}(?:\{|<[A-Za-z>]))(?<=[^$]\{[^{}]{1,200})/g,
   },
   { origin: JSX, places: CODE, pattern: /(?:return(?<=[\n{;]\s{0,40}return)|=>)\s*\(\s*<(?=[A-Za-z>])/g },
+  {
+    origin: 'vue',
+    places: CODE,
+    pattern: /\bexport default\s*\{(?=[^{}]{0,200}\b(?:data\s*\(\)|setup\s*\(|(?:props|methods|computed|components)\s*:))/g,
+  },
   { origin: 'lit', places: CODE, pattern: /(?<![\w`.])html(?=`\s*<)|\bextends LitElement\b/g },
   // Blade, Razor, PHP, Smarty and FreeMarker.
   { origin: 'other', places: VALUES_TOO, pattern: /(?<![\w.])@end(?:if|foreach|forelse|for|unless|isset|switch)\b/g },
