@@ -49,8 +49,15 @@ def default_key_path() -> Path:
     return data_folder() / "signing-key"
 
 
+def _refuse_public_name(path: Path) -> None:
+    """Both halves are 32 bytes, so a public key would serve as a seed, and anyone could then sign as its user."""
+    if path.suffix.lower() == ".pub":
+        raise RefusedError(f"{path} is named like a public key, and this is the place for the private one.")
+
+
 def generate_key(path: Path, *, force: bool = False) -> SigningKey:
     """Write a new key that only its owner can read."""
+    _refuse_public_name(path)
     if os.path.lexists(path) and not force:
         raise RefusedError(f"{path} already exists. --force replaces it, and the old key is then lost for good.")
     seed = os.urandom(KEY_BYTES)
@@ -82,7 +89,9 @@ def load_key(path: Path | None = None) -> SigningKey:
     """The private key in `path`, or the default one."""
     if path is None and not default_key_path().exists():
         raise RefusedError("There is no signing key yet. Make one with `bn-evals keygen`, or name one with --key.")
-    return SigningKey(_read_key_file(path or default_key_path()))
+    path = path or default_key_path()
+    _refuse_public_name(path)
+    return SigningKey(_read_key_file(path))
 
 
 def read_public_key(key_or_path: str) -> str:

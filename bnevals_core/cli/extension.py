@@ -1,6 +1,7 @@
 """`bn-evals extension`: scaffold, sign and install MCP server packages."""
 
 import os
+import shlex
 from pathlib import Path
 
 import click
@@ -37,8 +38,8 @@ def new(folder: Path, publisher: str | None) -> None:
     scaffold(folder, publisher)
     _say(f"Made {folder}. It has no suite yet. Next:")
     if publisher:
-        _say(f"  bn-evals extension sign {folder}")
-    _say(f"  bn-evals suite --package {folder} --record inputs.json")
+        _say(f"  bn-evals extension sign {shlex.quote(str(folder))}")
+    _say(f"  bn-evals suite --package {shlex.quote(str(folder))} --record inputs.json")
     _say("where inputs.json lists the calls to record:")
     _say('  {"format": 1, "name": "golden", "cases": [{"name": "echoes", "tool": "echo", "input": {"text": "hi"}}]}')
 

@@ -64,8 +64,12 @@ class Request:
             return self._record(self.record) if self.record else self._score()
         except BrokenPipeError:
             raise
-        except (BnEvalsError, OSError) as error:
-            return self._refuse(error if isinstance(error, EvalError) else EvalError(Code.INTERNAL, str(error)))
+        except EvalError as error:
+            return self._refuse(error)
+        except Exception as error:
+            # A plugin's rubric may raise anything, and a traceback's exit code would read as a failed gate.
+            known = isinstance(error, BnEvalsError | OSError)
+            return self._refuse(EvalError(Code.INTERNAL, str(error) if known else repr(error)))
 
     def _check_surroundings(self) -> None:
         if (self.installed or self.extension is not None) and not (sys.stdin.isatty() and sys.stdout.isatty()):

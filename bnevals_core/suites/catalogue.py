@@ -1,14 +1,14 @@
 """The rows of `extension list`, each with any problems met in reading the registries."""
 
-from bnevals_core.errors import RefusedError
+from bnevals_core.suites.errors import EvalError
 from bnevals_core.suites.packages.installs import Install, Installs
-from bnevals_core.suites.registry.client import Standing, standings
-from bnevals_core.suites.registry.pins import Pins, read_registry
+from bnevals_core.suites.registry.client import Standing, read_registries, standings
+from bnevals_core.suites.registry.pins import Pins
 
-Listing = tuple[list[tuple[str, ...]], list[str]]
+RowsAndProblems = tuple[list[tuple[str, ...]], list[str]]
 
 
-def installed() -> Listing:
+def installed() -> RowsAndProblems:
     """The extensions that the user has."""
     records = Installs.read().in_order()
     found = standings(records)
@@ -19,15 +19,13 @@ def installed() -> Listing:
     return rows, list(dict.fromkeys(standing.problem for standing in found.values() if standing.problem))
 
 
-def available() -> Listing:
+def available() -> RowsAndProblems:
     """Every release in every pinned registry."""
     rows: list[tuple[str, ...]] = []
     problems = []
-    for name in Pins.read().registries:
-        try:
-            index = read_registry(name)
-        except RefusedError as error:
-            problems.append(f"registry {name}: {error}")
+    for name, index in read_registries(Pins.read().registries).items():
+        if isinstance(index, EvalError):
+            problems.append(f"registry {name}: {index}")
             continue
         for extension_id, listing in sorted(index.extensions.items()):
             for version, release in listing.versions.items():

@@ -36,7 +36,7 @@ def report_text(title: str, report: Report) -> str:
     for suite, results in report.by_suite().items():
         lines.append("{suite}: {passed}/{cases}".format(suite=suite, **tally(results)))
         for result in results:
-            if result.reason:
+            if not result.passed:
                 lines += [f"  FAIL {suite} {result.case}: {result.reason}", *_quoted(result.explanation)]
     if report.uncovered:
         lines.append(f"tools that no case covers: {excerpt(', '.join(report.uncovered), 2000)}")

@@ -65,6 +65,8 @@ def check_destination(folder: Path, out: str, *, force: bool) -> str:
     with refusing(Code.RECORD_OUT_INVALID, out):
         if not _OUT_NAME.fullmatch(name):
             raise ValueError("--out should be evals/<name>.eval.json, which is taken to be inside the package")
+        if not folder.is_dir():
+            raise ValueError(f"cannot be written into {folder}, which is not a folder")
         if path.parent.is_symlink() or path.is_symlink():
             raise ValueError("is reached through a symbolic link")
         if path.exists() and not path.is_file():

@@ -21,6 +21,11 @@ class CaseResult(Value):
     seconds: float = 0
 
     @property
+    def passed(self) -> bool:
+        """Whether nothing was wrong."""
+        return self.reason is None
+
+    @property
     def explanation(self) -> str:
         """What differs and what the tool said, for people."""
         reply = "" if self.reply is None else f"reply: {self.reply or '(no text)'}"
@@ -29,7 +34,7 @@ class CaseResult(Value):
 
 def tally(results: Sequence[CaseResult]) -> dict[str, int]:
     """How many cases there are, and how many of them passed."""
-    return {"cases": len(results), "passed": sum(result.reason is None for result in results)}
+    return {"cases": len(results), "passed": sum(result.passed for result in results)}
 
 
 class Report(Value):
@@ -66,13 +71,13 @@ class Report(Value):
     def document(self) -> dict[str, Any]:
         """The `report` member of JSON output, which has exactly Nimbus's keys, and our `details` beside it."""
         results = [
-            {"suite": one.suite, "case": one.case, "rubric": one.rubric, "pass": not one.reason, "reason": one.reason}
+            {"suite": one.suite, "case": one.case, "rubric": one.rubric, "pass": one.passed, "reason": one.reason}
             for one in self.results
         ]
         failures = [
             {"suite": one.suite, "case": one.case, "detail": one.detail, "reply": one.reply}
             for one in self.results
-            if one.reason
+            if not one.passed
         ]
         return {
             "report": {**self.quality(), "results": results},

@@ -173,3 +173,20 @@ def test_data_that_we_cannot_read_is_left_alone(tmp_path, content):
     with pytest.raises(RefusedError, match="left as it is"):
         install(Package.load(make_package(tmp_path / "a")))
     assert ledger.read_bytes() == content
+
+
+def test_a_public_key_is_not_taken_for_a_private_one(tmp_path):
+    public = tmp_path / "root-key.pub"
+    public.write_text(ALICE.public, encoding="utf-8")
+    with pytest.raises(RefusedError, match="named like a public key"):
+        signing.load_key(public)
+    with pytest.raises(RefusedError, match="named like a public key"):
+        signing.generate_key(public, force=True)
+
+
+def test_a_name_that_no_disk_holds_is_refused_before_installing():
+    plain = io.BytesIO()
+    with tarfile.open(fileobj=plain, mode="w") as archive:
+        archive.addfile(tarfile.TarInfo("dist/" + "\u00e9" * 128))
+    with pytest.raises(ValueError, match="too long"):
+        unpack(gzip.compress(plain.getvalue()))

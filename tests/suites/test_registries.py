@@ -192,3 +192,10 @@ def test_local_scores_against_the_registry(site, tmp_path):
     republish(site, key=None, passed=0)
     code, shown = on_terminal("--installed")
     assert (code, "registry unreadable: ERR_REGISTRY_SIGNATURE_INVALID" in shown) == (2, True)
+
+
+def test_a_removed_registry_is_no_error_for_what_came_from_it(site):
+    install_echo()
+    assert bn_evals("registry", "remove", "main").returncode == 0
+    listed = bn_evals("extension", "list")
+    assert (listed.returncode, listed.stdout.endswith("registry removed (main)\n")) == (0, True)

@@ -1,11 +1,13 @@
 """`--command`: a server sees its code and its libraries, and none of the credentials that lie beside them."""
 
+import os
 import shutil
 import venv
 
 import pytest
 
 from bnevals_core.isolation.choose import choose_backend
+from bnevals_core.suites.server.command import Command
 from support.packages import ALICE, DATA, case, make_package, reasons, suite_json, write_json, write_suite
 
 PYTHON_SERVER = """
@@ -21,6 +23,7 @@ def main():
             print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
 """
 SECRETS = [".env", "prod.env", ".git/config", "config/credentials.json", "tls.pem", "publisher-key", "secrets/db"]
+SECRETS += ["Secrets/prod/db", "mcp.json", "accessToken.txt"]
 
 
 def with_secrets(folder, *more_cases):
@@ -50,7 +53,7 @@ def test_a_server_in_node_modules(tmp_path, sandbox):
     (project / "node_modules/server/cli").chmod(0o755)
     (project / "node_modules/.bin/unruly").symlink_to("../server/cli")
     notes = assert_all_pass("--command", "unruly", "--env", "MODE=a=b", "--sandbox", sandbox, cwd=project)
-    assert notes[0].endswith("credentials.json, db, prod.env, publisher-key, tls.pem")
+    assert notes[0].endswith("accessToken.txt, credentials.json, db, mcp.json, prod.env, publisher-key, tls.pem")
 
 
 @pytest.mark.parametrize("where", [".venv", "."])
@@ -97,10 +100,47 @@ def test_a_server_in_an_image(tmp_path, sandbox):
     assert "needs an --image" in refused["error"]["message"]
 
 
-@pytest.mark.parametrize(("command", "cause"), [("npx -y server", "network"), ("no-such-server", "no program")])
+@pytest.mark.parametrize("sandbox", ["docker"], indirect=True)
+def test_an_image_runs_a_script_from_outside_the_folder(tmp_path, sandbox):
+    write_suite(tmp_path / "project", [case("a")])
+    make_package(tmp_path / "beside")
+    image = ("--image", choose_backend(sandbox).base["Id"], "--sandbox", sandbox)
+    assert_all_pass("--command", "node ../beside/dist/index.js", *image, cwd=tmp_path / "project")
+
+
+def test_paths_in_settings_and_options_lead_to_the_same_files(tmp_path, sandbox):
+    project, table = tmp_path / "keys", write_json(tmp_path / "more/table.json", 2)
+    write_json(project / "own.json", 1)
+    own = case("a project may have any name", "read", "1", path="own.json")
+    write_suite(project, [case("env", "setting", "2", name="TABLE"), case("option", "argument", "2", index=2), own])
+    shutil.copy(DATA / "unruly-server.js", project / "server.js")
+    options = ("--mount", table.parent, "--env", f"TABLE={table}", "--sandbox", sandbox)
+    assert_all_pass("--command", f"server.js --table={table}", *options, cwd=project)
+
+
+def test_npm_start_gets_the_sandbox_that_has_a_shell(tmp_path):
+    assert Command(["npm", "start"], tmp_path).sandbox_needed() == "bwrap"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("npx -y server", "network"),
+        ("no-such-server", "no program"),
+        ("MODE=a node server.js", "--env"),
+        ("server.py", "interpreter"),
+        ("managed server.py", "shims/managed"),
+        ("node server.js", "named like credentials: tokens.json"),
+    ],
+)
 def test_a_command_that_cannot_work_says_why(tmp_path, command, cause):
     write_suite(tmp_path, [case("a")])
-    error = suite_json("--package", tmp_path, "--command", command)["error"]
+    write_json(tmp_path / "tokens.json", {})
+    write_json(tmp_path / "shims/managed", 0).chmod(0o755)
+    (tmp_path / "server.py").touch()
+    (tmp_path / "server.js").write_bytes(b"require('./tokens.json')")
+    env = {"PATH": f"{tmp_path}/shims{os.pathsep}{os.environ['PATH']}"}
+    error = suite_json("--package", tmp_path, "--command", command, env=env)["error"]
     assert (error["code"], cause in error["message"]) == ("ERR_EVAL_START_FAILED", True)
 
 

@@ -5,8 +5,12 @@ import socket
 import xml.etree.ElementTree as ET
 
 import pytest
+from click.testing import CliRunner
 
+from bnevals_core import plugins
+from bnevals_core.cli.suite import command
 from bnevals_core.suites.errors import EvalError
+from bnevals_core.suites.packages.archive import pack
 from bnevals_core.suites.packages.package import Package
 from bnevals_core.suites.server.session import Limits
 from bnevals_core.suites.targets import Target
@@ -229,3 +233,30 @@ def test_recording_loses_nothing(tmp_path):
     assert with_expect["error"]["code"] == "ERR_EVAL_RECORD_INPUTS_INVALID"
     write_suite(package, [case(str(number)) for number in range(200)])
     assert "201 cases" in suite_json(*record, "evals/b.eval.json")["error"]["message"]
+
+
+def test_a_log_on_stdout_is_no_answer_and_is_shown_when_it_spoils_one(tmp_path):
+    package = make_package(tmp_path / "p", [case("logs", "json-log", "ok"), case("spoilt", "progress", "ok")])
+    document = suite_json("--package", package, "--case-timeout", 2)
+    assert reasons(document) == {"logs": None, "spoilt": "timeout"}
+    assert "working..." in document["details"]["failures"][0]["detail"]
+
+
+def test_an_entry_that_needs_bun_is_named_as_the_cause(tmp_path):
+    package = make_package(tmp_path / "p", [case("good")])
+    (package / "dist/index.js").write_bytes(b"// @bun\nimport.meta.require('fs')")
+    assert "--target=node" in suite_json("--package", package)["error"]["message"]
+
+
+def test_an_archive_is_refused_before_anything_is_recorded(tmp_path):
+    archive = tmp_path / "p.tgz"
+    archive.write_bytes(pack(Package.load(make_package(tmp_path / "p")).files))
+    error = suite_json("--package", archive, "--record", write_inputs(tmp_path, "hang"))["error"]
+    assert (error["code"], "not a folder" in error["message"]) == ("ERR_EVAL_RECORD_OUT_INVALID", True)
+
+
+def test_a_rubric_that_breaks_is_no_failed_gate(tmp_path, monkeypatch):
+    monkeypatch.setattr(plugins.rubric("exact"), "check", lambda *_: {}["oops"])
+    done = CliRunner().invoke(command, ["--json", "--package", str(make_package(tmp_path / "p", [case("a")]))])
+    assert done.exit_code == 2
+    assert json.loads(done.stdout)["error"] == {"code": "ERR_EVAL_INTERNAL", "message": "KeyError('oops')"}

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import tarfile
 import zlib
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from bnevals_core.suites.reading import MIB, TooLargeError
 MAX_PACKED_BYTES = 50 * MIB
 _MAX_HEADER_BYTES = 2048 * MAX_ENTRIES
 _MAX_NAME = 1024
+_MAX_PART_BYTES = 255
 _TOO_LARGE = f"unpacks to more than {MAX_BYTES // MIB} MiB"
 
 
@@ -71,4 +73,6 @@ def _safe_name(name: str) -> str:
     # The backslash and the colon would lead out of the folder on Windows.
     if path.is_absolute() or ".." in path.parts or set(name) & set("\\:\0") or len(name) > _MAX_NAME:
         raise ValueError(f"holds {name[:200]!r}, a path that could lead outside the package")
+    if any(len(os.fsencode(part)) > _MAX_PART_BYTES for part in path.parts):
+        raise ValueError(f"holds {name[:200]!r}, a name too long for a file")
     return str(path)

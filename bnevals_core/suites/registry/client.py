@@ -1,6 +1,6 @@
 """What a user wants of pinned registries: a package to install, and the scores of those installed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from bnevals_core.errors import RefusedError
 from bnevals_core.suites.errors import Code, EvalError, refusing
@@ -56,28 +56,31 @@ def download(wanted: str, registry: str | None) -> tuple[Package, Origin]:
     return package, Origin(registry=name, package_sha256=release.package_sha256, score=release.score)
 
 
-def standings(installs: Iterable[Install]) -> dict[str, Standing]:
+def standings(installs: Sequence[Install]) -> dict[str, Standing]:
     """Each extension's standing, by its id. Each registry is read once."""
-    indexes: dict[str, Index | RefusedError] = {}
-    found = {}
-    for record in installs:
-        if record.origin is None:
-            found[record.id] = Standing(note="local install")
-            continue
-        name = record.origin.registry
-        if name not in indexes:
-            try:
-                indexes[name] = read_registry(name)
-            except RefusedError as error:
-                indexes[name] = error
-        found[record.id] = _standing(record, record.origin, indexes[name])
-    return found
+    used = {record.origin.registry for record in installs if record.origin}
+    indexes = read_registries(name for name in Pins.read().registries if name in used)
+    return {record.id: _standing(record, indexes) for record in installs}
 
 
-def _standing(record: Install, origin: Origin, index: Index | RefusedError) -> Standing:
-    if isinstance(index, RefusedError):
-        why = index.code if isinstance(index, EvalError) else f"{origin.registry} has been removed"
-        return Standing(note=f"registry unreadable: {why}", problem=f"registry {origin.registry}: {index}")
+def read_registries(names: Iterable[str]) -> dict[str, Index | EvalError]:
+    """The index of each pinned registry, or why it was refused."""
+    indexes: dict[str, Index | EvalError] = {}
+    for name in names:
+        try:
+            indexes[name] = read_registry(name)
+        except EvalError as error:
+            indexes[name] = error
+    return indexes
+
+
+def _standing(record: Install, indexes: Mapping[str, Index | EvalError]) -> Standing:
+    if (origin := record.origin) is None:
+        return Standing(note="local install")
+    if (index := indexes.get(origin.registry)) is None:
+        return Standing(note="registry removed")
+    if isinstance(index, EvalError):
+        return Standing(note=f"registry unreadable: {index.code}", problem=f"registry {origin.registry}: {index}")
     release = index.release(record.id, record.version)
     if release is None:
         return Standing(note="version not in the registry")

@@ -10,6 +10,9 @@ from bnevals_core.isolation.backend import SEARCH_PATH, Backend, Launch
 from bnevals_core.suites.server.programs import find_program, interpreter, show_program, show_script
 from bnevals_core.suites.server.view import SCRIPTS, View, is_too_broad
 
+# These are JavaScript, but they start a server through a shell, which our Docker image lacks.
+_SCRIPT_RUNNERS = ("npm", "pnpm", "yarn")
+
 
 @dataclass(frozen=True)
 class Command:
@@ -39,13 +42,14 @@ class Command:
         view = View(stage, "" if backend.name == "bwrap" else "/host")
         for folder in [*self.also_show, *([] if is_too_broad(self.folder) else [self.folder])]:
             view.show_project(folder)
-        environment = dict(self.environment)
+        search_path: dict[str, str] = {}
         if words := self.words if self.image else self._for_node():
             program, *arguments = words
         else:
-            program, environment = self._show_program(view)
+            program, search_path["PATH"] = self._show_program(view)
             arguments = list(self.words[1:])
         command = [program, *(self._show_argument(view, argument) for argument in arguments)]
+        environment = search_path | {name: _relocated(view, value) for name, value in self.environment.items()}
         workdir = view.inside(self.folder) if view.shows(self.folder) else "/tmp"
         withheld = excerpt(", ".join(sorted({path.name for path in view.withheld})))
         notes = [f"kept from the server, as they are named like credentials: {withheld}"] if withheld else []
@@ -56,24 +60,37 @@ class Command:
         name, *arguments = self.words
         if Path(name).stem == "node":
             return ["node", *arguments]
+        if Path(name).name in _SCRIPT_RUNNERS:
+            return None
         program = find_program(name, self.folder).resolve()
         if Path(interpreter(program) or "").name == "node" or program.suffix in (".js", ".mjs", ".cjs"):
             return ["node", str(program), *arguments]
         return None
 
-    def _show_program(self, view: View) -> tuple[str, dict[str, str]]:
+    def _show_program(self, view: View) -> tuple[str, str]:
+        """Its place, and a search path that finds its interpreter."""
         program = find_program(self.words[0], self.folder)
         chain = [program]
         if runs_it := interpreter(program):
             chain.append(find_program(runs_it, self.folder))
         places = [show_program(view, link) for link in chain]
-        path = ":".join([*(place.rpartition("/")[0] for place in reversed(places)), SEARCH_PATH])
-        return places[0], {"PATH": path, **self.environment}
+        return places[0], ":".join([*(place.rpartition("/")[0] for place in reversed(places)), SEARCH_PATH])
 
     def _show_argument(self, view: View, argument: str) -> str:
         """A script that is named is shown. Any other path is not, unless it is in view already."""
         path = Path(os.path.realpath(self.folder / os.path.expanduser(argument)))  # noqa: PTH111
         is_script = path.suffix in SCRIPTS or "node_modules" in path.parts
-        if is_script and os.path.isfile(path) and not self.image:  # noqa: PTH113
+        is_the_images = self.image and Path(argument).is_absolute()
+        if is_script and os.path.isfile(path) and not is_the_images:  # noqa: PTH113
             return show_script(view, path)
-        return view.inside(path) if Path(argument).is_absolute() and view.shows(path) else argument
+        option, equals, value = argument.partition("=") if argument.startswith("-") else ("", "", argument)
+        return option + equals + _relocated(view, value)
+
+
+def _relocated(view: View, text: str) -> str:
+    """The place of an absolute path that is in view. Any other text stays as it is."""
+    if Path(text).is_absolute():
+        for path in (Path(os.path.normpath(text)), Path(os.path.realpath(text))):
+            if view.shows(path):
+                return view.inside(path) + ("/" if text.endswith("/") else "")
+    return text

@@ -31,12 +31,15 @@ class Connection:
 
     def __init__(self, process: Confined) -> None:
         self.process = process
-        self.stray_output = ""
-        """A line of standard output that was no message, since logging there is a common mistake."""
+        self._stray = b""
         self._ids = count(1)
         self._lines: deque[bytes] = deque()
         self._unfinished = bytearray()
         self._received = 0
+
+    def stray_output(self) -> str:
+        """The last output since the latest answer that was no message. Logging there is a common mistake."""
+        return excerpt((self._unfinished or self._stray).decode("utf-8", "replace").strip())
 
     def notify(self, method: str, deadline: float) -> None:
         """Send a notification."""
@@ -52,6 +55,7 @@ class Connection:
             if "method" in message:
                 self._answer(message, deadline)
             elif message.get("id") == request_id:
+                self._stray = b""
                 if message.get("error") is not None:
                     raise RpcError(f"JSON-RPC error {excerpt(jsontext.encode(message['error']).decode())}")
                 return message.get("result")
@@ -73,14 +77,11 @@ class Connection:
     def _next_message(self, deadline: float) -> dict[str, Any]:
         while True:
             while self._lines:
-                line = self._lines.popleft().decode("utf-8", "replace").strip()
-                try:
-                    if line.startswith("{"):
-                        message: dict[str, Any] = jsontext.parse(line)
-                        return message
-                except ValueError:
-                    _left(deadline)
-                self.stray_output = line or self.stray_output
+                _left(deadline)
+                line = self._lines.popleft().strip()
+                if message := _message(line):
+                    return message
+                self._stray = line or self._stray
             self._receive(deadline)
 
     def _receive(self, deadline: float) -> None:
@@ -95,6 +96,15 @@ class Connection:
             *lines, rest = bytes(self._unfinished).split(b"\n")
             self._lines.extend(filter(None, lines))
             self._unfinished = bytearray(rest)
+
+
+def _message(line: bytes) -> dict[str, Any] | None:
+    """A line of a JSON log may have an `id` or a `method` too, so only `jsonrpc` marks a message."""
+    try:
+        value = jsontext.parse(line.decode("utf-8", "replace")) if line.startswith(b"{") else {}
+    except ValueError:
+        return None
+    return value if value.get("jsonrpc") == "2.0" else None
 
 
 def _left(deadline: float) -> float:

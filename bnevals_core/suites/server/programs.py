@@ -12,6 +12,7 @@ from bnevals_core.suites.server.view import SCRIPTS, View, is_too_broad
 _SYSTEM = [Path(prefix, name) for prefix in ("/", "/usr", "/usr/local") for name in ("bin", "lib", "lib64", "libexec")]
 _PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py")
 _DOWNLOADERS = ("npx", "pnpx", "bunx", "uvx", "pipx", "uv")
+_SHELL_WORDS = ("cd", "export", "source", ".", "exec")
 _MAX_LINKS = 20
 
 
@@ -19,16 +20,20 @@ def find_program(name: str, folder: Path) -> Path:
     """The program that a shell in `folder` would run, or else the one installed in that project."""
     if name in _DOWNLOADERS:
         raise ValueError(f"{name} needs the network, which the sandbox lacks. Install the server and name its program.")
-    if os.path.dirname(name):  # noqa: PTH120
-        found: str | None = os.path.abspath(folder / Path(name).expanduser())  # noqa: PTH100
-    else:
+    if name in _SHELL_WORDS or re.match(r"\w+=", name):
+        raise ValueError(f"no shell reads it, so {name!r} cannot work. Use --env for settings, --package for a folder.")
+    found = None
+    if not os.path.dirname(name):  # noqa: PTH120
         # A version manager's shims work only with its files in the home folder.
         search = [entry for entry in os.get_exec_path() if Path(entry).is_absolute() and Path(entry).name != "shims"]
         search += [str(folder / "node_modules/.bin"), str(folder / ".venv/bin")]
         found = shutil.which(name, path=os.pathsep.join(search))
-    if found is None or not Path(found).is_file():
-        raise ValueError(f"there is no program {name!r} on the path or in {folder}.")
-    return Path(found)
+    program = Path(found or os.path.abspath(folder / os.path.expanduser(name)))  # noqa: PTH100, PTH111
+    if program.is_file():
+        return program
+    if shim := shutil.which(name):
+        raise ValueError(f"{shim} works only outside the sandbox. Name the real program, such as .venv/bin/{name}.")
+    raise ValueError(f"there is no program {name!r} on the path or in {folder}.")
 
 
 def interpreter(program: Path) -> str | None:

@@ -96,7 +96,8 @@ class Session:
     def _lost(self, failure: NoReply, connection: Connection) -> NoReply:
         self.reset()
         stderr = connection.process.stderr().strip()[-_STDERR_SHOWN:]
-        return NoReply(reason=failure.reason, detail=failure.detail + (f"\nstderr: {stderr}" if stderr else ""))
+        lines = [failure.detail, *_stray_output(connection), *([f"stderr: {stderr}"] if stderr else [])]
+        return NoReply(reason=failure.reason, detail="\n".join(lines))
 
     def _start(self) -> Connection:
         try:
@@ -112,9 +113,8 @@ class Session:
             self._check_run_limit()
             self.reset()
             message = f"The server did not list its tools: {_failure(error, self._limits.start).detail}."
-            if connection.stray_output:
-                message += f" It printed: {excerpt(connection.stray_output)}"
-            raise EvalError(Code.START_FAILED, message, stderr=connection.process.stderr()) from error
+            clues = [*_stray_output(connection), *(f"note: {note}" for note in self._notes)]
+            raise EvalError(Code.START_FAILED, message, *clues, stderr=connection.process.stderr()) from error
         return connection
 
     def _deadline(self, seconds: float) -> float:
@@ -123,6 +123,11 @@ class Session:
     def _check_run_limit(self) -> None:
         if time.monotonic() >= self._run_ends:
             raise EvalError(Code.RUN_TIMEOUT, f"The run took more than {self._limits.run:g} s, so it has no score.")
+
+
+def _stray_output(connection: Connection) -> list[str]:
+    stray = connection.stray_output()
+    return [f"stdout, which is not a line of JSON-RPC 2.0: {stray}"] if stray else []
 
 
 def _failure(error: Exception, seconds: float) -> NoReply:

@@ -1,6 +1,7 @@
 """Chooses the sandbox for a server and starts it there."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,6 +61,7 @@ def running(server: Server, sandbox: str | None, limits: Limits) -> Iterator[Ses
             case Package():
                 backend = backend_for(sandbox, "bwrap" if _is_python(server) else None)
                 launch = _package_launch(server, backend, Path(stage, "package"))
+                notes = _runtime_notes(server)
             case BundledEngine():
                 backend = backend_for(sandbox)
                 launch = _engine_launch(backend)
@@ -69,6 +71,14 @@ def running(server: Server, sandbox: str | None, limits: Limits) -> Iterator[Ses
 
 def _is_python(package: Package) -> bool:
     return package.manifest.entry_path.endswith(".py")
+
+
+def _runtime_notes(package: Package) -> list[str]:
+    """Nimbus runs entries on Bun, and much of what is made for Bun fails obscurely on Node."""
+    entry = package.manifest.entry_path
+    if entry.endswith(".ts") or re.match(rb"(#!.*\n)?// @bun", package.files[entry]):
+        return [f'{entry} is made for Bun and ran on Node. Build it with --target=node, or add --command "bun {entry}"']
+    return []
 
 
 def _package_launch(package: Package, backend: Backend, copy: Path) -> Launch:

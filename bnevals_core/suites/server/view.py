@@ -21,14 +21,17 @@ _LOOSE = "/server"
 _SECRET = re.compile(
     r"""(?ix) \. (env|pem|p8|p12|pfx|jks|keystore|kdbx|ppk|gpg|tfstate|tfvars) (\.|$)
     | ^id_(rsa|dsa|ecdsa|ed25519) | ^kubeconfig | service.?account
+    | ^(mcp|claude_desktop_config)\.json
     | (^|[._-]) (credentials?|secrets?|tokens?|passwords?|(api)?keys?) ([._-]|$)"""
 )
 _SECRET_FOLDERS = ("secrets", "credentials", "keys")
 
 
 def _looks_secret(path: Path) -> bool:
-    """Whether a file is named like a credential. Code is not: `tokens.py` holds no token."""
-    return path.suffix not in _CODE and bool(_SECRET.search(path.name) or path.parent.name in _SECRET_FOLDERS)
+    """Whether a path inside a project is named like a credential. Code is not: `tokens.py` holds no token."""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", "-", path.name)
+    in_secret_folder = any(folder.lower() in _SECRET_FOLDERS for folder in path.parent.parts)
+    return path.suffix not in _CODE and (in_secret_folder or any(map(_SECRET.search, (path.name, words))))
 
 
 def is_too_broad(folder: Path) -> bool:
@@ -76,7 +79,7 @@ class View:
         if folder in self._projects or any(folder.is_relative_to(shown) for shown in self._libraries):
             return
         self._projects.append(folder)
-        self._copy_tree(folder)
+        self._copy_tree(folder, folder)
         self._folders[self.inside(folder)] = self._staged(self.inside(folder))
         for parent in folder.parents:
             self.show_libraries(parent / "node_modules")
@@ -105,7 +108,7 @@ class View:
     def _staged(self, place: str) -> Path:
         return self._stage / place.lstrip("/")
 
-    def _copy_tree(self, folder: Path) -> None:
+    def _copy_tree(self, project: Path, folder: Path) -> None:
         target = self._staged(self.inside(folder))
         target.mkdir(parents=True, exist_ok=True)
         for path in folder.iterdir():
@@ -115,8 +118,8 @@ class View:
                 continue
             elif path.is_dir() and not path.is_symlink():
                 if not _is_left_out(path):
-                    self._copy_tree(path)
-            elif _looks_secret(path):
+                    self._copy_tree(project, path)
+            elif _looks_secret(path.relative_to(project)):
                 self.withheld.append(path)
             elif path.is_symlink() or (path.is_file() and os.access(path, os.R_OK)):
                 self._copy(path, target / path.name)
@@ -141,4 +144,4 @@ def _is_left_out(folder: Path) -> bool:
     """Caches, virtual environments, our own data, and what we may not read."""
     if folder.name == "__pycache__" or not os.access(folder, os.R_OK | os.X_OK):
         return True
-    return folder == data_folder() or any((folder / mark).exists() for mark in ("CACHEDIR.TAG", "pyvenv.cfg"))
+    return folder == data_folder().resolve() or any((folder / mark).exists() for mark in ("CACHEDIR.TAG", "pyvenv.cfg"))

@@ -48,6 +48,16 @@ const tools = {
     send({ id: 'roots', method: 'roots/list' });
     return text((await new Promise((done) => (heard = done))).error.code);
   },
+  'json-log': (_, id) => {
+    console.log(JSON.stringify({ level: 30, id }));
+    return text('ok');
+  },
+  progress: () => {
+    process.stdout.write('working...');
+    return text('ok');
+  },
+  argument: ({ index }) => attempt(() => fs.readFileSync(process.argv[index].split('=').pop(), 'utf8')),
+  setting: ({ name }) => attempt(() => fs.readFileSync(process.env[name], 'utf8')),
   reject: () => Promise.reject(new Error('no such thing')),
   read: ({ path }) => attempt(() => fs.readFileSync(path, 'utf8')),
   write: ({ path }) => attempt(() => fs.writeFileSync(path, 'written')),
@@ -70,7 +80,7 @@ require('node:readline')
     }
     if (method === 'tools/call') {
       try {
-        send({ id, result: await tools[params.name](params.arguments) });
+        send({ id, result: await tools[params.name](params.arguments, id) });
       } catch (error) {
         send({ id, error: { code: -32603, message: error.message } });
       }
