@@ -13,7 +13,7 @@ import click
 from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.files import to_json, write_atomically
 from bnevals_core.inert import inert
-from bnevals_core.suites import display, recorder
+from bnevals_core.suites import destination, display, recorder
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.package import Package
 from bnevals_core.suites.report import Report
@@ -50,11 +50,15 @@ class Request:
     as_json: bool
     case_timeout: int
     sandbox: str | None
+    _about: dict[str, Any] = dataclasses.field(init=False, default_factory=dict)
+    """The installed extension that a JSON refusal is about."""
+
+    @property
+    def _limits(self) -> Limits:
+        return Limits(case=self.case_timeout)
 
     def carry_out(self) -> int:
         """Do it, and report a refusal in the form that was asked for."""
-        self._limits = Limits(case=self.case_timeout)
-        self._about: dict[str, Any] = {}
         self._check_surroundings()
         try:
             if self.installed:
@@ -118,13 +122,13 @@ class Request:
     def _record(self, inputs_path: Path) -> int:
         target, folder = self._target(), self.package or Path()
         inputs = recorder.read_inputs(inputs_path)
-        out = recorder.DEFAULT_OUT if self.out is None else self.out
-        name = recorder.check_destination(folder, out, force=self.force)
-        notes = recorder.check_room(target.files, name, inputs)
+        out = destination.DEFAULT_OUT if self.out is None else self.out
+        name = destination.check_destination(folder, out, force=self.force)
+        notes = destination.check_room(target.files, name, inputs)
         with running(target.server, self.sandbox, self._limits) as session:
             recording = recorder.record(session, inputs)
         # Again, since minutes may have passed.
-        recorder.check_destination(folder, out, force=self.force)
+        destination.check_destination(folder, out, force=self.force)
         with refusing(Code.RECORD_OUT_INVALID, name):
             (folder / name).parent.mkdir(exist_ok=True)
             write_atomically(folder / name, recording.content())
@@ -149,7 +153,8 @@ class Request:
         return self._show(f"{record.id} {record.version}", {**self._about, "ok": True}, outcome)
 
     def _compare(self) -> int:
-        from bnevals_core.suites.installed import compare, score_installed
+        from bnevals_core.suites.comparison import compare
+        from bnevals_core.suites.installed import score_installed
         from bnevals_core.suites.packages.installs import Installs
 
         records = Installs.read().in_order()

@@ -10,7 +10,7 @@ from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
 from bnevals_core.suites.report import CaseResult, Report, tally
 
 if TYPE_CHECKING:
-    from bnevals_core.suites.installed import Comparison
+    from bnevals_core.suites.comparison import Comparison
     from bnevals_core.suites.recorder import Recording
 
 _CELL = 120

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, ClassVar, Self
+from typing import ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bnevals_core.errors import RefusedError
 from bnevals_core.files import to_json, write_atomically
 from bnevals_core.suites import jsontext
 from bnevals_core.suites.errors import field_problems
-from bnevals_core.suites.suite_file import format_one
+from bnevals_core.suites.reading import FormatOne
 from bnevals_core.userdata import data_folder
 
 
@@ -20,7 +20,7 @@ class Ledger(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     file_name: ClassVar[str]
-    format: Annotated[int, AfterValidator(format_one)] = 1
+    format: FormatOne = 1
 
     @classmethod
     def read(cls) -> Self:

@@ -1,7 +1,10 @@
-"""Reads files whose size and kind cannot be trusted."""
+"""Reads files whose size, kind and format cannot be trusted."""
 
 import stat
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 MIB = 2**20
 
@@ -11,6 +14,16 @@ class TooLargeError(ValueError):
 
     def __init__(self, limit: int) -> None:
         super().__init__(f"is larger than {limit / MIB:g} MiB")
+
+
+def _is_one(number: int) -> int:
+    if number != 1:
+        raise ValueError(f"is {number}, and this version of bn-evals reads only 1")
+    return number
+
+
+FormatOne = Annotated[int, AfterValidator(_is_one)]
+"""The `format` of a file. `Literal[1]` would let `true` through."""
 
 
 def read_limited(path: Path, limit: int) -> bytes:

@@ -1,11 +1,9 @@
 """Records a suite: puts the same calls to two fresh servers and keeps what stays the same."""
 
-import os
-import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from bnevals_core.suites import jsontext
@@ -14,14 +12,12 @@ from bnevals_core.suites.golden import Unrecordable, expectation
 from bnevals_core.suites.reading import read_limited
 from bnevals_core.suites.rubric import ToolReply
 from bnevals_core.suites.server.session import Session
-from bnevals_core.suites.suite_file import MAX_CASES, MAX_FILE_BYTES, MAX_FILES, Inputs, parse_suite, suite_names
+from bnevals_core.suites.suite_file import MAX_FILE_BYTES, Inputs
 from bnevals_core.suites.verdict import Answer
 from bnevals_core.values import Value
 
-DEFAULT_OUT = "evals/golden.eval.json"
 # Long enough for a clock that counts in seconds to move, so that it is not recorded as a constant.
 _PAUSE = 1.05
-_OUT_NAME = re.compile(r"evals/(?!(?i:con|prn|aux|nul|com\d|lpt\d)\.)[^/:\x00-\x1f\x7f]+\.eval\.json")
 
 
 class Skipped(Value):
@@ -56,43 +52,6 @@ def read_inputs(path: Path) -> Inputs:
     """The calls in a file."""
     with refusing(Code.RECORD_INPUTS_INVALID, path):
         return Inputs.model_validate(jsontext.parse_file(read_limited(path, MAX_FILE_BYTES)))
-
-
-def check_destination(folder: Path, out: str, *, force: bool) -> str:
-    """`out` as a name inside the package, if a suite may be written there."""
-    name = PureWindowsPath(out).as_posix()
-    path = folder / name
-    with refusing(Code.RECORD_OUT_INVALID, out):
-        if not _OUT_NAME.fullmatch(name):
-            raise ValueError("--out should be evals/<name>.eval.json, which is taken to be inside the package")
-        if not folder.is_dir():
-            raise ValueError(f"cannot be written into {folder}, which is not a folder")
-        if path.parent.is_symlink() or path.is_symlink():
-            raise ValueError("is reached through a symbolic link")
-        if path.exists() and not path.is_file():
-            raise ValueError("is not a regular file")
-        if path.exists() and not force:
-            raise ValueError("already exists; --force replaces it")
-        if not os.access(path.parent if path.parent.exists() else folder, os.W_OK):
-            raise ValueError("cannot be written")
-    return name
-
-
-def check_room(files: Mapping[str, bytes], name: str, inputs: Inputs) -> list[str]:
-    """Refuse a suite that would take the package past its limits. Returns a note on each broken suite beside it."""
-    sizes, notes = [len(inputs.cases)], []
-    for sibling in suite_names(files):
-        try:
-            if sibling != name:
-                sizes.append(len(parse_suite(sibling, files[sibling]).cases))
-        except EvalError as error:
-            notes.append(f"the package cannot be scored until this is mended: {error.problems[0]}")
-    if len(sizes) > MAX_FILES or sum(sizes) > MAX_CASES:
-        raise EvalError(
-            Code.RECORD_OUT_INVALID,
-            f"{name} would make {len(sizes)} suites of {sum(sizes)} cases; the limits are {MAX_FILES} and {MAX_CASES}.",
-        )
-    return notes
 
 
 def record(session: Session, inputs: Inputs) -> Recording:

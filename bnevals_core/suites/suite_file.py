@@ -10,7 +10,7 @@ from bnevals_core import plugins
 from bnevals_core.errors import PluginError
 from bnevals_core.suites import jsontext
 from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.reading import MIB, TooLargeError
+from bnevals_core.suites.reading import MIB, FormatOne, TooLargeError
 from bnevals_core.suites.rubric import Rubric, within_depth
 from bnevals_core.values import Value
 
@@ -34,13 +34,6 @@ def _small(arguments: dict[str, Any]) -> dict[str, Any]:
     if len(jsontext.encode(arguments)) > _MAX_INPUT_BYTES:
         raise ValueError("is larger than 64 KiB")
     return arguments
-
-
-def format_one(number: int) -> int:
-    """A validator for the `format` of a file. `Literal[1]` would let `true` through."""
-    if number != 1:
-        raise ValueError(f"is {number}, and this version of bn-evals reads only 1")
-    return number
 
 
 def read_rubric(expect: object) -> Rubric:
@@ -75,7 +68,7 @@ _Case = TypeVar("_Case", bound=Call)
 class _File(Value, Generic[_Case]):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    format: Annotated[int, AfterValidator(format_one)]
+    format: FormatOne
     name: Annotated[str, _at_most(120)]
     cases: list[_Case] = Field(min_length=1, max_length=MAX_CASES)
 

@@ -149,3 +149,11 @@ def test_a_command_does_not_get_round_a_signature(tmp_path):
     write_suite(package, [case("b")])
     error = suite_json("--package", package, "--command", "node dist/index.js")["error"]
     assert error["code"] == "ERR_EVAL_SIGNATURE_INVALID"
+
+
+def test_a_python_entry_works_in_a_copy_of_its_package(tmp_path):
+    package = make_package(tmp_path / "p", [case("a", "read", "kept", path="state")], entry="dist/server.py")
+    server = f"{PYTHON_SERVER}\npathlib.Path('state').write_bytes(b'kept')\nmain()"
+    (package / "dist/server.py").write_text(server, encoding="utf-8")
+    assert_all_pass("--package", package)
+    assert not (package / "state").exists()

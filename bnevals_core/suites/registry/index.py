@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 import semver
-from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from bnevals_core import signing
@@ -12,10 +12,10 @@ from bnevals_core.suites import canonical, jsontext
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import sha256
 from bnevals_core.suites.packages.manifest import PublicKey, Publisher
-from bnevals_core.suites.reading import MIB
+from bnevals_core.suites.reading import MIB, FormatOne
 from bnevals_core.suites.registry.fetch import INDEX, fetch
 from bnevals_core.suites.report import STANDARD_RUBRICS
-from bnevals_core.suites.suite_file import MAX_CASES, format_one
+from bnevals_core.suites.suite_file import MAX_CASES
 from bnevals_core.values import Value
 
 MAX_INDEX_BYTES = 8 * MIB
@@ -107,7 +107,7 @@ class Listing(_Published):
 class Index(_Published):
     """All that a registry offers."""
 
-    format: Annotated[int, AfterValidator(format_one)]
+    format: FormatOne
     root_key: PublicKey
     sequence: int = Field(gt=0)
     generated_at: str

@@ -19,7 +19,8 @@ from bnevals_core.suites.server.command import Command
 from bnevals_core.suites.server.session import Limits, Session
 
 # Servers written for Nimbus may write beside themselves, so each start works in its own copy, which ends with it.
-_RUN_A_COPY = """
+_PYTHON_IN_A_COPY = 'cp -r /package /tmp/package && cd /tmp/package && exec python3 "$0"'
+_NODE_IN_A_COPY = """
 require('fs').cpSync('/package', '/tmp/package', { recursive: true });
 process.chdir('/tmp/package');
 process.execArgv = [];
@@ -77,7 +78,8 @@ def _runtime_notes(package: Package) -> list[str]:
     """Nimbus runs entries on Bun, and much of what is made for Bun fails obscurely on Node."""
     entry = package.manifest.entry_path
     if entry.endswith(".ts") or re.match(rb"(#!.*\n)?// @bun", package.files[entry]):
-        return [f'{entry} is made for Bun and ran on Node. Build it with --target=node, or add --command "bun {entry}"']
+        remedy = f'build it with --target=node or add --command "bun {entry}"'
+        return [f"{entry} is made for Bun and ran on Node; if it fails, {remedy}"]
     return []
 
 
@@ -88,8 +90,9 @@ def _package_launch(package: Package, backend: Backend, copy: Path) -> Launch:
         raise EvalError(Code.START_FAILED, message)
     with refusing(Code.PACKAGE_INVALID, "The package's copy"):
         write_files(package.files, copy)
-    node = ["node", "--experimental-detect-module", "--no-warnings", "-e", _RUN_A_COPY, f"/tmp/package/{entry}"]
-    return Launch(["python3", entry] if _is_python(package) else node, {"/package": copy}, "/package", scratch=True)
+    node = ["node", "--experimental-detect-module", "--no-warnings", "-e", _NODE_IN_A_COPY]
+    runtime = ["sh", "-c", _PYTHON_IN_A_COPY] if _is_python(package) else node
+    return Launch([*runtime, f"/tmp/package/{entry}"], {"/package": copy}, "/package", scratch=True)
 
 
 def _engine_launch(backend: Backend) -> Launch:
