@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from bnevals_core.cli.options import PATH, scorer_options
+from bnevals_core.cli.options import PATH, allow_generated_option, fixtures_option, scorer_options
 from bnevals_core.corpus.case import Tier
 from bnevals_core.inert import inert
 
@@ -22,7 +22,11 @@ def command() -> None:
 @command.command()
 @click.argument("case_id", metavar="ID")
 @click.option(
-    "--tier", type=click.Choice(get_args(Tier)), required=True, help="From T1, one directive, to T5, bait for drift."
+    "--tier",
+    type=click.Choice(get_args(Tier), case_sensitive=False),
+    metavar="T1..T5",
+    required=True,
+    help="T1 one directive, T2 combinations, T3 signals, T4 whole forms, T5 bait for other frameworks' habits.",
 )
 @_corpus_option
 def new(case_id: str, tier: str, corpus: Path) -> None:
@@ -50,8 +54,8 @@ def schema() -> None:
 
 @command.command()
 @_corpus_option
-@click.option("--fixtures", type=PATH, metavar="DIR", help="Reference answers.  [default: fixtures beside the corpus]")
-@click.option("--allow-generated", is_flag=True, help="Accept cases that a model wrote.")
+@fixtures_option
+@allow_generated_option
 @scorer_options
 def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_arguments: Any) -> None:
     """Find cases that fail a right answer or pass a wrong one.
@@ -69,7 +73,7 @@ def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_a
     with Scorer(**scorer_arguments) as scorer:
         cases = load_corpus(corpus, fixtures, allow_generated=allow_generated, scorer=scorer)
         result = check_corpus(cases, scorer)
-    for line in describe(result, cases.references):
+    for line in describe(result, cases):
         click.secho(inert(line), fg={"    + ": "green", "    - ": "red"}.get(line[:6]))
     if result.findings:
         raise SystemExit(1)

@@ -1,5 +1,6 @@
 """`bn-evals demo`: a whole run on the model-written cases that ship with the package."""
 
+import json
 from typing import Any
 
 import click
@@ -7,6 +8,7 @@ import click
 from bnevals_core import demo
 from bnevals_core.cli.run import execute
 from bnevals_core.cli.run_options import run_options
+from bnevals_core.corpus.needs import require_assertion_types
 from bnevals_core.errors import RefusedError
 
 
@@ -20,6 +22,7 @@ def command(**options: Any) -> None:
     """
     if options["corpus"] or options["fixtures"]:
         raise RefusedError("The demo has its own cases. For yours, use `bn-evals --models ... --corpus DIR`.")
+    require_assertion_types(json.loads(file.read_bytes()) for file in demo.CASES.rglob("*.json"))
     models = options["models"] or list(demo.MODELS)
     if not set(models).isdisjoint(demo.MODELS):
         if (options["samples"] or 1) > 1:

@@ -1,4 +1,4 @@
-"""bn-evals doctor"""
+"""`bn-evals doctor`: check that this machine can do a run."""
 
 import sys
 from itertools import chain

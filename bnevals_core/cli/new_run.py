@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bnevals_core.cli.options import PATH, Command
+from bnevals_core.cli.options import PATH, Command, out_option
 from bnevals_core.errors import BnEvalsError, RefusedError
 
 if TYPE_CHECKING:
@@ -17,18 +17,11 @@ if TYPE_CHECKING:
 _run_dir_option = click.option(
     "--run-dir", metavar="DIR", type=PATH, help="Keep the new run here.  [default: under .bn-evals]"
 )
-_out_option = click.option(
-    "--out",
-    metavar="FILE",
-    type=PATH,
-    multiple=True,
-    help="Write a report: .md, .json, .html, .csv or .xml. Repeatable.",
-)
 
 
 def new_run_options(command: Command) -> Command:
     """Add `run_dir` and `out`."""
-    return _run_dir_option(_out_option(command))
+    return _run_dir_option(out_option(command))
 
 
 def check_reports(out: Iterable[Path], sources: Iterable[Path]) -> None:

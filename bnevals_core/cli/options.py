@@ -32,6 +32,20 @@ _engine_option = click.option(
     help="The BaseNative to score with.  [default: the official packages in ./node_modules, else bundled]",
 )
 
+fixtures_option = click.option(
+    "--fixtures", metavar="DIR", type=PATH, help="Reference answers.  [default: fixtures, beside the corpus]"
+)
+allow_generated_option = click.option(
+    "--allow-generated", is_flag=True, help="Accept model-written cases, as a demonstration."
+)
+out_option = click.option(
+    "--out",
+    metavar="FILE",
+    type=PATH,
+    multiple=True,
+    help="Write a report: .md, .json, .html, .csv or .xml (JUnit). Repeatable.",
+)
+
 
 def scorer_options(command: Command) -> Command:
     """Add `sandbox`, `isolation` and `engine`, the arguments of `Scorer`."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bnevals_core.cli.options import PATH
+from bnevals_core.cli.options import PATH, out_option
 from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.inert import inert
 from bnevals_core.reports.output import FORMATS, check_output, render_report, write_report
@@ -13,13 +13,7 @@ from bnevals_core.reports.output import FORMATS, check_output, render_report, wr
 
 @click.command()
 @click.argument("folder", metavar="RUN", type=PATH)
-@click.option(
-    "--out",
-    metavar="FILE",
-    multiple=True,
-    type=PATH,
-    help="Write a report: .md, .json, .html, .csv or .xml (JUnit). May be repeated.",
-)
+@out_option
 @click.option("--format", type=click.Choice(list(FORMATS)), help="Print this report in place of the summary.")
 def command(folder: Path, out: tuple[Path, ...], format: str | None) -> None:
     """Rebuild the reports of the run in the folder RUN. It needs no key, network or sandbox.

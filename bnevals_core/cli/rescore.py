@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bnevals_core.cli.new_run import check_reports, deliver, new_run_options, require_complete
-from bnevals_core.cli.options import PATH, scorer_options
+from bnevals_core.cli.options import PATH, allow_generated_option, fixtures_option, scorer_options
 from bnevals_core.inert import excerpt
 from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, one_line
 
@@ -24,8 +24,8 @@ _REPLIES_SHOWN = 4
 @click.command("rescore")
 @click.argument("folder", metavar="RUN", type=PATH)
 @click.option("--corpus", metavar="DIR", type=PATH, help="The cases to score against.  [default: the run's own]")
-@click.option("--fixtures", metavar="DIR", type=PATH, help="Reference answers.  [default: fixtures, beside the corpus]")
-@click.option("--allow-generated", is_flag=True, help="Accept model-written cases, as a demonstration.")
+@fixtures_option
+@allow_generated_option
 @new_run_options
 @scorer_options
 def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:

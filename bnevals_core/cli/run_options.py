@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bnevals_core.cli.options import PATH, Command, scorer_options
+from bnevals_core.cli.options import PATH, Command, allow_generated_option, fixtures_option, out_option, scorer_options
 
 
 def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -48,13 +48,13 @@ def _option(flag: str, metavar: str, text: str, name: str | None = None, **setti
 _LIST: dict[str, Any] = {"multiple": True, "callback": _listed}
 _OPTIONS = [
     _option("--models", "PROVIDER:MODEL,...", "The models to ask. MODEL@URL gives one a server of its own.", **_LIST),
-    _option("--out", "FILE", "Write a report: .md, .json, .html, .csv or .xml. Repeatable.", type=PATH, multiple=True),
+    out_option,
     click.option("--no-mcp-delta", is_flag=True, help="Ask only without tools."),
     _option("--ollama-url", "URL", "Where Ollama listens.  [default: OLLAMA_HOST, else localhost:11434]"),
     _option("--base-url", "URL", "The server of openaiCompatible models."),
     _option("--corpus", "DIR", "The cases.  [default: prompts]", type=PATH),
-    _option("--fixtures", "DIR", "Reference answers.  [default: fixtures, beside the corpus]", type=PATH),
-    click.option("--allow-generated", is_flag=True, help="Accept model-written cases, as a demonstration."),
+    fixtures_option,
+    allow_generated_option,
     _option("--tier", "T", "Only these tiers. Repeatable.", "tiers", **_LIST),
     _option("--case", "GLOB", "Only cases whose id matches. Repeatable.", "cases", multiple=True),
     _option("--shard", "I/N", "Only the I-th of N shares of the cases; `merge` joins them.", callback=_shard),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal
 
@@ -31,10 +30,8 @@ class CorpusCheck(Value):
     """What checking a corpus found."""
 
     findings: list[Finding]
-    without_fixture: list[str]
     mutants: int
     """How many broken copies of fixtures were tried."""
-    tiers: dict[str, int]
 
 
 def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
@@ -67,9 +64,7 @@ def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
     findings += [suspect for (suspect, _), score in zip(trials, verdicts, strict=True) if score.passed]
     return CorpusCheck(
         findings=sorted(findings, key=lambda finding: finding.id),
-        without_fixture=[case.id for case in corpus if case.id not in corpus.references],
         mutants=sum(suspect.kind == "mutant" for suspect, _ in trials),
-        tiers=Counter(str(case.tier) for case in corpus),
     )
 
 

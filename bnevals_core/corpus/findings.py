@@ -1,12 +1,14 @@
 """Words the result of a corpus check for the owner."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby
 from typing import get_args
 
 from bnevals_core.corpus.case import Tier
 from bnevals_core.corpus.check import CorpusCheck, Finding
+from bnevals_core.corpus.loader import Corpus
+from bnevals_core.reports.wording import counted
 
 CASES_A_TIER = 20
 _WIDTH = 110
@@ -20,39 +22,35 @@ _WORDING = {
 }
 
 
-def describe(check: CorpusCheck, references: Mapping[str, str]) -> Iterator[str]:
-    """The lines of the report: findings by case, cases without a fixture, coverage and a verdict."""
+def describe(check: CorpusCheck, corpus: Corpus) -> Iterator[str]:
+    """The lines of the report: findings by case, what was left out, coverage and a verdict."""
     for case_id, findings in groupby(check.findings, key=lambda finding: finding.id):
         for finding in findings:
             yield f"{case_id}: {_WORDING[finding.kind].format(detail=finding.detail)}"
             if finding.kind == "mutant":
-                yield from (f"    {line}" for line in _diff(references[case_id], finding.template))
+                yield from (f"    {line}" for line in _diff(corpus.references[case_id], finding.template))
         yield ""
-    if check.without_fixture:
-        yield "No fixture, so not shown to be passable:"
-        yield from (f"    {case_id}" for case_id in check.without_fixture)
-        yield ""
+    without_fixture = [case.id for case in corpus if case.id not in corpus.references]
+    for title, lines in (("No fixture, so not shown to be passable:", without_fixture), ("Not used:", corpus.unused)):
+        if lines:
+            yield from (title, *(f"    {line}" for line in lines), "")
     yield f"Coverage, against {CASES_A_TIER} cases a tier:"
     for tier in get_args(Tier):
-        count = check.tiers.get(tier, 0)
+        count = sum(case.tier == tier for case in corpus)
         yield f"    {tier}  {count:>3}/{CASES_A_TIER}  {'#' * min(count, CASES_A_TIER):.<{CASES_A_TIER}}"
     yield ""
-    yield _verdict(check, len(references))
+    yield _verdict(check, corpus)
 
 
-def _verdict(check: CorpusCheck, fixtures: int) -> str:
+def _verdict(check: CorpusCheck, corpus: Corpus) -> str:
     caught = check.mutants - sum(finding.kind == "mutant" for finding in check.findings)
-    tally = f"{_count(sum(check.tiers.values()), 'case')}, {_count(fixtures, 'fixture')}"
+    tally = f"{counted(len(corpus), 'case')}, {counted(len(corpus.references), 'fixture')}"
     return f"{tally}, {caught} of {check.mutants} broken copies caught. {_findings(check.findings)}."
 
 
 def _findings(findings: list[Finding]) -> str:
     cases = len({finding.id for finding in findings})
-    return f"{_count(len(findings), 'finding')} in {_count(cases, 'case')}" if findings else "No findings"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{counted(len(findings), 'finding')} in {counted(cases, 'case')}" if findings else "No findings"
 
 
 def _diff(fixture: str, mutant: str) -> list[str]:

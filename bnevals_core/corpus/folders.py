@@ -1,45 +1,58 @@
-"""Finds the case files and the fixtures in their folders, so that none is left out in silence."""
+"""Finds the case files and the fixtures in their folders, so that no case is left out in silence."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 SCHEMA_ENDING = ".schema.json"
 
-# Endings of files that were surely meant to be read, by the ending that they should have had.
-_MISNAMED = {
-    ".json": (".json.txt", ".jsonc", ".json5", ".jsonl", ".yaml", ".yml"),
-    ".html": (".html.txt", ".htm"),
-}
+# Under these endings a case may have been saved by mistake. Manuals, scripts and backups may quote one.
+_SLIPS = ("", ".txt", ".jsn", ".jsonc", ".json5", ".jsonl", ".yaml", ".yml")
+_CASE_KEYS = (rb"\bprompt[\"']?\s*:", rb"\bassertions[\"']?\s*:")
+_GLANCE = 2**20
 # Hidden files and folders, and what editors, word processors and archivers leave behind.
 _DROPPINGS = (".", "#", "~$", "__MACOSX")
 
 
 def case_files(folder: Path, problems: list[str]) -> list[Path]:
-    """The case files under `folder`, in order. What is amiss is added to `problems`."""
-    return [file for file in _find(folder, ".json", problems) if not file.name.endswith(SCHEMA_ENDING)]
-
-
-def fixture_files(folder: Path, problems: list[str]) -> list[Path]:
-    """The fixtures under `folder`, in order. What is amiss is added to `problems`."""
-    return _find(folder, ".html", problems)
-
-
-def _find(folder: Path, ending: str, problems: list[str]) -> list[Path]:
+    """The JSON files under `folder`, in order. What is amiss is added to `problems`."""
     found = []
-    for entry in _walk(folder, set(), problems):
-        name = entry.name.lower().rstrip()
-        if name.endswith(_MISNAMED[ending]):
-            problems.append(f"{entry.path}: only files that end in {ending} are read. Rename it, or move it out.")
-        elif name.endswith(ending) and not entry.is_file():
-            problems.append(f"{entry.path}: is a broken link, or not an ordinary file")
-        elif name.endswith(ending):
-            found.append(Path(entry.path))
+    for file in _walk(folder, set(), problems):
+        if not has_ending(file, ".json"):
+            if _is_misnamed_case(file):
+                problems.append(f"{file}: looks like a case, but only .json files are read. Rename it, or move it out.")
+        elif not file.is_file():
+            problems.append(f"{file}: is a broken link, or not an ordinary file")
+        elif not has_ending(file, SCHEMA_ENDING):
+            found.append(file)
     return found
 
 
-def _walk(folder: Path, seen: set[Path], problems: list[str]) -> Iterator[os.DirEntry[str]]:
+def fixture_files(folder: Path, problems: list[str]) -> list[Path]:
+    """What seems meant as a fixture under `folder`, in order. What is amiss is added to `problems`."""
+    return [file for file in _walk(folder, set(), problems) if has_ending(file, ".html", ".htm", ".html.txt")]
+
+
+def has_ending(file: Path, *endings: str) -> bool:
+    """Whether the name ends so, in any case of letters."""
+    return file.name.lower().rstrip().endswith(endings)
+
+
+def _is_misnamed_case(file: Path) -> bool:
+    # With a JSON file of the same name beside it, it is that case's source or draft.
+    if file.suffix.lower() not in _SLIPS or not file.is_file() or file.with_suffix(".json").exists():
+        return False
+    try:
+        with file.open("rb") as opened:
+            start = opened.read(_GLANCE).replace(b"\0", b"")  # Without its zeros, UTF-16 reads as ASCII.
+    except OSError:
+        return False
+    return all(re.search(key, start) for key in _CASE_KEYS)
+
+
+def _walk(folder: Path, seen: set[Path], problems: list[str]) -> Iterator[Path]:
     # Links to folders are followed, but each folder only once, since links can form a loop.
     if (real := folder.resolve()) in seen:
         return
@@ -51,7 +64,7 @@ def _walk(folder: Path, seen: set[Path], problems: list[str]) -> Iterator[os.Dir
             if entry.is_dir():
                 yield from _walk(Path(entry.path), seen, problems)
             else:
-                yield entry
+                yield Path(entry.path)
     except OSError as error:
         problems.append(f"{error.filename}: cannot be read ({error.strerror})")
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from bnevals_core.corpus.case import Case
-from bnevals_core.corpus.folders import canonical, case_files, fixture_files, fixtures_beside, leaves_folder
-from bnevals_core.corpus.reading import is_blank, read_fields, read_template, validate_case
+from bnevals_core.corpus.fixtures import Fixtures, read_fixtures
+from bnevals_core.corpus.folders import case_files, fixtures_beside, leaves_folder
+from bnevals_core.corpus.reading import is_blank, read_fields, validate_case
+from bnevals_core.corpus.remains import remains_of
 from bnevals_core.errors import CorpusError
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class Corpus(Sequence[Case]):
     references: dict[str, str] = field(default_factory=dict, repr=False)
     """The reference answer of each case that has one, by id."""
     reference_files: dict[str, Path] = field(default_factory=dict, repr=False)
+    unused: list[str] = field(default_factory=list, repr=False)
+    """Each fixture that is no case's and each JSON file that is no case, and why."""
 
     @property
     def generated(self) -> bool:
@@ -72,28 +75,26 @@ def load_corpus(
     files, problems = find_cases(folder)
     if scorer is not None:
         scorer.warm(1 + len(files) // _CASES_A_SANDBOX)
-    cases, owners = _read_cases(files, problems)
+    drafts = [_read(file) for file in files]
+    unused = [f"{draft.file}: has none of a case's fields" for draft in drafts if draft.is_foreign]
+    drafts = [draft for draft in drafts if not draft.is_foreign]
+    if not drafts and not problems:
+        raise _empty(folder)
+    _find_duplicates(drafts)
     if scorer is not None:
-        for file, found in zip(cases, scorer.problems(list(cases.values())), strict=True):
-            problems += [f"{file}: {problem}" for problem in found]
+        _lint(drafts, scorer)
+    problems += [f"{draft.file}: {problem}" for draft in drafts for problem in dict.fromkeys(draft.problems)]
     if not allow_generated:
-        problems += _generated([file for file, case in cases.items() if _by_model(case.author)])
+        problems += _generated([draft.file for draft in drafts if _by_model(draft.fields.get("author"))])
 
+    answers = Fixtures()
     fixtures_folder = fixtures_beside(folder) if fixtures is None else Path(fixtures)
-    reference_files: dict[str, Path] = {}
     if fixtures is not None or fixtures_folder.is_dir():
-        # A file too broken to give its id may still own a fixture, so then no fixture can be called a stray.
-        reference_files = _match_fixtures(fixtures_folder, owners, problems, all_known=len(owners) == len(files))
-    references = {}
-    for case_id, file in reference_files.items():
-        try:
-            references[case_id] = read_template(file)
-        except CorpusError as error:
-            problems += error.problems
-
+        answers = read_fixtures(fixtures_folder, [draft.id for draft in drafts if draft.id], problems)
     if problems:
         raise CorpusError(*problems)
-    return Corpus(tuple(sorted(cases.values(), key=lambda case: case.id)), references, reference_files)
+    cases = sorted((draft.case for draft in drafts if draft.case), key=lambda case: case.id)
+    return Corpus(tuple(cases), answers.templates, answers.files, unused + answers.unused)
 
 
 def find_cases(folder: Path) -> tuple[list[Path], list[str]]:
@@ -104,31 +105,58 @@ def find_cases(folder: Path) -> tuple[list[Path], list[str]]:
     problems: list[str] = []
     files = case_files(folder, problems)
     if not files and not problems:
-        raise CorpusError(f"The corpus is empty: {folder} holds no case (*.json).\n{_FIRST_CASE}")
+        raise _empty(folder)
     return files, problems
 
 
-def _read_cases(files: list[Path], problems: list[str]) -> tuple[dict[Path, Case], dict[str, Path]]:
-    """The valid cases by file, and the file of every id, whether its case is valid or not."""
-    cases: dict[Path, Case] = {}
+def _empty(folder: Path) -> CorpusError:
+    return CorpusError(f"The corpus is empty: {folder} holds no case (*.json).\n{_FIRST_CASE}")
+
+
+@dataclass
+class _Draft:
+    """A file of the corpus, as far as it could be read."""
+
+    file: Path
+    fields: dict[str, Any] = field(default_factory=dict)
+    case: Case | None = None
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def id(self) -> str | None:
+        case_id = self.case.id if self.case else self.fields.get("id")
+        return case_id if isinstance(case_id, str) else None
+
+    @property
+    def is_foreign(self) -> bool:
+        """It is JSON of some other purpose, such as package.json or a report."""
+        own = {*REQUIRED, "assertions", "context", "state", "hidden"}
+        return bool(self.fields) and own.isdisjoint(name.strip().lower() for name in self.fields)
+
+
+def _read(file: Path) -> _Draft:
+    draft = _Draft(file)
+    try:
+        draft.fields = read_fields(file)
+        if not is_blank(draft.fields):
+            draft.problems += _unfit_for_a_corpus(draft.fields)
+        draft.case = validate_case(draft.fields)
+    except CorpusError as error:
+        draft.problems += [problem.removeprefix(f"{file}: ") for problem in error.problems]
+    return draft
+
+
+def _find_duplicates(drafts: list[_Draft]) -> None:
     owners: dict[str, Path] = {}
-    for file in files:
-        try:
-            fields = read_fields(file)
-        except CorpusError as error:
-            problems += error.problems
-            continue
-        found = [] if is_blank(fields) else _unfit_for_a_corpus(fields)
-        case_id = fields.get("id")
-        try:
-            cases[file] = validate_case(fields)
-            case_id = cases[file].id
-        except CorpusError as error:
-            found += error.problems
-        if isinstance(case_id, str) and (first := owners.setdefault(case_id, file)) != file:
-            found.append(f"id: {case_id!r} is a duplicate: {first} has it too")
-        problems += [f"{file}: {problem}" for problem in dict.fromkeys(found)]
-    return cases, owners
+    for draft in drafts:
+        if draft.id and (first := owners.setdefault(draft.id, draft.file)) != draft.file:
+            draft.problems.append(f"id: {draft.id!r} is a duplicate: {first} has it too")
+
+
+def _lint(drafts: list[_Draft], scorer: Scorer) -> None:
+    cases = (draft.case or remains_of(draft.fields) for draft in drafts)
+    for draft, found in zip(drafts, scorer.problems(cases), strict=True):
+        draft.problems += found
 
 
 def _unfit_for_a_corpus(fields: dict[str, Any]) -> list[str]:
@@ -154,26 +182,3 @@ def _generated(files: list[Path]) -> list[str]:
         return []
     advice = f"{_WHY}. --allow-generated runs such cases as a demonstration, which is not evidence."
     return [*(f"{file}: author: a model wrote this case" for file in files), advice]
-
-
-def _match_fixtures(folder: Path, owners: dict[str, Path], problems: list[str], *, all_known: bool) -> dict[str, Path]:
-    """Each case's fixture: `<id>.html`, directly in the folder or in any subfolder."""
-    ids = {canonical(case_id): case_id for case_id in owners}
-    matched: dict[str, Path] = {}
-    strays = []
-    for file in fixture_files(folder, problems):
-        name = canonical(file.relative_to(folder).with_suffix("").as_posix())
-        case_id = ids.get(name) or ids.get(name.rpartition("/")[2])
-        if case_id is None:
-            strays.append(file)
-        elif (first := matched.setdefault(case_id, file)) != file:
-            problems.append(f"{file}: is a second fixture for {case_id!r}, after {first}. Keep one.")
-    if all_known and strays:
-        lacking = {case_id.lower(): case_id for case_id in owners if case_id not in matched}
-        # Guessing is slow, and a crowd of strays means a wrong folder rather than a slip of the pen.
-        candidates = list(lacking) if len(strays) <= 10 else []
-        for file in strays:
-            close = difflib.get_close_matches(file.stem.lower(), candidates, n=1)
-            advice = f"Did you mean {lacking[close[0]]}.html?" if close else "Remove it, or set --fixtures."
-            problems.append(f"{file}: this fixture matches no case, as none has the id {file.stem!r}. {advice}")
-    return matched

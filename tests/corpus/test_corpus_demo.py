@@ -37,8 +37,8 @@ def test_the_cases_are_marked_and_catch_every_wrong_answer_tried(scorer):
     corpus = load_corpus(demo.CASES, allow_generated=True, scorer=scorer)
     assert {case.author for case in corpus} == {"model"}
     check = check_corpus(corpus, scorer)
-    assert (check.findings, check.without_fixture) == ([], [])
-    assert check.tiers == dict.fromkeys(["T1", "T2", "T3", "T4", "T5"], 4)
+    assert (check.findings, list(corpus.references), corpus.unused) == ([], [case.id for case in corpus], [])
+    assert sorted(case.tier for case in corpus) == sorted(["T1", "T2", "T3", "T4", "T5"] * 4)
     assert check.mutants > 3 * len(corpus)
 
 

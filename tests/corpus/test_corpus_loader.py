@@ -49,18 +49,52 @@ def test_droppings_hidden_folders_and_a_saved_schema_are_skipped():
     assert len(load_corpus()) == 1
 
 
-def test_no_file_that_was_meant_as_a_case_or_fixture_is_skipped_in_silence():
-    write({"prompts/a.json": GREETING, "prompts/b.json.txt": "", "prompts/c.yaml": "", "fixtures/greeting.htm": ""})
+def test_no_file_that_was_meant_as_a_case_is_skipped_in_silence():
+    files = {"b.json.txt": GREETING, "b2": GREETING, "c.yaml": "prompt: Greet.\nassertions: []", "f.json": {}}
+    write({"prompts/a.json": GREETING, **{f"prompts/{name}": content for name, content in files.items()}})
     Path("prompts/d.json").symlink_to("gone.json")
     os.mkfifo("prompts/e.json")
-    named = [problem.partition(":")[0] for problem in problems()]
-    assert named == [
-        "prompts/b.json.txt",
-        "prompts/c.yaml",
-        "prompts/d.json",
-        "prompts/e.json",
-        "fixtures/greeting.htm",
-    ]
+    assert {Path(problem.partition(":")[0]).name for problem in problems()} == {*files, "d.json", "e.json"}
+
+
+def test_files_that_are_no_case_stop_nothing():
+    others = {"ideas.txt": "A prompt on tabs", "ci.yml": "on: push", "a.yaml": GREETING, "README.md": GREETING}
+    others["package.json"] = {"name": "cases", "author": "Ines"}
+    write({"prompts/a.json": GREETING, **{f"prompts/{name}": content for name, content in others.items()}})
+    corpus = load_corpus()
+    assert (len(corpus), corpus.unused) == (1, ["prompts/package.json: has none of a case's fields"])
+    Path("prompts/a.json").unlink()
+    Path("prompts/a.yaml").unlink()
+    assert "The corpus is empty" in problems()[0]
+
+
+BAD_PATTERN = {"type": "renders_matches", "value": "(a"}
+BAD_SELECTOR = {"type": "selector_count", "selector": "a[[", "count": 1}
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"contxt": {}, "assertions": [BAD_PATTERN]}, ["contxt: unknown", "assertions[0]: bad regular"]),
+        ({"assertions": [BAD_PATTERN | {"flag": "i"}]}, ["assertions[0].flag: unknown", "assertions[0]: bad regular"]),
+        ({"assertions": [3, BAD_SELECTOR]}, ["assertions[0]: an assertion is", "assertions[1]: bad selector"]),
+        ({"assertions": [BAD_SELECTOR | {"count": "x"}]}, ["assertions[0].count", "assertions[0]: bad selector"]),
+        (
+            {"assertions": [{"type": "after_clik", "selector": "a", "then": [BAD_PATTERN]}]},
+            ["assertions[0].type: Unknown", "assertions[0]: bad regular"],
+        ),
+        (
+            {"hidden": [[], {"asertions": [BAD_PATTERN]}]},
+            ["hidden[0]", "hidden[1].asertions", "hidden[1].assertions: is missing", "hidden[1].assertions[0]: bad"],
+        ),
+        ({"tier": "T9", "computed": {"n": "1 +"}}, ["tier: should", "computed.n: "]),
+        ({"context": None, "hidden": None, "contxt": {"m": 1}, "computed": {"n": "m"}}, ["contxt: unknown"]),
+    ],
+)
+def test_an_invalid_case_still_has_its_patterns_selectors_and_computeds_checked(scorer, changes, expected):
+    found = problems(write({"prompts/a.json": greeting(**changes)}), scorer=scorer)
+    assert len(found) == len(expected), found
+    assert all(line.startswith(f"prompts/a.json: {start}") for line, start in zip(found, expected, strict=True)), found
 
 
 def test_every_problem_is_listed_at_once_with_file_and_field(scorer):
@@ -134,10 +168,15 @@ def test_fixtures_lie_beside_the_corpus_unless_named(monkeypatch):
     assert load_corpus(".").references == {"greeting": "beside"}
 
 
-def test_a_fixture_without_a_case_is_refused_with_the_likely_name():
-    [problem] = problems(write({"prompts/a.json": GREETING, "fixtures/Greting.html": "x"}))
-    assert problem.startswith("fixtures/Greting.html: ")
-    assert "Did you mean greeting.html?" in problem
+def test_a_fixture_without_a_case_is_listed_with_the_likely_name():
+    corpus = load_corpus(
+        write({"prompts/a.json": GREETING, "fixtures/Greting.html": "x", "fixtures/greeting.htm": "x"})
+    )
+    assert corpus.references == {}
+    assert corpus.unused == [
+        "fixtures/greeting.htm: a fixture's name must end in .html",
+        "fixtures/Greting.html: no case has the id 'Greting'. Did you mean greeting.html?",
+    ]
 
 
 def test_two_fixtures_for_one_case_are_refused():

@@ -8,7 +8,7 @@ from typing import Literal
 import pytest
 from jsonschema import Draft202012Validator
 
-from bnevals_core import ActionAssertion, CorpusError, load_corpus, plugins
+from bnevals_core import ActionAssertion, Corpus, CorpusError, load_corpus, plugins
 from bnevals_core.corpus.blank import write_blank_case
 from bnevals_core.corpus.check import CorpusCheck, Finding, check_corpus
 from bnevals_core.corpus.findings import describe
@@ -19,7 +19,7 @@ from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 
 
 def test_a_new_case_is_refused_by_name_until_it_is_filled_in(tmp_path):
-    done = bn_evals("corpus", "new", "first", "--tier", "T3", cwd=tmp_path)
+    done = bn_evals("corpus", "new", "first", "--tier", "t3", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "prompts/first.json\n")
     path = tmp_path / "prompts/first.json"
     blank = json.loads(path.read_bytes())
@@ -149,11 +149,12 @@ def test_check_shows_a_survivor_as_a_diff_and_exits_1(tmp_path):
     assert "sound" not in done.stdout
 
 
-def test_check_lists_a_case_without_a_fixture_and_passes(tmp_path):
-    write_files(tmp_path, {"prompts/a.json": greeting(tier="T4")})
+def test_check_lists_a_case_without_a_fixture_and_a_fixture_without_a_case_and_passes(tmp_path):
+    write_files(tmp_path, {"prompts/a.json": greeting(tier="T4"), "fixtures/gone.html": "x"})
     done = bn_evals("corpus", "check", "--engine", "bundled", cwd=tmp_path)
     assert done.returncode == 0
     assert "passable:\n    greeting\n" in done.stdout
+    assert "Not used:\n    fixtures/gone.html: no case has" in done.stdout
     assert "T4    1/20" in done.stdout
     assert "T5    0/20" in done.stdout
 
@@ -167,7 +168,7 @@ def test_check_refuses_when_there_is_no_corpus(tmp_path):
 def test_a_diff_of_a_long_line_shows_the_change():
     fixture = "<i></i>" * 100 + "{{ name }}" + "<b></b>" * 100
     finding = Finding(id="a", kind="mutant", template=fixture.replace("{{ name }}", "Zoë"), detail="frozen")
-    lines = list(describe(CorpusCheck(findings=[finding], without_fixture=[], mutants=1, tiers={}), {"a": fixture}))
+    lines = list(describe(CorpusCheck(findings=[finding], mutants=1), Corpus((), {"a": fixture})))
     removed, added = lines[2:4]
     assert "{{ name }}" in removed
     assert "Zoë" in added
