@@ -23,7 +23,7 @@ _FAILED = 1
 @click.argument("folder", metavar="RUN", type=PATH)
 @click.option("--key", metavar="K", help="The public key that must have signed, or a file that holds it.")
 @click.option("--allow-unsigned", is_flag=True, help="Accept a run without a signature, if all else holds.")
-@click.option("--all", "show_all", is_flag=True, help="List every finding, not the first 20 of each kind.")
+@click.option("--all", "show_all", is_flag=True, help="List every finding, not only the first of each kind.")
 @scorer_options
 def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> None:
     """Check the signature of the run in the folder RUN, score every stored reply again and recompute the table.
@@ -40,10 +40,11 @@ def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> No
     if found.run:
         print_summary(found.run)
         click.echo()
-    for title, findings in (("Does not hold", found.faults), ("Not checked", found.gaps), ("Notes", found.notes)):
+    sections = ("Does not hold", found.faults, 20), ("Not checked", found.gaps, 20), ("Notes", found.notes, 5)
+    for title, findings, shown in sections:
         if findings:
             click.secho(title, bold=True)
-            lines = abridged(findings, None) if show_all else abridged(findings)
+            lines = abridged(findings, None if show_all else shown)
             click.echo("".join(f"  {line}\n" for line in lines))
     click.echo("\n".join(_conclusion(found, has_key=key is not None)))
     if not found.verified:

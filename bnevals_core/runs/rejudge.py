@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
 from bnevals_core.corpus.case import Case
+from bnevals_core.corpus.needs import require_assertion_types
 from bnevals_core.corpus.reading import validate_case
 from bnevals_core.errors import CorpusError
 from bnevals_core.runs.blocking import wait_for
@@ -12,15 +13,25 @@ from bnevals_core.runs.records import Result
 from bnevals_core.scoring.scorer import Scorer
 
 
-def stored_cases(stored: Mapping[str, dict[str, Any]]) -> tuple[dict[str, Case], list[tuple[str, str]]]:
-    """A run's own cases by id, and (id, problem) for any that cannot be used here, as for want of a plugin."""
+def stored_cases(stored: Mapping[str, dict[str, Any]]) -> dict[str, Case]:
+    """A run's own cases by id. Raises `RefusedError` if any cannot be used here, as for want of a plugin."""
+    require_assertion_types(stored.values())
     cases, problems = {}, []
     for case_id, fields in stored.items():
         try:
             cases[case_id] = validate_case(fields)
         except CorpusError as error:
-            problems += [(case_id, problem) for problem in error.problems]
-    return cases, problems
+            problems += [f"The run's case {case_id!r}: {problem}" for problem in error.problems]
+    if problems:
+        raise CorpusError(*problems)
+    return cases
+
+
+def require_sound(cases: Mapping[str, Case], scorer: Scorer) -> None:
+    """Refuse a run's own cases if this release finds faults in them that only the sandbox can see."""
+    found = zip(cases, scorer.problems(cases.values()), strict=True)
+    if problems := [f"The run's case {case_id!r}: {problem}" for case_id, its in found for problem in its]:
+        raise CorpusError(*problems)
 
 
 def for_each(results: Iterable[Result], work: Callable[[Result], Awaitable[None]], scorer: Scorer) -> None:

@@ -13,11 +13,12 @@ from bnevals_core.errors import CorpusError, EngineError, RefusedError
 from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.isolation.backend import Isolation
 from bnevals_core.reports.wording import engine_name
+from bnevals_core.runs.checks.findings import Slot
 from bnevals_core.runs.copies import load_source, place_problems, store
 from bnevals_core.runs.judge import judge
 from bnevals_core.runs.questions import ARM_NAMES, corpus_digest
 from bnevals_core.runs.records import Manifest, Result, Run
-from bnevals_core.runs.rejudge import for_each, other_tool_answer, stored_cases
+from bnevals_core.runs.rejudge import for_each, other_tool_answer, require_sound, stored_cases
 from bnevals_core.scoring.scorer import Scorer
 
 _NEW = "Not answered: the case is new since the models were asked."
@@ -86,11 +87,8 @@ def _refuse_stand_in(manifest: Manifest, scorer: Scorer) -> None:
 
 
 def _own_corpus(run: Run, scorer: Scorer) -> Corpus:
-    cases, problems = stored_cases(run.cases)
-    for case_id, found in zip(cases, scorer.problems(cases.values()), strict=True):
-        problems += [(case_id, problem) for problem in found]
-    if problems:
-        raise CorpusError(*(f"{run.folder}, case {case_id}: {problem}" for case_id, problem in problems))
+    cases = stored_cases(run.cases)
+    require_sound(cases, scorer)
     return Corpus(tuple(cases.values()))
 
 
@@ -125,17 +123,13 @@ def _manifest(before: Run, corpus: Corpus, digest: str, scorer: Scorer) -> Manif
     )
 
 
-def _key(result: Result) -> tuple[str, bool, str, int]:
-    return result.model, result.tools, result.id, result.sample
-
-
 def _carried_over(before: Run, manifest: Manifest, prompts: dict[str, dict[str, str]]) -> Iterator[Result]:
     """The new run's results, not yet judged. A reply answers only the very words that it was asked."""
-    held = {_key(result): result for result in before.results}
+    held = {Slot.of(result): result for result in before.results}
     for model, tools, case_id, sample in product(
         manifest.models, manifest.arms, manifest.asked_ids, range(manifest.samples)
     ):
-        old, prompt = held.get((model.label, tools, case_id, sample)), prompts[case_id][ARM_NAMES[tools]]
+        old, prompt = held.get(Slot(model.label, tools, case_id, sample)), prompts[case_id][ARM_NAMES[tools]]
         if old and old.prompt == prompt:
             yield old
         else:
@@ -145,10 +139,10 @@ def _carried_over(before: Run, manifest: Manifest, prompts: dict[str, dict[str, 
 
 def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
     cases = {case.id: case for case in corpus}
-    data = {case.id: case.model_dump() for case in corpus}
+    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
     manifest = _manifest(before, corpus, corpus_digest(data), scorer)
     prompts = prompts_for(manifest, cases, scorer)
-    results = {_key(result): result for result in _carried_over(before, manifest, prompts)}
+    results = {Slot.of(result): result for result in _carried_over(before, manifest, prompts)}
     answered = [result for result in results.values() if result.exchanges]
     # A shard may hold no case at all, and is still needed to merge the others.
     if before.results and not answered:
@@ -157,7 +151,7 @@ def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
 
     async def again(result: Result) -> None:
         nonlocal other_tool_answers
-        results[_key(result)] = await judge(result, cases[result.id], manifest, scorer)
+        results[Slot.of(result)] = await judge(result, cases[result.id], manifest, scorer)
         if manifest.tools_engine and await other_tool_answer(result, scorer):
             other_tool_answers += 1
 
@@ -167,9 +161,9 @@ def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
     return Rescoring(
         before=before,
         after=Run(manifest, data, list(results.values())),
-        flips=[(old, results[_key(old)]) for old in answered if old.outcome != results[_key(old)].outcome],
+        flips=[(old, results[Slot.of(old)]) for old in answered if old.outcome != results[Slot.of(old)].outcome],
         added=[case_id for case_id in manifest.asked_ids if case_id not in asked_before],
         removed=[case_id for case_id in before.manifest.asked_ids if case_id not in cases],
-        reworded=list(dict.fromkeys(old.id for old in kept if old.prompt != results[_key(old)].prompt)),
+        reworded=list(dict.fromkeys(old.id for old in kept if old.prompt != results[Slot.of(old)].prompt)),
         other_tool_answers=other_tool_answers,
     )

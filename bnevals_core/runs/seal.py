@@ -4,16 +4,14 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from math import isclose
 from pathlib import Path
 from typing import Any
 
 from bnevals_core.errors import RefusedError
 from bnevals_core.files import digest, to_json, write_atomically
-from bnevals_core.reports.wording import arm_name
 from bnevals_core.runs.checks.contents import Contents, read_contents, require_run
-from bnevals_core.runs.checks.files import false_reports, report_format
 from bnevals_core.runs.checks.findings import Finding, Findings, Slot, abridged
+from bnevals_core.runs.checks.reports import false_report, is_same, report_format, unlike_reports
 from bnevals_core.runs.copies import within
 from bnevals_core.runs.folder import MANIFEST, SIGNATURE, locked
 from bnevals_core.runs.journal import check_format
@@ -85,7 +83,9 @@ def _unfit(folder: Path, contents: Contents, found: Findings, allow_errors: bool
             "earlier commands: `bn-evals rescore` makes a copy without them."
         )
         return [f"{folder} would not verify:", *abridged(found.faults, 5), advice]
-    problems = abridged(false_reports(contents.files, contents.run))
+    if contents.refusal:
+        return list(contents.refusal.problems)
+    problems = abridged([false_report(name) for name in unlike_reports(contents.files, contents.run)])
     if found.gaps and not allow_errors:
         advice = "The command that began the run asks for those again. --allow-errors signs it as it is."
         problems += [f"{folder} is incomplete:", *abridged(found.gaps, 5), advice]
@@ -105,7 +105,7 @@ def _laid_out(seal: dict[str, Any]) -> str:
 
 
 def _signed_files(contents: Contents) -> dict[str, str]:
-    return {name: its for name, its in contents.files.items() if name != SIGNATURE}
+    return {name: file.digest for name, file in contents.files.items() if name != SIGNATURE}
 
 
 def _fields(manifest: Manifest) -> dict[str, str]:
@@ -124,7 +124,11 @@ def _results(contents: Contents) -> dict[Slot, tuple[str, str]]:
 
 def _totals(run: Run) -> dict[str, Figures]:
     summary = summarize(run)
-    rates = {arm_name(arm.model, arm.tools): {name: getattr(arm, name) for name in _RATES} for arm in summary.runs}
+    # These keys are signed, so they must not follow the wording of reports.
+    rates = {
+        f"{arm.model} {'with' if arm.tools else 'without'} tools": {name: getattr(arm, name) for name in _RATES}
+        for arm in summary.runs
+    }
     return rates | {f"{delta.model} lift": {name: getattr(delta, name) for name in _LIFT} for delta in summary.deltas}
 
 
@@ -184,14 +188,8 @@ def false_totals(seal: Seal, run: Run) -> Iterator[Finding]:
     totals = _totals(run)
     for row in {**seal.totals, **totals}:
         signed, true = seal.totals.get(row, {}), totals.get(row, {})
-        wrong = [name for name in {**signed, **true} if not _is_same(signed.get(name), true.get(name))]
+        # A figure that a later release adds was never claimed.
+        wrong = [name for name in signed or true if not is_same(signed.get(name), true.get(name))]
         if wrong:
             detail = "; ".join(f"{name} is {true.get(name)}, signed as {signed.get(name)}" for name in wrong[:3])
             yield Finding(row, "the signed total is not what the replies give", detail)
-
-
-def _is_same(signed: object, true: object) -> bool:
-    # The last digit of an interval depends on the machine's maths library.
-    if isinstance(signed, float) and isinstance(true, float):
-        return isclose(signed, true, abs_tol=1e-9)
-    return signed == true

@@ -12,12 +12,14 @@ from bnevals_core.isolation.backend import Isolation
 from bnevals_core.isolation.identity import EngineInfo
 from bnevals_core.reports.wording import counted, engine_name, listed, one_line
 from bnevals_core.runs.checks.contents import Contents, read_contents, require_run
-from bnevals_core.runs.checks.files import RUN_FILES, false_reports, report_format
+from bnevals_core.runs.checks.files import RUN_FILES
 from bnevals_core.runs.checks.findings import Finding, Findings
-from bnevals_core.runs.checks.scores import check_prompts, check_scores, wording
+from bnevals_core.runs.checks.reports import check_reports, report_format
+from bnevals_core.runs.checks.scores import check_prompts, check_scores
 from bnevals_core.runs.copies import within
 from bnevals_core.runs.folder import MANIFEST, SIGNATURE
 from bnevals_core.runs.records import Run
+from bnevals_core.runs.rejudge import require_sound
 from bnevals_core.runs.seal import changes, false_totals, read_seal
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.signing import fingerprint, read_public_key
@@ -55,7 +57,7 @@ def verify(
     """Check the run in `folder`, and that it was signed by `key`: a public key, or a file that holds one.
 
     Nothing is written to the folder, and no engine is installed or loaded on its word. Raises `RefusedError` if the
-    run needs another `engine`, or there is no sandbox, unless a fault is plain without them.
+    run needs another `engine` or a plugin, or there is no sandbox, unless a fault is plain without them.
     """
     path = Path(folder)
     require_run(path)
@@ -76,6 +78,8 @@ def verify(
 
     run = None
     try:
+        if contents.refusal:
+            raise contents.refusal
         if contents.run:
             with Scorer(sandbox, isolation, engine or _default_engine(path, contents.run)) as scorer:
                 run = _score_again(contents, scorer, found)
@@ -86,7 +90,8 @@ def verify(
     if seal and run:
         found.faults += false_totals(seal, run)
     if contents.run and not found.faults:
-        wording(contents.run.manifest, found).extend(false_reports(contents.files, contents.run))
+        added = contents.files.keys() - seal.files.keys() if seal else ()
+        check_reports(contents.files, contents.run, added, found)
     found.notes += _notes(contents, path, key)
 
     run = None if found.faults else run
@@ -115,7 +120,8 @@ def _score_again(contents: Contents, scorer: Scorer, found: Findings) -> Run | N
         found.faults.append(Finding(f"{MANIFEST}, engine", problem, engine_name(ours)))
     elif ours.name == "bundled" != manifest.engine.name:
         found.notes.append(Finding(f"{MANIFEST}, engine", "is a copy of the bundled stand-in, not BaseNative's code"))
-    wording(manifest, found).extend(check_prompts(contents.setup, contents.cases, scorer))
+    require_sound(contents.cases, scorer)
+    check_prompts(contents.setup, contents.cases, scorer, found)
     return check_scores(contents.run, contents.cases, scorer, found)
 
 
@@ -145,7 +151,7 @@ def _notes(contents: Contents, folder: Path, key: str | os.PathLike[str] | None)
     if manifest := contents.manifest:
         if manifest.version != __version__:
             detail = f"{manifest.version}; this is {__version__}"
-            notes.append(Finding("the run", "is from another version of bn-evals, which can check its wording", detail))
+            notes.append(Finding("the run", "is from another version of bn-evals", detail))
         if manifest.tools_engine:
             problem = "came from an engine that the run was rescored from, and were not made again"
             notes.append(Finding("the tool answers", problem, engine_name(manifest.tools_engine)))

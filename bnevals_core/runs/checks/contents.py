@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bnevals_core.corpus.case import Case
 from bnevals_core.errors import RefusedError
-from bnevals_core.runs.checks.files import RUN_FILES, hash_files
+from bnevals_core.runs.checks.files import RUN_FILES, File, hash_files
 from bnevals_core.runs.checks.findings import Finding, Findings
 from bnevals_core.runs.checks.lines import Reading, read_lines
 from bnevals_core.runs.checks.setup import inconsistent, unusable
@@ -19,11 +19,13 @@ from bnevals_core.runs.rejudge import stored_cases
 class Contents:
     """As much of a folder as could be read. What is None here is among the faults."""
 
-    files: dict[str, str]
-    """The digest of each, by its relative path."""
+    files: dict[str, File]
+    """By their relative paths."""
     manifest: Manifest | None = None
     setup: Setup | None = None
     cases: dict[str, Case] = field(default_factory=dict)
+    refusal: RefusedError | None = None
+    """Why the cases cannot be used here, as for want of a plugin. That is no fault of the folder's."""
     journal: Reading | None = None
     run: Run | None = None
 
@@ -62,6 +64,8 @@ def _read_setup(folder: Path, contents: Contents, faults: list[Finding]) -> None
         why = str(error).removeprefix(f"{folder} ")
         faults.append(Finding(CASES if contents.manifest else MANIFEST, "cannot be used", why))
         return
-    contents.cases, problems = stored_cases(contents.setup.cases)
-    faults += [Finding(f"case {case_id}", "cannot be scored here", problem) for case_id, problem in problems]
+    try:
+        contents.cases = stored_cases(contents.setup.cases)
+    except RefusedError as error:
+        contents.refusal = error
     faults += inconsistent(contents.setup, contents.cases)

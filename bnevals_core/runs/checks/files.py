@@ -1,17 +1,15 @@
-"""Lists and hashes a folder's files without following a link, and compares its reports with the run."""
+"""Lists and hashes a folder's files without following a link."""
 
 import hashlib
 import io
 import stat
 from collections import deque
-from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from bnevals_core.corpus.folders import canonical
-from bnevals_core.reports.output import FORMATS, render_report
 from bnevals_core.runs.checks.findings import Finding
 from bnevals_core.runs.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
-from bnevals_core.runs.records import Run
 
 RUN_FILES = (MANIFEST, CASES, JOURNAL)
 MIB = 2**20
@@ -24,9 +22,16 @@ _LIMITS = {MANIFEST: 32 * MIB, CASES: 256 * MIB, SIGNATURE: 256 * MIB}
 _LITTER = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
 
-def hash_files(folder: Path, faults: list[Finding]) -> dict[str, str]:
-    """The digest of each file by its relative path. Only these may be opened: the rest are faults, or hidden."""
-    files: dict[str, str] = {}
+class File(NamedTuple):
+    """An ordinary file of the folder."""
+
+    path: Path
+    digest: str
+
+
+def hash_files(folder: Path, faults: list[Finding]) -> dict[str, File]:
+    """Each file by its relative path. Only these may be opened: the rest are faults, or hidden."""
+    files: dict[str, File] = {}
     waiting, entries, room = deque([folder]), 0, _MOST_BYTES
     while waiting:
         for path in sorted(waiting.popleft().iterdir()):
@@ -46,34 +51,14 @@ def hash_files(folder: Path, faults: list[Finding]) -> dict[str, str]:
                 faults.append(Finding(name, "is the name of two files"))
             else:
                 room -= status.st_size
-                files[name] = _digest(path.open("rb"))
+                files[name] = File(path, digest_of(path.open("rb")))
     return files
 
 
-def _digest(file: BinaryIO) -> str:
+def digest_of(file: BinaryIO) -> str:
     """SHA-256, with every line ending read as a line feed, since a git checkout may change them."""
     total = hashlib.sha256()
     with io.TextIOWrapper(file, encoding="latin-1") as text:
         while piece := text.read(MIB):
             total.update(piece.encode("latin-1"))
     return total.hexdigest()
-
-
-def report_format(name: str) -> str | None:
-    """The format of the report that a file of this name must be. Going by its content would let a forger choose."""
-    path = PurePosixPath(name)
-    ending = path.suffix.lower().removeprefix(".")
-    is_other = name in (*RUN_FILES, SIGNATURE) or path.name.lower() in ("readme.md", "license.md")
-    return ending if ending in FORMATS and not is_other else None
-
-
-def false_reports(files: dict[str, str], run: Run) -> list[Finding]:
-    """The reports that are not as `run` gives them."""
-    formats = {name: format for name in files if (format := report_format(name))}
-    true = {
-        format: _digest(io.BytesIO(render_report(run, format).encode("utf-8", "backslashreplace")))
-        for format in set(formats.values())
-    }
-    problem = "is not the report that this run gives"
-    advice = "`bn-evals report` rebuilds one; other text belongs in README.md"
-    return [Finding(name, problem, advice) for name, format in formats.items() if files[name] != true[format]]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from bnevals_core.inert import excerpt
 from bnevals_core.reports.wording import arm_name, one_line
+from bnevals_core.runs.questions import Question
+from bnevals_core.runs.records import Result
 
 
 class Slot(NamedTuple):
@@ -14,6 +16,10 @@ class Slot(NamedTuple):
     tools: bool
     id: str
     sample: int
+
+    @classmethod
+    def of(cls, held: Question | Result) -> "Slot":
+        return cls(held.model, held.tools, held.id, held.sample)
 
     def __str__(self) -> str:
         return f"{arm_name(excerpt(self.model), self.tools)}, case {excerpt(self.id)}, sample {self.sample}"

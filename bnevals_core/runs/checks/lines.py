@@ -61,23 +61,18 @@ def read_lines(path: Path, setup: Setup | None, found: Findings) -> Reading:
             continue
         # One model may go by two labels in turn: with --base-url, and as MODEL@URL.
         is_relabelled = slot.model not in labels and _bare(slot.model) == _bare(question.model)
-        if slot[1:] != slot_of(question)[1:] or not (slot.model == question.model or is_relabelled):
-            found.faults.append(Finding(slot_of(question), "has a record that is marked as another's", str(slot)))
+        if slot[1:] != Slot.of(question)[1:] or not (slot.model == question.model or is_relabelled):
+            found.faults.append(Finding(Slot.of(question), "has a record that is marked as another's", str(slot)))
         thread = reading.history.thread(question)
         if isinstance(line, ErrorLine) and line.discard and thread.exchanges:
             where = found.gaps if labels[question.model].digest else found.faults
-            where.append(Finding(slot_of(question), "had a reply that was discarded", line.error))
+            where.append(Finding(Slot.of(question), "had a reply that was discarded", line.error))
         if problem := _out_of_turn(line, thread, tools if question.tools else []):
-            found.faults.append(Finding(slot_of(question), problem))
+            found.faults.append(Finding(Slot.of(question), problem))
         reading.history.add(request, line)
     if setup:
         _account(list(questions.values()), reading.history, strays, found)
     return reading
-
-
-def slot_of(question: Question) -> Slot:
-    """Where a question's result stands."""
-    return Slot(question.model, question.tools, question.id, question.sample)
 
 
 def _bare(label: str) -> str:
@@ -140,7 +135,7 @@ def _account(questions: list[Question], history: History, strays: dict[Slot, Non
     """Every question needs an ending, and every record a question."""
     slots = set()
     for question in questions:
-        slots.add(slot := slot_of(question))
+        slots.add(slot := Slot.of(question))
         thread = history.thread(question)
         if isinstance(thread.ending, ErrorLine):
             found.gaps.append(Finding(slot, "is an error, so it is left out of the rates", thread.ending.error))

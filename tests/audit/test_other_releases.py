@@ -1,0 +1,135 @@
+"""An honest run verifies under a release that words things otherwise. An edited figure does not, in any wording."""
+
+import pytest
+
+from bnevals_core import plugins, sign, verify
+from bnevals_core.generation import prompt
+from bnevals_core.reports import notices, outline, page, tables, wording
+from bnevals_core.runs.checks import figures
+from support.published import Forger, command, named
+
+REPORTS = [f"results.{ending}" for ending in ("csv", "html", "json", "md", "xml")]
+FAILURE = ("openaiCompatible:m", False, "c01", 1)
+
+
+@pytest.fixture
+def reworded(monkeypatch):
+    """A release with other notices, headings, words for the arms and colours, a new column and its tables reversed."""
+    asset, rates, every = page._asset, tables._rates, tables.tables
+
+    def with_a_new_column(*arguments):
+        table = rates(*arguments)
+        columns = [table.columns[0], tables.Column("Rank", str), *table.columns[1:]]
+        return tables.Table("Scores", columns, [[row[0], tables.Cell("7"), *row[1:]] for row in table.rows], ["New."])
+
+    monkeypatch.setattr(notices, "stand_in", lambda has_lift: notices.Notice("stand-in", "Beware", "Of 4 tools."))
+    monkeypatch.setattr(page, "_asset", lambda name: asset(name).replace("0.75rem", "1rem").replace("b>", "em>"))
+    monkeypatch.setattr(tables, "_rates", with_a_new_column)
+    monkeypatch.setattr(outline, "tables", lambda *arguments: dict(reversed(every(*arguments).items())))
+    monkeypatch.setattr(wording, "percent", lambda share: "n/a" if share is None else f"{share:.2%}")
+    monkeypatch.setattr(wording, "arm_word", lambda tools: "given" if tools else "denied")
+    monkeypatch.setattr(figures, "arm_word", wording.arm_word)
+
+
+def replace(path, old, new):
+    text = path.read_bytes().decode("utf-8")
+    assert old in text
+    path.write_bytes(text.replace(old, new, 1).encode("utf-8"))
+
+
+def test_reports_in_other_words_and_style_verify(copy, original, reworded):
+    found = verify(copy, original.public)
+    assert (found.faults, found.gaps) == ([], [])
+    assert sorted(note.subject for note in found.notes) == REPORTS
+
+
+@pytest.mark.parametrize("release", ["same", "reworded"])
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("results.md", "| 4/8 |", "| 5/8 |"),
+        ("results.md", "| inconclusive |", "| helps |"),
+        ("results.md", "## Pass rate\n", "## Pass rate\n\n| anthropic:famous | 12.5% |\n"),
+        ("results.html", "<b>50.0%</b>", "<b>100.0%</b>"),
+        ("results.html", '"verdict">inconclusive', '"verdict">helps'),
+        ("results.html", '"marks":[["assertions"', '"marks":[["pass"'),
+        ("results.json", '"passed": 4', '"passed": 5'),
+        ("results.json", '"outcome":"fail"', '"outcome":"pass"'),
+        ("results.csv", ",fail,", ",pass,"),
+        ("results.xml", 'failures="4"', 'failures="0"'),
+        ("results.xml", "<testsuites", '<!DOCTYPE a [<!ENTITY b "c">]><testsuites'),
+    ],
+)
+def test_an_edited_figure_or_verdict_in_a_report_is_a_fault(copy, original, request, release, name, old, new):
+    replace(copy / name, old, new)
+    Forger(copy).sign_again(original.forger)
+    if release == "reworded":
+        request.getfixturevalue("reworded")
+    assert [fault.subject for fault in verify(copy).faults] == [name]
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_what_only_has_a_reports_name_is_a_fault(copy, original, name):
+    (copy / name).write_text('{"winner": "m"}\n', "utf-8")
+    Forger(copy).sign_again(original.forger)
+    assert [fault.subject for fault in verify(copy).faults] == [name]
+
+
+def test_figures_in_another_order_are_neither_verified_nor_called_forged(copy, original):
+    replace(copy / "results.md", "| 50.0% | 100.0% |", "| 100.0% | 50.0% |")
+    Forger(copy).sign_again(original.forger)
+    done = command("verify", copy)
+    assert (done.returncode, "results.md: has the run's figures in another order" in done.stdout) == (3, True)
+
+
+def test_words_added_after_signing_are_not_verified_or_signed(copy, original):
+    (copy / "late.md").write_text((copy / "results.md").read_text("utf-8") + "\nBuy m.\n", "utf-8")
+    found = verify(copy, original.public)
+    assert (found.faults, [gap.subject for gap in found.gaps]) == ([], ["late.md"])
+    assert command("sign", copy, "--key", original.key).returncode == 2
+
+
+def without_reports(folder):
+    for name in REPORTS:
+        (folder / name).unlink()
+    return Forger(folder)
+
+
+def test_a_reason_in_other_words_verifies(copy, original):
+    def reword(line):
+        line["score"]["reason"] = "It was wrong."
+        for part in line["score"].get("diagnostics", []):
+            part["message"] = "No."
+
+    without_reports(copy).edit_line(FAILURE, "score", reword)
+    sign(copy, original.key)
+    done = command("verify", copy, "--key", original.public)
+    assert (done.returncode, f"{named(FAILURE)}: has the same verdict here" in done.stdout) == (0, True)
+
+
+def test_a_verdict_on_one_assertion_is_more_than_words(copy, original):
+    passing = (*FAILURE[:2], "c02", 0)
+    without_reports(copy).edit_line(passing, "score", lambda line: line["score"]["assertions"][0].update(passed=False))
+    sign(copy, original.key)
+    assert [(fault.subject, fault.detail) for fault in verify(copy).faults] == [(passing, "assertions")]
+
+
+def test_a_release_that_frames_its_prompts_otherwise_cannot_check_them(copy, monkeypatch):
+    monkeypatch.setattr(prompt, "_TASK", "Compose a BaseNative template.")
+    found = verify(copy)
+    assert (found.faults, [gap.subject for gap in found.gaps]) == ([], [f"case c0{number}" for number in range(4)])
+
+
+@pytest.mark.parametrize("arguments", [["verify", "copy"], ["sign", "copy"], ["rescore", "copy"], ["demo"]])
+def test_an_absent_assertion_plugin_is_refused_in_one_line(copy, original, monkeypatch, arguments):
+    claims = {key: owners for key, owners in plugins.claims().items() if not key[1].startswith(("selector", "render"))}
+    monkeypatch.setattr(plugins, "claims", lambda: claims)
+    done = command(*arguments, *(["--key", original.key] if "sign" in arguments else []))
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, done.stdout, "selector_text" in line) == (2, "", True)
+
+
+def test_an_edit_is_still_a_fault_when_a_plugin_is_absent(copy):
+    Forger(copy).edit("cases.json", lambda data: data["cases"]["c01"]["assertions"][0].update(type="unheard_of"))
+    done = command("verify", copy)
+    assert (done.returncode, "case c01: the case was edited" in done.stdout) == (1, True)
