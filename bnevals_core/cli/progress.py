@@ -83,13 +83,15 @@ class Bars(Lines):
         from rich import console, progress
 
         super().started(folder, total, reused)
+        # The terminal echoes ^C after the last bar. If that wrapped, the first bar would be left on the screen.
+        width = max(1, console.Console(stderr=True).width - 3)
         self._bars = bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
             progress.TextColumn("{task.fields[tally]}"),
             progress.TimeRemainingColumn(),
-            console=console.Console(stderr=True),
+            console=console.Console(stderr=True, width=width),
             transient=True,
             redirect_stdout=False,
             refresh_per_second=5,

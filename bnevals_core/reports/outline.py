@@ -79,4 +79,4 @@ def _provenance(manifest: Manifest) -> dict[str, str]:
 
 
 def _is_setting(name: str, value: object) -> bool:
-    return isinstance(value, int | float) or (isinstance(value, str) and name != "folder" and "/" not in value)
+    return name not in ("folder", "keyless") and isinstance(value, int | float | str) and "/" not in str(value)
