@@ -76,7 +76,7 @@ def _run(plan: Plan, scorer: Scorer | None) -> Run:
             return run(plan, scorer=scorer, progress=progress)
     except KeyboardInterrupt:
         if progress.folder:
-            say(f"What was answered is in {progress.folder}. The same command goes on from there.")
+            say(f"What was answered is in {progress.folder}.\nThe same command goes on from there.")
         raise
     finally:
         if scorer:
@@ -87,6 +87,7 @@ def _run(plan: Plan, scorer: Scorer | None) -> Run:
 def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
     from bnevals_core.cli.progress import say
     from bnevals_core.reports.terminal import print_summary
+    from bnevals_core.reports.wording import arm_name
     from bnevals_core.runs.summary import summarize
 
     print_summary(run)
@@ -100,7 +101,7 @@ def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
     if min_pass_rate is not None:
         short = [arm for arm in summarize(run).runs if arm.scored and arm.passed / arm.scored < min_pass_rate]
         for arm in short:
-            which = f"{arm.model} {'with' if arm.tools else 'without'} tools"
+            which = arm_name(arm.model, arm.tools)
             say(f"{which} passed {arm.passed} of {arm.scored}, under --min-pass-rate {min_pass_rate:g}.")
         if short:
             sys.exit(_GATE_FAILED)

@@ -26,7 +26,7 @@ class Fixtures:
 
 def read_fixtures(folder: Path, case_ids: Collection[str], problems: list[str]) -> Fixtures:
     """Each case's `<id>.html`, directly in the folder or in any subfolder. What is amiss is added to `problems`."""
-    ids = {canonical(case_id): case_id for case_id in case_ids}
+    ids = {canonical(case_id).strip(): case_id for case_id in case_ids}
     found, strays = Fixtures(), []
     for file in fixture_files(folder, problems):
         name = canonical(file.relative_to(folder).with_suffix("").as_posix())

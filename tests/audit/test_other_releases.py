@@ -1,11 +1,17 @@
 """An honest run verifies under a release that words things otherwise. An edited figure does not, in any wording."""
 
+from pathlib import Path
+
 import pytest
 
 from bnevals_core import plugins, sign, verify
 from bnevals_core.generation import prompt
 from bnevals_core.reports import notices, outline, page, tables, wording
 from bnevals_core.runs.checks import figures
+from bnevals_core.runs.checks.contents import read_contents
+from bnevals_core.runs.checks.findings import Findings
+from bnevals_core.runs.checks.reports import check_reports
+from bnevals_core.runs.seal import changes, false_totals, read_seal
 from support.published import Forger, command, named
 
 REPORTS = [f"results.{ending}" for ending in ("csv", "html", "json", "md", "xml")]
@@ -35,6 +41,17 @@ def replace(path, old, new):
     text = path.read_bytes().decode("utf-8")
     assert old in text
     path.write_bytes(text.replace(old, new, 1).encode("utf-8"))
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_what_a_release_published_still_holds(release):
+    """All that `verify` checks but for the scores, which need that release's engine."""
+    folder, found = Path(__file__).parents[1] / "data/published" / release, Findings()
+    contents = read_contents(folder, found)
+    seal, is_valid = read_seal(folder, found.faults)
+    check_reports(contents.files, contents.run, (), found)
+    assert (is_valid, contents.refusal, found.faults, found.gaps) == (True, None, [], [])
+    assert [*changes(seal, contents), *false_totals(seal, contents.run)] == []
 
 
 def test_reports_in_other_words_and_style_verify(copy, original, reworded):

@@ -151,6 +151,7 @@ def test_one_model_written_case_needs_permission_and_marks_the_corpus(author):
         ("a.b", "a.b.html"),
         ("a", "T1/a.HTML"),
         ("forms/a", "forms/a.html"),
+        (" a ", "a.html"),
         ("café", unicodedata.normalize("NFD", "café.html")),
     ],
 )
