@@ -22,6 +22,8 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|quota_exceeded|(\w+_)?(spend|usage)_limit_(exceeded|reached)"
 )
+# A gateway's own 404 can quote the path, which holds "/models".
+_NO_SUCH_MODEL = re.compile(r"not_found_error|NOT_FOUND|(?<!/)[Mm]odel")
 
 
 class Envelope(Value):
@@ -69,6 +71,13 @@ class Reply:
     def failed(self) -> bool:
         """Whether it is an error. Some servers send those with status 200."""
         return not 200 <= self.status < 300 or bool(self.data.get("error"))
+
+    @property
+    def unserved(self) -> bool:
+        """Whether the server lacks this look-up altogether, as gateways do, rather than what was looked up."""
+        if self.status == 404:
+            return not _NO_SUCH_MODEL.search(json.dumps(self._error))
+        return self.status in (405, 501) or (self.status == 200 and self.content.strip() == b"{}")
 
     def complains_of(self, pattern: str) -> bool:
         """Whether it is an error whose body matches a regular expression, in any case."""

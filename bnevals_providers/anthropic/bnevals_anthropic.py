@@ -48,8 +48,8 @@ class AnthropicOptions(ProviderOptions):
 
 
 class Listed(Envelope):
-    id: str
-    lifecycle: str = "active"
+    id: str | None = None
+    lifecycle: str | None = None
     max_tokens: int | None = None
     capabilities: dict[str, Any] | None = None
 
@@ -63,22 +63,23 @@ class Block(Envelope):
 
 
 class Tokens(Envelope):
-    input_tokens: int
-    output_tokens: int
+    input_tokens: int = 0
+    output_tokens: int = 0
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
 
 
 class Message(Envelope):
-    model: str
+    model: str | None = None
     content: list[Block]
     stop_reason: str | None
-    usage: Tokens
+    usage: Tokens | None = None
 
 
 class Anthropic(HttpProvider):
     name = "anthropic"
     key_name = "ANTHROPIC_API_KEY"
+    needs_key = True
     Options = AnthropicOptions
     options: AnthropicOptions
 
@@ -87,12 +88,12 @@ class Anthropic(HttpProvider):
 
         retrieve = self._client.models.with_raw_response.retrieve
         reply = await self.call_sdk(anthropic, retrieve, {"model_id": self.model}, lookup=True)
-        if reply.status == 404:
+        if reply.status == 404 and not reply.unserved:
             raise reply.error(f"This key has no model called {self.model!r}.")
-        listed = reply.read(Listed)
+        listed = Listed() if reply.unserved else reply.read(Listed)
         if problems := list(self._problems(listed)):
             raise ModelUnavailableError(" ".join(problems))
-        return ModelInfo(details={"id": listed.id, "lifecycle": listed.lifecycle})
+        return ModelInfo(details=listed.model_dump(include={"id", "lifecycle"}, exclude_none=True))
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
         import anthropic
@@ -114,7 +115,7 @@ class Anthropic(HttpProvider):
         if reply.complains_of("enforced_spend_limit_reached|credit balance|(usage|spend) limit"):
             raise reply.error(kind=ModelUnavailableError)
         message = reply.read(Message)
-        stop, tokens = STOPS.get(message.stop_reason, "unknown"), message.usage
+        stop, tokens = STOPS.get(message.stop_reason, "unknown"), message.usage or Tokens()
         if stop == "end" and not (message.content or tokens.output_tokens):
             raise reply.error("Its answer is empty.", TemporaryError)
         cached = tokens.cache_read_input_tokens or 0

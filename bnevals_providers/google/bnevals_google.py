@@ -52,7 +52,7 @@ class GoogleOptions(ProviderOptions):
 
 
 class Listed(Envelope):
-    name: str
+    name: str = ""
     version: str | None = None
     outputTokenLimit: int | None = None
     maxTemperature: float | None = None
@@ -92,6 +92,7 @@ class Interaction(Envelope):
 class Google(HttpProvider):
     name = "google"
     key_name = "GEMINI_API_KEY"
+    needs_key = True
     Options = GoogleOptions
     options: GoogleOptions
 
@@ -102,6 +103,8 @@ class Google(HttpProvider):
     async def preflight(self) -> ModelInfo:
         reply = await self.get(f"/{self.options.api_version}/models/{quote(self._name, safe='')}")
         self._check_key(reply)
+        if reply.unserved:
+            return ModelInfo()
         if reply.status == 404:
             only_beta = self._name.endswith("-latest") and self.options.api_version == "v1"
             advice = " A -latest alias needs --option google.api_version=v1beta." if only_beta else ""

@@ -73,8 +73,8 @@ class Call(Envelope):
 
 
 class Said(Envelope):
-    content: str
-    thinking: str = ""
+    content: str | None = None
+    thinking: str | None = None
     tool_calls: list[Call] | None = None
 
 
@@ -96,6 +96,7 @@ class Ollama(HttpProvider):
     shares_hardware = True
 
     _window: int | None = None
+    _version: str | None = None
 
     async def describe_server(self) -> str:
         names = [model.model or model.name or "" for model in await self._pulled()]
@@ -106,11 +107,11 @@ class Ollama(HttpProvider):
         entry = pulled.get(_canonical(self.model))
         if entry is None:
             raise ModelUnavailableError(f"{self.model} is not pulled on {self.shown_endpoint}. {self._pull_advice}")
-        shown = (await self.post("/api/show", {"model": self.model}, lookup=True)).read(Shown)
+        reply = await self.post("/api/show", {"model": self.model}, lookup=True)
+        shown = Shown() if reply.unserved else reply.read(Shown)
         facts = shown.model_info or {}
         limit = facts.get(f"{facts.get('general.architecture')}.context_length")
-        version = str((await self.get("/api/version")).data.get("version", ""))
-        if problems := list(self._problems(shown, limit, version)):
+        if problems := list(self._problems(shown, limit)):
             raise ModelUnavailableError(" ".join(problems))
         self._window = self.options.num_ctx or min(DEFAULT_WINDOW, limit or DEFAULT_WINDOW)
         details = entry.details.model_dump(include={"parameter_size", "quantization_level"}) if entry.details else {}
@@ -154,12 +155,15 @@ class Ollama(HttpProvider):
         if reply.status == 404:
             raise reply.error(self._pull_advice)
         chat = reply.read(Chat)
+        # A token is at least a byte, so most conversations plainly fit, and any version will do for those.
+        if len(ascii(body)) + chat.eval_count >= (self._window or 0):
+            await self._refuse_if_old()
         stop, detail = self._stop(chat, bool(tools))
         # A first reply that runs on until the window is full is the model's failure, not a prompt that is too long.
         if detail == self._window_advice and len(conversation.messages) > 1:
             stop = "context"
         return Turn(
-            text=chat.message.content,
+            text=chat.message.content or "",
             stop=stop,
             stop_detail=detail,
             usage=Usage(input_tokens=chat.prompt_eval_count, output_tokens=chat.eval_count),
@@ -169,8 +173,8 @@ class Ollama(HttpProvider):
 
     def _stop(self, chat: Chat, has_tools: bool) -> tuple[Stop, str]:
         said = chat.message
-        silent = not (said.content.strip() or said.tool_calls)
-        if chat.done_reason in ("load", "unload") or (silent and not chat.done):
+        silent = not ((said.content or "").strip() or said.tool_calls)
+        if chat.done_reason in ("load", "unload") or (silent and (said.content is None or not chat.done)):
             raise TemporaryError(f"{self.shown_endpoint} answered without running the model.")
         if not chat.done:
             return "unknown", "Ollama gave up before the model had finished"
@@ -187,14 +191,20 @@ class Ollama(HttpProvider):
             )
         return "end", chat.done_reason
 
-    def _problems(self, shown: Shown, limit: int | None, version: str) -> Iterator[str]:
+    async def _refuse_if_old(self) -> None:
+        if self._version is None:
+            self._version = str((await self.get("/api/version")).data.get("version", ""))
         # A build from source calls itself 0.0.0.
-        if (0, 0, 0) < tuple(map(int, re.findall(r"\d+", version)[:3])) < OLDEST_VERSION:
+        if (0, 0, 0) < tuple(map(int, re.findall(r"\d+", self._version)[:3])) < OLDEST_VERSION:
             needed = ".".join(map(str, OLDEST_VERSION))
-            yield f"Ollama {version} cuts long conversations without saying so. Update it to {needed} or later."
+            raise ModelUnavailableError(
+                f"Ollama {self._version} cuts long conversations without saying so. Update it to {needed} or later."
+            )
+
+    def _problems(self, shown: Shown, limit: int | None) -> Iterator[str]:
         if shown.capabilities is not None and "completion" not in shown.capabilities:
             yield f"{self.model} does not write text."
-        if self.options.think and "thinking" not in (shown.capabilities or ()):
+        if self.options.think and "thinking" not in (shown.capabilities or ["thinking"]):
             yield f"{self.model} cannot think, so leave out ollama.think."
         if limit and (self.options.num_ctx or 0) > limit:
             yield f"{self.model} has a window of {limit} tokens, so --num-ctx can be at most {limit}."
@@ -246,8 +256,8 @@ def _messages(conversation: Conversation) -> Iterator[Any]:
             yield message.raw
         else:
             for result in message.results:
-                call = result.call
-                yield {"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result.text}
+                answer = {"role": "tool", "tool_name": result.call.name, "content": result.text}
+                yield answer | ({"tool_call_id": result.call.id} if result.call.id else {})
 
 
 @hookimpl

@@ -42,7 +42,7 @@ class OpenAIOptions(ProviderOptions):
 
 
 class Listed(Envelope):
-    id: str
+    id: str | None = None
     shutdown_date: str | None = None
 
 
@@ -62,7 +62,7 @@ class Item(Envelope):
 
 
 class InputDetails(Envelope):
-    cached_tokens: int = 0
+    cached_tokens: int | None = None
 
 
 class Tokens(Envelope):
@@ -76,8 +76,8 @@ class Incomplete(Envelope):
 
 
 class Response(Envelope):
-    model: str
-    status: str
+    model: str | None = None
+    status: str = "completed"
     incomplete_details: Incomplete | None = None
     output: list[Item]
     usage: Tokens | None = None
@@ -86,6 +86,7 @@ class Response(Envelope):
 class OpenAI(HttpProvider):
     name = "openai"
     key_name = "OPENAI_API_KEY"
+    needs_key = True
     Options = OpenAIOptions
     options: OpenAIOptions
 
@@ -94,12 +95,12 @@ class OpenAI(HttpProvider):
 
         retrieve = self._client.models.with_raw_response.retrieve
         reply = await self.call_sdk(openai, retrieve, {"model": self.model}, lookup=True)
-        if reply.status == 404:
+        if reply.status == 404 and not reply.unserved:
             raise reply.error(f"This key has no model called {self.model!r}.")
-        listed = reply.read(Listed)
+        listed = Listed() if reply.unserved else reply.read(Listed)
         if problems := list(self._problems(listed)):
             raise ModelUnavailableError(" ".join(problems))
-        return ModelInfo(details={"id": listed.id})
+        return ModelInfo(details=listed.model_dump(include={"id"}, exclude_none=True))
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
         import openai
@@ -140,7 +141,7 @@ class OpenAI(HttpProvider):
             usage=Usage(
                 input_tokens=tokens.input_tokens,
                 output_tokens=tokens.output_tokens,
-                cached_tokens=(tokens.input_tokens_details or InputDetails()).cached_tokens,
+                cached_tokens=(tokens.input_tokens_details or InputDetails()).cached_tokens or 0,
             ),
             model=response.model,
             raw=reply.data["output"],

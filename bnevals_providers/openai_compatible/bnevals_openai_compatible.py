@@ -148,7 +148,7 @@ class OpenAICompatible(HttpProvider):
         if not self.endpoint:
             raise ModelUnavailableError(f"It needs a server: give --base-url URL, or {self.name}:{self.model}@URL.")
         reply = await self.get("/models")
-        lists_nothing = reply.status in (404, 405, 501)
+        lists_nothing = reply.status == 404 or reply.unserved
         if lists_nothing or (reply.status == 200 and (reply.failed or not reply.data)):
             if not self.shown_endpoint.endswith("/v1") and "data" in (await self.get("/v1/models")).data:
                 raise ModelUnavailableError(f"The base URL lacks its /v1: use {self.shown_endpoint}/v1")
@@ -158,7 +158,8 @@ class OpenAICompatible(HttpProvider):
         if not reply.failed and reply.content.lstrip().startswith(b"["):
             reply = self.reply(reply.status, reply.headers, b'{"data":%s}' % reply.content)
         listing = reply.read(Listing)
-        if "data" not in reply.data:
+        # An Ollama with nothing pulled says null. An empty list is a gateway that keeps its models to itself.
+        if reply.data.get("data", []) == []:
             return ModelInfo()
         entry = self._entry(listing.data or [])
         if problems := list(self._problems(entry)):
@@ -235,7 +236,7 @@ class OpenAICompatible(HttpProvider):
     def _ollama_entry(self, listing: Reply) -> dict[str, Any]:
         names = (self.model.lower(), f"{self.model.lower()}:latest")
         models = listing.data.get("models") or []
-        return next((entry for entry in models if entry["name"].lower() in names), {})
+        return next((entry for entry in models if entry.get("name", "").lower() in names), {})
 
     async def _checked_with_ollama(self, turn: Turn, body: dict[str, Any]) -> Turn:
         """Ollama's /v1 drops what does not fit the window and answers 200. Find out whether it did."""

@@ -57,6 +57,7 @@ def test_a_url_without_its_v1_is_put_right(routes):
     ("model", "answer"),
     [
         ("m", Raw(404, "no listing")),
+        ("m", Raw(200, {"data": []})),
         ("m", Raw(200, [{"id": "m"}])),
         ("m", Raw(200, {"data": [{"id": "models/m"}]})),
         ("m", Raw(200, {"data": [{"id": "M:latest"}]})),

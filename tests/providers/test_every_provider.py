@@ -121,7 +121,6 @@ def test_no_key_is_taken_from_the_environment_behind_the_cores_back(name, monkey
     ):
         monkeypatch.setenv(variable, "canary")
     with SERVERS[name]() as server, Session(name, server.url) as session:
-        assert not session.provider.needs_key
         session.preflight()
         session.ask()
     assert "canary" not in repr(server.requests)
@@ -147,6 +146,40 @@ def test_a_server_that_is_down_is_named(name):
         pass
     with Session(name, server.url) as session, pytest.raises(TemporaryError, match=f"Cannot reach {server.url}"):
         session.preflight()
+
+
+@every
+@pytest.mark.parametrize(
+    "absent",
+    [Raw(404, "<h1>Not found</h1>"), Raw(404, {"error": {"message": "No route /v1/models/m"}}), Raw(501), Raw(200, {})],
+)
+def test_a_gateway_without_the_look_up_is_not_refused(name, absent):
+    routes = dict.fromkeys(["/v1/models", "/v1/models/m", "/api/show"], absent)
+    assert preflight(name, routes=routes).supports_tools
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("anthropic", {"content": [{"type": "text", "text": "<p>"}], "stop_reason": "end_turn"}),
+        ("openai", {"output": [{"type": "message", "content": [{"type": "output_text", "text": "<p>"}]}]}),
+        (
+            "google",
+            {"status": "completed", "steps": [{"type": "model_output", "content": [{"type": "text", "text": "<p>"}]}]},
+        ),
+        ("ollama", {"message": {"content": "<p>", "thinking": None}}),
+        ("openaiCompatible", {"choices": [{"message": {"content": "<p>"}}]}),
+    ],
+)
+def test_an_answer_needs_no_usage_and_no_model(name, body):
+    turn = one_turn(name, Raw(200, body))
+    assert (turn.text, turn.stop, turn.usage, turn.model) == ("<p>", "end", Usage(), None)
+
+
+@pytest.mark.parametrize("name", ["anthropic", "openai", "google"])
+def test_a_cloud_provider_needs_its_key_even_behind_a_local_gateway(name):
+    with Session(name, "http://127.0.0.1:1") as session:
+        assert session.provider.needs_key
 
 
 @every

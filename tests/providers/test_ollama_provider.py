@@ -56,7 +56,6 @@ def test_lack_of_tool_support_is_reported():
     ("server", "options", "complaint"),
     [
         ({"window": 8192}, {"num_ctx": 8193}, "at most 8192"),
-        ({"version": "0.9.6"}, {}, "Update it to 0.12.6"),
         ({"capabilities": ["embedding"]}, {}, "does not write text"),
         ({}, {"think": True}, "cannot think"),
     ],
@@ -73,6 +72,20 @@ def test_both_arms_send_the_same_explicit_window(limit, given, sent):
         session.ask(tools=())
         session.ask()
     assert [request.body["options"]["num_ctx"] for request in server.asked] == [sent, sent]
+
+
+def test_an_old_ollama_is_stopped_only_where_it_could_have_cut_the_conversation():
+    with OllamaServer() as server, Session("ollama", server.url, num_ctx=2000) as session:
+        server.version = "0.9.6"
+        session.ask()
+        assert [request.path for request in server.requests] == ["/api/tags", "/api/show", "/api/chat"]
+        with pytest.raises(ModelUnavailableError, match=r"Update it to 0\.12\.6"):
+            session.ask(prompt="x" * 2000)
+
+
+def test_a_call_needs_no_content_and_no_id():
+    said = {"message": {"tool_calls": [{"function": {"name": CALL[0], "arguments": CALL[1]}}]}}
+    assert [(call.name, call.arguments) for call in one_turn("ollama", Raw(200, said)).tool_calls] == [CALL]
 
 
 def test_a_full_window_is_told_from_the_token_limit():

@@ -190,7 +190,11 @@ def test_one_win_in_twenty_is_inconclusive(project):
         ("ollama", OllamaServer),
     ],
 )
-def test_each_providers_loop_survives_the_journal_and_its_length_stop_names_the_flag(project, provider, service):
+def test_each_providers_loop_survives_the_journal_and_its_length_stop_names_the_flag(
+    project, provider, service, monkeypatch
+):
+    for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
+        monkeypatch.setenv(name, "any")
     cut_off = Say(RIGHT, stop="length")
     with service([cut_off, validate(VUE), Raw(400, "down"), RIGHT]) as server:
         plan = {"options": {provider: {"base_url": server.url}}, "concurrency": 1}
