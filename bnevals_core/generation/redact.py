@@ -14,6 +14,7 @@ MASK = "[redacted]"
 # Patterns, not a URL parser: a URL too broken to parse can still hold a password.
 _USERINFO = re.compile(r"(?<=://)(\S+)@")
 _QUERY_SECRET = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig|signature|auth|code)=([^&#\s]+)", re.I)
+_AS_A_KEY = r"""(?i:Bearer |Basic |api[-_ ]?key(?: is |["']?[:=] ?["']?))"""
 _START = 12
 
 
@@ -32,9 +33,20 @@ def plain_query(url: str) -> str:
     return _QUERY_SECRET.sub("", "?" + url.partition("?")[2]).lstrip("?&")
 
 
-def _distinctive(secret: str) -> bool:
-    """Whether text can only hold this by echoing it. Local servers are given keys such as "x" and "placeholder"."""
-    return len(secret) >= _START or (len(secret) >= 8 and any(map(str.isdigit, secret)) and not secret.isdigit())
+def _anywhere(secret: str) -> str:
+    """A pattern for a secret: a short one as a whole word, and a long one even if an excerpt has cut it off."""
+    if len(secret) < _START:
+        return rf"(?<!\w){re.escape(secret)}(?!\w)"
+    return re.escape(secret[:_START]) + "".join(f"{re.escape(character)}?" for character in secret[_START:])
+
+
+def _in_a_reply(secret: str) -> str:
+    """A pattern for a secret where masking too much would change the template that gets scored."""
+    if len(secret) >= _START:
+        return f"(){re.escape(secret)}"
+    # Local servers are given keys such as "x" and "placeholder", which a template can hold by chance.
+    ordinary = secret.isalpha() or secret.isdigit() or len(secret) < 5
+    return f"({_AS_A_KEY if ordinary else ''}){_anywhere(secret)}"
 
 
 class Redactor:
@@ -43,41 +55,35 @@ class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         forms = {form for secret in secrets if secret for form in (secret, quote(secret, safe="", errors="replace"))}
         self._secrets = sorted(forms, key=len, reverse=True)
-        self._as_json = {secret: to_json(secret)[1:-1] for secret in self._secrets if _distinctive(secret)}
 
     def message(self, text: str) -> str:
         """An error message without any secret, even a short one or one that an excerpt has cut off."""
         for secret in self._secrets:
-            if secret in self._as_json:
-                rest = "".join(f"{re.escape(character)}?" for character in secret[_START:])
-                text = re.sub(re.escape(secret[:_START]) + rest, MASK, text)
-            else:
-                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text)
+            text = re.sub(_anywhere(secret), MASK, text)
         return text
 
     def data(self, data: Any, public: str = "") -> Any:
-        """JSON data without the distinctive secrets. One that is in `public` is no secret, and stays."""
-        if not self._as_json:
-            return data
+        """JSON data without the secrets. One that is in `public` is no secret, and stays."""
         text = to_json(data)
-        found = [secret for secret, escaped in self._as_json.items() if escaped in text and secret not in public]
-        return _without(data, found) if found else data
+        found = [_in_a_reply(secret) for secret in self._secrets if to_json(secret)[1:-1] in text]
+        patterns = [pattern for pattern in found if not re.search(pattern, public)]
+        return _without(data, patterns) if patterns else data
 
     def turn(self, turn: Turn, prompt: str) -> Turn:
         """A turn without secrets. Nothing else in it changes, since its template is what gets scored."""
-        if not self._as_json:
+        if not self._secrets:
             return turn
         data = turn.model_dump()
         clean = self.data(data, public=prompt)
         return turn if clean is data else Turn.model_validate(clean)
 
 
-def _without(data: Any, secrets: list[str]) -> Any:
+def _without(data: Any, patterns: list[str]) -> Any:
     if isinstance(data, str):
-        for secret in secrets:
-            data = data.replace(secret, MASK)
+        for pattern in patterns:
+            data = re.sub(pattern, rf"\1{MASK}", data)
     elif isinstance(data, dict):
-        data = {_without(key, secrets): _without(value, secrets) for key, value in data.items()}
+        data = {_without(key, patterns): _without(value, patterns) for key, value in data.items()}
     elif isinstance(data, list | tuple):
-        data = [_without(item, secrets) for item in data]
+        data = [_without(item, patterns) for item in data]
     return data

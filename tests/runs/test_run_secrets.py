@@ -63,13 +63,24 @@ def test_a_url_that_cannot_be_parsed_is_refused_without_its_password(project, ur
     assert "canary" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("key", ["p", "name", "placeholder", "not-needed"])
+@pytest.mark.parametrize("key", ["p", "name", "placeholder", "not", "1"])
 def test_a_short_dummy_key_does_not_corrupt_a_template(project, monkeypatch, key):
     monkeypatch.setenv("OPENWEIGHT_API_KEY", key)
-    template = RIGHT + '<input placeholder="not-needed">'
+    template = RIGHT + '<input placeholder="not-needed" size="1">'
     with ChatServer([template]) as server:
         score = project.run(server, mcp_delta=False).results[0].score
     assert (score.passed, score.template) == (True, template)
+
+
+@pytest.mark.parametrize(
+    ("key", "echo"),
+    [("hunter", "Bearer {}"), ("hunter", '"x-api-key": "{}"'), ("hunter2", "you sent {}."), ("sk-test", "{}")],
+)
+def test_a_short_key_that_a_reply_echoes_reaches_no_file(project, monkeypatch, key, echo):
+    monkeypatch.setenv("OPENWEIGHT_API_KEY", key)
+    with ChatServer([f"{RIGHT}<p>{echo.format(key)}</p>"]) as server:
+        finished = project.run(server, out=["out.html"])
+    assert (finished.results[0].outcome, key in project.stored()) == ("pass", False)
 
 
 @given(st.text(max_size=20), st.integers(12, len(KEY)))
