@@ -3,12 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Literal
 
 from bnevals_core.generation.conversation import Message, ToolCall, ToolResult, ToolResults, Turn, UserMessage
 from bnevals_core.generation.written_calls import MalformedCallError, written_calls
 from bnevals_core.runs.records import Exchange
 
 _MOST_PAUSES = 8
+
+Limit = Literal["tokens", "context", "tool_rounds"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Failed:
 
     turns: int
     reason: str
+    limit: Limit | None = None
+    """The one that it ran into, if it did."""
 
 
 def _cut_short(turn: Turn, index: int) -> Ask | Failed | None:
@@ -54,12 +59,12 @@ def _cut_short(turn: Turn, index: int) -> Ask | Failed | None:
     match turn.stop:
         case "length":
             advice = f"{detail}." if knows else ". Raise --max-tokens."
-            return Failed(index + 1, f"The reply was truncated at the token limit{advice}")
+            return Failed(index + 1, f"The reply was truncated at the token limit{advice}", "tokens")
         case "context" if index == 0:
             return Ask(index, f"The prompt and a first reply do not fit the context window{detail}.{window}")
         case "context":
             # Only the arm with tools gets this far, so dropping the case as an error would inflate the lift.
-            return Failed(index + 1, f"The tool loop filled the context window{detail}.{window}")
+            return Failed(index + 1, f"The tool loop filled the context window{detail}.{window}", "context")
         case "refusal":
             return Failed(index + 1, f"The model refused{detail}.")
         case "malformed_call":
@@ -94,7 +99,8 @@ def next_step(
             return Failed(index + 1, "The model made a tool call, though no tool was on offer.")
         rounds += 1
         if rounds > max_rounds:
-            return Failed(index + 1, f"Still calling tools after {max_rounds} rounds. Raise --max-tool-rounds.")
+            reason = f"Still calling tools after {max_rounds} rounds. Raise --max-tool-rounds."
+            return Failed(index + 1, reason, "tool_rounds")
         if not exchange.results:
             return CallTools(index, calls, recovered=not turn.tool_calls)
     return Ask(len(exchanges))

@@ -54,15 +54,16 @@ class Gate:
     async def ask(self, conversation: Conversation, tools: Sequence[Tool]) -> tuple[Turn, float]:
         """The model's turn, and the seconds that the request took. The caller holds a slot."""
         attempts = failures = timeouts = 0
+        wait = 0.0
         answers_at_first = answers_at_last = self._answers
         while True:
-            await self._wait_until(time.monotonic() + (_back_off(failures) if attempts else 0))
+            await self._wait_until(time.monotonic() + wait)
             attempts += 1
             started = time.monotonic()
             try:
                 turn = await self._request(conversation, tools)
             except ModelUnavailableError as error:
-                self._stop(str(error))
+                self.stop(str(error))
                 raise
             except TemporaryError as error:
                 timeouts += time.monotonic() - started >= 0.95 * self._provider.options.timeout
@@ -70,6 +71,8 @@ class Gate:
                 failures += not (error.retry_after and self._answers > answers_at_last)
                 answers_at_last = self._answers
                 self._pause(error)
+                # A service that names the wait knows better than our doubling.
+                wait = _back_off(failures if error.retry_after is None else 1)
                 if failures > (min(self._retries, 1) if self._strikes or timeouts else self._retries):
                     if self._answers == answers_at_first:
                         self._strike(conversation.case_id, _TIMEOUT_STRIKES if timeouts else 1, error)
@@ -108,16 +111,17 @@ class Gate:
 
     def _pause(self, error: TemporaryError) -> None:
         if error.retry_after and error.retry_after > _LONGEST_PAUSE:
-            self._stop(f"The service asks for a wait of {error.retry_after:.0f} s. {error}")
+            self.stop(f"The service asks for a wait of {error.retry_after:.0f} s. {error}")
         elif error.retry_after:
             self._paused_until = max(self._paused_until, time.monotonic() + error.retry_after)
 
     def _strike(self, case_id: str, weight: int, error: TemporaryError) -> None:
         self._strikes[case_id] = weight
         if sum(self._strikes.values()) >= _STRIKES:
-            self._stop(f"{len(self._strikes)} cases in a row got no answer. {error}")
+            self.stop(f"{len(self._strikes)} cases in a row got no answer. {error}")
 
-    def _stop(self, why: str) -> None:
+    def stop(self, why: str) -> None:
+        """Send no more requests."""
         if not self._stopped.is_set():
             self._why_stopped = why
             self._stopped.set()

@@ -8,7 +8,7 @@ from functools import partial
 from bnevals_core.corpus.case import Case
 from bnevals_core.errors import FinalError
 from bnevals_core.files import to_json
-from bnevals_core.generation.conversation import Conversation, Tool, Usage
+from bnevals_core.generation.conversation import Conversation, Tool, Turn, Usage
 from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
 from bnevals_core.generation.retry import Gate, NotAskedError
 from bnevals_core.runs.cost import Budget, guess_tokens
@@ -22,6 +22,7 @@ from bnevals_core.runs.records import Exchange
 
 # Workers beyond the request slots, so that replies can wait for the sandbox while every slot stays busy.
 _SCORING_WORKERS = 48
+_A_FEW_TOKENS = Usage(input_tokens=1, output_tokens=1)
 
 
 class Interview:
@@ -78,7 +79,7 @@ class Interview:
         """Go on from wherever the journal stands, until there is something to judge."""
         manifest = self._ready.setup.manifest
         tools = manifest.tools if question.tools else []
-        offered = [tool.name for tool in tools]
+        offered = manifest.tool_names(question.tools)
         opening = True
         while True:
             exchanges = self._journal.history.thread(question).exchanges
@@ -101,11 +102,21 @@ class Interview:
         at_worst = partial(self._worst_cost, conversation, tools)
         async with self._budget.reserve(question.model, question.tools, at_worst):
             turn, seconds = await self._gate.ask(conversation, tools)
-            cost = self._price(turn.usage, turn.model) if self._price else None
+            cost = self._cost(turn)
             self._budget.spend(question.model, question.tools, cost or 0)
         if self._entrant.entry.digest:
             self._asked.add(question)
         return Exchange(turn=self._ready.redactor.turn(turn, question.prompt), cost=cost, seconds=round(seconds, 3))
+
+    def _cost(self, turn: Turn) -> float | None:
+        if not self._price:
+            return None
+        # An answer with no token counts was not free, unless all are.
+        if turn.usage == Usage() and (turn.text or turn.tool_calls) and self._price(_A_FEW_TOKENS, None):
+            if self._ready.plan.max_cost is not None:
+                self._gate.stop("Its server does not count tokens, so --max-cost cannot be kept.")
+            return None
+        return self._price(turn.usage, turn.model)
 
     def _worst_cost(self, conversation: Conversation, tools: list[Tool]) -> float:
         sent = guess_tokens(to_json([conversation, tools]))

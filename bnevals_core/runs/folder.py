@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,6 +39,8 @@ def _read(path: Path, model: type[Stored]) -> Stored:
         check_format(data, path)
         return model.model_validate(data)
     except OSError as error:
+        if runs := _numbered(path.parent):
+            raise RefusedError(f"{path.parent} is a folder of runs. Name one; the newest is {runs[-1][2]}.") from None
         why = error.strerror
     except ValidationError as error:
         first = error.errors()[0]
@@ -81,25 +83,17 @@ def load_run(path: str | os.PathLike[str]) -> Run:
     return assemble(read_setup(folder), read_journal(folder / JOURNAL)[0], folder)
 
 
-def _size(folder: Path) -> bytes:
-    return b"%d" % (folder / JOURNAL).stat().st_size
-
-
 def mark_finished(folder: Path) -> None:
-    """Spare the next command from reading the whole journal, for as long as that keeps its size."""
+    """Record that every question has a score and the reports are written, with the journal's size at that time."""
     with suppress(OSError):
-        (folder / _FINISHED).write_bytes(_size(folder))
+        write_atomically(folder / _FINISHED, str((folder / JOURNAL).stat().st_size))
 
 
 def is_finished(folder: Path) -> bool:
-    """Whether every question has a score. A run killed before it wrote its cases has only just begun."""
-    if not (folder / CASES).exists():
-        return False
-    with suppress(OSError):
-        if (folder / _FINISHED).read_bytes() == _size(folder):
-            return True
-    setup, (history, _) = read_setup(folder), read_journal(folder / JOURNAL)
-    return all(history.score(question) for model in setup.manifest.models for question in setup.questions(model))
+    """Whether the user has had the whole run. One that died while it wrote its reports must not be paid for again."""
+    with suppress(OSError, ValueError):
+        return int((folder / _FINISHED).read_bytes()) <= (folder / JOURNAL).stat().st_size
+    return (folder / SIGNATURE).exists()
 
 
 def existing_manifest(folder: Path) -> Manifest | None:
@@ -121,9 +115,9 @@ def refuse_if_signed(folder: Path) -> None:
         raise RefusedError(f"{folder} is signed, and adding to it would break the signature. {advice}")
 
 
-def _numbered() -> list[tuple[int, str, Path]]:
-    names = [(re.fullmatch(r"(\d+)-(.+)", path.name), path) for path in HOME.glob("*")]
-    return sorted((int(name[1]), name[2], path) for name, path in names if name)
+def _numbered(home: Path = HOME) -> list[tuple[int, str, Path]]:
+    names = [(re.fullmatch(r"(\d+)-(.+)", path.name), path) for path in home.glob("*")]
+    return sorted((int(name[1]), name[2], path) for name, path in names if name and path.is_dir())
 
 
 def latest_folder(tag: str) -> Path | None:
@@ -162,26 +156,37 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def _cases_file(setup: Setup) -> Iterator[str]:
+    """In pieces, since a large corpus as one string would set the run's peak of memory."""
+    yield f'{{"format":{FORMAT}'
+    for name, by_id in {"cases": setup.cases, "prompts": setup.prompts}.items():
+        yield f',"{name}":{{'
+        for place, (case_id, value) in enumerate(by_id.items()):
+            yield f"{',' if place else ''}{to_json(case_id)}:{to_json(value)}"
+        yield "}"
+    yield "}\n"
+
+
 @contextmanager
 def open_folder(folder: Path, setup: Setup) -> Iterator[Journal]:
     """Lock `folder`, make `setup` what its run sets out to do, and give its journal, with all that it held."""
     existing_manifest(folder)
-    try:
-        _make(folder)
-    except OSError as error:
-        raise RefusedError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
-    with locked(folder):
-        refuse_if_signed(folder)
-        manifest = to_json(setup.manifest, indent=2) + "\n"
-        # A manifest marks a new folder as ours, should we be killed now. An old one stays until its journal is read.
-        if not (folder / MANIFEST).exists():
-            write_atomically(folder / MANIFEST, manifest)
-        with closing(Journal(folder / JOURNAL)) as journal:
+    manifest = to_json(setup.manifest, indent=2) + "\n"
+    with ExitStack() as stack:
+        try:
+            _make(folder)
+            stack.enter_context(locked(folder))
+            refuse_if_signed(folder)
+            # A manifest marks a new folder as ours, should we be killed now. An old one stays till its journal is read.
+            if not (folder / MANIFEST).exists():
+                write_atomically(folder / MANIFEST, manifest)
+            journal = stack.enter_context(closing(Journal(folder / JOURNAL)))
             (folder / _FINISHED).unlink(missing_ok=True)
             write_atomically(folder / MANIFEST, manifest)
-            cases = {"format": FORMAT, "cases": setup.cases, "prompts": setup.prompts}
-            write_atomically(folder / CASES, to_json(cases) + "\n")
-            yield journal
+            write_atomically(folder / CASES, _cases_file(setup))
+        except OSError as error:
+            raise RefusedError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
+        yield journal
 
 
 def write_run(run: Run, path: str | os.PathLike[str]) -> Run:

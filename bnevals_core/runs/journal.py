@@ -3,15 +3,15 @@
 import json
 import os
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.files import to_json
 from bnevals_core.generation.conversation import ToolResult
 from bnevals_core.runs.questions import Question
 from bnevals_core.runs.records import FORMAT, Exchange, Result
+from bnevals_core.runs.sharing import Pool, compact
 from bnevals_core.scoring.score import Score
 from bnevals_core.values import Value
 
@@ -57,7 +57,6 @@ class ErrorLine(Value):
 Line = TurnLine | ToolsLine | ScoreLine | ErrorLine
 _LINES: dict[str, type[Line]] = {"turn": TurnLine, "tools": ToolsLine, "score": ScoreLine, "error": ErrorLine}
 _KINDS = {line: kind for kind, line in _LINES.items()}
-Held = TypeVar("Held", bound=Value)
 DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
 
 
@@ -77,7 +76,8 @@ class Thread:
             self.exchanges, self.ending = (*held[: line.index], line.exchange), None
             self.spent += line.exchange.cost or 0
         elif isinstance(line, ToolsLine) and 0 <= line.index < len(held):
-            answered = held[line.index].model_copy(update={"results": line.results, "recovered": line.recovered})
+            answers = {"results": line.results, "recovered": line.recovered}
+            answered = compact(Exchange, **vars(held[line.index]) | answers)
             self.exchanges, self.ending = (*held[: line.index], answered), None
         elif isinstance(line, ScoreLine) and line.turns <= len(held):
             self.ending = line
@@ -85,32 +85,18 @@ class Thread:
             self.exchanges, self.ending = (() if line.discard else held), line
 
 
-@cache
-def _all_fields(model: type[Value]) -> set[str]:
-    return set(model.model_fields)
-
-
-def _slim(value: Held) -> Held:
-    """Pydantic gives each instance a set of its given fields: half of a large run's memory. Frozen ones can share."""
-    object.__setattr__(value, "__pydantic_fields_set__", _all_fields(type(value)))
-    for field in value.__dict__.values():
-        for part in field if isinstance(field, list | tuple) else (field,):
-            if Value in type(part).__mro__:
-                _slim(part)
-    return value
-
-
 class History:
     """What a journal holds, by request."""
 
     def __init__(self) -> None:
         self._threads: dict[str, Thread] = {}
+        self._pool = Pool()
 
     def __len__(self) -> int:
         return len(self._threads)
 
     def add(self, request: str, line: Line) -> None:
-        self._threads.setdefault(request, Thread()).add(_slim(line))
+        self._threads.setdefault(request, Thread()).add(self._pool.share(line))
 
     def thread(self, question: Question) -> Thread:
         return self._threads.get(question.request) or Thread()
@@ -124,7 +110,8 @@ class History:
         """The question as it stands."""
         thread, scored = self.thread(question), self.score(question)
         waiting = "Not scored yet." if thread.exchanges else "Not answered yet."
-        result = Result(
+        return compact(
+            Result,
             model=question.model,
             tools=question.tools,
             id=question.id,
@@ -135,7 +122,6 @@ class History:
             error=None if scored else thread.ending.error if isinstance(thread.ending, ErrorLine) else waiting,
             first_draft_drift=scored.first_draft_drift if scored else [],
         )
-        return _slim(result)
 
 
 def check_format(data: Any, path: Path) -> None:

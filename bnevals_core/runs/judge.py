@@ -30,8 +30,7 @@ async def judge(result: Result, case: Case, manifest: Manifest, scorer: Scorer) 
 
     An unfinished conversation, or a sandbox that fails, gives an error. No model is asked and no tool is run.
     """
-    offered = [tool.name for tool in manifest.tools] if result.tools else []
-    step = next_step(result.exchanges, offered, manifest.max_tool_rounds)
+    step = next_step(result.exchanges, manifest.tool_names(result.tools), manifest.max_tool_rounds)
     if not isinstance(step, Answered | Failed):
         problem = step.problem if isinstance(step, Ask) else None
         return _unscored(result, problem or result.error or "The conversation is unfinished.")

@@ -24,6 +24,7 @@ from bnevals_core.runs.entrants import Entrant, check, redactor_for, resolve
 from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.questions import Setup, corpus_digest, model_key
 from bnevals_core.runs.records import Manifest
+from bnevals_core.runs.sharing import Pool
 from bnevals_core.scoring.scorer import Scorer
 
 
@@ -74,7 +75,8 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
         raise RefusedError(*dict.fromkeys(problems))
 
     cases = {case.id: case for case in corpus}
-    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
+    share = Pool().share
+    data = {case.id: share(case.model_dump(mode="json", by_alias=True)) for case in corpus}
     manifest = Manifest(
         created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
         version=__version__,

@@ -51,10 +51,9 @@ def _estimate(ready: Ready, model: ModelEntry, history: History) -> Estimate:
     manifest, estimate = ready.setup.manifest, Estimate(model.label)
     prompt_tokens: dict[bool, list[int]] = {False: [], True: []}
     for question in ready.setup.questions(model):
-        offered = [tool.name for tool in manifest.tools] if question.tools else []
-        if isinstance(
-            next_step(history.thread(question).exchanges, offered, manifest.max_tool_rounds), Ask | CallTools
-        ):
+        offered = manifest.tool_names(question.tools)
+        step = next_step(history.thread(question).exchanges, offered, manifest.max_tool_rounds)
+        if isinstance(step, Ask | CallTools):
             prompt_tokens[question.tools].append(guess_tokens(question.prompt))
             estimate.fewest_requests += 1
             estimate.most_requests += 1 + (manifest.max_tool_rounds if question.tools else 0)

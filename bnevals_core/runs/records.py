@@ -56,6 +56,10 @@ class Manifest(Value):
         """The cases that this run asks."""
         return self.case_ids[self.shard[0] - 1 :: self.shard[1]] if self.shard else self.case_ids
 
+    def tool_names(self, tools: bool) -> list[str]:
+        """What is on offer in an arm."""
+        return [tool.name for tool in self.tools] if tools else []
+
 
 class Exchange(Value):
     """One turn of the model's, and what its tool calls answered."""

@@ -1,7 +1,9 @@
 """Carries out a plan: the preflight, every model's questions, then the reports."""
 
 import asyncio
+from pathlib import Path
 
+from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.reports.output import write_report
 from bnevals_core.runs.asking import Interview
 from bnevals_core.runs.blocking import wait_for
@@ -26,16 +28,27 @@ async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress |
         with open_folder(ready.folder, ready.setup) as journal:
             await _ask_all(ready, journal, progress or Progress())
             finished = await asyncio.to_thread(assemble, ready.setup, journal.history, ready.folder)
-            if not plan.run_dir and all(result.score for result in finished.results):
-                mark_finished(ready.folder)
     for path in plan.out:
-        await asyncio.to_thread(write_report, finished, path)
+        await asyncio.to_thread(_report, finished, path)
+    if all(result.score for result in finished.results):
+        mark_finished(ready.folder)
     return finished
 
 
 def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
     """`arun` for code that is not async. It also works where an event loop is already running, as in Jupyter."""
     return wait_for(arun(plan, scorer=scorer, progress=progress))
+
+
+def _report(finished: Run, path: Path) -> None:
+    try:
+        write_report(finished, path)
+    except (OSError, RefusedError) as error:
+        # No longer a refusal, which would say that nothing was spent.
+        why = f"{path}: cannot be written: {error.strerror}" if isinstance(error, OSError) else error
+        raise BnEvalsError(
+            f"{why}. The answers are safe in {finished.folder}, and the same command goes on."
+        ) from error
 
 
 def _standing(ready: Ready, history: History) -> tuple[dict[str, list[Outcome]], float]:

@@ -4,17 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from math import fsum
-from typing import Literal, get_args
+from typing import get_args
 
+from bnevals_core.generation.loop import Failed, next_step
+from bnevals_core.generation.loop import Limit as Limit
 from bnevals_core.runs.rates import Lift, Rate, Tallies, lift, rate, tally
-from bnevals_core.runs.records import Result, Run
+from bnevals_core.runs.records import Manifest, Result, Run
 from bnevals_core.runs.statistics import share
 from bnevals_core.scoring.score import Stage
 from bnevals_core.values import Value
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
-Limit = Literal["tokens", "context", "tool_rounds"]
 Arm = tuple[str, bool]
 """A model's label, and whether it had tools."""
 
@@ -128,7 +129,7 @@ def summarize(run: Run) -> Summary:
 
     results = by_arm(run)
     tallies = {arm: tally(answers) for arm, answers in results.items()}
-    arms = {arm: _summarize_arm(arm, results[arm], tallies[arm], tiers, manifest.samples) for arm in results}
+    arms = {arm: _summarize_arm(arm, results[arm], tallies[arm], tiers, manifest) for arm in results}
     deltas = [
         _delta(arms[model, True], tallies[model, False], tallies[model, True], tiers, manifest.samples)
         for model, tools in arms
@@ -143,8 +144,9 @@ def summarize(run: Run) -> Summary:
 
 
 def _summarize_arm(
-    arm: Arm, results: Sequence[Result], tallies: Tallies, tiers: dict[str, list[str]], samples: int
+    arm: Arm, results: Sequence[Result], tallies: Tallies, tiers: dict[str, list[str]], manifest: Manifest
 ) -> ArmSummary:
+    samples = manifest.samples
     scored = [result for result in results if result.score is not None]
     scores = [result.score for result in scored if result.score is not None]
     stages = Counter(score.failed_at for score in scores)
@@ -165,7 +167,7 @@ def _summarize_arm(
         overruled=sum(
             any(found.overruled and found.severity == "error" for found in score.diagnostics) for score in scores
         ),
-        truncated=Counter(limit for result in scored if (limit := _limit_met(result))),
+        truncated=Counter(limit for result in scored if (limit := _limit_met(result, manifest))),
         error_causes=_error_causes(results),
         spending=spending(results),
         answered_by=_count(step.turn.model for result in results for step in result.exchanges if step.turn.model),
@@ -201,17 +203,11 @@ def _tool_use(scored: Sequence[Result]) -> ToolUse:
     )
 
 
-def _limit_met(result: Result) -> Limit | None:
-    if result.score is None or result.score.failed_at != "generate" or not result.exchanges:
+def _limit_met(result: Result, manifest: Manifest) -> Limit | None:
+    if result.score is None or result.score.failed_at != "generate":
         return None
-    match result.exchanges[-1].turn.stop:
-        case "length":
-            return "tokens"
-        case "context":
-            return "context"
-        case "end" | "paused" if "--max-tool-rounds" in (result.score.reason or ""):
-            return "tool_rounds"
-    return None
+    step = next_step(result.exchanges, manifest.tool_names(result.tools), manifest.max_tool_rounds)
+    return step.limit if isinstance(step, Failed) else None
 
 
 def _error_causes(results: Sequence[Result]) -> list[ErrorCause]:

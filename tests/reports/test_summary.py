@@ -76,15 +76,13 @@ def test_tool_use_and_drift_in_the_first_draft():
 
 
 def test_each_limit_is_told_from_other_failures_to_generate():
-    def stopped(stop, reason="Stopped."):
-        score = Score(passed=False, failed_at="generate", reason=reason)
-        return [answer("F", score=score, exchanges=[exchange(stop=stop)])]
+    def failed(*exchanges):
+        return [answer("F", score=Score(passed=False, failed_at="generate", reason="Stopped."), exchanges=exchanges)]
 
-    cases = [
-        *map(stopped, ["length", "length", "context", "refusal", "end"]),
-        stopped("end", "Raise --max-tool-rounds."),
-    ]
-    assert arm_of(cases).truncated == {"tokens": 2, "context": 1, "tool_rounds": 1}
+    calling = exchange('{"name": "validate_template", "arguments": {}}', calls=["validate_template"], recovered=True)
+    cases = [failed(exchange(stop=stop)) for stop in ("length", "length", "refusal")]
+    cases += [failed(calling, exchange(stop="context")), failed(*[calling] * 9)]
+    assert summarize(make_run({("m", True): cases})).runs[0].truncated == {"tokens": 2, "context": 1, "tool_rounds": 1}
 
 
 def test_overruled_false_alarms_are_counted_by_answer():

@@ -15,7 +15,7 @@ from bnevals_core.runs.summary import summarize
 from support.cloud_servers import OpenAIServer
 from support.corpora import greeting
 from support.project import RIGHT, careful, outcomes, spec
-from support.strict_servers import ChatServer, Say
+from support.strict_servers import ChatServer, Raw, Say
 
 
 def test_the_summary_goes_to_stdout_and_progress_to_stderr_in_plain_lines(project):
@@ -88,7 +88,18 @@ def test_a_dry_run_counts_only_what_the_folder_lacks(project):
     assert (estimate.reused, estimate.fewest_requests, estimate.typical_cost) == (2, 4, None)
 
 
-def test_a_listed_model_is_priced_from_its_tokens(project):
+def test_an_answer_without_token_counts_is_not_free_and_stops_a_run_with_a_limit(project):
+    project.cases(3)
+    plan = {"prices": {"openaiCompatible:m": (1, 1)}, "concurrency": 1}
+    with ChatServer([Raw(200, {"choices": [{"message": {"content": RIGHT}}]})]) as server:
+        limited = project.run(server, max_cost=5, **plan)
+        assert (len(server.asked), "--max-cost cannot be kept" in limited.results[-1].error) == (1, True)
+        finished = project.run(server, **plan)
+    assert [(arm.passed, arm.spending.cost) for arm in summarize(finished).runs] == [(3, None), (3, None)]
+
+
+def test_a_listed_model_is_priced_from_its_tokens(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "any")
     with OpenAIServer([Say(RIGHT, input_tokens=1000, output_tokens=100)], models=["gpt-4o"]) as server:
         finished = project.run("openai:gpt-4o", options={"openai": {"base_url": server.url}})
     assert [arm.spending.cost for arm in summarize(finished).runs] == pytest.approx([0.0035, 0.0035])

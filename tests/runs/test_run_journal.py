@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bnevals_core import RefusedError, load_run
+from bnevals_core import BnEvalsError, RefusedError, load_run
 from bnevals_core.runs.folder import write_run
 from bnevals_core.runs.summary import summarize
 from support.project import RIGHT, careful, case_number, essence, outcomes, spec
@@ -154,6 +154,41 @@ def test_the_same_command_resumes_errors_and_starts_anew_once_finished(project):
         second, third = (project.run(server, mcp_delta=False) for _ in range(2))
     assert first.folder == second.folder != third.folder
     assert [case_number(request) for request in server.asked].count(0) == 2
+
+
+def test_a_disk_too_full_to_start_on_is_a_refusal_that_names_the_folder(project):
+    with ChatServer([RIGHT]) as server:
+        limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))  # noqa: E731
+        process = project.start(server, "--run-dir", "run", preexec_fn=limit)
+        _, told = process.communicate()
+    assert (process.returncode, "Cannot keep a run in run" in told, server.asked) == (2, True, [])
+
+
+def test_a_run_that_died_writing_its_report_is_not_paid_for_again(project):
+    def script(_):
+        Path("out.json").mkdir(exist_ok=True)
+        return RIGHT
+
+    with ChatServer(script) as server:
+        with pytest.raises(BnEvalsError, match="cannot be written") as failure:
+            project.run(server, out=["out.json"])
+        Path("out.json").rmdir()
+        assert outcomes(project.run(server, out=["out.json"])) == ["pass", "pass"]
+    assert (len(server.asked), isinstance(failure.value, RefusedError)) == (2, False)
+
+
+def test_the_folder_of_runs_names_its_newest(project):
+    with ChatServer([RIGHT]) as server:
+        *_, newest = (project.run(server).folder for _ in range(2))
+    with pytest.raises(RefusedError, match=f"newest is {newest}"):
+        load_run(".bn-evals")
+
+
+def test_what_answers_have_in_common_is_held_once(project):
+    with ChatServer([RIGHT]) as server:
+        one, other = load_run(project.run(server).folder).results
+    assert one.score.assertions[0] is other.score.assertions[0]
+    assert one.exchanges[0].turn.text is other.exchanges[0].turn.raw["content"]
 
 
 def test_a_finished_run_that_lost_its_end_is_resumed(project):
