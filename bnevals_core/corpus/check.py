@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal
 
 from bnevals_core.corpus.references import failure, score_references
+from bnevals_core.scoring.assertion import ActionAssertion, Assertion
 from bnevals_core.values import Value
 
 if TYPE_CHECKING:
@@ -13,7 +15,10 @@ if TYPE_CHECKING:
     from bnevals_core.corpus.loader import Corpus
     from bnevals_core.scoring.scorer import Scorer
 
-Kind = Literal["fixture", "empty", "comment", "hard-coded", "mutant"]
+# Extra fields are kept, but whoever writes one of these expects it to be checked.
+_TELLING_FIELDS = ("then", "selector", "count", "flags", "args", "arguments")
+
+Kind = Literal["fixture", "ignored", "empty", "comment", "hard-coded", "mutant"]
 
 
 class Finding(Value):
@@ -23,7 +28,7 @@ class Finding(Value):
     kind: Kind
     template: str
     detail: str = ""
-    """Why the fixture failed, or how the mutant was broken."""
+    """Why the fixture failed, which field is ignored, or how the mutant was broken."""
 
 
 class CorpusCheck(Value):
@@ -42,6 +47,9 @@ def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
         for case_id, score in scores.items()
         if not score.passed
     ]
+    for case in corpus:
+        ignored = _ignored_fields(assertion for part in (case, *case.hidden) for assertion in part.assertions)
+        findings += [Finding(id=case.id, kind="ignored", template="", detail=detail) for detail in ignored]
     # Breaking a fixture that fails already would show nothing.
     outputs = {case_id: score.html or "" for case_id, score in scores.items() if score.passed}
 
@@ -66,6 +74,15 @@ def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
         findings=sorted(findings, key=lambda finding: finding.id),
         mutants=sum(suspect.kind == "mutant" for suspect, _ in trials),
     )
+
+
+def _ignored_fields(assertions: Iterable[Assertion]) -> Iterator[str]:
+    for assertion in assertions:
+        yield from (
+            f"{assertion.type} ignores `{name}`" for name in assertion.model_extra or () if name in _TELLING_FIELDS
+        )
+        if isinstance(assertion, ActionAssertion):
+            yield from _ignored_fields(assertion.then)
 
 
 def _shortcuts(case: Case, output: str | None) -> list[Finding]:

@@ -15,6 +15,7 @@ _WIDTH = 110
 
 _WORDING = {
     "fixture": "its fixture fails {detail}",
+    "ignored": "{detail}, so the assertion checks less than it seems to.",
     "empty": "an empty template passes. Assert something that a right answer shows.",
     "comment": "a template that is only a comment passes. Assert something that a right answer shows.",
     "hard-coded": "its own output, hard-coded, passes. Add a `hidden` variant with other data.",

@@ -16,8 +16,6 @@ from bnevals_core.scoring.fields import Written, problem
 from bnevals_core.scoring.javascript import SearchText
 from bnevals_core.scoring.requests import Action, Markup, Request, View
 
-_TELLING_FIELDS = ("then", "selector", "count", "flags", "args", "arguments")
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -56,10 +54,6 @@ def _from_plugin(data: Any) -> Assertion:
         model = plugins.assertion(data["type"])
     except PluginError as error:
         raise ValidationError.from_exception_data("Assertion", [problem(("type",), str(error))]) from None
-    # Other extra fields are kept, but whoever writes one of these expects it to be checked.
-    if ignored := [name for name in _TELLING_FIELDS if name in data and name not in model.model_fields]:
-        faults = [problem((name,), f"{data['type']} has no such field, and would ignore it") for name in ignored]
-        raise ValidationError.from_exception_data("Assertion", faults)
     return model.model_validate(data)
 
 

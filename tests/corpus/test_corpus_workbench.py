@@ -181,3 +181,10 @@ def test_the_guides_example_is_a_sound_case_and_its_table_has_every_type(tmp_pat
     corpus = load_corpus(write_files(tmp_path, {"prompts/counter.json": case, "fixtures/counter.html": fixture}))
     assert check_corpus(corpus, scorer).findings == []
     assert [name for name in plugins.names("assertion") if f"\n| `{name}` |" not in guide] == []
+
+
+def test_a_field_that_its_assertion_ignores_is_a_finding(tmp_path, scorer):
+    counting = greeting(assertions=[{**GREETING["assertions"][0], "count": 2}])
+    corpus = load_corpus(write_files(tmp_path, {"prompts/greeting.json": counting}))
+    lines = list(describe(check_corpus(corpus, scorer), corpus))
+    assert "ignores `count`" in lines[0]

@@ -62,8 +62,6 @@ def test_a_computed_cannot_be_set_or_hide_another_name():
         ({"handlers": ["on-save"]}, "handlers.0"),
         ({"state": {"n": 1}, "hidden": [{"context": {"n": 2}, "assertions": [CONTAINS]}]}, "hidden.0.context"),
         ({"context": {"n": 1}, "hidden": [{"state": {"n": 2}, "assertions": [CONTAINS]}]}, "hidden.0.state"),
-        ({"assertions": [CONTAINS | {"count": 2}]}, "assertions.0.count"),
-        ({"assertions": [CONTAINS | {"then": CONTAINS}]}, "assertions.0.then"),
     ],
 )
 def test_a_case_that_cannot_mean_what_it_says_is_refused(fields, place):
