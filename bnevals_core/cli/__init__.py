@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -116,12 +117,20 @@ def _tune_process() -> None:
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
+def _interrupt(_: int, frame: FrameType | None) -> None:
+    # asyncio has a handler of its own, and a shell's background job has none.
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
 def main() -> None:
     """Run the command line."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # A CI system's SIGTERM gets the same tidy stop as Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # A CI system's SIGTERM and a closed terminal get the same tidy stop as Ctrl-C, unless nohup said to go on.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _interrupt)
     _tune_process()
     program(prog_name="bn-evals")

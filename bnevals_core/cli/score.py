@@ -44,7 +44,7 @@ def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
             errors += isinstance(outcome, str)
             print(to_json({"error": outcome} if isinstance(outcome, str) else outcome), flush=True)
     if errors:
-        raise BnEvalsError(f"{errors} line(s) could not be scored; each has an error in its place.")
+        raise BnEvalsError(f"Lines that could not be scored, each with an error in its place: {errors}.")
 
 
 def _score_one(template_file: str, case_file: str, sandbox: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """`bn-evals score`."""
 
 import json
+import signal
 import subprocess
 
 import pytest
@@ -74,3 +75,15 @@ def test_one_template_is_shown_readably_and_inertly(tmp_path):
     done = bn_evals("score", "--case", "case.json", "answer.html", cwd=tmp_path)
     assert done.returncode == 0
     assert 'FAIL  hydrated_contains\n        expected "é1"\n        found    "<p>\\x1b[2J1</p>"' in done.stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_background_job_stops_tidily_when_told_to(number):
+    # A shell starts a background job with SIGINT ignored.
+    command = ["sh", "-c", 'trap "" INT; exec env --default-signal=HUP "$@"', "sh", *PROGRAM, "score"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(GOOD.encode() + b"\n")
+        process.stdin.flush()
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(60) == 130
