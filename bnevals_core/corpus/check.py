@@ -48,7 +48,7 @@ def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
         if not score.passed
     ]
     for case in corpus:
-        ignored = _ignored_fields(assertion for part in (case, *case.hidden) for assertion in part.assertions)
+        ignored = _ignored_fields([*case.assertions, *(one for hidden in case.hidden for one in hidden.assertions)])
         findings += [Finding(id=case.id, kind="ignored", template="", detail=detail) for detail in ignored]
     # Breaking a fixture that fails already would show nothing.
     outputs = {case_id: score.html or "" for case_id, score in scores.items() if score.passed}

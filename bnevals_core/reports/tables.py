@@ -72,7 +72,7 @@ def tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas:
         "tier-lift": _tier_lift(deltas),
         "stages": _stages(arms),
         "drift": _drift(arms),
-        "tools": _tool_use([arm for arm in arms if arm.tools], [tool.name for tool in manifest.tools]),
+        "tools": _tool_use([arm for arm in arms if arm.tools], manifest.tool_names(True)),
         "cost": _cost(arms),
         "errors": _errors(arms),
         "coverage": _coverage(summary.tiers),

@@ -50,7 +50,7 @@ def read_lines(path: Path, setup: Setup | None, found: Findings) -> Reading:
     models = setup.manifest.models if setup else []
     questions = {question.request: question for model in models if setup for question in setup.questions(model)}
     labels = {model.label: model for model in models}
-    tools = [tool.name for tool in setup.manifest.tools] if setup else []
+    tools = setup.manifest.tool_names(True) if setup else []
     strays: dict[Slot, None] = {}
     for text, slot, request, line in _lines(path, found.faults):
         digests = reading.replies if isinstance(line, TurnLine | ToolsLine) else reading.verdicts

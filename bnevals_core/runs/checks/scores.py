@@ -114,5 +114,5 @@ def _substance(result: Result, score: Score) -> dict[str, object]:
 
 def _is_concluded(result: Result, manifest: Manifest) -> bool:
     """Whether there is something to judge, so that only the sandbox can be why there is no score."""
-    offered = [tool.name for tool in manifest.tools] if result.tools else []
+    offered = manifest.tool_names(result.tools)
     return isinstance(next_step(result.exchanges, offered, manifest.max_tool_rounds), Answered | Failed)
