@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from bnevals_core.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
 from bnevals_core.inert import excerpt
@@ -27,7 +27,12 @@ _NO_SUCH_MODEL = re.compile(r"not_found_error|NOT_FOUND|(?<!/)[Mm]odel")
 
 
 class Envelope(Value):
-    """The fields of an answer that a provider relies on. Others are ignored."""
+    """The fields of an answer that a provider relies on. Others are ignored, and a null counts as absent."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: object) -> object:
+        return {name: value for name, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 def encode(body: Mapping[str, Any]) -> bytes:

@@ -28,7 +28,7 @@ from bnevals_core import (
 if TYPE_CHECKING:
     import anthropic
 
-STOPS: dict[str | None, Stop] = {
+STOPS: dict[str, Stop] = {
     "end_turn": "end",
     "stop_sequence": "end",
     "tool_use": "end",
@@ -65,14 +65,14 @@ class Block(Envelope):
 class Tokens(Envelope):
     input_tokens: int = 0
     output_tokens: int = 0
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
 
 
 class Message(Envelope):
     model: str | None = None
     content: list[Block]
-    stop_reason: str | None
+    stop_reason: str = "no reason given"
     usage: Tokens | None = None
 
 
@@ -118,13 +118,13 @@ class Anthropic(HttpProvider):
         stop, tokens = STOPS.get(message.stop_reason, "unknown"), message.usage or Tokens()
         if stop == "end" and not (message.content or tokens.output_tokens):
             raise reply.error("Its answer is empty.", TemporaryError)
-        cached = tokens.cache_read_input_tokens or 0
+        cached = tokens.cache_read_input_tokens
         return Turn(
             text="".join(block.text for block in message.content if block.type == "text"),
             stop=stop,
-            stop_detail=message.stop_reason or "no reason given",
+            stop_detail=message.stop_reason,
             usage=Usage(
-                input_tokens=tokens.input_tokens + cached + (tokens.cache_creation_input_tokens or 0),
+                input_tokens=tokens.input_tokens + cached + tokens.cache_creation_input_tokens,
                 output_tokens=tokens.output_tokens,
                 cached_tokens=cached,
             ),

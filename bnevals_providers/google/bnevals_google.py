@@ -66,7 +66,7 @@ class Part(Envelope):
 
 class Step(Envelope):
     type: str
-    content: list[Part] | None = None
+    content: list[Part] = []
     error: Any = None
     id: str = ""
     name: str = ""
@@ -83,7 +83,7 @@ class Tokens(Envelope):
 class Interaction(Envelope):
     model: str | None = None
     status: str
-    steps: list[Step] | None = None
+    steps: list[Step] = []
     errors: Any = None
     continuation_token: str | None = None
     usage: Tokens | None = None
@@ -161,7 +161,7 @@ class Google(HttpProvider):
 
 def _turn(reply: Reply, earlier: list[Step]) -> Turn:
     interaction = reply.read(Interaction)
-    steps, tokens = interaction.steps or [], interaction.usage or Tokens()
+    steps, tokens = interaction.steps, interaction.usage or Tokens()
     written = tokens.total_output_tokens + tokens.total_thought_tokens
     stop, detail = STOPS.get(interaction.status, "unknown"), interaction.status
     errors = [step.error for step in steps if step.type == "model_output" and step.error] or interaction.errors
@@ -175,7 +175,7 @@ def _turn(reply: Reply, earlier: list[Step]) -> Turn:
         stop == "paused" and not interaction.continuation_token
     ):
         raise reply.error("It gave no answer.", TemporaryError)
-    parts = [part for step in steps if step.type == "model_output" for part in step.content or []]
+    parts = [part for step in steps if step.type == "model_output" for part in step.content]
     return Turn(
         text="".join(part.text for part in parts if part.type == "text"),
         stop=stop,

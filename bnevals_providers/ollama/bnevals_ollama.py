@@ -59,7 +59,7 @@ class OllamaOptions(ProviderOptions):
 
 class Shown(Envelope):
     capabilities: list[str] | None = None
-    model_info: dict[str, Any] | None = None
+    model_info: dict[str, Any] = {}
 
 
 class Function(Envelope):
@@ -74,8 +74,8 @@ class Call(Envelope):
 
 class Said(Envelope):
     content: str | None = None
-    thinking: str | None = None
-    tool_calls: list[Call] | None = None
+    thinking: str = ""
+    tool_calls: list[Call] = []
 
 
 class Chat(Envelope):
@@ -109,7 +109,7 @@ class Ollama(HttpProvider):
             raise ModelUnavailableError(f"{self.model} is not pulled on {self.shown_endpoint}. {self._pull_advice}")
         reply = await self.post("/api/show", {"model": self.model}, lookup=True)
         shown = Shown() if reply.unserved else reply.read(Shown)
-        facts = shown.model_info or {}
+        facts = shown.model_info
         limit = facts.get(f"{facts.get('general.architecture')}.context_length")
         if problems := list(self._problems(shown, limit)):
             raise ModelUnavailableError(" ".join(problems))
@@ -169,7 +169,7 @@ class Ollama(HttpProvider):
             usage=Usage(input_tokens=chat.prompt_eval_count, output_tokens=chat.eval_count),
             model=chat.model,
             raw=reply.data["message"],
-        ).calling((call.id, call.function.name, call.function.arguments) for call in chat.message.tool_calls or [])
+        ).calling((call.id, call.function.name, call.function.arguments) for call in chat.message.tool_calls)
 
     def _stop(self, chat: Chat, has_tools: bool) -> tuple[Stop, str]:
         said = chat.message

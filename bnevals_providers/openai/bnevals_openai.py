@@ -54,7 +54,7 @@ class Part(Envelope):
 
 class Item(Envelope):
     type: str
-    content: list[Part] | None = None
+    content: list[Part] = []
     phase: str | None = None
     call_id: str = ""
     name: str = ""
@@ -62,7 +62,7 @@ class Item(Envelope):
 
 
 class InputDetails(Envelope):
-    cached_tokens: int | None = None
+    cached_tokens: int = 0
 
 
 class Tokens(Envelope):
@@ -131,7 +131,7 @@ class OpenAI(HttpProvider):
         ):
             raise reply.error("It gave no answer.", TemporaryError)
         messages = [item for item in response.output if item.type == "message" and item.phase != "commentary"]
-        parts = [part for item in messages for part in item.content or []]
+        parts = [part for item in messages for part in item.content]
         refusal = next((part.refusal or "refusal" for part in parts if part.type == "refusal"), None)
         reason = (response.incomplete_details and response.incomplete_details.reason) or response.status
         return Turn(
@@ -141,7 +141,7 @@ class OpenAI(HttpProvider):
             usage=Usage(
                 input_tokens=tokens.input_tokens,
                 output_tokens=tokens.output_tokens,
-                cached_tokens=(tokens.input_tokens_details or InputDetails()).cached_tokens or 0,
+                cached_tokens=(tokens.input_tokens_details or InputDetails()).cached_tokens,
             ),
             model=response.model,
             raw=reply.data["output"],

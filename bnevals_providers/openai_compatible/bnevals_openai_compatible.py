@@ -27,7 +27,7 @@ from bnevals_core import (
     hookimpl,
 )
 
-STOPS: dict[str | None, Stop] = {
+STOPS: dict[str, Stop] = {
     **dict.fromkeys(("stop", "tool_calls", "eos", "eos_token", "end_turn", "stop_sequence"), "end"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
     "content_filter": "refusal",
@@ -71,7 +71,7 @@ class Listed(Envelope):
 
 
 class Listing(Envelope):
-    data: list[Listed] | None = None
+    data: list[Listed] = []
 
 
 class Function(Envelope):
@@ -80,7 +80,7 @@ class Function(Envelope):
 
 
 class Call(Envelope):
-    id: str | None = None
+    id: str = ""
     function: Function
 
 
@@ -92,28 +92,27 @@ class Part(Envelope):
 class Said(Envelope):
     content: str | list[Part] | None = None
     refusal: str | None = None
-    tool_calls: list[Call] | None = None
+    tool_calls: list[Call] = []
 
     @property
     def calls(self) -> list[tuple[str, str, object]]:
-        return [(call.id or "", call.function.name, call.function.arguments) for call in self.tool_calls or []]
+        return [(call.id, call.function.name, call.function.arguments) for call in self.tool_calls]
 
 
 class Choice(Envelope):
     message: Said
-    finish_reason: str | None = "stop"
-    """A server that never says why it stopped is taken at its word. One that says null was cut off."""
+    finish_reason: str = ""
     error: Any = None
 
 
 class InputDetails(Envelope):
-    cached_tokens: int | None = None
+    cached_tokens: int = 0
 
 
 class Tokens(Envelope):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
     prompt_tokens_details: InputDetails | None = None
 
 
@@ -161,7 +160,7 @@ class OpenAICompatible(HttpProvider):
         # An Ollama with nothing pulled says null. An empty list is a gateway that keeps its models to itself.
         if reply.data.get("data", []) == []:
             return ModelInfo()
-        entry = self._entry(listing.data or [])
+        entry = self._entry(listing.data)
         if problems := list(self._problems(entry)):
             raise ModelUnavailableError(" ".join(problems))
         if entry.owned_by == "library":
@@ -274,20 +273,22 @@ def _turn(completion: Completion, reply: Reply) -> Turn:
     said = choice.message
     parts = said.content or ""
     text = parts if isinstance(parts, str) else "".join(part.text for part in parts if part.type == "text")
-    stop, detail = STOPS.get(choice.finish_reason, "unknown"), choice.finish_reason or "no reason given"
-    if choice.error or choice.finish_reason == "error":
+    raw = reply.data["choices"][0]
+    # A server that never says why it stopped is taken at its word. One that says null was cut off.
+    reason = choice.finish_reason.lower() if "finish_reason" in raw else "stop"
+    stop, detail = STOPS.get(reason, "unknown"), reason or "no reason given"
+    if choice.error or reason == "error":
         raise reply.error("It broke off its answer.", TemporaryError)
-    gave_reason = choice.finish_reason and "finish_reason" in choice.model_fields_set
-    generated = tokens.completion_tokens or (said.content is not None and gave_reason)
+    generated = tokens.completion_tokens or (said.content is not None and choice.finish_reason)
     if stop in ("end", "unknown") and not (text or said.tool_calls or said.refusal or generated):
         raise reply.error("Its answer is empty.", TemporaryError)
     if said.refusal:
         stop, detail = "refusal", said.refusal
-    elif choice.finish_reason == "tool_calls" and not said.calls and not text.strip():
+    elif reason == "tool_calls" and not said.calls and not text.strip():
         stop, detail = "malformed_call", "the server announced a call and sent none"
     elif stop == "unknown" and said.calls:
         stop = "end"
-    sent = tokens.prompt_tokens or 0
+    sent = tokens.prompt_tokens
     return Turn(
         text=text,
         stop=stop,
@@ -295,11 +296,11 @@ def _turn(completion: Completion, reply: Reply) -> Turn:
         usage=Usage(
             input_tokens=sent,
             # Some servers count reasoning only in the total.
-            output_tokens=max(tokens.completion_tokens or 0, (tokens.total_tokens or 0) - sent if sent else 0),
-            cached_tokens=(tokens.prompt_tokens_details and tokens.prompt_tokens_details.cached_tokens) or 0,
+            output_tokens=max(tokens.completion_tokens, tokens.total_tokens - sent if sent else 0),
+            cached_tokens=(tokens.prompt_tokens_details or InputDetails()).cached_tokens,
         ),
         model=completion.model,
-        raw=reply.data["choices"][0]["message"],
+        raw=raw["message"],
     ).calling(said.calls)
 
 

@@ -167,8 +167,9 @@ def test_a_gateway_without_the_look_up_is_not_refused(name, absent):
             "google",
             {"status": "completed", "steps": [{"type": "model_output", "content": [{"type": "text", "text": "<p>"}]}]},
         ),
-        ("ollama", {"message": {"content": "<p>", "thinking": None}}),
+        ("ollama", {"message": {"content": "<p>", "thinking": None}, "done_reason": None, "eval_count": None}),
         ("openaiCompatible", {"choices": [{"message": {"content": "<p>"}}]}),
+        ("openaiCompatible", {"choices": [{"message": {"content": "<p>"}, "finish_reason": "STOP"}], "usage": None}),
     ],
 )
 def test_an_answer_needs_no_usage_and_no_model(name, body):
