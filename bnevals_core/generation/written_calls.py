@@ -1,8 +1,9 @@
-"""Finds tool calls that a model wrote as JSON in its text. Scored as templates, they would make tools seem to hurt."""
+"""Finds tool calls that a model wrote into its text. Scored as templates, they would make tools seem to hurt."""
 
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,10 @@ from bnevals_core.generation.extract import without_reasoning
 
 _OBJECT = re.compile(r'\{\s*"')
 _NAMED = re.compile(r'\{\s*"name"\s*:\s*"(\w+)"')
+# The forms of Llama 3.1, which holds JSON, and of Qwen3-Coder, which holds parameters.
+_FUNCTION = re.compile(r"<function=(\w+)>((?:(?!</?function\b).)*)</function>", re.S)
+_PARAMETER = re.compile(r"<parameter=(\w+)>\n?((?:(?!</?parameter\b).)*?)\n?</parameter>", re.S)
+_ARGUMENTS = ("arguments", "parameters", "args", "input")
 # Any tag but those that models wrap their calls in.
 _MARKUP = re.compile(r"<(?!/?(?:tool|function))/?[A-Za-z]")
 # Each try can read to the end of the reply, so their number is bounded.
@@ -24,7 +29,8 @@ class MalformedCallError(ValueError):
 
 
 def _as_call(data: dict[str, Any], offered: Collection[str]) -> ToolCall | None:
-    name, arguments = data.get("name"), data.get("arguments", data.get("parameters"))
+    name = data.get("name", data.get("tool"))
+    arguments = next((data[field] for field in _ARGUMENTS if field in data), None)
     if not isinstance(name, str):
         return None
     if name in offered:
@@ -34,11 +40,26 @@ def _as_call(data: dict[str, Any], offered: Collection[str]) -> ToolCall | None:
     return ToolCall(name=name, arguments=arguments) if isinstance(arguments, dict) else None
 
 
+def _as_json(tagged: re.Match[str]) -> str:
+    name, body = tagged.groups()
+    parameters = {field: _typed(value) for field, value in _PARAMETER.findall(body)}
+    arguments = json.dumps(parameters) if parameters or not body.strip() else body
+    return f'{{"name": "{name}", "arguments": {arguments}}}'
+
+
+def _typed(parameter: str) -> object:
+    """A parameter is plain text, unless it is an object, such as a context."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(parameter), dict | list):
+            return value
+    return parameter
+
+
 def written_calls(reply: str, offered: Collection[str]) -> tuple[ToolCall, ...]:
     """The calls that `reply` ends with. One in reasoning, or followed by markup, was only talked about."""
-    if '"name"' not in reply:
+    if not any(sign in reply for sign in ('"name"', '"tool"', "<function=")):
         return ()
-    text = without_reasoning(reply)
+    text = _FUNCTION.sub(_as_json, without_reasoning(reply))
     calls: list[ToolCall] = []
     start = end = 0
     for found in islice(_OBJECT.finditer(text), _MOST_OBJECTS):

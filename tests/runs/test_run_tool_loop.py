@@ -77,9 +77,12 @@ def test_an_answer_given_at_once_is_its_own_first_draft(project):
             {"type": "function", "function": {"name": "validate_template", "arguments": json.dumps({"template": VUE})}}
         ),
         json.dumps({"name": "validate_template", "parameters": {"template": VUE + "\n"}}).replace("\\n", "\n"),
+        json.dumps({"tool": "validate_template", "input": {"template": VUE}}),
+        f"<function=validate_template>{json.dumps({'template': VUE})}</function>",
+        f"<function=validate_template>\n<parameter=template>\n{VUE}\n</parameter>\n</function>\n</tool_call>",
     ],
 )
-def test_a_call_written_as_json_text_is_run_and_counted(project, text):
+def test_a_call_written_as_text_is_run_and_counted(project, text):
     with ChatServer(lambda request: text if request.tools and not request.results else RIGHT) as server:
         finished = project.run(server)
     assert "INVALID" in server.asked[-1].results[0]
@@ -92,6 +95,7 @@ def test_a_call_written_as_json_text_is_run_and_counted(project, text):
     "text",
     [
         f"<think>I could send {CALL}</think>{RIGHT}",
+        f"I sent <function=list_directives></function>, then:\n```html\n{RIGHT}\n```",
         f"I sent {CALL} and mended it:\n```html\n{RIGHT}\n```",
         f'```html\n{RIGHT}\n```\nwith data such as {{"name": "Ada", "parameters": {{}}}}',
     ],
