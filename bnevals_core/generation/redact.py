@@ -78,12 +78,19 @@ class Redactor:
         return turn if clean is data else Turn.model_validate(clean)
 
 
+def _field(name: str, value: Any, patterns: list[str]) -> Any:
+    """A field's name, such as `api_key`, can be what shows that its value stands as a key."""
+    clean = _without(value, patterns)
+    named = isinstance(clean, str) and any(re.search(pattern, f"{name}: {clean}") for pattern in patterns)
+    return MASK if named else clean
+
+
 def _without(data: Any, patterns: list[str]) -> Any:
     if isinstance(data, str):
         for pattern in patterns:
             data = re.sub(pattern, rf"\1{MASK}", data)
     elif isinstance(data, dict):
-        data = {_without(key, patterns): _without(value, patterns) for key, value in data.items()}
+        data = {_without(name, patterns): _field(name, value, patterns) for name, value in data.items()}
     elif isinstance(data, list | tuple):
         data = [_without(item, patterns) for item in data]
     return data

@@ -21,7 +21,7 @@ from bnevals_core.runs.questions import model_key
 from bnevals_core.runs.records import ModelEntry
 
 _SPEC = re.compile(r"(?P<provider>[^:@/]+):(?P<name>.+?)(?:@(?P<url>https?://.*))?", re.I | re.S)
-_SECRET_FIELD = re.compile(r"(^|_)(key|token|secret|password|headers)$")
+_SECRET_FIELD = re.compile(r"(^|[_-]|api)(key|token|secret|password|headers|authorization)$", re.I)
 _NO_API = (
     "A Claude Pro or Max subscription includes no API access. "
     "Ollama is the free way: --models ollama:MODEL needs no key."
@@ -62,11 +62,12 @@ def _key(provider: type[Provider]) -> str | None:
     return os.environ.get(provider.key_name or "", "").strip() or None
 
 
-def _strings(value: Any) -> Iterator[str]:
+def _strings(value: Any, *, only_secrets: bool = False) -> Iterator[str]:
+    """The strings in some options, or only those under a name such as `api_key`, at any depth."""
     if isinstance(value, dict):
-        for item in value.values():
-            yield from _strings(item)
-    elif isinstance(value, str | SecretStr):
+        for name, item in value.items():
+            yield from _strings(item, only_secrets=only_secrets and not _SECRET_FIELD.search(str(name)))
+    elif isinstance(value, str | SecretStr) and not only_secrets:
         yield value if isinstance(value, str) else value.get_secret_value()
 
 
@@ -74,8 +75,7 @@ def redactor_for(plan: Plan, entrants: list[Entrant]) -> Redactor:
     """A redactor that knows the key of every installed provider, and each credential in the plan."""
     offered = [(kind, offer) for plugin in plugins.installed() for (kind, _), offer in plugin.offers.items()]
     secrets = [_key(offer) or "" for kind, offer in offered if kind == "provider"]
-    for fields in plan.options.values():
-        secrets += _strings({name: value for name, value in fields.items() if _SECRET_FIELD.search(name)})
+    secrets += _strings(plan.options, only_secrets=True)
     urls = [*plan.models, plan.base_url, plan.ollama_url, *_strings(plan.options)]
     urls += [entrant.provider.endpoint for entrant in entrants]
     return Redactor([*secrets, *(secret for url in urls if url for secret in url_secrets(url))])

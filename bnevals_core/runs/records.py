@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import FiniteFloat
+
 from bnevals_core.generation.conversation import Tool, ToolResult, Turn
 from bnevals_core.isolation.identity import EngineInfo, SandboxInfo
 from bnevals_core.scoring.score import Score
@@ -68,7 +70,7 @@ class Exchange(Value):
     results: tuple[ToolResult, ...] = ()
     recovered: bool = False
     """The calls were written as plain JSON text."""
-    cost: float | None = None
+    cost: FiniteFloat | None = None
     """In US dollars, where the price is known."""
     seconds: float = 0
 

@@ -56,6 +56,14 @@ def test_credentials_in_a_url_reach_no_label_or_file(project):
     assert server.asked[0].headers["authorization"].removeprefix("Basic ") not in everything
 
 
+@pytest.mark.parametrize("extra", [{"api_key": "canary"}, {"extra_headers": {"Authorization": f"Bearer {KEY}"}}])
+def test_a_key_among_the_options_is_sent_and_not_stored(project, extra):
+    with ChatServer([RIGHT]) as server:
+        project.run(server, options={"openaiCompatible": {"extra_body": extra}}, out=["out.json"])
+    assert extra.items() <= server.asked[0].body.items()
+    assert "canary" not in project.stored()
+
+
 @pytest.mark.parametrize("url", ["http://me:canary/1@127.0.0.1:x/v1", "http://me:canary@[::1/v1"])
 def test_a_url_that_cannot_be_parsed_is_refused_without_its_password(project, url):
     with pytest.raises(RefusedError) as refusal:
