@@ -11,7 +11,7 @@ from bnevals_core.errors import RefusedError
 from bnevals_core.files import digest, to_json, write_atomically
 from bnevals_core.runs.checks.contents import Contents, read_contents, require_run
 from bnevals_core.runs.checks.findings import Finding, Findings, Slot, abridged
-from bnevals_core.runs.checks.reports import false_report, is_same, report_format, unlike_reports
+from bnevals_core.runs.checks.reports import false_reports, report_format
 from bnevals_core.runs.copies import within
 from bnevals_core.runs.folder import MANIFEST, SIGNATURE, locked
 from bnevals_core.runs.journal import check_format
@@ -85,7 +85,7 @@ def _unfit(folder: Path, contents: Contents, found: Findings, allow_errors: bool
         return [f"{folder} would not verify:", *abridged(found.faults, 5), advice]
     if contents.refusal:
         return list(contents.refusal.problems)
-    problems = abridged([false_report(name) for name in unlike_reports(contents.files, contents.run)])
+    problems = abridged(false_reports(contents.files, contents.run))
     if found.gaps and not allow_errors:
         advice = "The command that began the run asks for those again. --allow-errors signs it as it is."
         problems += [f"{folder} is incomplete:", *abridged(found.gaps, 5), advice]
@@ -189,7 +189,7 @@ def false_totals(seal: Seal, run: Run) -> Iterator[Finding]:
     for row in {**seal.totals, **totals}:
         signed, true = seal.totals.get(row, {}), totals.get(row, {})
         # A figure that a later release adds was never claimed.
-        wrong = [name for name in signed or true if not is_same(signed.get(name), true.get(name))]
+        wrong = [name for name in signed or true if signed.get(name) != true.get(name)]
         if wrong:
             detail = "; ".join(f"{name} is {true.get(name)}, signed as {signed.get(name)}" for name in wrong[:3])
             yield Finding(row, "the signed total is not what the replies give", detail)

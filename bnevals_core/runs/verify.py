@@ -90,8 +90,7 @@ def verify(
     if seal and run:
         found.faults += false_totals(seal, run)
     if contents.run and not found.faults:
-        added = contents.files.keys() - seal.files.keys() if seal else ()
-        check_reports(contents.files, contents.run, added, found)
+        check_reports(contents.files, contents.run, found)
     found.notes += _notes(contents, path, key)
 
     run = None if found.faults else run

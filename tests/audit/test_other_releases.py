@@ -1,4 +1,4 @@
-"""An honest run verifies under a release that words things otherwise. An edited figure does not, in any wording."""
+"""A release that words things otherwise never calls an honest run forged, and an edited figure never verifies."""
 
 from pathlib import Path
 
@@ -6,35 +6,15 @@ import pytest
 
 from bnevals_core import plugins, sign, verify
 from bnevals_core.generation import prompt
-from bnevals_core.reports import notices, outline, page, tables, wording
-from bnevals_core.runs.checks import figures
+from bnevals_core.reports import notices
+from bnevals_core.runs.checks import reports
 from bnevals_core.runs.checks.contents import read_contents
 from bnevals_core.runs.checks.findings import Findings
-from bnevals_core.runs.checks.reports import check_reports
 from bnevals_core.runs.seal import changes, false_totals, read_seal
 from support.published import Forger, command, named
 
 REPORTS = [f"results.{ending}" for ending in ("csv", "html", "json", "md", "xml")]
 FAILURE = ("openaiCompatible:m", False, "c01", 1)
-
-
-@pytest.fixture
-def reworded(monkeypatch):
-    """A release with other notices, headings, words for the arms and colours, a new column and its tables reversed."""
-    asset, rates, every = page._asset, tables._rates, tables.tables
-
-    def with_a_new_column(*arguments):
-        table = rates(*arguments)
-        columns = [table.columns[0], tables.Column("Rank", str), *table.columns[1:]]
-        return tables.Table("Scores", columns, [[row[0], tables.Cell("7"), *row[1:]] for row in table.rows], ["New."])
-
-    monkeypatch.setattr(notices, "stand_in", lambda has_lift: notices.Notice("stand-in", "Beware", "Of 4 tools."))
-    monkeypatch.setattr(page, "_asset", lambda name: asset(name).replace("0.75rem", "1rem").replace("b>", "em>"))
-    monkeypatch.setattr(tables, "_rates", with_a_new_column)
-    monkeypatch.setattr(outline, "tables", lambda *arguments: dict(reversed(every(*arguments).items())))
-    monkeypatch.setattr(wording, "percent", lambda share: "n/a" if share is None else f"{share:.2%}")
-    monkeypatch.setattr(wording, "arm_word", lambda tools: "given" if tools else "denied")
-    monkeypatch.setattr(figures, "arm_word", wording.arm_word)
 
 
 def replace(path, old, new):
@@ -45,22 +25,25 @@ def replace(path, old, new):
 
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_what_a_release_published_still_holds(release):
-    """All that `verify` checks but for the scores, which need that release's engine."""
+    """All that `verify` checks but for the scores, which need that release's engine.
+
+    If this fails because a report now reads otherwise, raise the version number.
+    """
     folder, found = Path(__file__).parents[1] / "data/published" / release, Findings()
     contents = read_contents(folder, found)
     seal, is_valid = read_seal(folder, found.faults)
-    check_reports(contents.files, contents.run, (), found)
-    assert (is_valid, contents.refusal, found.faults, found.gaps) == (True, None, [], [])
+    reports.check_reports(contents.files, contents.run, found)
+    assert (is_valid, contents.refusal, found.faults) == (True, None, [])
     assert [*changes(seal, contents), *false_totals(seal, contents.run)] == []
 
 
-def test_reports_in_other_words_and_style_verify(copy, original, reworded):
+def test_another_release_s_reports_are_neither_verified_nor_called_forged(copy, original, monkeypatch):
+    monkeypatch.setattr(reports, "__version__", "9.0.0")
+    monkeypatch.setattr(notices, "stand_in", lambda has_lift: notices.Notice("stand-in", "Beware", "Of 4 tools."))
     found = verify(copy, original.public)
-    assert (found.faults, found.gaps) == ([], [])
-    assert sorted(note.subject for note in found.notes) == REPORTS
+    assert (found.faults, "results.md" in [gap.subject for gap in found.gaps]) == ([], True)
 
 
-@pytest.mark.parametrize("release", ["same", "reworded"])
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
@@ -77,11 +60,9 @@ def test_reports_in_other_words_and_style_verify(copy, original, reworded):
         ("results.xml", "<testsuites", '<!DOCTYPE a [<!ENTITY b "c">]><testsuites'),
     ],
 )
-def test_an_edited_figure_or_verdict_in_a_report_is_a_fault(copy, original, request, release, name, old, new):
+def test_an_edited_figure_or_verdict_in_a_report_is_a_fault(copy, original, name, old, new):
     replace(copy / name, old, new)
     Forger(copy).sign_again(original.forger)
-    if release == "reworded":
-        request.getfixturevalue("reworded")
     assert [fault.subject for fault in verify(copy).faults] == [name]
 
 
@@ -92,17 +73,10 @@ def test_what_only_has_a_reports_name_is_a_fault(copy, original, name):
     assert [fault.subject for fault in verify(copy).faults] == [name]
 
 
-def test_figures_in_another_order_are_neither_verified_nor_called_forged(copy, original):
-    replace(copy / "results.md", "| 50.0% | 100.0% |", "| 100.0% | 50.0% |")
-    Forger(copy).sign_again(original.forger)
-    done = command("verify", copy)
-    assert (done.returncode, "results.md: has the run's figures in another order" in done.stdout) == (3, True)
-
-
 def test_words_added_after_signing_are_not_verified_or_signed(copy, original):
     (copy / "late.md").write_text((copy / "results.md").read_text("utf-8") + "\nBuy m.\n", "utf-8")
     found = verify(copy, original.public)
-    assert (found.faults, [gap.subject for gap in found.gaps]) == ([], ["late.md"])
+    assert [fault.subject for fault in found.faults] == ["late.md"]
     assert command("sign", copy, "--key", original.key).returncode == 2
 
 
