@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bnevals_core.inert import excerpt, inert
-from bnevals_core.runs.progress import Progress
+from bnevals_core.runs.live.progress import Progress
 
 if TYPE_CHECKING:
     from pathlib import Path

@@ -16,7 +16,7 @@ from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.inert import excerpt, inert
 
 if TYPE_CHECKING:
-    from bnevals_core.runs.plan import Plan
+    from bnevals_core.runs.live.plan import Plan
     from bnevals_core.runs.records import Run
     from bnevals_core.scoring.scorer import Scorer
 
@@ -56,7 +56,7 @@ def execute(*, dry_run: bool = False, min_pass_rate: float | None = None, **opti
 def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:
     from pydantic import ValidationError
 
-    from bnevals_core.runs.plan import Plan
+    from bnevals_core.runs.live.plan import Plan
 
     try:
         return Plan(mcp_delta=not no_mcp_delta, **{name: value for name, value in options.items() if value is not None})
@@ -68,7 +68,7 @@ def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:
 
 def _run(plan: Plan, scorer: Scorer | None) -> Run:
     from bnevals_core.cli.progress import display, say
-    from bnevals_core.runs.runner import run
+    from bnevals_core.runs.live.runner import run
 
     progress = display()
     try:
@@ -110,7 +110,7 @@ def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
 def _show_preview(plan: Plan) -> None:
     import asyncio
 
-    from bnevals_core.runs.preview import TYPICAL_REPLY_TOKENS, TYPICAL_TOOL_ROUNDS, preview
+    from bnevals_core.runs.live.preview import TYPICAL_REPLY_TOKENS, TYPICAL_TOOL_ROUNDS, preview
 
     shown = asyncio.run(preview(plan))
     lines = [

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from bnevals_core import Plan, arun, load_run, run
-from bnevals_core.runs.preview import preview
+from bnevals_core.runs.live.preview import preview
 from bnevals_core.runs.summary import summarize
 from support.cloud_servers import OpenAIServer
 from support.corpora import greeting

@@ -8,8 +8,8 @@ from functools import partial
 from bnevals_core.generation.conversation import Usage
 from bnevals_core.generation.http import is_loopback
 from bnevals_core.generation.retry import NotAskedError
-from bnevals_core.runs.entrants import Entrant
-from bnevals_core.runs.plan import Plan
+from bnevals_core.runs.live.entrants import Entrant
+from bnevals_core.runs.live.plan import Plan
 from bnevals_core.runs.records import ModelEntry
 
 Price = Callable[[Usage, str | None], float]

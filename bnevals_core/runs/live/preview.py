@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from bnevals_core.files import to_json
 from bnevals_core.generation.conversation import Usage
 from bnevals_core.generation.loop import Ask, CallTools, next_step
-from bnevals_core.runs.cost import guess_tokens
 from bnevals_core.runs.folder import JOURNAL
 from bnevals_core.runs.journal import History, read_journal
-from bnevals_core.runs.plan import Plan
-from bnevals_core.runs.preflight import Ready, preflight
-from bnevals_core.runs.questions import model_key
+from bnevals_core.runs.live.cost import guess_tokens
+from bnevals_core.runs.live.plan import Plan
+from bnevals_core.runs.live.preflight import Ready, preflight
 from bnevals_core.runs.records import ModelEntry
 
 TYPICAL_REPLY_TOKENS = 1000
@@ -79,8 +78,5 @@ async def preview(plan: Plan) -> Preview:
     async with preflight(plan, offline=True) as ready:
         history, _ = read_journal(ready.folder / JOURNAL)
         # No service is contacted, so a model's weights are taken to be those that the folder last saw.
-        known = {model_key(model): model.digest for model in ready.earlier.models} if ready.earlier else {}
-        models = [
-            model.model_copy(update={"digest": known.get(model_key(model))}) for model in ready.setup.manifest.models
-        ]
+        models = [m.model_copy(update={"digest": ready.earlier_digest(m)}) for m in ready.setup.manifest.models]
         return Preview(ready.setup.prompts, [_estimate(ready, model, history) for model in models])

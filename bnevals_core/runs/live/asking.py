@@ -11,12 +11,13 @@ from bnevals_core.files import to_json
 from bnevals_core.generation.conversation import Conversation, Tool, Turn, Usage
 from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
 from bnevals_core.generation.retry import Gate, NotAskedError
-from bnevals_core.runs.cost import Budget, guess_tokens
-from bnevals_core.runs.entrants import Entrant, describe, look_up
 from bnevals_core.runs.journal import ErrorLine, Journal, JournalError, ToolsLine, TurnLine
 from bnevals_core.runs.judge import judge
-from bnevals_core.runs.preflight import Ready
-from bnevals_core.runs.progress import Progress
+from bnevals_core.runs.live.admission import look_up
+from bnevals_core.runs.live.cost import Budget, guess_tokens
+from bnevals_core.runs.live.entrants import Entrant, describe
+from bnevals_core.runs.live.preflight import Ready
+from bnevals_core.runs.live.progress import Progress
 from bnevals_core.runs.questions import Question
 from bnevals_core.runs.records import Exchange
 

@@ -5,15 +5,14 @@ from pathlib import Path
 
 from bnevals_core.errors import BnEvalsError, RefusedError
 from bnevals_core.reports.output import write_report
-from bnevals_core.runs.asking import Interview
 from bnevals_core.runs.blocking import wait_for
-from bnevals_core.runs.cost import Budget
 from bnevals_core.runs.folder import assemble, mark_finished, open_folder
 from bnevals_core.runs.journal import History, Journal
-from bnevals_core.runs.plan import Plan
-from bnevals_core.runs.preflight import Ready, preflight
-from bnevals_core.runs.progress import Progress
-from bnevals_core.runs.questions import model_key
+from bnevals_core.runs.live.asking import Interview
+from bnevals_core.runs.live.cost import Budget
+from bnevals_core.runs.live.plan import Plan
+from bnevals_core.runs.live.preflight import Ready, preflight
+from bnevals_core.runs.live.progress import Progress
 from bnevals_core.runs.records import Outcome, Run
 from bnevals_core.scoring.scorer import Scorer
 
@@ -68,11 +67,10 @@ async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> None:
     manifest = ready.setup.manifest
     reused, spent = _standing(ready, journal.history)
     progress.started(ready.folder, len(manifest.asked_ids) * len(manifest.arms) * manifest.samples, reused)
-    weights = {model_key(model): model.digest for model in ready.earlier.models} if ready.earlier else {}
     budget = Budget(ready.plan.max_cost, spent)
     lanes: dict[tuple[str, str], list[Interview]] = {}
     for entrant in ready.entrants:
-        if weights.get(model_key(entrant.entry), entrant.entry.digest) != entrant.entry.digest:
+        if ready.earlier_digest(entrant.entry) not in (None, entrant.entry.digest):
             progress.noted(entrant.label, "its digest has changed, so answers from the earlier one are not used")
         # Models that share hardware go in turn, or the server would swap them in and out for every request.
         lane = ("server", entrant.server) if entrant.provider.shares_hardware else ("model", entrant.label)

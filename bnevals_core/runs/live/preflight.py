@@ -19,11 +19,13 @@ from bnevals_core.generation.provider import Provider
 from bnevals_core.generation.redact import Redactor
 from bnevals_core.reports.output import check_output
 from bnevals_core.runs import folder as folders
-from bnevals_core.runs.cost import Price, price_for
-from bnevals_core.runs.entrants import Entrant, check, redactor_for, resolve
-from bnevals_core.runs.plan import Plan
+from bnevals_core.runs.live.admission import check
+from bnevals_core.runs.live.cost import Price, price_for
+from bnevals_core.runs.live.credentials import redactor_for
+from bnevals_core.runs.live.entrants import Entrant, resolve
+from bnevals_core.runs.live.plan import Plan
 from bnevals_core.runs.questions import Setup, corpus_digest, model_key
-from bnevals_core.runs.records import Manifest
+from bnevals_core.runs.records import Manifest, ModelEntry
 from bnevals_core.runs.sharing import Pool
 from bnevals_core.scoring.scorer import Scorer
 
@@ -41,6 +43,11 @@ class Ready:
     prices: dict[str, Price | None]
     scorer: Scorer
     redactor: Redactor
+
+    def earlier_digest(self, model: ModelEntry) -> str | None:
+        """The digest of the model's weights when the folder last saw it."""
+        seen = self.earlier.models if self.earlier else []
+        return next((other.digest for other in seen if model_key(other) == model_key(model)), None)
 
 
 @asynccontextmanager
