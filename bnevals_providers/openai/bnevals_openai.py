@@ -97,7 +97,8 @@ class OpenAI(HttpProvider):
         reply = await self.call_sdk(openai, retrieve, {"model": self.model}, lookup=True)
         if reply.status == 404 and not reply.unserved:
             raise reply.error(f"This key has no model called {self.model!r}.")
-        listed = Listed() if reply.unserved else reply.read(Listed)
+        # A restricted key may ask a model, yet not look it up.
+        listed = Listed() if reply.unserved or reply.complains_of(r"api\.model\.read") else reply.read(Listed)
         if problems := list(self._problems(listed)):
             raise ModelUnavailableError(" ".join(problems))
         return ModelInfo(details=listed.model_dump(include={"id"}, exclude_none=True))

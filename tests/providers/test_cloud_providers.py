@@ -180,3 +180,8 @@ def test_google_goes_on_with_the_token_and_keeps_the_calls_of_every_part():
     assert (paused.stop, paused.tool_calls, len(rest.tool_calls)) == ("paused", (), 2)
     assert server.asked[1].body == {**server.asked[0].body, "continuation_token": "token0"}
     assert "continuation_token" not in server.asked[2].body
+
+
+def test_an_openai_key_that_may_not_look_models_up_is_not_refused():
+    denied = Raw(403, {"error": "You have insufficient permissions. Missing scopes: api.model.read."})
+    assert preflight("openai", routes={"/v1/models/m": denied}).supports_tools

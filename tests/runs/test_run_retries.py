@@ -190,3 +190,11 @@ def test_a_proxy_sees_no_request_to_a_local_ollama(project):
         env = dict.fromkeys(("HTTP_PROXY", "http_proxy", "ALL_PROXY"), proxy.root) | {"NO_PROXY": "", "no_proxy": ""}
         done = project.cli("ollama:m", "--ollama-url", server.url, env=env)
     assert (done.returncode, len(server.asked), proxy.requests) == (0, 2, [])
+
+
+@pytest.mark.parametrize(("headers", "doublings"), [({}, [1, 2, 3]), ({"retry-after": 0}, [1, 1, 1])])
+def test_waits_double_only_where_the_service_names_none(project, monkeypatch, headers, doublings):
+    waits = []
+    monkeypatch.setattr("bnevals_core.generation.retry._back_off", lambda failures: waits.append(failures) or 0)
+    with ChatServer([*[Raw(429, "slow down", headers)] * 3, RIGHT]) as server:
+        assert (outcomes(project.run(server, mcp_delta=False)), waits) == (["pass"], doublings)
