@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import comb, fsum, sqrt
 
+# Floats are squared by multiplying: `**` may differ in the last digit between machines, and `verify` compares exactly.
 Z95 = 1.96
 
 Interval = tuple[float, float]
@@ -20,9 +21,9 @@ def mean(values: Sequence[float]) -> float | None:
 
 def wilson(rate: float, cases: int) -> Interval:
     """The 95% Wilson interval around `rate`. Samples of one case are not independent, so only cases count as n."""
-    weight = Z95**2 / cases
+    weight = Z95 * Z95 / cases
     middle = (rate + weight / 2) / (1 + weight)
-    reach = sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
+    reach = sqrt(weight * rate * (1 - rate) + weight * weight / 4) / (1 + weight)
     # At the ends rounding can leave the interval a hair short of the rate itself.
     return 0.0 if rate == 0 else middle - reach, 1.0 if rate == 1 else middle + reach
 
@@ -36,7 +37,7 @@ def _bonett_price(cases: int, total: float, squares: float, z: float) -> Interva
     # One made-up win and one made-up loss keep the interval honest when the real cases all agree.
     padded = cases + 2
     middle = total / padded
-    reach = z * sqrt(((squares + 2) / padded - middle**2) / padded)
+    reach = z * sqrt(((squares + 2) / padded - middle * middle) / padded)
     return max(-1.0, middle - reach), min(1.0, middle + reach)
 
 
