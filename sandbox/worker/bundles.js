@@ -34,6 +34,8 @@ const realm = (name) => ({
   platform: 'neutral',
   mainFields: ['module', 'main'],
   format: 'iife',
+  // Only then does esbuild wrap a lazy module in a bare function. Otherwise each costs every realm an object too.
+  minifyIdentifiers: true,
   globalName: 'entry',
   banner: { js: '(() => {"use strict";' },
   footer: { js: 'return entry.answer})()' },

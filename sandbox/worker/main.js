@@ -18,6 +18,8 @@ let unanswered = 0;
 let jobStart = 0;
 let lastHeartbeat = 0;
 let stopping = false;
+/** Replies not yet written. Each write wakes several processes, so while more are coming they wait for the next watch. */
+let held = '';
 /** @type {NodeJS.Timeout | undefined} */
 let watcher;
 
@@ -31,10 +33,16 @@ function cpuSeconds() {
 function stop(lastWords) {
   if (stopping) return;
   stopping = true;
-  process.stdout.write(`${JSON.stringify(lastWords)}\n`, () => process.exit(1));
+  process.stdout.write(`${held}${JSON.stringify(lastWords)}\n`, () => process.exit(1));
+}
+
+function flush() {
+  if (held && !stopping) process.stdout.write(held);
+  held = '';
 }
 
 function watch() {
+  flush();
   const now = cpuSeconds();
   if (unanswered === 0) {
     clearInterval(watcher);
@@ -50,10 +58,10 @@ function watch() {
 
 thread.on('message', (/** @type {string} */ line) => {
   if (stopping) return;
-  process.stdout.write(`${line}\n`);
-  if (line.startsWith('{"progress"')) return;
-  unanswered--;
+  held += `${line}\n`;
+  if (line.startsWith('{"progress"')) return flush();
   jobStart = lastHeartbeat = cpuSeconds();
+  if (--unanswered === 0) flush();
 });
 thread.on('error', (/** @type {NodeJS.ErrnoException} */ error) =>
   stop(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? { limit: OUT_OF_MEMORY } : { fault: String(error.stack) }),

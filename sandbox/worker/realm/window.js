@@ -33,6 +33,8 @@ function member(name) {
   if (LACKING.has(name)) gap(`window.${name}`);
   const found = load(name);
   if (found?.prototype) {
+    // The bundle's names are minified, and an element prints as its class's name.
+    Object.defineProperty(found, 'name', { value: name });
     found.prototype[Internal.window] = window;
     for (const repair of REPAIRS.get(name) ?? []) repair(found.prototype);
   }
