@@ -11,7 +11,7 @@ from bnevals_core.files import to_json
 from bnevals_core.generation.conversation import ToolResult
 from bnevals_core.runs.questions import Question
 from bnevals_core.runs.records import FORMAT, Exchange, Result
-from bnevals_core.runs.sharing import Pool, compact
+from bnevals_core.runs.sharing import Interner, compact
 from bnevals_core.scoring.score import Score
 from bnevals_core.values import Value
 
@@ -90,7 +90,7 @@ class History:
 
     def __init__(self) -> None:
         self._threads: dict[str, Thread] = {}
-        self._pool = Pool()
+        self._pool = Interner()
 
     def __len__(self) -> int:
         return len(self._threads)

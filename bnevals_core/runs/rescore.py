@@ -19,6 +19,7 @@ from bnevals_core.runs.judge import judge
 from bnevals_core.runs.questions import ARM_NAMES, corpus_digest
 from bnevals_core.runs.records import Manifest, Result, Run
 from bnevals_core.runs.rejudge import for_each, other_tool_answer, require_sound, stored_cases
+from bnevals_core.runs.sharing import Interner
 from bnevals_core.scoring.scorer import Scorer
 
 _NEW = "Not answered: the case is new since the models were asked."
@@ -139,7 +140,8 @@ def _carried_over(before: Run, manifest: Manifest, prompts: dict[str, dict[str, 
 
 def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
     cases = {case.id: case for case in corpus}
-    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
+    pool = Interner()
+    data = {case.id: pool.share(case.model_dump(mode="json", by_alias=True)) for case in corpus}
     manifest = _manifest(before, corpus, corpus_digest(data), scorer)
     prompts = prompts_for(manifest, cases, scorer)
     results = {Slot.of(result): result for result in _carried_over(before, manifest, prompts)}
@@ -151,7 +153,9 @@ def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
 
     async def again(result: Result) -> None:
         nonlocal other_tool_answers
-        results[Slot.of(result)] = await judge(result, cases[result.id], manifest, scorer)
+        # Both runs are in memory at once, so whatever comes out the same is held only once.
+        if (judged := await judge(result, cases[result.id], manifest, scorer)) != result:
+            results[Slot.of(result)] = judged
         if manifest.tools_engine and await other_tool_answer(result, scorer):
             other_tool_answers += 1
 

@@ -23,7 +23,7 @@ def compact(model: type[Held], /, **fields: Any) -> Held:
     return cast("Held", model.model_construct(_all_fields(model), **fields))
 
 
-class Pool:
+class Interner:
     """Remembers the strings and small values that have passed through it."""
 
     def __init__(self) -> None:

@@ -26,7 +26,7 @@ from bnevals_core.runs.live.entrants import Entrant, resolve
 from bnevals_core.runs.live.plan import Plan
 from bnevals_core.runs.questions import Setup, corpus_digest, model_key
 from bnevals_core.runs.records import Manifest, ModelEntry
-from bnevals_core.runs.sharing import Pool
+from bnevals_core.runs.sharing import Interner
 from bnevals_core.scoring.scorer import Scorer
 
 
@@ -82,7 +82,7 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
         raise RefusedError(*dict.fromkeys(problems))
 
     cases = {case.id: case for case in corpus}
-    share = Pool().share
+    share = Interner().share
     data = {case.id: share(case.model_dump(mode="json", by_alias=True)) for case in corpus}
     manifest = Manifest(
         created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
