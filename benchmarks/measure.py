@@ -91,7 +91,8 @@ def library(_: Bench) -> Iterator[Row]:
 def scale(bench: Bench) -> Iterator[Row]:
     run = bench.folder / "large-run"
     yield "10,000 cases", bench.ours(10_000, ("mock",), "--run-dir", run)
-    for arguments in (["report", run, "--out", "page.html"], ["compare", run, run], ["rescore", run]):
+    verify: list[object] = ["verify", run, "--allow-unsigned"]
+    for arguments in (["report", run, "--out", "page.html"], ["compare", run, run], ["rescore", run], verify):
         yield f"{arguments[0]} of that run", time_command([PROGRAM, *arguments], bench.folder)
     for count in (1000, 100_000):
         with (bench.folder / "lines.jsonl").open("w", encoding="utf-8") as file:
@@ -103,6 +104,11 @@ def scale(bench: Bench) -> Iterator[Row]:
 def commands(bench: Bench) -> Iterator[Row]:
     for command in ("--help", "plugins", "demo"):
         yield command, bench.repeat(command)
+    corpus = workload.write_workbench(bench.folder / "workbench", 5)
+    yield "corpus check, 100 cases", bench.repeat("corpus", "check", "--corpus", corpus, "--allow-generated")
+    time_command([PROGRAM, "extension", "new", "echo"], bench.folder)
+    workload.write_suite(bench.folder / "echo", 200)
+    yield "suite, 200 cases", bench.repeat("suite", "--package", "echo", "--min-score", 100)
     yield "20 cases, --isolation container", bench.ours(20, ("mock",), "--isolation", "container")
 
 

@@ -2,9 +2,13 @@
 
 import json
 import random
+import shutil
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
+
+from bnevals_core.demo import CASES
 
 _WORDS = ["amber", "birch", "cedar", "delta", "ember", "flint", "grove", "harbor", "iris", "juniper", "kelp", "lotus"]
 
@@ -73,3 +77,26 @@ def write_promptfoo_config(path: Path, count: int, url: str) -> Path:
     }
     path.write_text(json.dumps(config), encoding="utf-8")
     return path
+
+
+def write_workbench(folder: Path, copies: int) -> Path:
+    """Copies of the demonstration's cases, which have forms and hidden variants, with their fixtures."""
+    for part in ("prompts", "fixtures"):
+        (folder / part).mkdir(parents=True)
+    for file, copy in product(CASES.glob("*.json"), range(copies)):
+        name = f"{file.stem}-{copy}"
+        case = json.loads(file.read_bytes()) | {"id": name}
+        (folder / f"prompts/{name}.json").write_text(json.dumps(case), encoding="utf-8")
+        shutil.copy(CASES.parent / f"fixtures/{file.stem}.html", folder / f"fixtures/{name}.html")
+    return folder / "prompts"
+
+
+def write_suite(package: Path, count: int) -> None:
+    """A suite for the `echo` tool of a scaffolded package."""
+    cases = [
+        {"name": text, "tool": "echo", "input": {"text": text}, "expect": {"rubric": "exact", "value": text}}
+        for text in map(str, range(count))
+    ]
+    (package / "evals").mkdir()
+    suite = {"format": 1, "name": "quick", "cases": cases}
+    (package / "evals/quick.eval.json").write_text(json.dumps(suite), encoding="utf-8")
