@@ -8,7 +8,6 @@ import os
 import signal
 import sys
 from importlib import import_module
-from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -117,20 +116,16 @@ def _tune_process() -> None:
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
-def _interrupt(_: int, frame: FrameType | None) -> None:
-    # asyncio has a handler of its own, and a shell's background job has none.
-    handler = signal.getsignal(signal.SIGINT)
-    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
-
-
 def main() -> None:
     """Run the command line."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # A shell starts a background job deaf to SIGINT, and a run that spends money must always be stoppable.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # A CI system's SIGTERM and a closed terminal get the same tidy stop as Ctrl-C, unless nohup said to go on.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _interrupt)
+            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     _tune_process()
     program(prog_name="bn-evals")

@@ -46,7 +46,7 @@ def test_every_command_loads(programs):
     ("arguments", "code", "named"),
     [
         ("--models replay:none.jsonl", 2, "Unknown provider 'replay'"),
-        ("demo", 2, "Unknown provider 'replay'"),
+        ("demo", 2, "no working plugin offers: after_click"),
         ("corpus check", 2, "Unknown assertion type 'renders_contains'"),
         ("score answers.jsonl", 3, "Unknown assertion type 'renders_contains'"),
     ],

@@ -77,7 +77,7 @@ def test_one_template_is_shown_readably_and_inertly(tmp_path):
     assert 'FAIL  hydrated_contains\n        expected "é1"\n        found    "<p>\\x1b[2J1</p>"' in done.stdout
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_background_job_stops_tidily_when_told_to(number):
     # A shell starts a background job with SIGINT ignored.
     command = ["sh", "-c", 'trap "" INT; exec env --default-signal=HUP "$@"', "sh", *PROGRAM, "score"]
