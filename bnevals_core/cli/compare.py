@@ -19,7 +19,7 @@ def command(a: Path, b: Path) -> None:
     comparison incomplete. Two runs of one model each are compared even if the models differ.
     """
     from bnevals_core.reports.comparison import print_comparison
-    from bnevals_core.runs.compare import compare
+    from bnevals_core.runs.figures.compare import compare
     from bnevals_core.runs.folder import load_run
 
     before, after = load_run(a), load_run(b)

@@ -27,7 +27,7 @@ def new_run_options(command: Command) -> Command:
 def check_reports(out: Iterable[Path], sources: Iterable[Path]) -> None:
     """Refuse the reports that cannot be written, or would be written into a run that is only to be read."""
     from bnevals_core.reports.output import check_output
-    from bnevals_core.runs.copies import within
+    from bnevals_core.runs.audit.copies import within
 
     problems = [problem for path in out for problem in check_output(path)]
     problems += [

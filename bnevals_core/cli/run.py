@@ -88,7 +88,7 @@ def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
     from bnevals_core.cli.progress import say
     from bnevals_core.reports.terminal import print_summary
     from bnevals_core.reports.wording import arm_name
-    from bnevals_core.runs.summary import summarize
+    from bnevals_core.runs.figures.summary import summarize
 
     print_summary(run)
     for path in plan.out:

@@ -18,8 +18,8 @@ def command(folder: Path, key: Path | None, allow_errors: bool) -> None:
 
     A demonstration cannot be signed. Publishing the folder reveals the whole corpus, hidden variants included.
     """
+    from bnevals_core.runs.audit.seal import sign
     from bnevals_core.runs.folder import SIGNATURE
-    from bnevals_core.runs.seal import sign
     from bnevals_core.signing import fingerprint, load_key
 
     run = sign(folder, key, allow_errors=allow_errors)

@@ -14,7 +14,7 @@ from bnevals_core.errors import BnEvalsError
 from bnevals_core.reports.wording import counted
 
 if TYPE_CHECKING:
-    from bnevals_core.runs.verify import Verification
+    from bnevals_core.runs.audit.verify import Verification
 
 _FAILED = 1
 
@@ -33,8 +33,8 @@ def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> No
     Exit codes: 0 verified, 1 something does not hold and is named, 2 refused, 3 it holds but is incomplete.
     """
     from bnevals_core.reports.terminal import print_summary
-    from bnevals_core.runs.checks.findings import abridged
-    from bnevals_core.runs.verify import verify
+    from bnevals_core.runs.audit.checks.findings import abridged
+    from bnevals_core.runs.audit.verify import verify
 
     found = verify(folder, key, **options)
     if found.run:

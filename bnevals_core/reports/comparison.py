@@ -7,7 +7,7 @@ from bnevals_core.reports.notices import DEMONSTRATION, Notice, is_replayed, sta
 from bnevals_core.reports.tables import MODEL, TOOLS, Column, tabulate
 from bnevals_core.reports.terminal import Screen
 from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, percent, points, points_range
-from bnevals_core.runs.compare import Comparison, Flip
+from bnevals_core.runs.figures.compare import Comparison, Flip
 from bnevals_core.runs.records import Manifest, Run
 
 _LONGEST_REASON = 160

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from bnevals_core.inert import inert
 from bnevals_core.reports.json_report import verdict
 from bnevals_core.reports.outline import Outline
-from bnevals_core.runs.summary import spending
+from bnevals_core.runs.figures.summary import spending
 
 # A spreadsheet set to split at semicolons or tabs misses our quotes, and starts a cell there and on each new line.
 # It may also trim the space before a formula.

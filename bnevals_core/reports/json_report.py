@@ -5,8 +5,8 @@ from typing import Any
 
 from bnevals_core.files import to_json
 from bnevals_core.reports.outline import Outline
+from bnevals_core.runs.figures.summary import by_arm, tier_of
 from bnevals_core.runs.records import Result, Run
-from bnevals_core.runs.summary import by_arm, tier_of
 
 FORMAT = 1
 

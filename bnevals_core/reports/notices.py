@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from bnevals_core.inert import excerpt
 from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, one_line
+from bnevals_core.runs.figures.summary import Limit, Summary
 from bnevals_core.runs.records import Manifest, ModelEntry, Run
-from bnevals_core.runs.summary import Limit, Summary
 
 _LIMITS: dict[Limit, str] = {
     "tokens": "Cut off at the token limit",

@@ -6,8 +6,8 @@ from typing import Self
 from bnevals_core.reports.notices import Notice, caveats, findings
 from bnevals_core.reports.tables import Table, tables
 from bnevals_core.reports.wording import counted, engine_name, one_line
+from bnevals_core.runs.figures.summary import ArmSummary, Delta, Summary, summarize
 from bnevals_core.runs.records import Manifest, Run
-from bnevals_core.runs.summary import ArmSummary, Delta, Summary, summarize
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bnevals_core.reports import wording
 from bnevals_core.reports.notices import DEMONSTRATION, is_replayed
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.page_data import PageData
-from bnevals_core.runs.summary import Delta
+from bnevals_core.runs.figures.summary import Delta
 
 
 def render(outline: Outline) -> Iterator[str]:

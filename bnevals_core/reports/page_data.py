@@ -7,8 +7,8 @@ from bnevals_core.files import to_json
 from bnevals_core.inert import excerpt, inert
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.wording import one_line
+from bnevals_core.runs.figures.summary import STAGES, tier_of
 from bnevals_core.runs.records import Exchange, Result
-from bnevals_core.runs.summary import STAGES, tier_of
 from bnevals_core.scoring.score import Score
 
 _LONGEST_TEXT = 20_000

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from bnevals_core.inert import excerpt
 from bnevals_core.reports import wording
 from bnevals_core.reports.wording import counted, one_line, percent, percent_range, points, points_range
-from bnevals_core.runs.rates import Lift
+from bnevals_core.runs.figures.rates import Lift
+from bnevals_core.runs.figures.statistics import share
+from bnevals_core.runs.figures.summary import STAGES, ArmSummary, Delta, Summary
 from bnevals_core.runs.records import Manifest
-from bnevals_core.runs.statistics import share
-from bnevals_core.runs.summary import STAGES, ArmSummary, Delta, Summary
 from bnevals_core.scoring.score import Stage
 
 _MOST_CAUSES = 20

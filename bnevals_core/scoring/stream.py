@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from queue import Queue
 
-from bnevals_core.corpus.reading import parse_json, validate_case
+from bnevals_core.corpus.reading import validate_case
+from bnevals_core.corpus.strict_json import parse_json
 from bnevals_core.errors import BnEvalsError, CorpusError
 from bnevals_core.scoring.score import Score
 from bnevals_core.scoring.scorer import Scorer

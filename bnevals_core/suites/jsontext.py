@@ -68,7 +68,7 @@ def parse_file(data: bytes) -> Any:
     except UnicodeDecodeError as error:
         raise ValueError(f"is not Unicode text (byte {error.start}); save it as UTF-8") from error
     except json.JSONDecodeError as error:
-        from bnevals_core.corpus.reading import not_json
+        from bnevals_core.corpus.strict_json import not_json
 
         raise ValueError(not_json(error)) from error
 

@@ -7,10 +7,10 @@ import pytest
 from bnevals_core import plugins, sign, verify
 from bnevals_core.generation import prompt
 from bnevals_core.reports import notices
-from bnevals_core.runs.checks import reports
-from bnevals_core.runs.checks.contents import read_contents
-from bnevals_core.runs.checks.findings import Findings
-from bnevals_core.runs.seal import changes, false_totals, read_seal
+from bnevals_core.runs.audit.checks import reports
+from bnevals_core.runs.audit.checks.contents import read_contents
+from bnevals_core.runs.audit.checks.findings import Findings
+from bnevals_core.runs.audit.seal import changes, false_totals, read_seal
 from support.published import Forger, command, named
 
 REPORTS = [f"results.{ending}" for ending in ("csv", "html", "json", "md", "xml")]

@@ -11,11 +11,11 @@ from bnevals_core import Case, CorpusError
 from bnevals_core.corpus.reading import (
     CASE_LIMIT,
     TEMPLATE_LIMIT,
-    parse_json,
     read_case,
     read_template,
     validate_case,
 )
+from bnevals_core.corpus.strict_json import parse_json
 from support.corpora import GREETING, greeting
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnevals_core import Score, summarize
-from bnevals_core.runs.statistics import wilson
+from bnevals_core.runs.figures.statistics import wilson
 from bnevals_core.scoring.score import Diagnostic
 from support.made_runs import answer, exchange, make_run
 

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 from bnevals_core.cli import program
 from bnevals_core.files import to_json
-from bnevals_core.runs import seal
-from bnevals_core.runs.checks.contents import read_contents
-from bnevals_core.runs.checks.findings import Findings
+from bnevals_core.runs.audit import seal
+from bnevals_core.runs.audit.checks.contents import read_contents
+from bnevals_core.runs.audit.checks.findings import Findings
 from bnevals_core.runs.folder import read_setup
 from bnevals_core.runs.questions import corpus_digest
 from bnevals_core.signing import load_key

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from bnevals_core.corpus.case import Case
 from bnevals_core.errors import RefusedError
-from bnevals_core.runs.checks.files import RUN_FILES, File, hash_files
-from bnevals_core.runs.checks.findings import Finding, Findings
-from bnevals_core.runs.checks.lines import Reading, read_lines
-from bnevals_core.runs.checks.setup import inconsistent, unusable
+from bnevals_core.runs.audit.checks.files import RUN_FILES, File, hash_files
+from bnevals_core.runs.audit.checks.findings import Finding, Findings
+from bnevals_core.runs.audit.checks.lines import Reading, read_lines
+from bnevals_core.runs.audit.checks.setup import inconsistent, unusable
+from bnevals_core.runs.audit.rejudge import stored_cases
 from bnevals_core.runs.folder import CASES, JOURNAL, MANIFEST, SIGNATURE, assemble, read_manifest, read_setup
 from bnevals_core.runs.questions import Setup
 from bnevals_core.runs.records import Manifest, Run
-from bnevals_core.runs.rejudge import stored_cases
 
 
 @dataclass

@@ -11,7 +11,7 @@ from bnevals_core.files import digest, to_json
 from bnevals_core.generation.http import is_loopback
 from bnevals_core.inert import excerpt
 from bnevals_core.reports.wording import arm_word, counted, engine_name, listed
-from bnevals_core.runs.copies import load_source, place_problems, store
+from bnevals_core.runs.audit.copies import load_source, place_problems, store
 from bnevals_core.runs.questions import corpus_digest
 from bnevals_core.runs.records import ModelEntry, Run
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from bnevals_core.runs.figures.statistics import Z95, bonett_price, mean, pass_at, share, smallest_lift, wilson
 from bnevals_core.runs.records import Result
-from bnevals_core.runs.statistics import Z95, bonett_price, mean, pass_at, share, smallest_lift, wilson
 from bnevals_core.values import Value
 
 Verdict = Literal["helps", "hurts", "inconclusive"]

@@ -8,12 +8,12 @@ from bnevals_core.corpus.case import Case
 from bnevals_core.errors import SandboxError
 from bnevals_core.generation.loop import Answered, Failed, next_step
 from bnevals_core.generation.prompt import prompts_for
-from bnevals_core.runs.checks.findings import Finding, Findings, Slot
+from bnevals_core.runs.audit.checks.findings import Finding, Findings, Slot
+from bnevals_core.runs.audit.rejudge import for_each, other_tool_answer
 from bnevals_core.runs.folder import MANIFEST
 from bnevals_core.runs.judge import judge
 from bnevals_core.runs.questions import Setup
 from bnevals_core.runs.records import Manifest, Result, Run
-from bnevals_core.runs.rejudge import for_each, other_tool_answer
 from bnevals_core.scoring.score import Score
 from bnevals_core.scoring.scorer import Scorer
 

@@ -13,12 +13,12 @@ from bnevals_core.errors import CorpusError, EngineError, RefusedError
 from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.isolation.backend import Isolation
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.checks.findings import Slot
-from bnevals_core.runs.copies import load_source, place_problems, store
+from bnevals_core.runs.audit.checks.findings import Slot
+from bnevals_core.runs.audit.copies import load_source, place_problems, store
+from bnevals_core.runs.audit.rejudge import for_each, other_tool_answer, require_sound, stored_cases
 from bnevals_core.runs.judge import judge
 from bnevals_core.runs.questions import ARM_NAMES, corpus_digest
 from bnevals_core.runs.records import Manifest, Result, Run
-from bnevals_core.runs.rejudge import for_each, other_tool_answer, require_sound, stored_cases
 from bnevals_core.runs.sharing import Interner
 from bnevals_core.scoring.scorer import Scorer
 

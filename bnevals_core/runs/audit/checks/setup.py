@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from bnevals_core.corpus.case import Case
 from bnevals_core.corpus.loader import Corpus
 from bnevals_core.reports.wording import arm_word, listed
-from bnevals_core.runs.checks.findings import Finding
+from bnevals_core.runs.audit.checks.findings import Finding
 from bnevals_core.runs.folder import CASES, MANIFEST
 from bnevals_core.runs.questions import ARM_NAMES, Setup, corpus_digest, model_key
 from bnevals_core.runs.records import Manifest

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from bnevals_core import __version__
 from bnevals_core.reports.output import FORMATS, render_report
-from bnevals_core.runs.checks.files import RUN_FILES, File, digest_of
-from bnevals_core.runs.checks.findings import Finding, Findings
+from bnevals_core.runs.audit.checks.files import RUN_FILES, File, digest_of
+from bnevals_core.runs.audit.checks.findings import Finding, Findings
 from bnevals_core.runs.folder import SIGNATURE
 from bnevals_core.runs.records import Run
 

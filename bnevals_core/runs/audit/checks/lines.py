@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bnevals_core.errors import RefusedError
 from bnevals_core.generation.loop import Ask, CallTools, next_step
-from bnevals_core.runs.checks.files import MIB
-from bnevals_core.runs.checks.findings import Finding, Findings, Slot
+from bnevals_core.runs.audit.checks.files import MIB
+from bnevals_core.runs.audit.checks.findings import Finding, Findings, Slot
 from bnevals_core.runs.folder import JOURNAL
 from bnevals_core.runs.journal import (
     DAMAGE,

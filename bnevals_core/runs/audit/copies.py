@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bnevals_core.errors import RefusedError
-from bnevals_core.runs.checks.setup import unusable
+from bnevals_core.runs.audit.checks.setup import unusable
 from bnevals_core.runs.folder import HOME, JOURNAL, existing_manifest, load_run, next_folder, read_manifest, write_run
 from bnevals_core.runs.records import Run
 

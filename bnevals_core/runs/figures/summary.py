@@ -8,9 +8,9 @@ from typing import get_args
 
 from bnevals_core.generation.loop import Failed, next_step
 from bnevals_core.generation.loop import Limit as Limit
-from bnevals_core.runs.rates import Lift, Rate, Tallies, lift, rate, tally
+from bnevals_core.runs.figures.rates import Lift, Rate, Tallies, lift, rate, tally
+from bnevals_core.runs.figures.statistics import share
 from bnevals_core.runs.records import Manifest, Result, Run
-from bnevals_core.runs.statistics import share
 from bnevals_core.scoring.score import Stage
 from bnevals_core.values import Value
 

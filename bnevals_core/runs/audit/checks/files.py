@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from bnevals_core.corpus.folders import canonical
-from bnevals_core.runs.checks.findings import Finding
+from bnevals_core.runs.audit.checks.findings import Finding
 from bnevals_core.runs.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
 
 RUN_FILES = (MANIFEST, CASES, JOURNAL)

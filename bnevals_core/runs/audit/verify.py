@@ -11,16 +11,16 @@ from bnevals_core.inert import excerpt
 from bnevals_core.isolation.backend import Isolation
 from bnevals_core.isolation.identity import EngineInfo
 from bnevals_core.reports.wording import counted, engine_name, listed, one_line
-from bnevals_core.runs.checks.contents import Contents, read_contents, require_run
-from bnevals_core.runs.checks.files import RUN_FILES
-from bnevals_core.runs.checks.findings import Finding, Findings
-from bnevals_core.runs.checks.reports import check_reports, report_format
-from bnevals_core.runs.checks.scores import check_prompts, check_scores
-from bnevals_core.runs.copies import within
+from bnevals_core.runs.audit.checks.contents import Contents, read_contents, require_run
+from bnevals_core.runs.audit.checks.files import RUN_FILES
+from bnevals_core.runs.audit.checks.findings import Finding, Findings
+from bnevals_core.runs.audit.checks.reports import check_reports, report_format
+from bnevals_core.runs.audit.checks.scores import check_prompts, check_scores
+from bnevals_core.runs.audit.copies import within
+from bnevals_core.runs.audit.rejudge import require_sound
+from bnevals_core.runs.audit.seal import changes, false_totals, read_seal
 from bnevals_core.runs.folder import MANIFEST, SIGNATURE
 from bnevals_core.runs.records import Run
-from bnevals_core.runs.rejudge import require_sound
-from bnevals_core.runs.seal import changes, false_totals, read_seal
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.signing import fingerprint, read_public_key
 

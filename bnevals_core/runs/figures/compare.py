@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from bnevals_core.errors import RefusedError
-from bnevals_core.runs.rates import Pairing, Tallies, Tally, pair, tally
+from bnevals_core.runs.figures.rates import Pairing, Tallies, Tally, pair, tally
+from bnevals_core.runs.figures.statistics import mean, shared_z
+from bnevals_core.runs.figures.summary import Arm, by_arm
 from bnevals_core.runs.records import Result, Run
-from bnevals_core.runs.statistics import mean, shared_z
-from bnevals_core.runs.summary import Arm, by_arm
 from bnevals_core.values import Value
 
 

@@ -9,15 +9,15 @@ from typing import Any
 
 from bnevals_core.errors import RefusedError
 from bnevals_core.files import digest, to_json, write_atomically
-from bnevals_core.runs.checks.contents import Contents, read_contents, require_run
-from bnevals_core.runs.checks.findings import Finding, Findings, Slot, abridged
-from bnevals_core.runs.checks.reports import false_reports, report_format
-from bnevals_core.runs.copies import within
+from bnevals_core.runs.audit.checks.contents import Contents, read_contents, require_run
+from bnevals_core.runs.audit.checks.findings import Finding, Findings, Slot, abridged
+from bnevals_core.runs.audit.checks.reports import false_reports, report_format
+from bnevals_core.runs.audit.copies import within
+from bnevals_core.runs.figures.summary import summarize
 from bnevals_core.runs.folder import MANIFEST, SIGNATURE, locked
 from bnevals_core.runs.journal import check_format
 from bnevals_core.runs.questions import Setup
 from bnevals_core.runs.records import FORMAT, Manifest, Run
-from bnevals_core.runs.summary import summarize
 from bnevals_core.signing import default_key_path, load_key, verifies
 from bnevals_core.values import Value
 

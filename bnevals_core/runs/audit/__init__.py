@@ -1,0 +1,1 @@
+"""Work on stored runs: merging, rescoring, signing and verifying."""
