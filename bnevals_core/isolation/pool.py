@@ -1,5 +1,6 @@
 """Keeps sandboxes warm, shares jobs among them, and decides whose fault it is when one is lost."""
 
+import os
 import threading
 import time
 from collections import deque
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from bnevals_core.errors import SandboxError
+from bnevals_core.errors import RefusedError, SandboxError
 from bnevals_core.files import to_json
 from bnevals_core.isolation.worker import Worker, WorkerLost
 
@@ -65,10 +66,14 @@ class Pool:
         self._workers: set[Worker] = set()
         self._idle = 0
         self._closed = False
+        self._pid = os.getpid()
         self._born = time.monotonic()
 
     def submit(self, job: dict[str, Any], read: Callable[[Any], T]) -> Future[T]:
         """Queue a job. `read` turns its result, or its `Failure`, into the future's value."""
+        if os.getpid() != self._pid:
+            # A fork copies no thread, so the job would wait for ever.
+            raise RefusedError("This scorer belongs to the process that made it. Make one in each.")
         queued = _Job(to_json(job).encode("ascii") + b"\n", read, Future())
         with self._changed:
             if self._closed:
@@ -86,6 +91,8 @@ class Pool:
 
     def close(self) -> None:
         """End every worker. Jobs not yet answered raise `SandboxError`."""
+        if os.getpid() != self._pid:
+            return
         with self._changed:
             self._closed = True
             self._changed.notify_all()

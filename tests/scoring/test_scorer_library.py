@@ -112,3 +112,23 @@ def test_the_pytest_plugin_gives_a_scorer(tmp_path):
     (tmp_path / "test_mine.py").write_text(test, encoding="utf-8")
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, check=False)
     assert b"1 passed" in done.stdout, done.stdout
+
+
+def test_a_forked_child_is_told_to_make_its_own_and_leaves_ours_alone():
+    program = f"""if True:
+        import os, sys
+        from bnevals_core import RefusedError, Scorer
+        scorer = Scorer(engine="bundled")
+        scorer.score(*{echo(7)!r})
+        if os.fork() == 0:
+            try:
+                scorer.score(*{echo(7)!r})
+            except RefusedError:
+                with Scorer(engine="bundled") as own:
+                    print(own.score(*{echo(7)!r}).passed, flush=True)
+            sys.exit()
+        os.wait()
+        print(scorer.score(*{echo(7)!r}).passed)
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120, check=True)
+    assert done.stdout.split() == [b"True", b"True"]
