@@ -152,7 +152,7 @@ class Scorer:
         reply = self.ask({"op": "mcp", "method": "tools/list"}).result()
         listed = {tool["name"]: tool for tool in reply.get("result", {}).get("tools", [])}
         if missing := [name for name in TOOL_NAMES if name not in listed]:
-            raise EngineError(f"The engine's MCP server does not offer {', '.join(missing)}.")
+            raise EngineError(f"The engine offers no tools called {', '.join(missing)}.")
         return [
             Tool(name=name, description=listed[name]["description"], parameters=listed[name]["inputSchema"])
             for name in TOOL_NAMES

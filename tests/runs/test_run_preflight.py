@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core import RefusedError
+from bnevals_core import RefusedError, Scorer
 from support.corpora import greeting
+from support.engines import copy_engine
 from support.project import RIGHT, WRONG, outcomes, spec
 from support.strict_servers import ChatServer, OllamaServer
 
@@ -66,10 +67,17 @@ def test_a_failing_reference_stops_the_run_before_any_request(project):
     assert not server.asked
 
 
-def test_an_empty_tool_list_refuses_the_run(project, monkeypatch):
-    monkeypatch.setattr(project.scorer, "tools", list)
-    with ChatServer() as server, pytest.raises(RefusedError, match="offers no tools"):
-        project.run(server)
+def test_an_empty_tool_list_refuses_the_run(project, tmp_path):
+    packages = copy_engine(tmp_path / "engine/packages")
+    (packages / "mcp/index.js").write_text("export const handleMessage = () => ({ result: { tools: [] } });", "utf-8")
+    with (
+        Scorer(engine=packages) as project.scorer,
+        ChatServer() as server,
+        pytest.raises(RefusedError, match="offers no tools") as refusal,
+    ):
+        project.run(server, out=[tmp_path / "results.pdf"])
+    assert "--no-mcp-delta" in str(refusal.value)
+    assert "results.pdf" in str(refusal.value)
 
 
 def test_model_written_cases_need_the_flag_and_mark_the_run(project):

@@ -117,10 +117,10 @@ def _materials(plan: Plan, scorer: Scorer | None, problems: list[str]) -> tuple[
         problems += failing_references(corpus, scorer) if scorer else []
     except RefusedError as error:
         problems += error.problems
-    if scorer and plan.mcp_delta and not (tools := scorer.tools()):
-        problems.append(
-            "The engine offers no tools, so there is no lift to measure. Check --engine, or add --no-mcp-delta."
-        )
+    try:
+        tools = scorer.tools() if scorer and plan.mcp_delta else []
+    except RefusedError as error:
+        problems.append(f"{error} So there is no lift to measure. Check --engine, or add --no-mcp-delta.")
     return corpus, tools
 
 
