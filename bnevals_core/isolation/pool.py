@@ -143,7 +143,7 @@ class Pool:
                 self._retire(worker)
                 worker = None
             if jobs:
-                # The oldest job was under way when the worker was lost. The others have not been looked at.
+                # The oldest unanswered job is the suspect. If a later one is to blame, its own turn will come.
                 with self._changed:
                     while len(jobs) > 1:
                         self._queue.appendleft(jobs.pop())

@@ -41,7 +41,7 @@ def recorded(kind: Kind, row: Row) -> Row:
 def _scored(scorer: Scorer, row: Row) -> Row:
     try:
         score = scorer.score(row["template"], row["case"])
-    except (ValueError, CorpusError):
+    except CorpusError:
         return {"invalid_case": True}
     verdicts = [result.passed for result in score.assertions]
     return {"passed": score.passed, "failed_at": score.failed_at, "assertions": verdicts, "drift": bool(score.drift)}

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NoReturn, Self, TypeVar
 
 from bnevals_core.corpus.case import Case
-from bnevals_core.corpus.reading import validate_case
+from bnevals_core.corpus.reading import TEMPLATE_LIMIT, validate_case
 from bnevals_core.errors import CorpusError, EngineError, SandboxError
 from bnevals_core.generation.conversation import Tool, ToolCall, ToolResult
 from bnevals_core.generation.extract import extract
@@ -24,8 +24,8 @@ T = TypeVar("T")
 
 TOOL_NAMES = ("validate_template", "render_preview", "list_directives", "check_expression")
 _LINT_BATCH = 200
-# Enough of a template for the worker to see that it is over the limit of 256 KiB.
-_SENT_CHARACTERS = 256 * 2**10 + 1
+# Enough of a template for the worker to see that it is over the limit.
+_SENT_CHARACTERS = TEMPLATE_LIMIT + 1
 
 
 def _as_case(case: Case | Mapping[str, Any]) -> Case:

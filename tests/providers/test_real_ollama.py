@@ -9,6 +9,7 @@ import os
 import pytest
 
 from bnevals_core import ModelUnavailableError, Turn, UserMessage
+from support.needs import missing
 from support.provider_session import Session, answers
 
 pytestmark = [pytest.mark.ollama, pytest.mark.parametrize("name", ["ollama", "openaiCompatible"])]
@@ -20,7 +21,7 @@ WINDOW = 4096
 def connect(name):
     url = os.environ.get("BNEVALS_TEST_OLLAMA_URL")
     if not url:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Set BNEVALS_TEST_OLLAMA_URL=$(scripts/ollama start)")
+        missing("Set BNEVALS_TEST_OLLAMA_URL=$(scripts/ollama start)")
     own = {"num_thread": 1, "num_ctx": WINDOW} if name == "ollama" else {}
     return lambda model="smollm2-tools", max_tokens=4: Session(
         name, f"{url}/v1", model=model, max_tokens=max_tokens, temperature=0, **own

@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -6,6 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from bnevals_core import write_report
 from support.made_runs import answer, exchange, hostile_run, make_run
+from support.needs import missing
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
@@ -27,7 +27,7 @@ RUN = make_run(
 def browser():
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+        missing("Chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])
 
