@@ -6,8 +6,8 @@ import click
 
 from bnevals_core import Scorer
 from bnevals_core.cli.options import scorer_options
-from bnevals_core.inert import inert
 from bnevals_core.scoring import agreement
+from bnevals_core.support.text import inert
 
 
 @click.command(help=__doc__)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from bnevals_core import __version__
-from bnevals_core.errors import BnEvalsError
-from bnevals_core.inert import inert
+from bnevals_core.support.errors import BnEvalsError
+from bnevals_core.support.text import inert
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bnevals_core.cli.options import PATH
-from bnevals_core.errors import BnEvalsError
+from bnevals_core.support.errors import BnEvalsError
 
 
 @click.command()
@@ -19,8 +19,8 @@ def command(a: Path, b: Path) -> None:
     comparison incomplete. Two runs of one model each are compared even if the models differ.
     """
     from bnevals_core.reports.comparison import print_comparison
-    from bnevals_core.runs.figures.compare import compare
-    from bnevals_core.runs.folder import load_run
+    from bnevals_core.stats.compare import compare
+    from bnevals_core.store.folder import load_run
 
     before, after = load_run(a), load_run(b)
     comparison = compare(before, after)

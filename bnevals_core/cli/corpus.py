@@ -6,8 +6,8 @@ from typing import Any, get_args
 import click
 
 from bnevals_core.cli.options import PATH, allow_generated_option, fixtures_option, scorer_options
-from bnevals_core.corpus.case import Tier
-from bnevals_core.inert import inert
+from bnevals_core.scoring.case import Tier
+from bnevals_core.support.text import inert
 
 _corpus_option = click.option(
     "--corpus", type=PATH, metavar="DIR", default="prompts", show_default=True, help="The folder of cases."
@@ -47,7 +47,7 @@ def schema() -> None:
     Save it as prompts/case.schema.json, and `corpus new` links each new case to it.
     """
     from bnevals_core.corpus.schema import case_schema
-    from bnevals_core.files import to_json
+    from bnevals_core.support.files import to_json
 
     click.echo(to_json(case_schema(), indent=2))
 
@@ -64,8 +64,8 @@ def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_a
     must all fail. Exits with 1 if there is a finding.
     """
     from bnevals_core.corpus.check import check_corpus
-    from bnevals_core.corpus.findings import describe
-    from bnevals_core.corpus.loader import find_cases, load_corpus
+    from bnevals_core.corpus.check_report import describe
+    from bnevals_core.corpus.corpus import find_cases, load_corpus
     from bnevals_core.scoring.scorer import Scorer
 
     # A first sandbox takes a while to build, and with no cases it would be for nothing.

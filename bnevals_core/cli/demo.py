@@ -9,7 +9,7 @@ from bnevals_core import demo
 from bnevals_core.cli.run import execute
 from bnevals_core.cli.run_options import run_options
 from bnevals_core.corpus.needs import require_assertion_types
-from bnevals_core.errors import RefusedError
+from bnevals_core.support.errors import RefusedError
 
 
 @click.command("demo")

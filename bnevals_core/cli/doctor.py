@@ -6,8 +6,8 @@ from itertools import chain
 import click
 
 from bnevals_core.cli.options import scorer_options
-from bnevals_core.inert import inert
-from bnevals_core.isolation.backend import Isolation
+from bnevals_core.model.sandboxes import Isolation
+from bnevals_core.support.text import inert
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 
@@ -20,7 +20,7 @@ def command(sandbox: str | None, isolation: Isolation, engine: str | None, ollam
 
     With --engine, also list where that engine and the bundled one disagree. No cloud service is contacted.
     """
-    from bnevals_core import doctor
+    from bnevals_core.audit import doctor
 
     failed = False
     for finding in chain(

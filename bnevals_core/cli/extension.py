@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from bnevals_core.cli.keys import key_option, keygen
+from bnevals_core.cli.keygen import command as keygen
+from bnevals_core.cli.keygen import key_option
 from bnevals_core.cli.options import PATH
 
 _publisher_key_option = click.option(
@@ -49,8 +50,8 @@ def new(folder: Path, publisher: str | None) -> None:
 @key_option
 def sign(folder: Path, key: Path | None) -> None:
     """Sign a package's manifest, code and suites."""
-    from bnevals_core.signing import load_key
     from bnevals_core.suites.packages.package import sign_package
+    from bnevals_core.support.signing import load_key
 
     sign_package(folder, load_key(key))
 
@@ -60,9 +61,9 @@ def sign(folder: Path, key: Path | None) -> None:
 @_publisher_key_option
 def verify(path: Path, publisher_key: str | None) -> None:
     """Check a package's signature. Exits 1 if it has none or a bad one."""
-    from bnevals_core.signing import read_public_key
     from bnevals_core.suites.errors import EvalError
     from bnevals_core.suites.packages.package import MANIFEST_ONLY, Package
+    from bnevals_core.support.signing import read_public_key
 
     trusted = None if publisher_key is None else read_public_key(publisher_key)
     package = Package.load(path)
@@ -84,10 +85,10 @@ def verify(path: Path, publisher_key: str | None) -> None:
 @_publisher_key_option
 def install(source: str, registry: str | None, publisher_key: str | None) -> None:
     """Keep a checked copy of a package. Nothing is run."""
-    from bnevals_core.signing import read_public_key
     from bnevals_core.suites.packages import installs
     from bnevals_core.suites.packages.package import MANIFEST_ONLY, Package
     from bnevals_core.suites.registry.client import download
+    from bnevals_core.support.signing import read_public_key
 
     trusted = None if publisher_key is None else read_public_key(publisher_key)
     is_local = registry is None and os.path.lexists(source)

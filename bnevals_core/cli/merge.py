@@ -17,7 +17,7 @@ def command(folders: tuple[Path, ...], run_dir: Path | None, out: tuple[Path, ..
     Gaps, overlaps and any mismatch of corpus, engine, models or settings are refused (exit 2). If a shard has errors,
     so has the merged run (exit 3).
     """
-    from bnevals_core.runs.audit.merge import merge
+    from bnevals_core.runs.merge import merge
 
     check_reports(out, folders)
     run = merge(folders, run_dir)

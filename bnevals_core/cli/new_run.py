@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from bnevals_core.cli.options import PATH, Command, out_option
-from bnevals_core.errors import BnEvalsError, RefusedError
+from bnevals_core.support.errors import BnEvalsError, RefusedError
 
 if TYPE_CHECKING:
-    from bnevals_core.runs.records import Run
+    from bnevals_core.store.run import Run
 
 _run_dir_option = click.option(
     "--run-dir", metavar="DIR", type=PATH, help="Keep the new run here.  [default: under .bn-evals]"
@@ -27,7 +27,7 @@ def new_run_options(command: Command) -> Command:
 def check_reports(out: Iterable[Path], sources: Iterable[Path]) -> None:
     """Refuse the reports that cannot be written, or would be written into a run that is only to be read."""
     from bnevals_core.reports.output import check_output
-    from bnevals_core.runs.audit.copies import within
+    from bnevals_core.support.files import within
 
     problems = [problem for path in out for problem in check_output(path)]
     problems += [

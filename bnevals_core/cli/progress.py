@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bnevals_core.inert import excerpt, inert
-from bnevals_core.runs.live.progress import Progress
+from bnevals_core.runs.progress import Progress
+from bnevals_core.support.text import excerpt, inert
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     import rich.progress
 
-    from bnevals_core.runs.records import Outcome
+    from bnevals_core.store.run import Outcome
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bnevals_core.cli.keys import key_option
+from bnevals_core.cli.keygen import key_option
 from bnevals_core.cli.options import sandbox_option
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ def _tell(outcome: Outcome) -> None:
 @sandbox_option
 def build(packages: Path, out: Path, key: Path | None, sequence: int | None, sandbox: str | None) -> None:
     """Score the signed packages in DIR and write a static registry. Exits 1 if any had to be skipped."""
-    from bnevals_core.signing import load_key
     from bnevals_core.suites.registry.build import Builder
+    from bnevals_core.support.signing import load_key
 
     root_key = load_key(key)
     builder = Builder(out, root_key, sandbox, sequence)
@@ -64,8 +64,8 @@ def build(packages: Path, out: Path, key: Path | None, sequence: int | None, san
 @click.option("--root-key", metavar="KEY|FILE", required=True, help="The registry's public key, from its owner.")
 def add(name: str, location: str, root_key: str) -> None:
     """Check a registry's index against its root key, and pin both."""
-    from bnevals_core.signing import fingerprint, read_public_key
     from bnevals_core.suites.registry.pins import add_registry
+    from bnevals_core.support.signing import fingerprint, read_public_key
 
     index = add_registry(name, location, read_public_key(root_key))
     about = f"sequence {index.sequence}, {len(index.extensions)} extension(s), root key {fingerprint(index.root_key)}"
@@ -75,9 +75,9 @@ def add(name: str, location: str, root_key: str) -> None:
 @command.command("list")
 def list_registries() -> None:
     """List the pinned registries."""
-    from bnevals_core.signing import fingerprint
     from bnevals_core.suites.display import table
     from bnevals_core.suites.registry.pins import Pins
+    from bnevals_core.support.signing import fingerprint
 
     rows = [
         (name, f"sequence {pin.sequence}", f"root key {fingerprint(pin.root_key)}", pin.location)

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from bnevals_core.cli.options import PATH, out_option
-from bnevals_core.errors import BnEvalsError, RefusedError
-from bnevals_core.inert import inert
 from bnevals_core.reports.output import FORMATS, check_output, render_report, write_report
+from bnevals_core.support.errors import BnEvalsError, RefusedError
+from bnevals_core.support.text import inert
 
 
 @click.command()
@@ -20,7 +20,7 @@ def command(folder: Path, out: tuple[Path, ...], format: str | None) -> None:
 
     Exits 3 if the run is incomplete; the reports are still written, and say so.
     """
-    from bnevals_core.runs.folder import load_run
+    from bnevals_core.store.folder import load_run
 
     if problems := [problem for path in out for problem in check_output(path)]:
         raise RefusedError(*problems)

@@ -10,12 +10,12 @@ import click
 
 from bnevals_core.cli.new_run import check_reports, deliver, new_run_options, require_complete
 from bnevals_core.cli.options import PATH, allow_generated_option, fixtures_option, scorer_options
-from bnevals_core.inert import excerpt
-from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, one_line
+from bnevals_core.reports.wording import arm_name, engine_name
+from bnevals_core.support.text import counted, excerpt, listed, one_line
 
 if TYPE_CHECKING:
-    from bnevals_core.runs.audit.rescore import Rescoring
-    from bnevals_core.runs.records import Result
+    from bnevals_core.runs.rescore import Rescoring
+    from bnevals_core.store.run import Result
 
 _CASES_SHOWN = 50
 _REPLIES_SHOWN = 4
@@ -34,7 +34,7 @@ def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:
     A case that is new, or whose prompt has changed, was not answered by those replies: its results are errors, and
     the exit code is 3. To gate on the change, use `bn-evals compare`.
     """
-    from bnevals_core.runs.audit.rescore import rescore
+    from bnevals_core.runs.rescore import rescore
 
     check_reports(out, [folder])
     done = rescore(folder, **options)

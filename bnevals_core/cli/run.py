@@ -12,13 +12,13 @@ import click
 
 from bnevals_core.cli.options import start_scorer
 from bnevals_core.cli.run_options import run_options
-from bnevals_core.errors import BnEvalsError, RefusedError
-from bnevals_core.inert import excerpt, inert
+from bnevals_core.support.errors import BnEvalsError, RefusedError
+from bnevals_core.support.text import excerpt, inert
 
 if TYPE_CHECKING:
-    from bnevals_core.runs.live.plan import Plan
-    from bnevals_core.runs.records import Run
+    from bnevals_core.runs.plan import Plan
     from bnevals_core.scoring.scorer import Scorer
+    from bnevals_core.store.run import Run
 
 _GATE_FAILED = 1
 _CAUSES_SHOWN = 5
@@ -56,7 +56,7 @@ def execute(*, dry_run: bool = False, min_pass_rate: float | None = None, **opti
 def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:
     from pydantic import ValidationError
 
-    from bnevals_core.runs.live.plan import Plan
+    from bnevals_core.runs.plan import Plan
 
     try:
         return Plan(mcp_delta=not no_mcp_delta, **{name: value for name, value in options.items() if value is not None})
@@ -68,7 +68,7 @@ def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:
 
 def _run(plan: Plan, scorer: Scorer | None) -> Run:
     from bnevals_core.cli.progress import display, say
-    from bnevals_core.runs.live.runner import run
+    from bnevals_core.runs.runner import run
 
     progress = display()
     try:
@@ -88,7 +88,7 @@ def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
     from bnevals_core.cli.progress import say
     from bnevals_core.reports.terminal import print_summary
     from bnevals_core.reports.wording import arm_name
-    from bnevals_core.runs.figures.summary import summarize
+    from bnevals_core.stats.summary import summarize
 
     print_summary(run)
     for path in plan.out:
@@ -110,7 +110,7 @@ def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
 def _show_preview(plan: Plan) -> None:
     import asyncio
 
-    from bnevals_core.runs.live.preview import TYPICAL_REPLY_TOKENS, TYPICAL_TOOL_ROUNDS, preview
+    from bnevals_core.runs.preview import TYPICAL_REPLY_TOKENS, TYPICAL_TOOL_ROUNDS, preview
 
     shown = asyncio.run(preview(plan))
     lines = [

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bnevals_core.cli.options import scorer_options, start_scorer
-from bnevals_core.errors import BnEvalsError, CorpusError
+from bnevals_core.support.errors import BnEvalsError, CorpusError
 
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
@@ -35,8 +35,8 @@ def command(file: str, case_file: str | None, **sandbox: Any) -> None:
 def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
     errors = 0
     with start_scorer(**sandbox) as scorer:
-        from bnevals_core.files import to_json
         from bnevals_core.scoring.stream import score_lines
+        from bnevals_core.support.files import to_json
 
         # Not sys.stdin, nor closed here: either would wait for the thread that may still be reading when we stop.
         source = open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-")  # noqa: SIM115

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from bnevals_core.cli.keys import key_option
+from bnevals_core.cli.keygen import key_option
 from bnevals_core.cli.options import PATH
-from bnevals_core.reports.wording import counted, listed, one_line
+from bnevals_core.support.text import counted, listed, one_line
 
 
 @click.command("sign")
@@ -18,9 +18,9 @@ def command(folder: Path, key: Path | None, allow_errors: bool) -> None:
 
     A demonstration cannot be signed. Publishing the folder reveals the whole corpus, hidden variants included.
     """
-    from bnevals_core.runs.audit.seal import sign
-    from bnevals_core.runs.folder import SIGNATURE
-    from bnevals_core.signing import fingerprint, load_key
+    from bnevals_core.audit.signature import sign
+    from bnevals_core.store.folder import SIGNATURE
+    from bnevals_core.support.signing import fingerprint, load_key
 
     run = sign(folder, key, allow_errors=allow_errors)
     public = load_key(key).public

@@ -115,6 +115,6 @@ def command(context: click.Context, /, **options: Any) -> None:
     Exits 0 whenever the suites ran, unless --min-score or --threshold is not met.
     """
     _check_combination(context)
-    from bnevals_core.cli.suite_actions import Request
+    from bnevals_core.cli.suite_actions import SuiteCommand
 
-    context.exit(Request(**options).carry_out())
+    context.exit(SuiteCommand(**options).carry_out())

@@ -10,9 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bnevals_core.errors import BnEvalsError, RefusedError
-from bnevals_core.files import to_json, write_atomically
-from bnevals_core.inert import inert
 from bnevals_core.suites import destination, display, recorder
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.package import Package
@@ -21,6 +18,9 @@ from bnevals_core.suites.server.command import Command
 from bnevals_core.suites.server.session import Limits
 from bnevals_core.suites.server.starting import running
 from bnevals_core.suites.targets import Target
+from bnevals_core.support.errors import BnEvalsError, RefusedError
+from bnevals_core.support.files import to_json, write_atomically
+from bnevals_core.support.text import inert
 
 if TYPE_CHECKING:
     from bnevals_core.suites.packages.installs import Install
@@ -29,7 +29,7 @@ GATE_FAILED = 1
 
 
 @dataclasses.dataclass
-class Request:
+class SuiteCommand:
     """The command's options. Each action returns the exit code."""
 
     package: Path | None

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bnevals_core.cli.options import PATH, scorer_options
-from bnevals_core.errors import BnEvalsError
-from bnevals_core.reports.wording import counted
+from bnevals_core.support.errors import BnEvalsError
+from bnevals_core.support.text import counted
 
 if TYPE_CHECKING:
-    from bnevals_core.runs.audit.verify import Verification
+    from bnevals_core.audit.verify import Verification
 
 _FAILED = 1
 
@@ -32,9 +32,9 @@ def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> No
 
     Exit codes: 0 verified, 1 something does not hold and is named, 2 refused, 3 it holds but is incomplete.
     """
+    from bnevals_core.audit.findings import abridged
+    from bnevals_core.audit.verify import verify
     from bnevals_core.reports.terminal import print_summary
-    from bnevals_core.runs.audit.checks.findings import abridged
-    from bnevals_core.runs.audit.verify import verify
 
     found = verify(folder, key, **options)
     if found.run:
@@ -52,7 +52,7 @@ def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> No
 
 
 def _conclusion(found: Verification, *, has_key: bool) -> Iterator[str]:
-    from bnevals_core.signing import fingerprint
+    from bnevals_core.support.signing import fingerprint
 
     if found.faults or not found.run:
         rest = " All else holds: the table above was recomputed from the replies." if found.run else ""

@@ -1,1 +1,1 @@
-"""The owner's cases: their format, their loading and the checks on them."""
+"""The owner's folder of cases: loading it, and checking it."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bnevals_core.corpus.folders import SCHEMA_ENDING, case_files
 from bnevals_core.corpus.reading import read_fields
-from bnevals_core.errors import CorpusError
+from bnevals_core.support.errors import CorpusError
 
 _SCHEMA_FILE = f"case{SCHEMA_ENDING}"
 

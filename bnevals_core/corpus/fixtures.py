@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bnevals_core.corpus.folders import canonical, fixture_files, has_ending
 from bnevals_core.corpus.reading import read_template
-from bnevals_core.errors import CorpusError
+from bnevals_core.support.errors import CorpusError
 
 # Guessing is slow, and a crowd of strays means part of a corpus rather than a slip of the pen.
 _MOST_GUESSES = 10

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from bnevals_core import plugins
-from bnevals_core.errors import PluginError
-from bnevals_core.inert import excerpt
+from bnevals_core.plugins import loader
+from bnevals_core.support.errors import PluginError
+from bnevals_core.support.text import excerpt
 
 
 def require_assertion_types(cases: Iterable[object]) -> None:
     """Refuse in one line, where validating would give a line for each assertion. The cases are plain data."""
-    if missing := sorted(set(_types(list(cases))) - set(plugins.names("assertion"))):
+    if missing := sorted(set(_types(list(cases))) - set(loader.names("assertion"))):
         raise PluginError(
             f"These cases need assertion types that no working plugin offers: {excerpt(', '.join(missing))}. "
             "Install their plugins. `bn-evals plugins` lists those that you have."

@@ -5,27 +5,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from bnevals_core.corpus.case import Case
-from bnevals_core.corpus.strict_json import field_name, not_unicode, parse_json
-from bnevals_core.errors import CorpusError
-from bnevals_core.inert import excerpt
+from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, validate_case
+from bnevals_core.support.errors import CorpusError
+from bnevals_core.support.strict_json import not_unicode, parse_json
 
 CASE_LIMIT = 1024 * 1024
-TEMPLATE_LIMIT = 256 * 1024
-
-
-# Pydantic speaks of Python's types, and the owner wrote JSON.
-_WORDING = {
-    "missing": "is missing",
-    "dict_type": "should be an object, {...}",
-    "model_type": "should be an object, {...}",
-    "list_type": "should be a list, [...]",
-    "tuple_type": "should be a list, [...]",
-    "string_type": "should be text in double quotes",
-    "int_type": "should be a whole number such as 2, without quotes",
-}
 
 
 def read_case(path: str | Path) -> Case:
@@ -58,32 +42,6 @@ def read_fields(path: Path) -> dict[str, Any]:
         raise CorpusError(f"{path}: should hold one case as a JSON object, {{...}}. Give each case a file of its own.")
     fields.pop("$schema", None)
     return fields
-
-
-def validate_case(fields: dict[str, Any]) -> Case:
-    """The case that `fields` describe. Raises `CorpusError` with a line for each fault."""
-    if is_blank(fields):
-        raise CorpusError(f"the case {fields.get('id')!r} is still blank. Write its prompt and its assertions.")
-    try:
-        return Case.model_validate(fields)
-    except ValidationError as error:
-        raise CorpusError(*case_problems(error)) from None
-
-
-def is_blank(fields: dict[str, Any]) -> bool:
-    """Whether the case is as `corpus new` left it."""
-    return fields.get("prompt") == "" and fields.get("assertions") == []
-
-
-def case_problems(error: ValidationError) -> list[str]:
-    """One line for each fault, such as `assertions[0].value: is missing`."""
-    problems = []
-    for fault in error.errors(include_url=False):
-        message = _WORDING.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").replace("Input sh", "sh", 1)
-        if fault["type"] == "literal_error":
-            message += f", not {excerpt(repr(fault['input']), 60)}"
-        problems.append(f"{field_name(fault['loc'])}: {message}" if fault["loc"] else message)
-    return list(dict.fromkeys(problems))
 
 
 def _in_file(path: str | Path, error: CorpusError) -> CorpusError:

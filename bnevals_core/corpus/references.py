@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bnevals_core.corpus.loader import Corpus
-    from bnevals_core.scoring.score import Score
+    from bnevals_core.corpus.corpus import Corpus
+    from bnevals_core.model.score import Score
     from bnevals_core.scoring.scorer import Scorer
 
 

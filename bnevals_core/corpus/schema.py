@@ -5,15 +5,15 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from bnevals_core import plugins
-from bnevals_core.corpus.case import Case
-from bnevals_core.corpus.loader import REQUIRED
-from bnevals_core.scoring.assertion import Assertion
+from bnevals_core.corpus.corpus import REQUIRED
+from bnevals_core.plugins import loader
+from bnevals_core.plugins.assertion import Assertion
+from bnevals_core.scoring.case import Case
 
 
 def case_schema() -> dict[str, Any]:
     """What an editor can check of a case. Names, regular expressions and selectors are left to the loader."""
-    types = {name: plugins.assertion(name) for name in plugins.names("assertion")}
+    types = {name: loader.assertion(name) for name in loader.names("assertion")}
     models: list[type[BaseModel]] = [Case, Assertion, *types.values()]
     links, schema = models_json_schema([(model, "validation") for model in models])
     definitions = schema["$defs"]

@@ -1,1 +1,1 @@
-"""From a case to a model's answer: the prompt, the providers' contract, the tool loop and extraction."""
+"""From a case to a model's reply: the prompt, HTTP, retries and the tool loop."""

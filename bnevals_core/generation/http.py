@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import ipaddress
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -13,9 +12,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import AfterValidator
 
-from bnevals_core.errors import FinalError, ModelUnavailableError, TemporaryError
-from bnevals_core.generation.provider import Provider
 from bnevals_core.generation.wire import Reply, encode, quote
+from bnevals_core.plugins.provider import Provider
+from bnevals_core.support.errors import FinalError, ModelUnavailableError, TemporaryError
+from bnevals_core.support.urls import is_loopback, without_credentials
 
 if TYPE_CHECKING:
     import ssl
@@ -26,23 +26,6 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 32 * 2**20
 LOOKUP_SECONDS = 20
 """The most that a look-up may take. `--timeout` is for a model's answer."""
-
-
-def is_loopback(url: str) -> bool:
-    """Whether `url` is on this machine."""
-    host = (urlsplit(url).hostname or "").removesuffix(".")
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    # Servers print the address that they listen on, 0.0.0.0, and people paste it.
-    return address.is_loopback or address.is_unspecified
-
-
-def without_credentials(url: str) -> str:
-    """`url` without its user, password and query, any of which can hold a key."""
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
 
 
 def _checked(url: str) -> str:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
-from bnevals_core.generation.conversation import Message, ToolCall, ToolResult, ToolResults, Turn, UserMessage
 from bnevals_core.generation.written_calls import MalformedCallError, written_calls
-from bnevals_core.runs.records import Exchange
+from bnevals_core.model.conversation import Exchange, Message, ToolCall, ToolResult, ToolResults, Turn, UserMessage
 
 _MOST_PAUSES = 8
 

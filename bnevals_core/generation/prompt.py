@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from bnevals_core.runs.questions import ARM_NAMES
+from bnevals_core.store.questions import ARM_NAMES
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from bnevals_core.corpus.case import Case
-    from bnevals_core.generation.conversation import Tool
-    from bnevals_core.runs.records import Manifest
+    from bnevals_core.model.conversation import Tool
+    from bnevals_core.scoring.case import Case
     from bnevals_core.scoring.scorer import Scorer
+    from bnevals_core.store.run import Manifest
 
 _TASK = "Write a BaseNative template that meets the requirement below. Answer with the markup alone, unexplained."
 _json = json.JSONEncoder(ensure_ascii=False).encode

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
-from bnevals_core.files import to_json
-from bnevals_core.generation.conversation import Turn
+from bnevals_core.model.conversation import Turn
+from bnevals_core.support.files import to_json
 
 MASK = "[redacted]"
 

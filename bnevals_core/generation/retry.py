@@ -6,9 +6,9 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from bnevals_core.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
-from bnevals_core.generation.conversation import Conversation, Tool, Turn
-from bnevals_core.generation.provider import Provider
+from bnevals_core.model.conversation import Conversation, Tool, Turn
+from bnevals_core.plugins.provider import Provider
+from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30
@@ -23,7 +23,7 @@ class NotAskedError(ProviderError):
     """The request was never sent, because the model or the run has been stopped."""
 
 
-class Gate:
+class Requester:
     """Sends one model's requests."""
 
     def __init__(self, provider: Provider, concurrency: int, retries: int, tell: Callable[[str], None]) -> None:

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from bnevals_core.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
-from bnevals_core.inert import excerpt
-from bnevals_core.values import Value
+from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
+from bnevals_core.support.text import excerpt
+from bnevals_core.support.values import Value
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

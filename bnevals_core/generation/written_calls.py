@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from bnevals_core.generation.conversation import ToolCall
-from bnevals_core.generation.extract import without_reasoning
+from bnevals_core.model.conversation import ToolCall
+from bnevals_core.scoring.extraction.extract import without_reasoning
 
 _OBJECT = re.compile(r'\{\s*"')
 _NAMED = re.compile(r'\{\s*"name"\s*:\s*"(\w+)"')

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
-SandboxName = Literal["docker", "bwrap"]
-Isolation = Literal["realm", "container"]
+from bnevals_core.model.sandboxes import SandboxName
 
 MEMORY_LIMIT = 512 * 2**20
 PROCESS_LIMIT = 128

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bnevals_core.errors import EngineError
 from bnevals_core.isolation.backend import Backend
 from bnevals_core.isolation.cache import cached
 from bnevals_core.isolation.engines import Origin, read_engine
 from bnevals_core.isolation.sources import SOURCES, hash_code, read_code, read_manifests
+from bnevals_core.support.errors import EngineError
 
 if TYPE_CHECKING:
-    from bnevals_core.isolation.identity import EngineInfo
     from bnevals_core.isolation.toolchain import Toolchain
+    from bnevals_core.model.identity import EngineInfo
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Bundles:
 
     @property
     def engine(self) -> EngineInfo:
-        from bnevals_core.isolation.identity import EngineInfo
+        from bnevals_core.model.identity import EngineInfo
 
         return EngineInfo(name=self.origin, **json.loads((self.folder / "engine.json").read_bytes()))
 
@@ -40,7 +40,7 @@ def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: st
     """
 
     def toolchain() -> Toolchain:
-        from bnevals_core.isolation.toolchain import choose_toolchain
+        from bnevals_core.isolation.choose import choose_toolchain
 
         return choose_toolchain(backend)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from bnevals_core.errors import RefusedError
+from bnevals_core.support.errors import RefusedError
 
 _UNUSED_SECONDS = 30 * 24 * 3600
 

@@ -3,9 +3,13 @@
 import os
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from bnevals_core.errors import NoSandboxError
 from bnevals_core.isolation.backend import Backend
+from bnevals_core.support.errors import NoSandboxError
+
+if TYPE_CHECKING:
+    from bnevals_core.isolation.toolchain import Toolchain
 
 
 def _docker() -> Backend:
@@ -44,3 +48,17 @@ def choose_backend(name: str | None = None) -> Backend:
         except NoSandboxError as error:
             reasons.append(f"  {candidate}: {error}")
     raise NoSandboxError("No sandbox is available, and untrusted code is never run without one.", *reasons)
+
+
+def choose_toolchain(backend: Backend) -> "Toolchain":
+    """The host's where there is one, since it knows the user's registry, proxy and certificates."""
+    from bnevals_core.isolation.toolchain import HostToolchain
+
+    try:
+        return HostToolchain()
+    except NoSandboxError:
+        if backend.name != "docker":
+            raise
+    from bnevals_core.isolation.docker.build_tools import ContainerToolchain
+
+    return ContainerToolchain(backend)

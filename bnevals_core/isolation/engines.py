@@ -9,10 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from bnevals_core.errors import EngineError
-from bnevals_core.files import digest
 from bnevals_core.isolation.cache import cached
 from bnevals_core.isolation.sources import SOURCES, Code, read_code
+from bnevals_core.support.errors import EngineError
+from bnevals_core.support.files import digest
 
 if TYPE_CHECKING:
     from bnevals_core.isolation.toolchain import Toolchain

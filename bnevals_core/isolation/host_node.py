@@ -8,9 +8,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from bnevals_core.errors import NoSandboxError
-from bnevals_core.files import digest, write_atomically
 from bnevals_core.isolation.cache import cached
+from bnevals_core.support.errors import NoSandboxError
+from bnevals_core.support.files import digest, write_atomically
 
 OLDEST_NODE = 20
 _INSTALL = f"Install Node {OLDEST_NODE} or later (https://nodejs.org)."

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from bnevals_core.errors import RefusedError, SandboxError
-from bnevals_core.files import to_json
 from bnevals_core.isolation.worker import Worker, WorkerLost
+from bnevals_core.support.errors import RefusedError, SandboxError
+from bnevals_core.support.files import to_json
 
 T = TypeVar("T")
 
@@ -206,3 +206,17 @@ class Pool:
         worker.kill()
         with self._changed:
             self._workers.discard(worker)
+
+
+def required(result: Any) -> Any:
+    """The result of a job that has no reason to pass a limit."""
+    if isinstance(result, Failure):
+        raise SandboxError(f"The sandbox could not finish: {result.reason}")
+    return result
+
+
+async def awaited(future: Future[T]) -> T:
+    """A job's value, without blocking the event loop."""
+    import asyncio
+
+    return await asyncio.wrap_future(future)

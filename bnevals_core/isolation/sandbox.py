@@ -8,12 +8,12 @@ import weakref
 from functools import partial
 from typing import get_args
 
-from bnevals_core.errors import RefusedError
-from bnevals_core.isolation.backend import Isolation
 from bnevals_core.isolation.bundles import prepare
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.isolation.pool import Pool
 from bnevals_core.isolation.worker import Worker
+from bnevals_core.model.sandboxes import Isolation
+from bnevals_core.support.errors import RefusedError
 
 # Each worker may take 512 MiB, and one Python process cannot keep more than this busy.
 _MAX_WORKERS = 8

@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from bnevals_core.files import digest
 from bnevals_core.isolation.trees import walk
+from bnevals_core.support.files import digest
 
 _PACKAGE = Path(__file__).parent.parent
 _INSTALLED = _PACKAGE / "_sandbox"

@@ -11,13 +11,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
-from bnevals_core.errors import EngineError, NoSandboxError
-from bnevals_core.inert import excerpt
-from bnevals_core.isolation.backend import Backend
 from bnevals_core.isolation.cache import cached
 from bnevals_core.isolation.host_node import find_node
 from bnevals_core.isolation.reaper import reaper
 from bnevals_core.isolation.sources import Code, hash_code, read_manifests, write_code
+from bnevals_core.support.errors import EngineError, NoSandboxError
+from bnevals_core.support.text import excerpt
 
 log = logging.getLogger(__name__)
 
@@ -84,18 +83,6 @@ class HostToolchain(Toolchain):
             write_code(code, Path(stage))
             _run([self._node, *arguments], Path(stage))
             Path(stage, "out").rename(folder / "out")
-
-
-def choose_toolchain(backend: Backend) -> Toolchain:
-    """The host's where there is one, since it knows the user's registry, proxy and certificates."""
-    try:
-        return HostToolchain()
-    except NoSandboxError:
-        if backend.name != "docker":
-            raise
-    from bnevals_core.isolation.docker.toolchain import ContainerToolchain
-
-    return ContainerToolchain(backend)
 
 
 def complaint(output: bytes) -> ToolError:

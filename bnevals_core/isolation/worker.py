@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from bnevals_core.inert import excerpt
 from bnevals_core.isolation.backend import Backend, Launch
 from bnevals_core.isolation.bundles import Bundles
+from bnevals_core.support.text import excerpt
 
 # The worker speaks after every quarter second of CPU, so this long a silence is a stall however busy the machine is.
 STALL_SECONDS = 30.0

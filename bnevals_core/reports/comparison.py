@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from bnevals_core.inert import excerpt
 from bnevals_core.reports.notices import DEMONSTRATION, Notice, is_replayed, stand_in
 from bnevals_core.reports.tables import MODEL, TOOLS, Column, tabulate
 from bnevals_core.reports.terminal import Screen
-from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, percent, points, points_range
-from bnevals_core.runs.figures.compare import Comparison, Flip
-from bnevals_core.runs.records import Manifest, Run
+from bnevals_core.reports.wording import arm_name, engine_name, percent, points, points_range
+from bnevals_core.stats.compare import Comparison, Flip
+from bnevals_core.store.run import Manifest, Run
+from bnevals_core.support.text import counted, excerpt, listed
 
 _LONGEST_REASON = 160
 

@@ -5,10 +5,10 @@ import io
 import re
 from collections.abc import Iterator
 
-from bnevals_core.inert import inert
 from bnevals_core.reports.json_report import verdict
 from bnevals_core.reports.outline import Outline
-from bnevals_core.runs.figures.summary import spending
+from bnevals_core.stats.summary import spending
+from bnevals_core.support.text import inert
 
 # A spreadsheet set to split at semicolons or tabs misses our quotes, and starts a cell there and on each new line.
 # It may also trim the space before a formula.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bnevals_core.files import to_json
 from bnevals_core.reports.outline import Outline
-from bnevals_core.runs.figures.summary import by_arm, tier_of
-from bnevals_core.runs.records import Result, Run
+from bnevals_core.stats.summary import by_arm, tier_of
+from bnevals_core.store.run import Result, Run
+from bnevals_core.support.files import to_json
 
 FORMAT = 1
 

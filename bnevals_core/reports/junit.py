@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Literal
 
-from bnevals_core.inert import inert
+from bnevals_core.support.text import inert
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from bnevals_core.reports.notices import Notice
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.tables import Cell, Table
-from bnevals_core.reports.wording import TITLE, one_line
+from bnevals_core.reports.wording import TITLE
+from bnevals_core.support.text import one_line
 
 # What starts markup, mathematics or a bare link within a line. No one else's text ever starts a line.
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?<=www)\.", re.IGNORECASE)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bnevals_core.inert import excerpt
-from bnevals_core.reports.wording import arm_name, counted, engine_name, listed, one_line
-from bnevals_core.runs.figures.summary import Limit, Summary
-from bnevals_core.runs.records import Manifest, ModelEntry, Run
+from bnevals_core.reports.wording import arm_name, engine_name
+from bnevals_core.stats.summary import Limit, Summary
+from bnevals_core.store.run import Manifest, ModelEntry, Run
+from bnevals_core.support.text import counted, excerpt, listed, one_line
 
 _LIMITS: dict[Limit, str] = {
     "tokens": "Cut off at the token limit",

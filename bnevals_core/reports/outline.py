@@ -5,9 +5,10 @@ from typing import Self
 
 from bnevals_core.reports.notices import Notice, caveats, findings
 from bnevals_core.reports.tables import Table, tables
-from bnevals_core.reports.wording import counted, engine_name, one_line
-from bnevals_core.runs.figures.summary import ArmSummary, Delta, Summary, summarize
-from bnevals_core.runs.records import Manifest, Run
+from bnevals_core.reports.wording import engine_name
+from bnevals_core.stats.summary import ArmSummary, Delta, Summary, summarize
+from bnevals_core.store.run import Manifest, Run
+from bnevals_core.support.text import counted, one_line
 
 
 @dataclass(frozen=True)

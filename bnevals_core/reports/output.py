@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bnevals_core.errors import RefusedError
-from bnevals_core.files import write_atomically
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.files import write_atomically
 
 if TYPE_CHECKING:
-    from bnevals_core.runs.records import Run
+    from bnevals_core.store.run import Run
 
 # The module that renders each format. Only the one in use is imported.
 FORMATS = {"md": "markdown", "json": "json_report", "html": "page", "csv": "csv_report", "xml": "junit_report"}
@@ -79,6 +79,6 @@ def _obstacle(target: Path) -> str | None:
 
 
 def _is_part_of_a_run(target: Path) -> bool:
-    from bnevals_core.runs.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
+    from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
 
     return target.name in (MANIFEST, CASES, JOURNAL, SIGNATURE) and target.with_name(JOURNAL).exists()

@@ -11,7 +11,8 @@ from bnevals_core.reports import wording
 from bnevals_core.reports.notices import DEMONSTRATION, is_replayed
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.page_data import PageData
-from bnevals_core.runs.figures.summary import Delta
+from bnevals_core.stats.summary import Delta
+from bnevals_core.support.text import one_line
 
 
 def render(outline: Outline) -> Iterator[str]:
@@ -20,7 +21,7 @@ def render(outline: Outline) -> Iterator[str]:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["one_line"] = wording.one_line
+    environment.filters["one_line"] = one_line
     return environment.from_string(_asset("page.html.jinja")).generate(
         report=outline,
         say=wording,

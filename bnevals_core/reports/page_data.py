@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bnevals_core.files import to_json
-from bnevals_core.inert import excerpt, inert
+from bnevals_core.model.conversation import Exchange
+from bnevals_core.model.score import Score
 from bnevals_core.reports.outline import Outline
-from bnevals_core.reports.wording import one_line
-from bnevals_core.runs.figures.summary import STAGES, tier_of
-from bnevals_core.runs.records import Exchange, Result
-from bnevals_core.scoring.score import Score
+from bnevals_core.stats.summary import STAGES, tier_of
+from bnevals_core.store.run import Result
+from bnevals_core.support.files import to_json
+from bnevals_core.support.text import excerpt, inert, one_line
 
 _LONGEST_TEXT = 20_000
 _LONGEST_GIST = 120

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from bnevals_core.inert import excerpt
+from bnevals_core.model.score import Stage
 from bnevals_core.reports import wording
-from bnevals_core.reports.wording import counted, one_line, percent, percent_range, points, points_range
-from bnevals_core.runs.figures.rates import Lift
-from bnevals_core.runs.figures.statistics import share
-from bnevals_core.runs.figures.summary import STAGES, ArmSummary, Delta, Summary
-from bnevals_core.runs.records import Manifest
-from bnevals_core.scoring.score import Stage
+from bnevals_core.reports.wording import percent, percent_range, points, points_range
+from bnevals_core.stats.rates import Lift
+from bnevals_core.stats.statistics import share
+from bnevals_core.stats.summary import STAGES, ArmSummary, Delta, Summary
+from bnevals_core.store.run import Manifest
+from bnevals_core.support.text import counted, excerpt, one_line
 
 _MOST_CAUSES = 20
 

@@ -11,8 +11,9 @@ from rich.text import Text
 from bnevals_core.reports.notices import Notice
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.tables import MODEL, Table
-from bnevals_core.reports.wording import TITLE, one_line
-from bnevals_core.runs.records import Run
+from bnevals_core.reports.wording import TITLE
+from bnevals_core.store.run import Run
+from bnevals_core.support.text import one_line
 
 _SHOWN = ("rates", "lift", "tiers", "stages", "cost", "errors")
 _COLOURS = {"helps": "green", "better": "green", "hurts": "red", "worse": "red"}

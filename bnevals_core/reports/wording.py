@@ -1,17 +1,9 @@
 """How figures are written, the same in every format. All of it is ASCII, so any terminal can show it."""
 
-from collections.abc import Sequence
-
-from bnevals_core.inert import inert
-from bnevals_core.isolation.identity import EngineInfo
+from bnevals_core.model.identity import EngineInfo
 
 TITLE = "BaseNative eval results"
 UNKNOWN = "n/a"
-
-
-def one_line(text: str) -> str:
-    """Someone else's text, fit for a cell or a sentence: it can start no line of its own."""
-    return inert(" ".join(text.split()))
 
 
 def percent(value: float | None) -> str:
@@ -41,17 +33,6 @@ def dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown"
     return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 case`, `2 cases`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[str], limit: int = 10) -> str:
-    """The first few names, and how many more there are."""
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
 
 
 def arm_word(tools: bool) -> str:

@@ -1,1 +1,1 @@
-"""A run: its folder, its journal, and the statistics over it."""
+"""Makes runs: by asking models, by merging and by rescoring."""

@@ -1,1 +1,1 @@
-"""From a template to a verdict: the assertions' contract and the scorer."""
+"""From a reply to a verdict: the case, extraction and the scorer."""

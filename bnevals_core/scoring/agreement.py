@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from bnevals_core.errors import CorpusError, SandboxError
-from bnevals_core.inert import excerpt
-from bnevals_core.scoring.javascript import same_json
+from bnevals_core.model.javascript import same_json
 from bnevals_core.scoring.scorer import Scorer
+from bnevals_core.support.errors import CorpusError, SandboxError
+from bnevals_core.support.text import excerpt
 
 Kind = Literal["validate", "render", "hydrate", "score"]
 Row = dict[str, Any]

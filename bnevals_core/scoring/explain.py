@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from textwrap import indent
 
-from bnevals_core.inert import excerpt, inert
-from bnevals_core.scoring.score import Score
+from bnevals_core.model.score import Score
+from bnevals_core.support.text import excerpt, inert
 
 
 def _lines(score: Score) -> Iterator[str]:

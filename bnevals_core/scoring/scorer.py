@@ -8,21 +8,18 @@ from functools import partial
 from itertools import islice
 from typing import Any, NoReturn, Self, TypeVar
 
-from bnevals_core.corpus.case import Case
-from bnevals_core.corpus.reading import TEMPLATE_LIMIT, validate_case
-from bnevals_core.errors import CorpusError, EngineError, SandboxError
-from bnevals_core.generation.conversation import Tool, ToolCall, ToolResult
-from bnevals_core.generation.extract import extract
-from bnevals_core.isolation.backend import Isolation
-from bnevals_core.isolation.identity import SandboxInfo
-from bnevals_core.isolation.pool import Failure
+from bnevals_core.isolation.pool import Failure, awaited, required
 from bnevals_core.isolation.sandbox import Sandbox
-from bnevals_core.scoring.judge import data_of, judge, variants_of
-from bnevals_core.scoring.score import Mutant, Score
+from bnevals_core.model.identity import SandboxInfo
+from bnevals_core.model.sandboxes import Isolation
+from bnevals_core.model.score import Mutant, Score
+from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, validate_case
+from bnevals_core.scoring.extraction.extract import extract
+from bnevals_core.scoring.jobs import data_of, score_from, variants_of
+from bnevals_core.support.errors import CorpusError
 
 T = TypeVar("T")
 
-TOOL_NAMES = ("validate_template", "render_preview", "list_directives", "check_expression")
 _LINT_BATCH = 200
 # Enough of a template for the worker to see that it is over the limit.
 _SENT_CHARACTERS = TEMPLATE_LIMIT + 1
@@ -38,32 +35,11 @@ def _checked(text: object, noun: str) -> str:
     return text
 
 
-def _required(result: Any) -> Any:
-    if isinstance(result, Failure):
-        raise SandboxError(f"The sandbox could not finish: {result.reason}")
-    return result
-
-
 def _without_markup(problems: list[list[str]] | Failure) -> Score:
     # An unsound case is refused whatever the reply, so that it can never count against a model.
-    if found := _required(problems)[0]:
+    if found := required(problems)[0]:
         raise CorpusError(*found)
     return Score(passed=False, failed_at="extract", reason="the reply holds no markup")
-
-
-def _tool_result(call: ToolCall, reply: dict[str, Any] | Failure) -> ToolResult:
-    if isinstance(reply, Failure):
-        return ToolResult(call=call, text=f"The call failed: {reply.reason}", is_error=True)
-    if "error" in reply:
-        return ToolResult(call=call, text=reply["error"]["message"], is_error=True)
-    text = "\n".join(block["text"] for block in reply["result"]["content"] if block["type"] == "text")
-    return ToolResult(call=call, text=text, is_error=bool(reply["result"].get("isError")))
-
-
-async def _awaited(future: Future[T]) -> T:
-    import asyncio
-
-    return await asyncio.wrap_future(future)
 
 
 class Scorer:
@@ -84,7 +60,7 @@ class Scorer:
         workers: int | None = None,
     ) -> None:
         self._sandbox = sandbox if isinstance(sandbox, Sandbox) else Sandbox(sandbox, isolation, engine, workers)
-        self._pool, backend = self._sandbox.pool, self._sandbox.backend
+        self.pool, backend = self._sandbox.pool, self._sandbox.backend
         self.engine = self._sandbox.bundles.engine
         self.sandbox = SandboxInfo(name=backend.name, isolation=self._sandbox.isolation, version=backend.version)
         self.workers = self._sandbox.workers
@@ -108,7 +84,7 @@ class Scorer:
 
     def warm(self, workers: int | None = None) -> None:
         """Start sandboxes now, in the background, and not when the first jobs arrive."""
-        self._pool.warm(workers or self.workers)
+        self.pool.warm(workers or self.workers)
 
     def close(self) -> None:
         """End the sandboxes."""
@@ -118,14 +94,14 @@ class Scorer:
         """Start scoring a template, exactly as given."""
         template, case = _checked(template, "template"), _as_case(case)
         job = {"op": "score", "template": template[:_SENT_CHARACTERS], "variants": variants_of(case)}
-        return self._pool.submit(job, partial(judge, template, case))
+        return self.pool.submit(job, partial(score_from, template, case))
 
     def submit_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Future[Score]:
         """Start scoring the template that a model's reply holds."""
         template = extract(_checked(reply, "reply"))
         if template is not None:
             return self.submit(template, case)
-        return self._pool.submit({"op": "lint", "cases": [variants_of(_as_case(case))]}, _without_markup)
+        return self.pool.submit({"op": "lint", "cases": [variants_of(_as_case(case))]}, _without_markup)
 
     def score(self, template: str, case: Case | Mapping[str, Any]) -> Score:
         """Score a template. Raises `CorpusError` for an unsound case, and `SandboxError` if the fault is ours."""
@@ -137,38 +113,20 @@ class Scorer:
 
     async def ascore(self, template: str, case: Case | Mapping[str, Any]) -> Score:
         """`score`, without blocking the event loop."""
-        return await _awaited(self.submit(template, case))
+        return await awaited(self.submit(template, case))
 
     async def ascore_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Score:
         """`score_reply`, without blocking the event loop."""
-        return await _awaited(self.submit_reply(reply, case))
+        return await awaited(self.submit_reply(reply, case))
 
     def score_many(self, pairs: Iterable[tuple[str, Case | Mapping[str, Any]]]) -> Iterator[Score]:
         """Score (template, case) pairs lazily, in order, on all cores."""
         return self._in_order(self.submit(template, case) for template, case in pairs)
 
-    def tools(self) -> list[Tool]:
-        """The engine's tools that a model is offered."""
-        reply = self.ask({"op": "mcp", "method": "tools/list"}).result()
-        listed = {tool["name"]: tool for tool in reply.get("result", {}).get("tools", [])}
-        if missing := [name for name in TOOL_NAMES if name not in listed]:
-            raise EngineError(f"The engine offers no tools called {', '.join(missing)}.")
-        return [
-            Tool(name=name, description=listed[name]["description"], parameters=listed[name]["inputSchema"])
-            for name in TOOL_NAMES
-        ]
-
-    async def acall_tool(self, call: ToolCall) -> ToolResult:
-        """Run a tool. A call that passes a limit is answered with an error, for the model to read."""
-        if call.name not in TOOL_NAMES:
-            return ToolResult(call=call, text=f"There is no such tool. Use {', '.join(TOOL_NAMES)}.", is_error=True)
-        job = {"op": "mcp", "method": "tools/call", "params": {"name": call.name, "arguments": call.arguments}}
-        return await _awaited(self._pool.submit(job, partial(_tool_result, call)))
-
     async def adrift(self, template: str, case: Case) -> list[str]:
         """The other frameworks whose syntax a template uses. One too large to read has none."""
         job = {"op": "drift", "template": template[:_SENT_CHARACTERS], "data": data_of(case)}
-        return await _awaited(self._pool.submit(job, lambda drift: [] if isinstance(drift, Failure) else drift))
+        return await awaited(self.pool.submit(job, lambda drift: [] if isinstance(drift, Failure) else drift))
 
     def mutants(self, template: str, case: Case) -> list[Mutant]:
         """Copies of a template, each broken in one place."""
@@ -189,7 +147,7 @@ class Scorer:
 
     def ask(self, job: dict[str, Any]) -> Future[Any]:
         """Send the worker one of the jobs in `sandbox/worker/jobs.js`. For the core's own use."""
-        return self._pool.submit(job, _required)
+        return self.pool.submit(job, required)
 
     @property
     def window(self) -> int:

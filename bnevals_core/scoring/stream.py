@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from queue import Queue
 
-from bnevals_core.corpus.reading import validate_case
-from bnevals_core.corpus.strict_json import parse_json
-from bnevals_core.errors import BnEvalsError, CorpusError
-from bnevals_core.scoring.score import Score
+from bnevals_core.model.score import Score
+from bnevals_core.scoring.case import validate_case
 from bnevals_core.scoring.scorer import Scorer
+from bnevals_core.support.errors import BnEvalsError, CorpusError
+from bnevals_core.support.strict_json import parse_json
 
 LINE_LIMIT = 8 * 2**20
 _SHAPE = 'should be {"case": {...}, "template": "..."}, or have "reply" in place of "template"'

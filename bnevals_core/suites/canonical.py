@@ -4,8 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from bnevals_core import signing
-from bnevals_core.suites import jsontext
+from bnevals_core.support import jsontext, signing
 
 _MAX_NESTING = 32
 

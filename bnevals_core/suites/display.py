@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from bnevals_core.inert import excerpt, inert
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
 from bnevals_core.suites.report import CaseResult, Report, tally
+from bnevals_core.support.text import excerpt, inert
 
 if TYPE_CHECKING:
     from bnevals_core.suites.comparison import Comparison

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bnevals_core.errors import BnEvalsError, RefusedError
+from bnevals_core.support.errors import BnEvalsError, RefusedError
 
 _PROBLEMS_SHOWN = 20
 

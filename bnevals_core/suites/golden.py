@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bnevals_core.suites import jsontext
-from bnevals_core.suites.rubric import MAX_DEPTH, Mismatch, ToolReply
+from bnevals_core.plugins.rubric import MAX_DEPTH, Mismatch, ToolReply
 from bnevals_core.suites.suite_file import MAX_FILE_BYTES, read_rubric
 from bnevals_core.suites.verdict import Answer, NoReply, is_too_large, judge
+from bnevals_core.support import jsontext
 
 
 class Unrecordable(Exception):

@@ -6,12 +6,11 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from bnevals_core.errors import RefusedError
-from bnevals_core.files import to_json, write_atomically
-from bnevals_core.suites import jsontext
 from bnevals_core.suites.errors import field_problems
 from bnevals_core.suites.reading import FormatOne
-from bnevals_core.userdata import data_folder
+from bnevals_core.support import jsontext
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.files import data_folder, to_json, write_atomically
 
 
 class Ledger(BaseModel):

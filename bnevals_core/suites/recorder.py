@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bnevals_core.suites import jsontext
+from bnevals_core.plugins.rubric import ToolReply
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.golden import Unrecordable, expectation
 from bnevals_core.suites.reading import read_limited
-from bnevals_core.suites.rubric import ToolReply
 from bnevals_core.suites.server.session import Session
 from bnevals_core.suites.suite_file import MAX_FILE_BYTES, Inputs
 from bnevals_core.suites.verdict import Answer
-from bnevals_core.values import Value
+from bnevals_core.support import jsontext
+from bnevals_core.support.values import Value
 
 # Long enough for a clock that counts in seconds to move, so that it is not recorded as a constant.
 _PAUSE = 1.05

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bnevals_core.values import Value
+from bnevals_core.support.values import Value
 
 STANDARD_RUBRICS = ("exact", "json-match", "one-of")
 

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Mapping
 
-from bnevals_core.inert import excerpt
+from bnevals_core.plugins.rubric import ToolReply
 from bnevals_core.suites.report import CaseResult, Report
-from bnevals_core.suites.rubric import ToolReply
 from bnevals_core.suites.server.session import Session
 from bnevals_core.suites.suite_file import Suite, SuiteCase
 from bnevals_core.suites.verdict import judge
+from bnevals_core.support.text import excerpt
 
 _REPLY_SHOWN = 1000
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
 
-from bnevals_core import plugins
-from bnevals_core.errors import PluginError
-from bnevals_core.suites import jsontext
+from bnevals_core.plugins import loader
+from bnevals_core.plugins.rubric import Rubric, within_depth
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.reading import MIB, FormatOne, TooLargeError
-from bnevals_core.suites.rubric import Rubric, within_depth
-from bnevals_core.values import Value
+from bnevals_core.support import jsontext
+from bnevals_core.support.errors import PluginError
+from bnevals_core.support.values import Value
 
 SUFFIX = ".eval.json"
 MAX_FILE_BYTES = MIB
@@ -39,9 +39,9 @@ def _small(arguments: dict[str, Any]) -> dict[str, Any]:
 def read_rubric(expect: object) -> Rubric:
     """The `expect` of a case, as the plugin that it names reads it."""
     if not isinstance(expect, dict) or not isinstance(name := expect.get("rubric"), str):
-        raise ValueError(f"should be an object with a `rubric`: {', '.join(plugins.names('rubric'))}")
+        raise ValueError(f"should be an object with a `rubric`: {', '.join(loader.names('rubric'))}")
     try:
-        return plugins.rubric(name).model_validate(expect)
+        return loader.rubric(name).model_validate(expect)
     except PluginError as error:
         raise ValueError(str(error)) from error
 

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from bnevals_core.plugins.rubric import Mismatch, Rubric, ToolReply
 from bnevals_core.suites.reading import MIB
-from bnevals_core.suites.rubric import Mismatch, Rubric, ToolReply
-from bnevals_core.values import Value
+from bnevals_core.support.values import Value
 
 MAX_REPLY_BYTES = MIB
 

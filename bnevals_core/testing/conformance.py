@@ -9,9 +9,7 @@ from contextlib import AsyncExitStack
 from typing import Any
 from unittest.mock import patch
 
-from bnevals_core.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
-from bnevals_core.files import to_json
-from bnevals_core.generation.conversation import (
+from bnevals_core.model.conversation import (
     Conversation,
     Tool,
     ToolCall,
@@ -21,7 +19,9 @@ from bnevals_core.generation.conversation import (
     Usage,
     UserMessage,
 )
-from bnevals_core.generation.provider import Provider
+from bnevals_core.plugins.provider import Provider
+from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
+from bnevals_core.support.files import to_json
 from bnevals_core.testing.loopback import HANG_UP, Loopback, Raw, Request
 
 _KEY = "sk-conformance-0123456789"

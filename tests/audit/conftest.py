@@ -7,7 +7,7 @@ import pytest
 
 from bnevals_core import NoSandboxError, sign
 from bnevals_core.isolation.choose import choose_backend
-from bnevals_core.signing import generate_key
+from bnevals_core.support.signing import generate_key
 from support.project import Project, careful
 from support.strict_servers import ChatServer
 

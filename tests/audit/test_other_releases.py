@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core import plugins, sign, verify
+from bnevals_core import sign, verify
+from bnevals_core.audit import reports
+from bnevals_core.audit.contents import read_contents
+from bnevals_core.audit.findings import Findings
+from bnevals_core.audit.signature import changes, false_totals, read_signature
 from bnevals_core.generation import prompt
+from bnevals_core.plugins import loader
 from bnevals_core.reports import notices
-from bnevals_core.runs.audit.checks import reports
-from bnevals_core.runs.audit.checks.contents import read_contents
-from bnevals_core.runs.audit.checks.findings import Findings
-from bnevals_core.runs.audit.seal import changes, false_totals, read_seal
 from support.published import Forger, command, named
 
 REPORTS = [f"results.{ending}" for ending in ("csv", "html", "json", "md", "xml")]
@@ -31,7 +32,7 @@ def test_what_a_release_published_still_holds(release):
     """
     folder, found = Path(__file__).parents[1] / "data/published" / release, Findings()
     contents = read_contents(folder, found)
-    seal, is_valid = read_seal(folder, found.faults)
+    seal, is_valid = read_signature(folder, found.faults)
     reports.check_reports(contents.files, contents.run, found)
     assert (is_valid, contents.refusal, found.faults) == (True, None, [])
     assert [*changes(seal, contents), *false_totals(seal, contents.run)] == []
@@ -113,8 +114,8 @@ def test_a_release_that_frames_its_prompts_otherwise_cannot_check_them(copy, mon
 
 @pytest.mark.parametrize("arguments", [["verify", "copy"], ["sign", "copy"], ["rescore", "copy"], ["demo"]])
 def test_an_absent_assertion_plugin_is_refused_in_one_line(copy, original, monkeypatch, arguments):
-    claims = {key: owners for key, owners in plugins.claims().items() if not key[1].startswith(("selector", "render"))}
-    monkeypatch.setattr(plugins, "claims", lambda: claims)
+    claims = {key: owners for key, owners in loader.claims().items() if not key[1].startswith(("selector", "render"))}
+    monkeypatch.setattr(loader, "claims", lambda: claims)
     done = command(*arguments, *(["--key", original.key] if "sign" in arguments else []))
     [line] = done.stderr.splitlines()
     assert (done.returncode, done.stdout, "selector_text" in line) == (2, "", True)

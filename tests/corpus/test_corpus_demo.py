@@ -8,10 +8,11 @@ from typing import get_args
 
 import pytest
 
-from bnevals_core import CorpusError, demo, load_corpus, plugins
+from bnevals_core import CorpusError, demo, load_corpus
 from bnevals_core.corpus.check import check_corpus
-from bnevals_core.runs.folder import load_run
-from bnevals_core.scoring.score import Stage
+from bnevals_core.model.score import Stage
+from bnevals_core.plugins import loader
+from bnevals_core.store.folder import load_run
 from support.cli import bn_evals
 
 RECORD_DEMO = Path(__file__).parents[2] / "scripts/record-demo"
@@ -44,7 +45,7 @@ def test_the_cases_are_marked_and_catch_every_wrong_answer_tried(scorer):
 
 def test_the_cases_use_every_family_of_assertions():
     used = {each.type for case in load_corpus(demo.CASES, allow_generated=True) for each in case.assertions}
-    families = {plugins.claims()["assertion", name][0].name for name in used}
+    families = {loader.claims()["assertion", name][0].name for name in used}
     assert families == {"text", "directive", "hydrate", "dom", "interaction"}
 
 

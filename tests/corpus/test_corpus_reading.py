@@ -8,14 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnevals_core import Case, CorpusError
-from bnevals_core.corpus.reading import (
-    CASE_LIMIT,
-    TEMPLATE_LIMIT,
-    read_case,
-    read_template,
-    validate_case,
-)
-from bnevals_core.corpus.strict_json import parse_json
+from bnevals_core.corpus.reading import CASE_LIMIT, read_case, read_template
+from bnevals_core.scoring.case import TEMPLATE_LIMIT, validate_case
+from bnevals_core.support.strict_json import parse_json
 from support.corpora import GREETING, greeting
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]

@@ -8,12 +8,13 @@ from typing import Literal
 import pytest
 from jsonschema import Draft202012Validator
 
-from bnevals_core import ActionAssertion, Corpus, CorpusError, load_corpus, plugins
+from bnevals_core import ActionAssertion, Corpus, CorpusError, load_corpus
 from bnevals_core.corpus.blank import write_blank_case
-from bnevals_core.corpus.check import CorpusCheck, Finding, check_corpus
-from bnevals_core.corpus.findings import describe
+from bnevals_core.corpus.check import CorpusCheck, Flaw, check_corpus
+from bnevals_core.corpus.check_report import describe
 from bnevals_core.corpus.schema import case_schema
 from bnevals_core.demo import CASES
+from bnevals_core.plugins import loader
 from support.cli import bn_evals
 from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 
@@ -104,8 +105,8 @@ def test_the_schema_has_the_types_of_other_plugins(monkeypatch):
         seconds: int
 
     key = ("assertion", "after_wait")
-    claims = {**plugins.claims(), key: [plugins.Plugin("waiting", "a test", {key: AfterWait})]}
-    monkeypatch.setattr(plugins, "claims", lambda: claims)
+    claims = {**loader.claims(), key: [loader.Plugin("waiting", "a test", {key: AfterWait})]}
+    monkeypatch.setattr(loader, "claims", lambda: claims)
     editor = Draft202012Validator(case_schema())
     waiting = {"type": "after_wait", "seconds": 1, "then": GREETING["assertions"][0]}
     assert editor.is_valid(greeting(assertions=[clicking(waiting)]))
@@ -167,7 +168,7 @@ def test_check_refuses_when_there_is_no_corpus(tmp_path):
 
 def test_a_diff_of_a_long_line_shows_the_change():
     fixture = "<i></i>" * 100 + "{{ name }}" + "<b></b>" * 100
-    finding = Finding(id="a", kind="mutant", template=fixture.replace("{{ name }}", "Zoë"), detail="frozen")
+    finding = Flaw(id="a", kind="mutant", template=fixture.replace("{{ name }}", "Zoë"), detail="frozen")
     lines = list(describe(CorpusCheck(findings=[finding], mutants=1), Corpus((), {"a": fixture})))
     removed, added = lines[2:4]
     assert "{{ name }}" in removed
@@ -180,7 +181,7 @@ def test_the_guides_example_is_a_sound_case_and_its_table_has_every_type(tmp_pat
     case, fixture = (re.search(f"```{language}\n(.*?)```", guide, re.S)[1] for language in ("json", "html"))
     corpus = load_corpus(write_files(tmp_path, {"prompts/counter.json": case, "fixtures/counter.html": fixture}))
     assert check_corpus(corpus, scorer).findings == []
-    assert [name for name in plugins.names("assertion") if f"\n| `{name}` |" not in guide] == []
+    assert [name for name in loader.names("assertion") if f"\n| `{name}` |" not in guide] == []
 
 
 def test_a_field_that_its_assertion_ignores_is_a_finding(tmp_path, scorer):

@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from bnevals_core import NoSandboxError, SandboxError
-from bnevals_core.files import digest
 from bnevals_core.isolation.backend import MEMORY_LIMIT, PROCESS_LIMIT, Launch
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.isolation.docker import images
 from bnevals_core.isolation.docker.archives import packed, packed_code, unpack
 from bnevals_core.isolation.host_node import find_node
+from bnevals_core.support.files import digest
 from support.cli import bn_evals
 from support.confined import containers_of, evaluate, running
 from support.engines import copy_engine, npm_registry, serving

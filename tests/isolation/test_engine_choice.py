@@ -10,6 +10,7 @@ from bnevals_core.isolation.bundles import prepare
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.isolation.engines import read_engine
 from bnevals_core.isolation.sources import SOURCES
+from bnevals_core.toolsets.engine import EngineTools
 from support.engines import amend, append, copy_engine, npm_registry, stamp
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -155,4 +156,4 @@ def test_our_validator_and_tools_can_stand_in_beside_packages_laid_out_otherwise
     shutil.rmtree(packages / "runtime/shared")
     with Scorer(engine=tmp_path) as scorer:
         assert scorer.score(TEMPLATE, CASE).passed
-        assert len(scorer.tools()) == 4
+        assert len(EngineTools(scorer.pool).listing()) == 4

@@ -32,7 +32,7 @@ backend = choose_backend(sys.argv[1])
 process = backend.start(Launch(["node", "-e", {STUBBORN!r}]))
 assert process.read({PATIENCE}) == b"up"
 if backend.name == "docker":
-    from bnevals_core.isolation.docker.engine import create
+    from bnevals_core.isolation.docker.client import create
     create(backend.api, backend.base["Id"], entrypoint=["never-started"])
 print("ready", flush=True)
 sys.stdin.read()
@@ -53,7 +53,7 @@ def sandboxed_processes(sandbox, pid):
     """The processes that `pid` has started, here or through a Docker engine on this machine."""
     found = descendants(pid)
     if sandbox == "docker":
-        from bnevals_core.isolation.docker.engine import connect
+        from bnevals_core.isolation.docker.client import connect
 
         with connect()[0] as api:
             found += [api.inspect_container(each)["State"]["Pid"] for each in containers_of(pid, status="running")]
@@ -151,7 +151,7 @@ def test_a_sandbox_killed_mid_run_loses_no_case(sandbox, tmp_path):
         # The output is far more than a pipe holds, so the run cannot finish before we read on.
         lines = [cli.stdout.readline()]
         if sandbox == "docker":
-            from bnevals_core.isolation.docker.engine import connect
+            from bnevals_core.isolation.docker.client import connect
 
             with connect()[0] as api:
                 victims = containers_of(cli.pid, status="running")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from bnevals_core import ModelUnavailableError, TemporaryError, Usage, plugins
+from bnevals_core import ModelUnavailableError, TemporaryError, Usage
+from bnevals_core.plugins import loader
 from support.provider_session import CALL, SERVERS, Session, answers, one_turn, preflight
 from support.strict_servers import Raw, Say
 
@@ -70,7 +71,7 @@ def test_options_are_sent_in_the_providers_spelling(name, options, sent):
     [("anthropic", "ANTHROPIC_BASE_URL"), ("openai", "OPENAI_BASE_URL"), ("google", "GOOGLE_GEMINI_BASE_URL")],
 )
 def test_the_usual_variable_moves_the_endpoint(name, variable, monkeypatch):
-    cls = plugins.provider(name)
+    cls = loader.provider(name)
     assert cls("m", cls.Options()).needs_key
     monkeypatch.setenv(variable, "https://gateway.invalid/")
     assert cls("m", cls.Options()).endpoint == "https://gateway.invalid"

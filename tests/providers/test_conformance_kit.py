@@ -4,13 +4,14 @@ import os
 
 import pytest
 
-from bnevals_core import TemporaryError, ToolResults, Turn, UserMessage, plugins
+from bnevals_core import TemporaryError, ToolResults, Turn, UserMessage
+from bnevals_core.plugins import loader
 from bnevals_core.testing import check_provider
 from support.model_server import Request
 from support.provider_session import SERVERS
 from support.strict_servers import Say
 
-Sound = plugins.provider("openaiCompatible")
+Sound = loader.provider("openaiCompatible")
 
 
 def faults(name, provider):
@@ -36,7 +37,7 @@ def faults(name, provider):
 
 @pytest.mark.parametrize("name", SERVERS)
 def test_our_providers_conform(name):
-    assert faults(name, plugins.provider(name)) == []
+    assert faults(name, loader.provider(name)) == []
 
 
 class Careless(Sound):

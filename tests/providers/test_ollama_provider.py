@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core import FinalError, ModelUnavailableError, TemporaryError, plugins
+from bnevals_core import FinalError, ModelUnavailableError, TemporaryError
+from bnevals_core.plugins import loader
 from support.provider_session import CALL, Session, answers, one_turn, preflight
 from support.strict_servers import OllamaServer, Raw, Say
 
@@ -124,7 +125,7 @@ def test_an_answer_that_only_loaded_the_model_is_asked_again():
 )
 def test_ollama_host_is_read_as_ollama_reads_it(host, url, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", host)
-    assert plugins.provider("ollama").Options().base_url == url
+    assert loader.provider("ollama").Options().base_url == url
 
 
 def test_doctor_is_told_what_the_server_has():

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from bnevals_core import FinalError, ModelUnavailableError, ProviderError, Reply, TemporaryError, Turn, plugins
+from bnevals_core import FinalError, ModelUnavailableError, ProviderError, Reply, TemporaryError, Turn
 from bnevals_core.generation import http
+from bnevals_core.plugins import loader
 from bnevals_core.testing.loopback import Loopback
 from support.provider_session import CALL, SERVERS, Session, one_turn
 from support.strict_servers import ChatServer, Raw, Say
@@ -36,7 +37,7 @@ def test_credentials_are_removed():
 )
 def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(ValidationError, match="must be a URL") as caught:
-        plugins.provider("openaiCompatible").Options(base_url=url)
+        loader.provider("openaiCompatible").Options(base_url=url)
     assert "canary" not in str(caught.value)
 
 

@@ -3,7 +3,7 @@
 import json
 from contextlib import ExitStack
 
-from bnevals_core import plugins
+from bnevals_core.plugins import loader
 from support.cli import bn_evals
 from support.provider_session import SERVERS
 from support.strict_servers import Say
@@ -27,7 +27,7 @@ def test_each_provider_runs_the_tool_loop_and_gets_only_its_own_key(tmp_path):
             name: stack.enter_context(cls(repaired_by_tools, key=keys.get(name))) for name, cls in SERVERS.items()
         }
         models = ",".join(f"{name}:m@{server.url}" for name, server in servers.items())
-        env = {plugins.provider(name).key_name: key for name, key in keys.items()}
+        env = {loader.provider(name).key_name: key for name, key in keys.items()}
         done = bn_evals("--models", models, "--out", "out.json", cwd=tmp_path, env=env)
     assert done.returncode == 0, done.stderr
     assert [delta["lift"] for delta in json.loads((tmp_path / "out.json").read_bytes())["deltas"]] == [1] * 5

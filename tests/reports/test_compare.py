@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from bnevals_core import RefusedError, compare
-from bnevals_core.runs.folder import write_run
+from bnevals_core.store.folder import write_run
 from support.cli import PROGRAM, bn_evals
 from support.made_runs import BUNDLED, hostile_run, make_run
 

@@ -15,7 +15,7 @@ from bnevals_core.reports import wording
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
 from bnevals_core.reports.output import FORMATS
 from bnevals_core.reports.terminal import print_summary
-from bnevals_core.runs.records import ModelEntry
+from bnevals_core.store.run import ModelEntry
 from support.made_runs import BUNDLED, HOSTILE, OFFICIAL, answer, exchange, hostile_run, make_run
 
 ARMS = {("m", False): "PFVF", ("m", True): "PPPF"}

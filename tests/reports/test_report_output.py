@@ -6,7 +6,7 @@ import pytest
 
 from bnevals_core import RefusedError, render_report, write_report
 from bnevals_core.reports.output import FORMATS, check_output
-from bnevals_core.runs.folder import write_run
+from bnevals_core.store.folder import write_run
 from support.cli import bn_evals
 from support.made_runs import hostile_run, make_run
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnevals_core.runs.figures.statistics import bonett_price, pass_at, shared_z, smallest_lift, wilson
+from bnevals_core.stats.statistics import bonett_price, pass_at, shared_z, smallest_lift, wilson
 
 
 def test_the_lift_interval_of_26_wins_4_losses_and_18_ties():

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnevals_core import Score, summarize
-from bnevals_core.runs.figures.statistics import wilson
-from bnevals_core.scoring.score import Diagnostic
+from bnevals_core.model.score import Diagnostic
+from bnevals_core.stats.statistics import wilson
 from support.made_runs import answer, exchange, make_run
 
 

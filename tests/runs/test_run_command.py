@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from bnevals_core import Plan, arun, load_run, run
-from bnevals_core.runs.figures.summary import summarize
-from bnevals_core.runs.live.preview import preview
+from bnevals_core.runs.preview import preview
+from bnevals_core.stats.summary import summarize
 from support.cloud_servers import OpenAIServer
 from support.corpora import greeting
 from support.project import RIGHT, careful, outcomes, spec

@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bnevals_core import BnEvalsError, RefusedError, load_run
-from bnevals_core.runs.figures.summary import summarize
-from bnevals_core.runs.folder import write_run
+from bnevals_core.stats.summary import summarize
+from bnevals_core.store.folder import write_run
 from support.project import RIGHT, careful, case_number, essence, outcomes, spec
 from support.strict_servers import ChatServer, OllamaServer, Raw
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bnevals_core.runs.figures.summary import summarize
+from bnevals_core.stats.summary import summarize
 from support.cloud_servers import AnthropicServer, GoogleServer, OpenAIServer
 from support.project import RIGHT, VUE, careful, outcomes, validate
 from support.strict_servers import ChatServer, OllamaServer, Raw, Say

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import bnevals_core
 from bnevals_core import BnEvalsError, SandboxError, Scorer, ToolCall
+from bnevals_core.toolsets.engine import EngineTools
 
 
 def echo(number):
@@ -62,10 +63,10 @@ def test_a_closed_scorer_says_so():
 
 def test_tools_are_really_called(scorer):
     def call(name, /, **arguments):
-        result = asyncio.run(scorer.acall_tool(ToolCall(name=name, arguments=arguments)))
+        result = asyncio.run(EngineTools(scorer.pool).call(ToolCall(name=name, arguments=arguments)))
         return result.is_error, result.text
 
-    assert [tool.name for tool in scorer.tools()] == [
+    assert [tool.name for tool in EngineTools(scorer.pool).listing()] == [
         "validate_template",
         "render_preview",
         "list_directives",

@@ -8,13 +8,14 @@ import tarfile
 
 import pytest
 
-from bnevals_core import RefusedError, signing
+from bnevals_core import RefusedError
 from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import EvalError
 from bnevals_core.suites.packages.archive import pack, unpack
 from bnevals_core.suites.packages.installs import Installs, install
 from bnevals_core.suites.packages.package import Package, sign_package
 from bnevals_core.suites.registry.index import read_index
+from bnevals_core.support import signing
 from support.cli import bn_evals
 from support.packages import ALICE, DATA, MALLORY, MANIFEST, case, make_package, suite_json, write_json, write_suite
 

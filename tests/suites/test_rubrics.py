@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnevals_core import ToolReply
-from bnevals_core.suites import jsontext
 from bnevals_core.suites.errors import EvalError
 from bnevals_core.suites.golden import Unrecordable, expectation
 from bnevals_core.suites.recorder import assemble
 from bnevals_core.suites.suite_file import Inputs, parse_suite, parse_suites, read_rubric
 from bnevals_core.suites.verdict import NoReply, judge, read_result
+from bnevals_core.support import jsontext
 from support.packages import DATA, case
 
 JSON = st.recursive(

@@ -7,8 +7,8 @@ import xml.etree.ElementTree as ET
 import pytest
 from click.testing import CliRunner
 
-from bnevals_core import plugins
 from bnevals_core.cli.suite import command
+from bnevals_core.plugins import loader
 from bnevals_core.suites.errors import EvalError
 from bnevals_core.suites.packages.archive import pack
 from bnevals_core.suites.packages.package import Package
@@ -256,7 +256,7 @@ def test_an_archive_is_refused_before_anything_is_recorded(tmp_path):
 
 
 def test_a_rubric_that_breaks_is_no_failed_gate(tmp_path, monkeypatch):
-    monkeypatch.setattr(plugins.rubric("exact"), "check", lambda *_: {}["oops"])
+    monkeypatch.setattr(loader.rubric("exact"), "check", lambda *_: {}["oops"])
     done = CliRunner().invoke(command, ["--json", "--package", str(make_package(tmp_path / "p", [case("a")]))])
     assert done.exit_code == 2
     assert json.loads(done.stdout)["error"] == {"code": "ERR_EVAL_INTERNAL", "message": "KeyError('oops')"}

@@ -46,7 +46,7 @@ def wait_for(condition, what):
 
 def containers_of(pid, **filters):
     """The ids of the containers, in any state, that the process made."""
-    from bnevals_core.isolation.docker.engine import connect
+    from bnevals_core.isolation.docker.client import connect
 
     with closing(connect()[0]) as api:
         return [each["Id"] for each in api.containers(all=True, filters={"label": f"bn-evals.pid={pid}", **filters})]

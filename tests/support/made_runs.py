@@ -1,9 +1,9 @@
 """Builds runs in memory, for the tests of everything that reads one."""
 
-from bnevals_core.generation.conversation import Tool, ToolCall, ToolResult, Turn, Usage
-from bnevals_core.isolation.identity import EngineInfo, SandboxInfo
-from bnevals_core.runs.records import Exchange, Manifest, ModelEntry, Result, Run
-from bnevals_core.scoring.score import AssertionResult, Diagnostic, Score
+from bnevals_core.model.conversation import Exchange, Tool, ToolCall, ToolResult, Turn, Usage
+from bnevals_core.model.identity import EngineInfo, SandboxInfo
+from bnevals_core.model.score import AssertionResult, Diagnostic, Score
+from bnevals_core.store.run import Manifest, ModelEntry, Result, Run
 
 OFFICIAL = EngineInfo(name="npm", version="2.1.0", digest="0123456789abcdef" * 4)
 BUNDLED = EngineInfo(name="bundled", version="0.1.0", digest="fedcba9876543210" * 4)

@@ -7,8 +7,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from bnevals_core.signing import SigningKey
 from bnevals_core.suites.packages.package import sign_package
+from bnevals_core.support.signing import SigningKey
 from support.cli import bn_evals
 
 DATA = Path(__file__).parent.parent / "data" / "suites"

@@ -2,7 +2,8 @@
 
 import asyncio
 
-from bnevals_core import Conversation, Tool, ToolResult, ToolResults, UserMessage, plugins
+from bnevals_core import Conversation, Tool, ToolResult, ToolResults, UserMessage
+from bnevals_core.plugins import loader
 from support.cloud_servers import AnthropicServer, GoogleServer, OpenAIServer
 from support.strict_servers import ChatServer, OllamaServer
 
@@ -23,7 +24,7 @@ CALL = ("validate_template", {"template": "<p>"})
 
 class Session:
     def __init__(self, name, url=None, *, model="m", key=None, **options):
-        cls = plugins.provider(name)
+        cls = loader.provider(name)
         self.provider = cls(model, cls.Options(**({"base_url": url} if url else {}), **options), key)
         self.runner = asyncio.Runner()
 

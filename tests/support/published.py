@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from click.testing import CliRunner
 
+from bnevals_core.audit import signature
+from bnevals_core.audit.contents import read_contents
+from bnevals_core.audit.findings import Findings
 from bnevals_core.cli import program
-from bnevals_core.files import to_json
-from bnevals_core.runs.audit import seal
-from bnevals_core.runs.audit.checks.contents import read_contents
-from bnevals_core.runs.audit.checks.findings import Findings
-from bnevals_core.runs.folder import read_setup
-from bnevals_core.runs.questions import corpus_digest
-from bnevals_core.signing import load_key
+from bnevals_core.store.folder import read_setup
+from bnevals_core.store.questions import corpus_digest
+from bnevals_core.support.files import to_json
+from bnevals_core.support.signing import load_key
 
 
 @dataclass
@@ -84,16 +84,16 @@ class Forger:
         contents = read_contents(self.folder, Findings())
         data = self.read("signature.json")
         del data["signature"]
-        data |= {"key": load_key(key_file).public, "files": seal._signed_files(contents)}
+        data |= {"key": load_key(key_file).public, "files": signature._signed_files(contents)}
         if contents.run:
             data |= {
-                "manifest": seal._fields(contents.manifest),
-                "cases": seal._cases(contents.setup),
-                "results": [[*slot, *digests] for slot, digests in seal._results(contents).items()],
-                "totals": seal._totals(contents.run),
+                "manifest": signature._fields(contents.manifest),
+                "cases": signature._cases(contents.setup),
+                "results": [[*slot, *digests] for slot, digests in signature._results(contents).items()],
+                "totals": signature._totals(contents.run),
             }
         data |= fields
-        data["signature"] = load_key(key_file).sign(seal.message(data))
+        data["signature"] = load_key(key_file).sign(signature.message(data))
         (self.folder / "signature.json").write_text(json.dumps(data), "ascii")
 
 

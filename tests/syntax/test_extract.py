@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core.generation.extract import extract, without_reasoning
+from bnevals_core.scoring.extraction.extract import extract, without_reasoning
 
 REAL = (Path(__file__).parents[1] / "data" / "real-replies.jsonl").read_text(encoding="utf-8").splitlines()
 

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from bnevals_core.errors import NoSandboxError, SandboxError
 from bnevals_core.isolation.backend import (
     FIXED_ENVIRONMENT,
     HOSTNAME,
@@ -17,12 +16,13 @@ from bnevals_core.isolation.backend import (
     SEARCH_PATH,
     Confined,
     Launch,
-    SandboxName,
 )
 from bnevals_core.isolation.bubblewrap.seccomp import system_call_filter
 from bnevals_core.isolation.bubblewrap.supervised import Supervised
 from bnevals_core.isolation.host_node import find_node
 from bnevals_core.isolation.trees import is_special, walk
+from bnevals_core.model.sandboxes import SandboxName
+from bnevals_core.support.errors import NoSandboxError, SandboxError
 
 # Installed programs and their libraries. Not all of /usr: projects are often kept in /usr/src.
 _SYSTEM = [

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from bnevals_core.errors import SandboxError
 from bnevals_core.isolation.backend import MEMORY_LIMIT, PROCESS_LIMIT, STDERR_LIMIT
+from bnevals_core.support.errors import SandboxError
 
 _START_SECONDS = 60
 _LOOK_SECONDS = 0.1

@@ -9,7 +9,7 @@ from contextlib import suppress
 from docker import APIClient
 
 from bnevals_core.isolation.backend import STDERR_LIMIT
-from bnevals_core.isolation.docker.engine import remove
+from bnevals_core.isolation.docker.client import remove
 
 _HEADER = struct.Struct(">BxxxL")
 _STDOUT = 1

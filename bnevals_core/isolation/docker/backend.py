@@ -7,7 +7,6 @@ from typing import Any
 from docker.errors import NotFound
 from docker.types import LogConfig, Ulimit
 
-from bnevals_core.errors import NoSandboxError, SandboxError
 from bnevals_core.isolation.backend import (
     FIXED_ENVIRONMENT,
     HOSTNAME,
@@ -18,11 +17,12 @@ from bnevals_core.isolation.backend import (
     SEARCH_PATH,
     Confined,
     Launch,
-    SandboxName,
 )
 from bnevals_core.isolation.docker import images
 from bnevals_core.isolation.docker.attached import Attached
-from bnevals_core.isolation.docker.engine import FAILURES, connect, create, reason, remove
+from bnevals_core.isolation.docker.client import FAILURES, connect, create, reason, remove
+from bnevals_core.model.sandboxes import SandboxName
+from bnevals_core.support.errors import NoSandboxError, SandboxError
 
 
 class Docker:

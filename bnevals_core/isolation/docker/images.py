@@ -14,13 +14,13 @@ from typing import Any
 from docker import APIClient
 from docker.errors import DockerException, NotFound
 
-from bnevals_core.errors import NoSandboxError
-from bnevals_core.files import digest
 from bnevals_core.isolation.docker.archives import packed
-from bnevals_core.isolation.docker.engine import FAILURES, container, reason
+from bnevals_core.isolation.docker.client import FAILURES, container, reason
 from bnevals_core.isolation.host_node import HostNode, find_node
 from bnevals_core.isolation.sources import SOURCES
 from bnevals_core.isolation.trees import hash_file, is_special, walk
+from bnevals_core.support.errors import NoSandboxError
+from bnevals_core.support.files import digest
 
 log = logging.getLogger(__name__)
 

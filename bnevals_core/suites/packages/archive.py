@@ -7,9 +7,9 @@ import tarfile
 import zlib
 from pathlib import PurePosixPath
 
-from bnevals_core.suites import jsontext
 from bnevals_core.suites.packages.files import MAX_BYTES, MAX_ENTRIES, Files, belongs
 from bnevals_core.suites.reading import MIB, TooLargeError
+from bnevals_core.support import jsontext
 
 MAX_PACKED_BYTES = 50 * MIB
 _MAX_HEADER_BYTES = 2048 * MAX_ENTRIES

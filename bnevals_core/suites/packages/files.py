@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from bnevals_core.suites import jsontext
 from bnevals_core.suites.packages.manifest import MANIFEST
 from bnevals_core.suites.reading import MIB, read_limited
+from bnevals_core.support import jsontext
 
 Files = Mapping[str, bytes]
 """Contents by relative path, with `/` between the parts."""

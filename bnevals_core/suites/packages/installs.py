@@ -7,14 +7,14 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from bnevals_core import signing
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.ledger import Ledger
 from bnevals_core.suites.packages.files import files_digest, read_files, write_files
 from bnevals_core.suites.packages.manifest import PublicKey, Publisher
 from bnevals_core.suites.packages.package import Package
-from bnevals_core.userdata import data_folder
-from bnevals_core.values import Value
+from bnevals_core.support import signing
+from bnevals_core.support.files import data_folder
+from bnevals_core.support.values import Value
 
 
 class Origin(Value):

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict
 
-from bnevals_core import signing
-from bnevals_core.suites import jsontext
-from bnevals_core.values import Value
+from bnevals_core.support import jsontext, signing
+from bnevals_core.support.values import Value
 
 MANIFEST = "nimbus.extension.json"
 DEFAULT_ENTRY = "dist/index.js"

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from bnevals_core import signing
-from bnevals_core.files import write_atomically
-from bnevals_core.suites import canonical, jsontext
+from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.archive import MAX_PACKED_BYTES, unpack
 from bnevals_core.suites.packages.files import Files, files_digest, read_files
 from bnevals_core.suites.packages.manifest import MANIFEST, Manifest
 from bnevals_core.suites.reading import MIB, TooLargeError, read_limited
+from bnevals_core.support import jsontext, signing
+from bnevals_core.support.files import write_atomically
 
 # Nimbus signs every key of a manifest and ignores those that it does not know. So with this one in it, a signature
 # that Nimbus accepts also covers the code and the suites.

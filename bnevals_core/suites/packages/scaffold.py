@@ -3,10 +3,10 @@
 from importlib.resources import files
 from pathlib import Path
 
-from bnevals_core.suites import jsontext
 from bnevals_core.suites.errors import Code, refusing
 from bnevals_core.suites.packages.files import write_files
 from bnevals_core.suites.packages.manifest import DEFAULT_ENTRY, MANIFEST, Manifest
+from bnevals_core.support import jsontext
 
 
 def scaffold(folder: Path, publisher: str | None) -> None:

@@ -8,10 +8,7 @@ from typing import Any
 
 import semver
 
-from bnevals_core.errors import RefusedError
-from bnevals_core.files import write_atomically
-from bnevals_core.signing import SigningKey
-from bnevals_core.suites import canonical, jsontext
+from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.archive import pack
 from bnevals_core.suites.packages.files import sha256
@@ -23,6 +20,10 @@ from bnevals_core.suites.runner import run_suites
 from bnevals_core.suites.server.session import Limits
 from bnevals_core.suites.server.starting import backend_for, running
 from bnevals_core.suites.suite_file import parse_suites
+from bnevals_core.support import jsontext
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.files import write_atomically
+from bnevals_core.support.signing import SigningKey
 
 _SEARCH_DEPTH = 3
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from bnevals_core.errors import RefusedError
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.archive import MAX_PACKED_BYTES, unpack
 from bnevals_core.suites.packages.files import sha256
@@ -12,7 +11,8 @@ from bnevals_core.suites.packages.package import Package
 from bnevals_core.suites.registry.fetch import fetch
 from bnevals_core.suites.registry.index import Index
 from bnevals_core.suites.registry.pins import Pins, read_registry
-from bnevals_core.values import Value
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.values import Value
 
 
 class Standing(Value):

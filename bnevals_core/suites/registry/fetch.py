@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bnevals_core.errors import RefusedError
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.reading import TooLargeError, read_limited
+from bnevals_core.support.errors import RefusedError
 
 INDEX = "index.json"
 _STALL_SECONDS = 20
@@ -46,7 +46,7 @@ def fetch(location: str, name: str, limit: int) -> bytes:
 def _download(url: str, limit: int) -> bytes:
     import httpx
 
-    from bnevals_core.generation.http import is_loopback
+    from bnevals_core.support.urls import is_loopback
 
     deadline = time.monotonic() + _TOTAL_SECONDS
     data = bytearray()

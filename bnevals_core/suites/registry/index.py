@@ -7,8 +7,7 @@ import semver
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from bnevals_core import signing
-from bnevals_core.suites import canonical, jsontext
+from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import sha256
 from bnevals_core.suites.packages.manifest import PublicKey, Publisher
@@ -16,7 +15,8 @@ from bnevals_core.suites.reading import MIB, FormatOne
 from bnevals_core.suites.registry.fetch import INDEX, fetch
 from bnevals_core.suites.report import STANDARD_RUBRICS
 from bnevals_core.suites.suite_file import MAX_CASES
-from bnevals_core.values import Value
+from bnevals_core.support import jsontext, signing
+from bnevals_core.support.values import Value
 
 MAX_INDEX_BYTES = 8 * MIB
 

@@ -2,13 +2,13 @@
 
 import re
 
-from bnevals_core.errors import RefusedError
 from bnevals_core.suites.errors import Code, EvalError
 from bnevals_core.suites.ledger import Ledger
 from bnevals_core.suites.packages.manifest import PublicKey
 from bnevals_core.suites.registry.fetch import locate
 from bnevals_core.suites.registry.index import Index, read_index
-from bnevals_core.values import Value
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.values import Value
 
 
 class Pin(Value):

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bnevals_core.inert import excerpt
 from bnevals_core.isolation.backend import SEARCH_PATH, Backend, Launch
 from bnevals_core.suites.server.programs import find_program, interpreter, show_program, show_script
 from bnevals_core.suites.server.view import SCRIPTS, View, is_too_broad
+from bnevals_core.support.text import excerpt
 
 # These are JavaScript, but they start a server through a shell, which our Docker image lacks.
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn")

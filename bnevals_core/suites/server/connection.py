@@ -5,10 +5,10 @@ from collections import deque
 from itertools import count
 from typing import Any
 
-from bnevals_core.inert import excerpt
 from bnevals_core.isolation.backend import Confined
-from bnevals_core.suites import jsontext
 from bnevals_core.suites.reading import MIB
+from bnevals_core.support import jsontext
+from bnevals_core.support.text import excerpt
 
 # Room for the largest reply that can pass, fully escaped and repeated as structured content.
 MAX_OUTPUT_BYTES = 16 * MIB

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from bnevals_core.suites import jsontext
+from bnevals_core.support import jsontext
 
 
 class SchemaChecker:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bnevals_core import __version__
-from bnevals_core.errors import SandboxError
-from bnevals_core.inert import excerpt
 from bnevals_core.isolation.backend import Backend, Launch
 from bnevals_core.suites.errors import Code, EvalError
 from bnevals_core.suites.reading import MIB
@@ -15,6 +13,8 @@ from bnevals_core.suites.server.connection import MAX_OUTPUT_BYTES, Connection, 
 from bnevals_core.suites.server.schemas import SchemaChecker
 from bnevals_core.suites.suite_file import Call
 from bnevals_core.suites.verdict import Answer, NoReply, read_result
+from bnevals_core.support.errors import SandboxError
+from bnevals_core.support.text import excerpt
 
 _HELLO = {
     "protocolVersion": "2025-11-25",

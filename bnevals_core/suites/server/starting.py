@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from bnevals_core.errors import NoSandboxError
 from bnevals_core.isolation.backend import Backend, Launch
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.suites.errors import Code, EvalError, refusing
@@ -17,6 +16,7 @@ from bnevals_core.suites.packages.files import write_files
 from bnevals_core.suites.packages.package import Package
 from bnevals_core.suites.server.command import Command
 from bnevals_core.suites.server.session import Limits, Session
+from bnevals_core.support.errors import NoSandboxError
 
 # Servers written for Nimbus may write beside themselves, so each start works in its own copy, which ends with it.
 _PYTHON_IN_A_COPY = 'cp -r /package /tmp/package && cd /tmp/package && exec python3 "$0"'

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bnevals_core.suites.packages.files import MAX_BYTES
 from bnevals_core.suites.reading import MIB
-from bnevals_core.userdata import data_folder
+from bnevals_core.support.files import data_folder
 
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".php", ".pl", ".sh", ".jar")
 _CODE = (*SCRIPTS, ".jsx", ".tsx", ".pyi", ".map", ".wasm", ".node", ".so")

@@ -1,0 +1,119 @@
+"""Checks that this machine can do a run: the sandbox, the engine, keys, local servers and plugins."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import ValidationError
+
+from bnevals_core.model.sandboxes import Isolation
+from bnevals_core.plugins import loader
+from bnevals_core.plugins.provider import Provider
+from bnevals_core.scoring.agreement import ENGINE_KINDS, answers, disagreements
+from bnevals_core.scoring.scorer import Scorer
+from bnevals_core.support.errors import BnEvalsError, EngineError, ProviderError
+from bnevals_core.support.files import to_json
+
+_SERVER_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of the report. A `note` stops only the runs that need the thing; a `FAIL` needs mending."""
+
+    status: Literal["ok", "note", "FAIL"]
+    subject: str
+    text: str
+
+
+def check_scoring(sandbox: str | None, isolation: Isolation, engine: str | None) -> Iterator[Check]:
+    """Start the sandbox, try one template in it, and compare a named engine with the bundled one."""
+    try:
+        with Scorer(sandbox=sandbox, isolation=isolation, engine=engine) as scorer:
+            yield Check("ok", "sandbox", f"{scorer.sandbox.name} {scorer.sandbox.version}")
+            info = scorer.engine
+            yield Check("ok", "engine", f"{info.name} {info.version}, digest {info.digest[:12]}")
+            yield _trial(scorer)
+            if engine and info.name != "bundled":
+                yield _agreement(scorer)
+    except BnEvalsError as error:
+        yield Check("FAIL", "engine" if isinstance(error, EngineError) else "sandbox", str(error))
+
+
+def _trial(scorer: Scorer) -> Check:
+    # Not a case, since that would need an assertion plugin, and any of those may be absent.
+    row = {"template": "<p>{{ n + 1 }}</p>", "context": {"n": 41}, "state": {}, "steps": []}
+    for kind, sign in zip(ENGINE_KINDS, ('"valid":true', "42", "42"), strict=True):
+        answer = next(answers(scorer, kind, [row]))
+        if answer.get("error") or sign not in to_json(answer):
+            return Check("FAIL", "scoring", f"a correct template did not {kind}: {to_json(answer)}")
+    return Check("ok", "scoring", "a template was validated, rendered and hydrated")
+
+
+def _agreement(scorer: Scorer) -> Check:
+    with Scorer(sandbox=scorer.sandbox.name, engine="bundled") as bundled:
+        found = disagreements(scorer, bundled)
+    if not found:
+        return Check("ok", "agreement", "this engine and the bundled one agree on all the shipped vectors")
+    heading = f"this engine and the bundled one disagree on {len(found)} of the shipped vectors"
+    return Check("note", "agreement", "\n".join([heading, *found]))
+
+
+def check_keys() -> Iterator[Check]:
+    """Whether each provider's key is set. Its value is never shown."""
+    for provider in _providers():
+        if provider.key_name:
+            is_set = bool(os.environ.get(provider.key_name, "").strip())
+            text = f"{provider.key_name} is {'set' if is_set else 'not set'}"
+            yield Check("ok" if is_set else "note", provider.name, text)
+
+
+def check_servers(urls: dict[str, str]) -> Iterator[Check]:
+    """Ask the providers that have a local server. One that is down fails only if `urls` names it."""
+    providers = _providers()
+    for name in urls.keys() - {provider.name for provider in providers}:
+        yield Check("FAIL", name, "this provider is not installed")
+    for provider in providers:
+        if provider.describe_server is Provider.describe_server:
+            continue
+        url = urls.get(provider.name)
+        try:
+            if line := asyncio.run(_describe(provider, url)):
+                yield Check("ok", provider.name, line)
+        except ProviderError as error:
+            yield Check("FAIL" if url else "note", provider.name, str(error))
+        except ValidationError as error:
+            # Only the messages: pydantic's own wording quotes the input, and a URL can hold a password.
+            problems = "; ".join(each["msg"].removeprefix("Value error, ") for each in error.errors())
+            yield Check("FAIL", provider.name, f"its address {problems}")
+        except Exception as error:
+            yield Check("FAIL", provider.name, f"the plugin is broken ({type(error).__name__}: {error})")
+
+
+async def _describe(provider: type[Provider], url: str | None) -> str | None:
+    options = provider.Options.model_validate({"timeout": _SERVER_SECONDS, **({"base_url": url} if url else {})})
+    server = provider("", options)
+    try:
+        return await server.describe_server()
+    finally:
+        await server.aclose()
+
+
+def check_plugins() -> Iterator[Check]:
+    """Plugins that do not load, and names that two of them claim."""
+    problems = [f"{each.name} ({each.origin}) is broken: {each.error}" for each in loader.installed() if each.error]
+    problems += [
+        f"the {kind} {name!r} is claimed by {' and '.join(owner.name for owner in owners)}"
+        for (kind, name), owners in loader.claims().items()
+        if len(owners) > 1
+    ]
+    yield from (Check("FAIL", "plugins", problem) for problem in problems)
+    if not problems:
+        yield Check("ok", "plugins", f"{len(loader.installed())} loaded")
+
+
+def _providers() -> list[type[Provider]]:
+    claims = loader.claims()
+    return [loader.provider(name) for name in loader.names("provider") if len(claims["provider", name]) == 1]

@@ -1,0 +1,196 @@
+"""A run's signature: what it covers, how it is made, and what has changed since."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from bnevals_core.audit.contents import Contents, read_contents, require_run
+from bnevals_core.audit.findings import Finding, Findings, Slot, abridged
+from bnevals_core.audit.reports import false_reports, report_format
+from bnevals_core.stats.summary import summarize
+from bnevals_core.store.folder import MANIFEST, SIGNATURE, locked
+from bnevals_core.store.journal import check_format
+from bnevals_core.store.questions import Setup
+from bnevals_core.store.run import FORMAT, Manifest, Run
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.files import digest, to_json, within, write_atomically
+from bnevals_core.support.signing import default_key_path, load_key, verifies
+from bnevals_core.support.values import Value
+
+# One key also signs packages and registries, and no signature of theirs may pass for a run's.
+_DOMAIN = b"bn-evals run\n"
+_RATES = ("passed", "scored", "errors", "pass_rate", "low", "high", "drift_rate")
+_LIFT = ("lift", "low", "high", "verdict")
+
+Figures = dict[str, float | int | str | None]
+
+
+class Statement(Value):
+    """What is signed. `files` covers every byte; the short digests serve only to name what changed."""
+
+    format: int = FORMAT
+    key: str
+    signed: str
+    totals: dict[str, Figures]
+    files: dict[str, str]
+    manifest: dict[str, str]
+    cases: dict[str, str]
+    results: list[tuple[str, bool, str, int, str, str]]
+    """Model, tools, case and sample, then the digests of the reply and of the verdict."""
+
+
+def sign(
+    folder: str | os.PathLike[str], key: str | os.PathLike[str] | None = None, *, allow_errors: bool = False
+) -> Run:
+    """Sign the run in `folder` with the private key in the file `key`, or the default one, and return the run.
+
+    Raises `RefusedError` for a demonstration, and for whatever `verify` would reject without scoring anything.
+    """
+    path, key_file = Path(folder), None if key is None else Path(key)
+    require_run(path)
+    with locked(path):
+        found = Findings()
+        contents = read_contents(path, found)
+        if contents.manifest and contents.manifest.demonstration:
+            raise RefusedError(f"{path} is a demonstration: a model wrote its cases, so it cannot be signed.")
+        signer = load_key(key_file)
+        problems = _unfit(path, contents, found, allow_errors)
+        if within(key_file or default_key_path(), path):
+            problems.append(f"The private key is inside {path}, and would be published with it. Move it out.")
+        if problems or not (contents.run and contents.setup):
+            raise RefusedError(*problems)
+        statement = Statement(
+            key=signer.public,
+            signed=datetime.now(UTC).isoformat(timespec="seconds"),
+            totals=_totals(contents.run),
+            files=_signed_files(contents),
+            manifest=_fields(contents.setup.manifest),
+            cases=_cases(contents.setup),
+            results=[(*slot, *digests) for slot, digests in _results(contents).items()],
+        ).model_dump()
+        write_atomically(path / SIGNATURE, _laid_out({"signature": signer.sign(message(statement)), **statement}))
+    return contents.run
+
+
+def _unfit(folder: Path, contents: Contents, found: Findings, allow_errors: bool) -> list[str]:
+    if found.faults or not contents.run:
+        advice = (
+            "Finish an unfinished run with the command that began it. A reused --run-dir keeps the answers to "
+            "earlier commands: `bn-evals rescore` makes a copy without them."
+        )
+        return [f"{folder} would not verify:", *abridged(found.faults, 5), advice]
+    if contents.refusal:
+        return list(contents.refusal.problems)
+    problems = abridged(false_reports(contents.files, contents.run))
+    if found.gaps and not allow_errors:
+        advice = "The command that began the run asks for those again. --allow-errors signs it as it is."
+        problems += [f"{folder} is incomplete:", *abridged(found.gaps, 5), advice]
+    return problems
+
+
+def message(statement: Mapping[str, Any]) -> bytes:
+    """The bytes that are signed. They come from the data, so the file's layout and line endings are free."""
+    return _DOMAIN + to_json(statement, sort_keys=True).encode("ascii")
+
+
+def _laid_out(statement: dict[str, Any]) -> str:
+    """JSON with a line for each result, not for each part of one."""
+    head = to_json({name: value for name, value in statement.items() if name != "results"}, indent=2).removesuffix(
+        "\n}"
+    )
+    rows = ",\n".join(f"    {to_json(row)}" for row in statement["results"])
+    return f'{head},\n  "results": [\n{rows}\n  ]\n}}\n'
+
+
+def _signed_files(contents: Contents) -> dict[str, str]:
+    return {name: file.digest for name, file in contents.files.items() if name != SIGNATURE}
+
+
+def _fields(manifest: Manifest) -> dict[str, str]:
+    # Only those that the file has, so that a field which a later version adds is no change.
+    return {name: digest(value)[:16] for name, value in manifest.model_dump(exclude_unset=True).items()}
+
+
+def _cases(setup: Setup) -> dict[str, str]:
+    return {case_id: digest([case, setup.prompts.get(case_id)])[:16] for case_id, case in setup.cases.items()}
+
+
+def _results(contents: Contents) -> dict[Slot, tuple[str, str]]:
+    replies, verdicts = (contents.journal.replies, contents.journal.verdicts) if contents.journal else ({}, {})
+    return {slot: (replies.get(slot, ""), verdicts.get(slot, "")) for slot in sorted(replies.keys() | verdicts.keys())}
+
+
+def _totals(run: Run) -> dict[str, Figures]:
+    summary = summarize(run)
+    # These keys are signed, so they must not follow the wording of reports.
+    rates = {
+        f"{arm.model} {'with' if arm.tools else 'without'} tools": {name: getattr(arm, name) for name in _RATES}
+        for arm in summary.runs
+    }
+    return rates | {f"{delta.model} lift": {name: getattr(delta, name) for name in _LIFT} for delta in summary.deltas}
+
+
+def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("a field is given twice, and a reader might take the one that is not signed")
+    return fields
+
+
+def read_signature(folder: Path, faults: list[Finding]) -> tuple[Statement | None, bool]:
+    """The folder's statement, and whether its own key signed it. A broken one still helps to name what changed."""
+    try:
+        data = json.loads((folder / SIGNATURE).read_bytes(), object_pairs_hook=_each_once)
+        check_format(data, folder / SIGNATURE)
+        signature = data.pop("signature", None)
+        statement = Statement.model_validate(data)
+        is_valid = isinstance(signature, str) and verifies(statement.key, signature, message(data))
+    except (ValueError, RecursionError):
+        faults.append(Finding(SIGNATURE, "is damaged, and is no signature"))
+        return None, False
+    if not is_valid:
+        faults.append(Finding(SIGNATURE, "has been edited: the signature does not match it"))
+    return statement, is_valid
+
+
+def _differences(signed: Mapping[Any, Any], now: Mapping[Any, Any]) -> Iterator[tuple[Any, str]]:
+    for name in {**signed, **now}:
+        if signed.get(name) != now.get(name):
+            yield name, "removed" if name not in now else "added" if name not in signed else "edited"
+
+
+def changes(statement: Statement, contents: Contents) -> Iterator[Finding]:
+    """What is not as it was signed."""
+    for name, how in _differences(statement.files, _signed_files(contents)):
+        # Anyone may build a report afterwards: each is compared with the run itself.
+        if not (how == "added" and report_format(name)):
+            yield Finding(name, f"the file was {how} after signing")
+    if contents.manifest:
+        for name, how in _differences(statement.manifest, _fields(contents.manifest)):
+            yield Finding(f"{MANIFEST}, {name}", f"the field was {how} after signing")
+    if contents.setup:
+        for case_id, how in _differences(statement.cases, _cases(contents.setup)):
+            yield Finding(f"case {case_id}", f"the case was {how} after signing")
+    if contents.journal:
+        signed, now = {Slot(*row[:4]): row[4:] for row in statement.results}, _results(contents)
+        for slot, how in _differences(signed, now):
+            if how != "edited":
+                yield Finding(slot, f"the result was {how} after signing")
+                continue
+            for part, was, its in zip(("reply", "score"), signed[slot], now[slot], strict=True):
+                if was != its:
+                    yield Finding(slot, f"the {part} was {'edited' if its else 'removed'} after signing")
+
+
+def false_totals(statement: Statement, run: Run) -> Iterator[Finding]:
+    """The signed figures that `run` does not give."""
+    totals = _totals(run)
+    for row in {**statement.totals, **totals}:
+        signed, true = statement.totals.get(row, {}), totals.get(row, {})
+        # A figure that a later release adds was never claimed.
+        wrong = [name for name in signed or true if signed.get(name) != true.get(name)]
+        if wrong:
+            detail = "; ".join(f"{name} is {true.get(name)}, signed as {signed.get(name)}" for name in wrong[:3])
+            yield Finding(row, "the signed total is not what the replies give", detail)

@@ -1,0 +1,184 @@
+"""Loads a folder of cases with their fixtures, or refuses it with every problem at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from bnevals_core.corpus.fixtures import Fixtures, read_fixtures
+from bnevals_core.corpus.folders import case_files, fixtures_beside, leaves_folder
+from bnevals_core.corpus.invalid_case import checkable_part
+from bnevals_core.corpus.reading import read_fields
+from bnevals_core.scoring.case import Case, is_blank, validate_case
+from bnevals_core.support.errors import CorpusError
+
+if TYPE_CHECKING:
+    from bnevals_core.scoring.scorer import Scorer
+
+REQUIRED = ("id", "tier", "prompt")
+"""What a case in a corpus must have, though scoring needs none of it."""
+
+_WHY = "If a model writes the question, the answer and the check, the score measures nothing"
+# So many cases take as long to score as another sandbox takes to start.
+_CASES_A_SANDBOX = 100
+_FIRST_CASE = (
+    f"A person must write the cases by hand. {_WHY}, so none is supplied or generated.\n"
+    "Start the first with `bn-evals corpus new my-first-case --tier T1`, or name your folder with --corpus.\n"
+    "`bn-evals demo` shows a whole run on demonstration cases."
+)
+
+
+@dataclass(frozen=True)
+class Corpus(Sequence[Case]):
+    """Sound cases, sorted by id."""
+
+    cases: tuple[Case, ...] = field(repr=False)
+    references: dict[str, str] = field(default_factory=dict, repr=False)
+    """The reference answer of each case that has one, by id."""
+    reference_files: dict[str, Path] = field(default_factory=dict, repr=False)
+    unused: list[str] = field(default_factory=list, repr=False)
+    """Each fixture that is no case's and each JSON file that is no case, and why."""
+
+    @property
+    def generated(self) -> bool:
+        """Whether a model wrote any of the cases, which makes a run a demonstration."""
+        return any(_by_model(case.author) for case in self.cases)
+
+    @overload
+    def __getitem__(self, index: int) -> Case: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Case]: ...
+    def __getitem__(self, index: int | slice) -> Case | Sequence[Case]:
+        return self.cases[index]
+
+    def __iter__(self) -> Iterator[Case]:
+        return iter(self.cases)
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+
+def load_corpus(
+    path: str | Path = "prompts",
+    fixtures: str | Path | None = None,
+    *,
+    allow_generated: bool = False,
+    scorer: Scorer | None = None,
+) -> Corpus:
+    """The cases under `path`, with their references from `fixtures` (by default the folder of that name beside it).
+
+    Raises `CorpusError` with every problem. Only a `scorer` can find bad regular expressions, selectors and computeds.
+    """
+    folder = Path(path)
+    files, problems = find_cases(folder)
+    if scorer is not None:
+        scorer.warm(1 + len(files) // _CASES_A_SANDBOX)
+    drafts = [_read(file) for file in files]
+    unused = [f"{draft.file}: has none of a case's fields" for draft in drafts if draft.is_foreign]
+    drafts = [draft for draft in drafts if not draft.is_foreign]
+    if not drafts and not problems:
+        raise _empty(folder)
+    _find_duplicates(drafts)
+    if scorer is not None:
+        _lint(drafts, scorer)
+    problems += [f"{draft.file}: {problem}" for draft in drafts for problem in dict.fromkeys(draft.problems)]
+    if not allow_generated:
+        problems += _generated([draft.file for draft in drafts if _by_model(draft.fields.get("author"))])
+
+    answers = Fixtures()
+    fixtures_folder = fixtures_beside(folder) if fixtures is None else Path(fixtures)
+    if fixtures is not None or fixtures_folder.is_dir():
+        answers = read_fixtures(fixtures_folder, [draft.id for draft in drafts if draft.id], problems)
+    if problems:
+        raise CorpusError(*problems)
+    cases = sorted((draft.case for draft in drafts if draft.case), key=lambda case: case.id)
+    return Corpus(tuple(cases), answers.templates, answers.files, unused + answers.unused)
+
+
+def find_cases(folder: Path) -> tuple[list[Path], list[str]]:
+    """The case files of a corpus, and the problems met in looking. Refuses an absent or empty one."""
+    if not folder.is_dir():
+        state = "is a file, and a corpus is a folder of case files" if folder.exists() else "does not exist"
+        raise CorpusError(f"There is no corpus: {folder} {state}.\n{_FIRST_CASE}")
+    problems: list[str] = []
+    files = case_files(folder, problems)
+    if not files and not problems:
+        raise _empty(folder)
+    return files, problems
+
+
+def _empty(folder: Path) -> CorpusError:
+    return CorpusError(f"The corpus is empty: {folder} holds no case (*.json).\n{_FIRST_CASE}")
+
+
+@dataclass
+class _Draft:
+    """A file of the corpus, as far as it could be read."""
+
+    file: Path
+    fields: dict[str, Any] = field(default_factory=dict)
+    case: Case | None = None
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def id(self) -> str | None:
+        case_id = self.case.id if self.case else self.fields.get("id")
+        return case_id if isinstance(case_id, str) else None
+
+    @property
+    def is_foreign(self) -> bool:
+        """It is JSON of some other purpose, such as package.json or a report."""
+        own = {*REQUIRED, "assertions", "context", "state", "hidden"}
+        return bool(self.fields) and own.isdisjoint(name.strip().lower() for name in self.fields)
+
+
+def _read(file: Path) -> _Draft:
+    draft = _Draft(file)
+    try:
+        draft.fields = read_fields(file)
+        if not is_blank(draft.fields):
+            draft.problems += _unfit_for_a_corpus(draft.fields)
+        draft.case = validate_case(draft.fields)
+    except CorpusError as error:
+        draft.problems += [problem.removeprefix(f"{file}: ") for problem in error.problems]
+    return draft
+
+
+def _find_duplicates(drafts: list[_Draft]) -> None:
+    owners: dict[str, Path] = {}
+    for draft in drafts:
+        if draft.id and (first := owners.setdefault(draft.id, draft.file)) != draft.file:
+            draft.problems.append(f"id: {draft.id!r} is a duplicate: {first} has it too")
+
+
+def _lint(drafts: list[_Draft], scorer: Scorer) -> None:
+    cases = (draft.case or checkable_part(draft.fields) for draft in drafts)
+    for draft, found in zip(drafts, scorer.problems(cases), strict=True):
+        draft.problems += found
+
+
+def _unfit_for_a_corpus(fields: dict[str, Any]) -> list[str]:
+    """What a corpus asks of a case beyond what scoring does."""
+    found = []
+    for name in REQUIRED:
+        value = fields.get(name)
+        if value is None:
+            found.append(f"{name}: is missing")
+        elif isinstance(value, str) and not value.strip():
+            found.append(f"{name}: is empty")
+    if isinstance(case_id := fields.get("id"), str) and leaves_folder(case_id):
+        found.append(f"id: {case_id!r} would name a file outside the fixtures folder. Choose a plain name.")
+    return found
+
+
+def _by_model(author: object) -> bool:
+    return isinstance(author, str) and author.strip().lower() == "model"
+
+
+def _generated(files: list[Path]) -> list[str]:
+    if not files:
+        return []
+    advice = f"{_WHY}. --allow-generated runs such cases as a demonstration, which is not evidence."
+    return [*(f"{file}: author: a model wrote this case" for file in files), advice]

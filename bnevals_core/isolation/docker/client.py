@@ -1,0 +1,96 @@
+"""Reaches the Docker engine, and makes containers there that cannot outlive us."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import docker
+from docker import APIClient
+from docker.constants import DEFAULT_DOCKER_API_VERSION
+from docker.errors import APIError, DockerException, NotFound
+
+from bnevals_core.isolation.reaper import reaper
+from bnevals_core.support.errors import NoSandboxError
+from bnevals_core.support.text import excerpt
+
+FAILURES = (DockerException, OSError)
+"""What a call to the engine can raise."""
+PID_LABEL = "bn-evals.pid"
+
+_ANSWER_SECONDS = 10
+_WORK_SECONDS = 300
+_REMOVAL_SECONDS = 10
+_CONFLICT = 409
+
+
+def connect() -> tuple[APIClient, str]:
+    """A client of the engine that the environment names, and the engine's version. Raises `NoSandboxError`."""
+    try:
+        with _client(DEFAULT_DOCKER_API_VERSION, _ANSWER_SECONDS) as probe:
+            about = probe.version(api_version=False)
+        if about["Os"] != "linux":
+            raise NoSandboxError(f"the engine runs {about['Os']} containers. Switch it to Linux containers.")
+        return _client(about["ApiVersion"], _WORK_SECONDS), about["Version"]
+    except (*FAILURES, KeyError, ValueError) as error:
+        raise NoSandboxError(
+            f"no engine answers ({reason(error)}). Install or start Docker (https://docs.docker.com/get-docker/), "
+            "and check DOCKER_HOST and that you may use its socket."
+        ) from error
+
+
+def _client(version: str, timeout: int) -> APIClient:
+    api = docker.from_env(version=version, timeout=timeout).api
+    api.trust_env = False  # A web proxy cannot carry a container's streams.
+    return api
+
+
+def reason(error: BaseException) -> str:
+    """The cause, without the layers that the SDK wraps it in."""
+    if isinstance(error, APIError) and error.explanation:
+        return excerpt(str(error.explanation))
+    return reason(error.__context__) if error.__context__ else excerpt(str(error))
+
+
+def create(api: APIClient, image: str, **settings: Any) -> str:
+    """Create a container and return its name. `remove` it when done; if we die first, the reaper does."""
+    name = f"bn-evals-{secrets.token_hex(8)}"
+    labels = {PID_LABEL: str(os.getpid())}
+    reaper.tell("coming", "container", name)
+    try:
+        # The user's proxy settings can hold passwords, and the SDK would copy them into the environment.
+        api.create_container(image, name=name, labels=labels, **{"use_config_proxy": False, **settings})
+    except APIError:
+        reaper.tell("gone", "container", name)
+        raise
+    reaper.tell("here", "container", name)
+    return name
+
+
+def remove(api: APIClient, name: str) -> None:
+    """End and remove a container. One that resists is left to the reaper."""
+    deadline = time.monotonic() + _REMOVAL_SECONDS
+    with suppress(*FAILURES):
+        while time.monotonic() < deadline:
+            try:
+                with suppress(NotFound):
+                    api.remove_container(name, v=True, force=True)
+            except APIError as error:
+                if error.status_code != _CONFLICT:
+                    raise
+                time.sleep(0.01)  # It ended by itself, and the engine is removing it.
+            else:
+                reaper.tell("gone", "container", name)
+                return
+
+
+@contextmanager
+def container(api: APIClient, image: str, **settings: Any) -> Iterator[str]:
+    """A container that lasts as long as the block."""
+    name = create(api, image, **settings)
+    try:
+        yield name
+    finally:
+        remove(api, name)

@@ -1,0 +1,1 @@
+"""Plain values, which every later layer passes around."""

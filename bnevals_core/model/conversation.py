@@ -1,0 +1,130 @@
+"""What passes between the tool loop and a provider."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from pydantic import FiniteFloat
+
+from bnevals_core.support.values import Value
+
+
+class Tool(Value):
+    """A tool on offer. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolCall(Value):
+    """A model's request to run a tool."""
+
+    id: str = ""
+    name: str
+    arguments: dict[str, Any]
+
+
+class ToolResult(Value):
+    """What a tool answered."""
+
+    call: ToolCall
+    text: str
+    is_error: bool = False
+
+
+class Usage(Value):
+    """Tokens. Input includes the cached ones, and output includes reasoning."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+    def __add__(self, other: Self) -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+        )
+
+
+Stop = Literal[
+    "end",  # the turn is whole, whether or not it calls tools
+    "length",  # cut off at the token limit
+    "context",  # the conversation does not fit the model's window
+    "refusal",  # declined, or blocked by the provider's policy
+    "malformed_call",  # a tool call that cannot be read
+    "paused",  # unfinished: the provider wants the turn sent back to go on
+    "unknown",  # a reason that we do not know, which is never taken for success
+]
+
+
+class Turn(Value):
+    """One turn of the model's."""
+
+    text: str = ""
+    """The answer, without any reasoning that the provider keeps apart."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    stop: Stop = "end"
+    stop_detail: str = ""
+    """The provider's own word for why it stopped."""
+    usage: Usage = Usage()
+    model: str | None = None
+    """The model that answered, as the response names it."""
+    raw: Any = None
+    """The turn as it came, as JSON data, for the provider to send back unchanged."""
+
+    def calling(self, calls: Iterable[tuple[str, str, object]]) -> Self:
+        """This turn with its calls, each an id, a name, and arguments that may still be JSON text.
+
+        A turn that is not whole gets none, and one with a call that cannot be read becomes a `malformed_call`.
+        """
+        if self.stop != "end":
+            return self
+        try:
+            read = tuple(ToolCall(id=id, name=name, arguments=_arguments(given)) for id, name, given in calls)
+        except (ValueError, RecursionError):
+            return self.model_copy(update={"stop": "malformed_call", "stop_detail": "its arguments are no JSON object"})
+        return self.model_copy(update={"tool_calls": read}) if read else self
+
+
+def _arguments(given: object) -> Any:
+    value = json.loads(given.strip() or "null") if isinstance(given, str) else given
+    return {} if value is None else value
+
+
+class UserMessage(Value):
+    """The prompt, or the results of calls that the model wrote as plain text and that so have no ids."""
+
+    text: str
+
+
+class ToolResults(Value):
+    """The answers to all the calls of the turn before."""
+
+    results: tuple[ToolResult, ...]
+
+
+Message = UserMessage | Turn | ToolResults
+
+
+class Conversation(Value):
+    """Everything said so far. It starts with the prompt."""
+
+    messages: tuple[Message, ...]
+    sample: int = 0
+    """Which repeat of the question this is, from 0. A provider that sends a seed adds this to it."""
+    case_id: str = ""
+    """For providers that play recordings. It is never sent to a model."""
+
+
+class Exchange(Value):
+    """One turn of the model's, and what its tool calls answered."""
+
+    turn: Turn
+    results: tuple[ToolResult, ...] = ()
+    recovered: bool = False
+    """The calls were written as plain JSON text."""
+    cost: FiniteFloat | None = None
+    """In US dollars, where the price is known."""
+    seconds: float = 0

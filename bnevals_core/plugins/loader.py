@@ -1,0 +1,117 @@
+"""Finds the installed plugins and what each offers. A broken one stops only what needs it."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args
+
+import pluggy
+
+from bnevals_core.plugins import hookspecs
+from bnevals_core.support.errors import PluginError
+
+if TYPE_CHECKING:
+    from bnevals_core.plugins.assertion import Assertion
+    from bnevals_core.plugins.provider import Provider
+    from bnevals_core.plugins.rubric import Rubric
+
+Kind = Literal["provider", "assertion", "rubric"]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """One entry point: where it comes from, and what it offers or why it cannot."""
+
+    name: str
+    origin: str
+    offers: dict[tuple[Kind, str], type[Any]] = field(default_factory=dict)
+    error: str | None = None
+
+
+def _known_as(offer: type[Any]) -> tuple[Kind, str]:
+    fields = offer.model_fields
+    kind: Kind = "rubric" if "rubric" in fields else "assertion"
+    tag = "rubric" if kind == "rubric" else "type"
+    names = get_args(fields[tag].annotation)
+    if len(names) != 1:
+        raise TypeError(f'{offer.__name__} needs a field such as {tag}: Literal["its_name"]')
+    return kind, names[0]
+
+
+def _load(point: EntryPoint) -> Plugin:
+    origin = f"{point.dist.name} {point.dist.version}, {point.value}" if point.dist else point.value
+    # A manager each, so that a hook that raises takes down only its own plugin.
+    manager = pluggy.PluginManager("bnevals")
+    manager.add_hookspecs(hookspecs)
+    offers: dict[tuple[Kind, str], type[Any]] = {}
+    try:
+        manager.register(point.load())
+        manager.check_pending()
+        for providers in manager.hook.bnevals_providers():
+            offers.update({("provider", provider.name): provider for provider in providers})
+        for assertions in manager.hook.bnevals_assertions():
+            offers.update({_known_as(assertion): assertion for assertion in assertions})
+    except (Exception, SystemExit) as error:
+        return Plugin(point.name, origin, error=f"{type(error).__name__}: {error}")
+    return Plugin(point.name, origin, offers)
+
+
+@cache
+def installed() -> tuple[Plugin, ...]:
+    """Every plugin. One of ours that is also installed on its own replaces the copy bundled with the core."""
+    points = entry_points()
+    standalone = points.select(group="bnevals")
+    replaced = {(point.name, point.module) for point in standalone}
+    bundled = [
+        point
+        for point in points.select(group="bnevals.bundled")
+        if (point.name, point.module.rpartition(".")[2]) not in replaced
+    ]
+    return tuple(_load(point) for point in [*standalone, *bundled])
+
+
+@cache
+def claims() -> dict[tuple[Kind, str], list[Plugin]]:
+    """The plugins that claim each name. More than one is an error."""
+    found: dict[tuple[Kind, str], list[Plugin]] = {}
+    for plugin in installed():
+        for key in plugin.offers:
+            found.setdefault(key, []).append(plugin)
+    return found
+
+
+def names(kind: Kind) -> list[str]:
+    """The names on offer of one kind."""
+    return sorted(name for its_kind, name in claims() if its_kind == kind)
+
+
+def _find(kind: Kind, name: str) -> type[Any]:
+    owners = claims().get((kind, name), [])
+    if len(owners) == 1:
+        return owners[0].offers[kind, name]
+    noun = "assertion type" if kind == "assertion" else kind
+    if owners:
+        rivals = " and ".join(f"{owner.name} ({owner.origin})" for owner in owners)
+        raise PluginError(f"The {noun} {name!r} is claimed by the plugins {rivals}. Uninstall one.")
+    close = difflib.get_close_matches(name, names(kind), n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"Installed: {', '.join(names(kind)) or 'none'}."
+    broken = "".join(f" The plugin {plugin.name} is broken ({plugin.error})." for plugin in installed() if plugin.error)
+    raise PluginError(f"Unknown {noun} {name!r}. {hint}{broken}")
+
+
+def provider(name: str) -> type[Provider]:
+    """The provider class called `name`."""
+    return cast("type[Provider]", _find("provider", name))
+
+
+def assertion(name: str) -> type[Assertion]:
+    """The assertion type called `name`."""
+    return cast("type[Assertion]", _find("assertion", name))
+
+
+def rubric(name: str) -> type[Rubric]:
+    """The tool-suite rubric called `name`."""
+    return cast("type[Rubric]", _find("rubric", name))

@@ -1,1 +1,0 @@
-"""Work on stored runs: merging, rescoring, signing and verifying."""

@@ -1,0 +1,91 @@
+"""What requests cost, and keeping a run within `--max-cost`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from bnevals_core.generation.retry import NotAskedError
+from bnevals_core.model.conversation import Usage
+from bnevals_core.runs.models import LiveModel
+from bnevals_core.runs.plan import Plan
+from bnevals_core.store.run import ModelEntry
+from bnevals_core.support.urls import is_loopback
+
+Price = Callable[[Usage, str | None], float]
+"""US dollars for some tokens, given the model that answered if the response names it."""
+
+
+def guess_tokens(text: str) -> int:
+    """A rough count, on the high side: JSON and markup take more tokens than prose."""
+    return len(text) // 3 + 1
+
+
+def _listed(model: ModelEntry, name: str, usage: Usage) -> float | None:
+    import genai_prices
+
+    tokens = genai_prices.Usage(
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+    )
+    with suppress(LookupError):
+        price = genai_prices.calc_price(tokens, name, provider_id=model.provider)
+        # The table matches names loosely, and would charge any openaiCompatible host at OpenAI's rates.
+        if price.provider.id == model.provider:
+            return float(price.total_price)
+    with suppress(LookupError):
+        if model.endpoint:
+            return float(genai_prices.calc_price(tokens, name, provider_api_url=model.endpoint).total_price)
+    return None
+
+
+def _from_table(model: ModelEntry, usage: Usage, answered_by: str | None) -> float:
+    # A retired name can be answered, and billed, by its successor.
+    return (answered_by and _listed(model, answered_by, usage)) or _listed(model, model.name, usage) or 0.0
+
+
+def price_for(live: LiveModel, plan: Plan) -> Price | None:
+    """The model's price, or None where it is unknown."""
+    model, provider = live.entry, live.provider
+    if rates := plan.prices.get(model.label) or plan.prices.get(f"{model.provider}:{model.name}"):
+        return lambda usage, _: (usage.input_tokens * rates[0] + usage.output_tokens * rates[1]) / 1e6
+    if provider.shares_hardware or model.provider == "replay":
+        return lambda *_: 0.0
+    # The table is slow to import and lists no server on this machine. Nor need one be free: it may be a proxy.
+    local = model.provider == "openaiCompatible" and is_loopback(model.endpoint or "")
+    return None if local or _listed(model, model.name, Usage()) is None else partial(_from_table, model)
+
+
+class Budget:
+    """Lets a request start only while money is left, counting that which requests in flight may yet spend."""
+
+    def __init__(self, limit: float | None, spent: float) -> None:
+        self.spent = spent
+        self._limit = limit
+        self._reserved: list[float] = []
+        self._dearest: dict[tuple[str, bool], float] = {}
+        self._settled = asyncio.Event()
+
+    @asynccontextmanager
+    async def reserve(self, model: str, tools: bool, at_worst: Callable[[], float]) -> AsyncIterator[None]:
+        """Set aside twice the dearest request of this model and arm so far, or before there is one, `at_worst()`."""
+        if self._limit is None or not (worst := at_worst()):
+            yield
+            return
+        while self.spent < self._limit <= self.spent + sum(self._reserved):
+            self._settled.clear()
+            await self._settled.wait()
+        if self.spent >= self._limit:
+            raise NotAskedError(f"The run reached --max-cost {self._limit:g}. Raise it to go on.")
+        amount = 2 * self._dearest.get((model, tools), 0) or worst
+        self._reserved.append(amount)
+        try:
+            yield
+        finally:
+            self._reserved.remove(amount)
+            self._settled.set()
+
+    def spend(self, model: str, tools: bool, cost: float) -> None:
+        self.spent += cost
+        self._dearest[model, tools] = max(cost, self._dearest.get((model, tools), 0))

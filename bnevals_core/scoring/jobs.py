@@ -1,0 +1,87 @@
+"""Turns a case into a job for the sandbox, and the sandbox's findings into a score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bnevals_core.isolation.pool import Failure
+from bnevals_core.model.requests import to_wire
+from bnevals_core.model.score import AssertionResult, Score
+from bnevals_core.plugins.assertion import Assertion, judge_all
+from bnevals_core.scoring.case import Case
+from bnevals_core.support.errors import CorpusError, PluginError
+
+
+def data_of(case: Case) -> dict[str, Any]:
+    """What the template sees."""
+    return {"context": case.context, "state": case.state, "computed": case.computed, "handlers": case.handlers}
+
+
+def variants_of(case: Case) -> list[dict[str, Any]]:
+    """The data and the requests of the case itself, then of each hidden variant."""
+
+    def variant(assertions: Sequence[Assertion], **changes: Any) -> dict[str, Any]:
+        requests = [[to_wire(request) for request in assertion.needs()] for assertion in assertions]
+        return {"data": data_of(case) | changes, "assertions": requests}
+
+    return [
+        variant(case.assertions),
+        *(
+            variant(
+                hidden.assertions,
+                context=case.context | (hidden.context or {}),
+                state=case.state if hidden.state is None else (case.state or {}) | hidden.state,
+            )
+            for hidden in case.hidden
+        ),
+    ]
+
+
+def _results(case: Case, answers: list[list[Any]]) -> list[AssertionResult]:
+    groups = [(None, case.assertions), *((index, hidden.assertions) for index, hidden in enumerate(case.hidden))]
+    try:
+        return [
+            AssertionResult(
+                type=assertion.type,
+                passed=verdict.passed,
+                detail=f"{_place(hidden)}expected {verdict.expected}, found {verdict.found}",
+                expected=verdict.expected,
+                found=verdict.found,
+                hidden=hidden,
+            )
+            for (hidden, assertions), its_answers in zip(groups, answers, strict=True)
+            for assertion, verdict in zip(assertions, judge_all(assertions, its_answers), strict=True)
+        ]
+    except Exception as error:
+        raise PluginError(f"An assertion type failed while judging: {type(error).__name__}: {error}") from error
+
+
+def _place(hidden: int | None) -> str:
+    return "" if hidden is None else f"with hidden[{hidden}]: "
+
+
+def score_from(template: str, case: Case, findings: dict[str, Any] | Failure) -> Score:
+    """The score that the worker's findings amount to."""
+    if isinstance(findings, Failure):
+        findings = {"stage": "validate", **findings.progress, "failure": findings.reason}
+    if "problems" in findings:
+        raise CorpusError(*findings["problems"])
+    assertions = []
+    if findings["failure"] is None:
+        assertions = _results(case, findings["answers"])
+        reason = next((f"{result.type}: {result.detail}" for result in assertions if not result.passed), None)
+        failed_at = "assertions" if reason else None
+    else:
+        variant = findings.get("variant")
+        reason = _place(variant - 1 if variant else None) + findings["failure"]
+        failed_at = findings["stage"]
+    return Score.model_validate(
+        {
+            **{name: findings[name] for name in ("drift", "diagnostics", "html", "dom") if name in findings},
+            "passed": failed_at is None,
+            "failed_at": failed_at,
+            "reason": reason,
+            "template": template,
+            "assertions": assertions,
+            "runtime_diagnostics": findings.get("notes", []),
+        }
+    )

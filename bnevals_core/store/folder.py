@@ -1,0 +1,210 @@
+"""A run's folder: reading one, writing a whole one, and holding one open to add to it."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from bnevals_core.store.journal import History, Journal, TurnLine, check_format, read_journal
+from bnevals_core.store.questions import ARM_NAMES, Setup
+from bnevals_core.store.run import FORMAT, Manifest, Run
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.files import to_json, write_atomically
+from bnevals_core.support.values import Value
+
+HOME = Path(".bn-evals")
+MANIFEST = "manifest.json"
+CASES = "cases.json"
+JOURNAL = "journal.jsonl"
+SIGNATURE = "signature.json"
+LOCK = ".lock"
+_FINISHED = ".finished"
+
+Stored = TypeVar("Stored", bound=Value)
+
+
+class _Cases(Value):
+    cases: dict[str, dict[str, Any]]
+    prompts: dict[str, dict[str, str]]
+
+
+def _read(path: Path, model: type[Stored]) -> Stored:
+    try:
+        data = json.loads(path.read_bytes())
+        check_format(data, path)
+        return model.model_validate(data)
+    except OSError as error:
+        if runs := _numbered(path.parent):
+            raise RefusedError(f"{path.parent} is a folder of runs. Name one; the newest is {runs[-1][2]}.") from None
+        why = error.strerror
+    except ValidationError as error:
+        first = error.errors()[0]
+        why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (ValueError, RecursionError) as error:
+        why = str(error)
+    raise RefusedError(f"{path.parent} is not a run, or is damaged: cannot read {path.name} ({why}).")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest alone."""
+    return _read(folder / MANIFEST, Manifest)
+
+
+def read_setup(folder: Path) -> Setup:
+    """The manifest, the cases and the prompts."""
+    manifest, stored = read_manifest(folder), _read(folder / CASES, _Cases)
+    arms = {ARM_NAMES[tools] for tools in manifest.arms}
+    for case_id in manifest.asked_ids:
+        if case_id not in stored.cases or not arms.issubset(stored.prompts.get(case_id, ())):
+            raise RefusedError(f"{folder} is damaged: {CASES} lacks the case {case_id!r} or its prompt.")
+    return Setup(manifest, stored.cases, stored.prompts)
+
+
+def assemble(setup: Setup, history: History, folder: Path) -> Run:
+    """The run that a setup and a journal amount to."""
+    manifest = setup.manifest
+    place = {case_id: index for index, case_id in enumerate(manifest.asked_ids)}
+    results = [
+        history.result(question)
+        for model in manifest.models
+        for question in sorted(setup.questions(model), key=lambda q: (q.tools, place[q.id], q.sample))
+    ]
+    return Run(manifest, setup.cases, results, folder)
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """The run in the folder `path`, finished or not. It needs no key, plugin or sandbox."""
+    folder = Path(path)
+    return assemble(read_setup(folder), read_journal(folder / JOURNAL)[0], folder)
+
+
+def mark_finished(folder: Path) -> None:
+    """Record that every question has a score and the reports are written, with the journal's size at that time."""
+    with suppress(OSError):
+        write_atomically(folder / _FINISHED, str((folder / JOURNAL).stat().st_size))
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether the user has had the whole run. One that died while it wrote its reports must not be paid for again."""
+    with suppress(OSError, ValueError):
+        return int((folder / _FINISHED).read_bytes()) <= (folder / JOURNAL).stat().st_size
+    return (folder / SIGNATURE).exists()
+
+
+def existing_manifest(folder: Path) -> Manifest | None:
+    """The manifest of the run in `folder`, or None if one can start there. Anything else is refused."""
+    if (folder / MANIFEST).exists():
+        return read_manifest(folder)
+    if folder.is_dir() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise RefusedError(f"{folder} holds other files and is not a run. Name a new or empty folder.")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise RefusedError(f"Cannot keep a run in {folder}: {nearest} is not a folder that can be written to.")
+    return None
+
+
+def refuse_if_signed(folder: Path) -> None:
+    """A signed run is closed."""
+    if (folder / SIGNATURE).exists():
+        advice = f"Delete its {SIGNATURE} and sign again afterwards, or give another --run-dir."
+        raise RefusedError(f"{folder} is signed, and adding to it would break the signature. {advice}")
+
+
+def _numbered(home: Path = HOME) -> list[tuple[int, str, Path]]:
+    names = [(re.fullmatch(r"(\d+)-(.+)", path.name), path) for path in home.glob("*")]
+    return sorted((int(name[1]), name[2], path) for name, path in names if name and path.is_dir())
+
+
+def latest_folder(tag: str) -> Path | None:
+    """The newest folder that `next_folder(tag)` named."""
+    return next((path for _, its_tag, path in reversed(_numbered()) if its_tag == tag), None)
+
+
+def next_folder(tag: str) -> Path:
+    """A name for a new run under `.bn-evals/`. Numbered, not dated, so that two processes meet at one lock."""
+    return HOME / f"{max((number for number, _, _ in _numbered()), default=0) + 1:04}-{tag}"
+
+
+def _make(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # A run holds the hidden assertions, which must not reach a public repository by accident.
+    for parent in (folder, *folder.parents):
+        if parent.name == HOME.name and not (parent / ".gitignore").exists():
+            write_atomically(parent / ".gitignore", "*\n")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes from changing the run. The system frees the lock if this one dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / LOCK, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise RefusedError(
+            f"Another bn-evals is working on {folder}. Wait for it, or give another --run-dir."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _cases_file(setup: Setup) -> Iterator[str]:
+    """In pieces, since a large corpus as one string would set the run's peak of memory."""
+    yield f'{{"format":{FORMAT}'
+    for name, by_id in {"cases": setup.cases, "prompts": setup.prompts}.items():
+        yield f',"{name}":{{'
+        for place, (case_id, value) in enumerate(by_id.items()):
+            yield f"{',' if place else ''}{to_json(case_id)}:{to_json(value)}"
+        yield "}"
+    yield "}\n"
+
+
+@contextmanager
+def open_folder(folder: Path, setup: Setup) -> Iterator[Journal]:
+    """Lock `folder`, make `setup` what its run sets out to do, and give its journal, with all that it held."""
+    existing_manifest(folder)
+    manifest = to_json(setup.manifest, indent=2) + "\n"
+    with ExitStack() as stack:
+        try:
+            _make(folder)
+            stack.enter_context(locked(folder))
+            refuse_if_signed(folder)
+            # A manifest marks a new folder as ours, should we be killed now. An old one stays till its journal is read.
+            if not (folder / MANIFEST).exists():
+                write_atomically(folder / MANIFEST, manifest)
+            journal = stack.enter_context(closing(Journal(folder / JOURNAL)))
+            (folder / _FINISHED).unlink(missing_ok=True)
+            write_atomically(folder / MANIFEST, manifest)
+            write_atomically(folder / CASES, _cases_file(setup))
+        except OSError as error:
+            raise RefusedError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
+        yield journal
+
+
+def write_run(run: Run, path: str | os.PathLike[str]) -> Run:
+    """Store `run` as a new folder, which `--run-dir` can resume, and return it as stored."""
+    folder = Path(path)
+    if existing_manifest(folder):
+        raise RefusedError(f"{folder} already holds a run. Name a new or empty folder.")
+    prompts = {case_id: {ARM_NAMES[tools]: "" for tools in run.manifest.arms} for case_id in run.manifest.asked_ids}
+    for result in run.results:
+        if result.prompt:
+            prompts[result.id][ARM_NAMES[result.tools]] = result.prompt
+    setup = Setup(run.manifest, run.cases, prompts)
+    results = {(result.model, result.tools, result.id, result.sample): result for result in run.results}
+    with open_folder(folder, setup) as journal:
+        for model in run.manifest.models:
+            for question in setup.questions(model):
+                if found := results.get((question.model, question.tools, question.id, question.sample)):
+                    for index, exchange in enumerate(found.exchanges):
+                        journal.append(question, TurnLine(index=index, exchange=exchange))
+                    journal.conclude(question, found)
+        return assemble(setup, journal.history, folder)

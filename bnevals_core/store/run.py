@@ -1,0 +1,94 @@
+"""What a run stores, and all that a report may read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from bnevals_core.model.conversation import Exchange, Tool
+from bnevals_core.model.identity import EngineInfo, SandboxInfo
+from bnevals_core.model.score import Score
+from bnevals_core.support.values import Value
+
+FORMAT = 1
+
+Outcome = Literal["pass", "fail", "error"]
+
+
+class ModelEntry(Value):
+    """A model as it was asked. It holds no credentials."""
+
+    label: str
+    provider: str
+    name: str
+    endpoint: str | None = None
+    digest: str | None = None
+    options: dict[str, Any] = {}
+    details: dict[str, Any] = {}
+
+
+class Manifest(Value):
+    """What a run set out to do: every model is asked every case of `case_ids`, in every arm, `samples` times."""
+
+    format: int = FORMAT
+    created: str
+    version: str
+    """Of bn-evals."""
+    engine: EngineInfo
+    tools_engine: EngineInfo | None = None
+    """The engine that answered the tool calls, if `rescore` has since scored with another."""
+    sandbox: SandboxInfo
+    models: list[ModelEntry]
+    arms: list[bool]
+    """Whether each arm has tools."""
+    samples: int
+    max_tool_rounds: int
+    tools: list[Tool]
+    corpus_digest: str
+    case_ids: list[str]
+    """The cases that the filters chose, before sharding."""
+    shard: tuple[int, int] | None = None
+    """(I, N), from 1: this run asks only `case_ids[I - 1 :: N]`."""
+    demonstration: bool = False
+    """The corpus holds model-written cases."""
+
+    @property
+    def asked_ids(self) -> list[str]:
+        """The cases that this run asks."""
+        return self.case_ids[self.shard[0] - 1 :: self.shard[1]] if self.shard else self.case_ids
+
+    def tool_names(self, tools: bool) -> list[str]:
+        """What is on offer in an arm."""
+        return [tool.name for tool in self.tools] if tools else []
+
+
+class Result(Value):
+    """One sample of one case, from one model in one arm."""
+
+    model: str
+    tools: bool
+    id: str
+    sample: int
+    prompt: str = ""
+    exchanges: tuple[Exchange, ...] = ()
+    score: Score | None = None
+    """None for an error."""
+    error: str | None = None
+    first_draft_drift: list[str] = []
+    """Drift in the first template that the model wrote, whether it gave that to a tool or as its answer."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return "error" if self.score is None else "pass" if self.score.passed else "fail"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as it stands."""
+
+    manifest: Manifest
+    cases: dict[str, dict[str, Any]]
+    """The whole corpus by id, as plain data, so that reading a run needs no plugin."""
+    results: list[Result]
+    """Exactly one for each model, arm, asked case and sample, in that order. One not yet answered is an error."""
+    folder: Path | None = None
+    """Where it is stored."""

@@ -1,0 +1,1 @@
+"""Errors, files, text, JSON, URLs and keys: what any layer may use."""

@@ -1,0 +1,1 @@
+"""The tools that an arm can offer a model."""
