@@ -22,6 +22,7 @@ from .model.javascript import SearchText as SearchText
 from .model.javascript import Text as Text
 from .model.javascript import collapse_space as collapse_space
 from .model.javascript import same_json as same_json
+from .model.result import Result as Result
 from .model.score import Score as Score
 from .plugins.assertion import ActionAssertion as ActionAssertion
 from .plugins.assertion import Assertion as Assertion
@@ -51,7 +52,6 @@ from .stats.compare import compare as compare
 from .stats.summary import Summary as Summary
 from .stats.summary import summarize as summarize
 from .store.folder import load_run as load_run
-from .store.run import Result as Result
 from .store.run import Run as Run
 from .support.errors import BnEvalsError as BnEvalsError
 from .support.errors import CorpusError as CorpusError

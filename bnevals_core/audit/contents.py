@@ -6,10 +6,10 @@ from pathlib import Path
 from bnevals_core.audit.files import RUN_FILES, File, hash_files
 from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.audit.lines import Reading, read_lines
-from bnevals_core.audit.setup import inconsistent, unusable
+from bnevals_core.audit.setup import inconsistent
 from bnevals_core.runs.scoring import stored_cases
 from bnevals_core.scoring.case import Case
-from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, SIGNATURE, assemble, read_manifest, read_setup
+from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, SIGNATURE, assemble, read_manifest, read_setup, unusable
 from bnevals_core.store.questions import Setup
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import RefusedError
@@ -56,7 +56,8 @@ def _read_setup(folder: Path, contents: Contents, faults: list[Finding]) -> None
     try:
         contents.manifest = read_manifest(folder)
         journal_bytes = (folder / JOURNAL).stat().st_size if JOURNAL in contents.files else 0
-        faults += (unfit := list(unusable(contents.manifest, journal_bytes)))
+        unfit = list(unusable(contents.manifest, journal_bytes))
+        faults += [Finding(f"{MANIFEST}, {field}", fault) for field, fault in unfit]
         if unfit or CASES not in contents.files:
             return
         contents.setup = read_setup(folder)

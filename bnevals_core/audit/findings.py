@@ -3,32 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bnevals_core.reports.wording import arm_name
-from bnevals_core.store.questions import Question
-from bnevals_core.store.run import Result
+from bnevals_core.model.result import Key
 from bnevals_core.support.text import excerpt, one_line
-
-
-class Slot(NamedTuple):
-    """The place of one result in a run."""
-
-    model: str
-    tools: bool
-    id: str
-    sample: int
-
-    @classmethod
-    def of(cls, held: Question | Result) -> "Slot":
-        return cls(held.model, held.tools, held.id, held.sample)
-
-    def __str__(self) -> str:
-        return f"{arm_name(excerpt(self.model), self.tools)}, case {excerpt(self.id)}, sample {self.sample}"
 
 
 class Finding(NamedTuple):
     """`problem` is always our own words, so findings of a kind share it. The rest may quote the folder."""
 
-    subject: Slot | str
+    subject: Key | str
     problem: str
     detail: str = ""
 

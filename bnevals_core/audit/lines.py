@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from bnevals_core.audit.files import MIB
-from bnevals_core.audit.findings import Finding, Findings, Slot
+from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.generation.loop import Ask, CallTools, next_step
 from bnevals_core.model.conversation import Exchange
+from bnevals_core.model.result import Key
 from bnevals_core.store.folder import JOURNAL
 from bnevals_core.store.journal import (
     DAMAGE,
+    AttemptLine,
     ErrorLine,
     History,
     Line,
@@ -38,9 +40,9 @@ class Reading:
 
     history: History = field(default_factory=History)
     """Of the lines that answer the run's questions."""
-    replies: dict[Slot, str] = field(default_factory=dict)
+    replies: dict[Key, str] = field(default_factory=dict)
     """A short digest of each result's turns and tool answers, by which a change can be named."""
-    verdicts: dict[Slot, str] = field(default_factory=dict)
+    verdicts: dict[Key, str] = field(default_factory=dict)
     """The same, of its scores and errors."""
 
 
@@ -50,25 +52,25 @@ def read_lines(path: Path, setup: Setup | None, found: Findings) -> Reading:
     models = setup.manifest.models if setup else []
     questions = {question.request: question for model in models if setup for question in setup.questions(model)}
     labels = {model.label: model for model in models}
-    tools = setup.manifest.tool_names(True) if setup else []
-    strays: dict[Slot, None] = {}
-    for text, slot, request, line in _lines(path, found.faults):
+    offers = {arm.name: arm.tool_names for arm in setup.manifest.arms} if setup else {}
+    strays: dict[Key, None] = {}
+    for text, key, request, line in _lines(path, found.faults):
         digests = reading.replies if isinstance(line, TurnLine | ToolsLine) else reading.verdicts
-        digests[slot] = hashlib.sha256(digests.get(slot, "").encode("ascii") + text).hexdigest()[:16]
+        digests[key] = hashlib.sha256(digests.get(key, "").encode("ascii") + text).hexdigest()[:16]
         question = questions.get(request)
         if question is None:
-            strays[slot] = None
+            strays[key] = None
             continue
         # One model may go by two labels in turn: with --base-url, and as MODEL@URL.
-        is_relabelled = slot.model not in labels and _bare(slot.model) == _bare(question.model)
-        if slot[1:] != Slot.of(question)[1:] or not (slot.model == question.model or is_relabelled):
-            found.faults.append(Finding(Slot.of(question), "has a record that is marked as another's", str(slot)))
+        is_relabelled = key.model not in labels and _bare(key.model) == _bare(question.model)
+        if key[1:] != question.key[1:] or not (key.model == question.model or is_relabelled):
+            found.faults.append(Finding(question.key, "has a record that is marked as another's", str(key)))
         log = reading.history.log(question)
         if isinstance(line, ErrorLine) and line.discard and log.exchanges:
             where = found.gaps if labels[question.model].digest else found.faults
-            where.append(Finding(Slot.of(question), "had a reply that was discarded", line.error))
-        if problem := _out_of_turn(line, log, tools if question.tools else []):
-            found.faults.append(Finding(Slot.of(question), problem))
+            where.append(Finding(question.key, "had a reply that was discarded", line.error))
+        if problem := _out_of_turn(line, log, offers[question.arm]):
+            found.faults.append(Finding(question.key, problem))
         reading.history.add(request, line)
     if setup:
         _account(list(questions.values()), reading.history, strays, found)
@@ -79,24 +81,24 @@ def _bare(label: str) -> str:
     return label.partition("@http")[0]
 
 
-def _lines(path: Path, faults: list[Finding]) -> Iterator[tuple[bytes, Slot, str, Line]]:
+def _lines(path: Path, faults: list[Finding]) -> Iterator[tuple[bytes, Key, str, Line]]:
     damaged = 0
     with path.open("rb") as file:
         for number, text in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
             try:
                 data, line = parse_line(text, path)
-                slot, request = Slot(*(data[name] for name in Slot._fields)), data["request"]
-                if [type(part) for part in (*slot, request)] != [str, bool, str, int, str]:
+                key, request = Key(*(data[name] for name in Key._fields)), data["request"]
+                if [type(part) for part in (*key, request)] != [str, str, str, int, str]:
                     raise TypeError
                 if isinstance(line, TurnLine) and not _has_sane_amounts(line.exchange):
-                    faults.append(Finding(slot, "has a count of tokens, a cost or a time that cannot be"))
+                    faults.append(Finding(key, "has a count of tokens, a cost or a time that cannot be"))
                     continue
             except (*DAMAGE, RefusedError):
                 faults.append(Finding(f"{JOURNAL}, line {number}", "is not a record"))
                 if (damaged := damaged + 1) == _MOST_DAMAGED_LINES:
                     return
             else:
-                yield text.rstrip(b"\r\n"), slot, request, line
+                yield text.rstrip(b"\r\n"), key, request, line
 
 
 def _has_sane_amounts(exchange: Exchange) -> bool:
@@ -107,12 +109,12 @@ def _has_sane_amounts(exchange: Exchange) -> bool:
 
 def _out_of_turn(line: Line, log: SampleLog, offered: list[str]) -> str | None:
     """Why no run would write `line` next. Later lines win, so an added one could replace a failure."""
-    if isinstance(line, ErrorLine):
+    if isinstance(line, ErrorLine | AttemptLine):
         return None
     if isinstance(line, ScoreLine):
         if line.turns > len(log.exchanges):
             return "has a score, but not the reply that was scored"
-        is_repeat = isinstance(log.ending, ScoreLine) and log.ending.basis == line.basis
+        is_repeat = isinstance(log.ending, ScoreLine) and log.ending.scoring == line.scoring
         return "has an added score, on top of one that stood" if is_repeat else None
     # The limit on rounds may have been another when the line was written.
     due = next_step(log.exchanges, offered, sys.maxsize)
@@ -131,24 +133,24 @@ def _out_of_turn(line: Line, log: SampleLog, offered: list[str]) -> str | None:
     return None if due == answered else "has tool answers that are not to the calls that the model made"
 
 
-def _account(questions: list[Question], history: History, strays: dict[Slot, None], found: Findings) -> None:
+def _account(questions: list[Question], history: History, strays: dict[Key, None], found: Findings) -> None:
     """Every question needs an ending, and every record a question."""
-    slots = set()
+    keys = set()
     for question in questions:
-        slots.add(slot := Slot.of(question))
+        keys.add(key := question.key)
         log = history.log(question)
         if isinstance(log.ending, ErrorLine):
-            found.gaps.append(Finding(slot, "is an error, so it is left out of the rates", log.ending.error))
+            found.gaps.append(Finding(key, "is an error, so it is left out of the rates", log.ending.error))
         elif log.ending and not history.score(question):
-            found.faults.append(Finding(slot, "was scored against another case, engine or limit than the folder gives"))
+            found.faults.append(Finding(key, "was scored against another case, engine or limit than the folder gives"))
         elif log.exchanges and not log.ending:
-            found.faults.append(Finding(slot, "has no score: it was removed, or the run is unfinished"))
-        elif not log.ending and slot in strays:
-            found.faults.append(Finding(slot, "was asked with another prompt, model or tools than the folder gives"))
+            found.faults.append(Finding(key, "has no score: it was removed, or the run is unfinished"))
+        elif not log.ending and key in strays:
+            found.faults.append(Finding(key, "was asked with another prompt, model or tools than the folder gives"))
             continue
         elif not log.ending:
-            found.faults.append(Finding(slot, "has no record: it was removed, or the run is unfinished"))
-        if slot in strays:
-            found.notes.append(Finding(slot, "was also asked with another prompt or settings, which does not count"))
+            found.faults.append(Finding(key, "has no record: it was removed, or the run is unfinished"))
+        if key in strays:
+            found.notes.append(Finding(key, "was also asked with another prompt or settings, which does not count"))
     left_out = "is in the journal, but the manifest leaves it out of the table"
-    found.faults += [Finding(slot, left_out) for slot in strays if slot not in slots]
+    found.faults += [Finding(key, left_out) for key in strays if key not in keys]

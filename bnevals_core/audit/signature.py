@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from bnevals_core.audit.contents import Contents, read_contents, require_run
-from bnevals_core.audit.findings import Finding, Findings, Slot, abridged
+from bnevals_core.audit.findings import Finding, Findings, abridged
 from bnevals_core.audit.reports import false_reports, report_format
+from bnevals_core.model.result import Key
 from bnevals_core.stats.summary import summarize
-from bnevals_core.store.folder import MANIFEST, SIGNATURE, locked
-from bnevals_core.store.journal import check_format
-from bnevals_core.store.questions import Setup
-from bnevals_core.store.run import FORMAT, Manifest, Run
+from bnevals_core.store.folder import CASES, MANIFEST, SIGNATURE, locked
+from bnevals_core.store.formats import ARMS_OF_FORMAT_1, format_of
+from bnevals_core.store.run import FORMAT, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest, to_json, within, write_atomically
 from bnevals_core.support.signing import default_key_path, load_key, verifies
@@ -38,8 +38,8 @@ class Statement(Value):
     files: dict[str, str]
     manifest: dict[str, str]
     cases: dict[str, str]
-    results: list[tuple[str, bool, str, int, str, str]]
-    """Model, tools, case and sample, then the digests of the reply and of the verdict."""
+    results: list[tuple[str, str | bool, str, int, str, str]]
+    """Model, arm, case and sample, then the digests of the reply and of the verdict."""
 
 
 def sign(
@@ -67,9 +67,9 @@ def sign(
             signed=datetime.now(UTC).isoformat(timespec="seconds"),
             totals=_totals(contents.run),
             files=_signed_files(contents),
-            manifest=_fields(contents.setup.manifest),
-            cases=_cases(contents.setup),
-            results=[(*slot, *digests) for slot, digests in _results(contents).items()],
+            manifest=_fields(contents),
+            cases=_cases(contents),
+            results=[(*key, *digests) for key, digests in _results(contents).items()],
         ).model_dump()
         write_atomically(path / SIGNATURE, _laid_out({"signature": signer.sign(message(statement)), **statement}))
     return contents.run
@@ -109,18 +109,20 @@ def _signed_files(contents: Contents) -> dict[str, str]:
     return {name: file.digest for name, file in contents.files.items() if name != SIGNATURE}
 
 
-def _fields(manifest: Manifest) -> dict[str, str]:
-    # Only those that the file has, so that a field which a later version adds is no change.
-    return {name: digest(value)[:16] for name, value in manifest.model_dump(exclude_unset=True).items()}
+def _fields(contents: Contents) -> dict[str, str]:
+    # As the file has them, so that reading an older format is no change.
+    stored = json.loads(contents.files[MANIFEST].path.read_bytes())
+    return {name: digest(value)[:16] for name, value in stored.items()}
 
 
-def _cases(setup: Setup) -> dict[str, str]:
-    return {case_id: digest([case, setup.prompts.get(case_id)])[:16] for case_id, case in setup.cases.items()}
+def _cases(contents: Contents) -> dict[str, str]:
+    stored = json.loads(contents.files[CASES].path.read_bytes())
+    return {case_id: digest([case, stored["prompts"].get(case_id)])[:16] for case_id, case in stored["cases"].items()}
 
 
-def _results(contents: Contents) -> dict[Slot, tuple[str, str]]:
+def _results(contents: Contents) -> dict[Key, tuple[str, str]]:
     replies, verdicts = (contents.journal.replies, contents.journal.verdicts) if contents.journal else ({}, {})
-    return {slot: (replies.get(slot, ""), verdicts.get(slot, "")) for slot in sorted(replies.keys() | verdicts.keys())}
+    return {key: (replies.get(key, ""), verdicts.get(key, "")) for key in sorted(replies.keys() | verdicts.keys())}
 
 
 def _totals(run: Run) -> dict[str, Figures]:
@@ -143,7 +145,7 @@ def read_signature(folder: Path, faults: list[Finding]) -> tuple[Statement | Non
     """The folder's statement, and whether its own key signed it. A broken one still helps to name what changed."""
     try:
         data = json.loads((folder / SIGNATURE).read_bytes(), object_pairs_hook=_each_once)
-        check_format(data, folder / SIGNATURE)
+        format_of(data, folder / SIGNATURE)
         signature = data.pop("signature", None)
         statement = Statement.model_validate(data)
         is_valid = isinstance(signature, str) and verifies(statement.key, signature, message(data))
@@ -153,6 +155,10 @@ def read_signature(folder: Path, faults: list[Finding]) -> tuple[Statement | Non
     if not is_valid:
         faults.append(Finding(SIGNATURE, "has been edited: the signature does not match it"))
     return statement, is_valid
+
+
+def _key(model: str, arm: str | bool, case_id: str, sample: int) -> Key:
+    return Key(model, ARMS_OF_FORMAT_1[arm] if isinstance(arm, bool) else arm, case_id, sample)
 
 
 def _differences(signed: Mapping[Any, Any], now: Mapping[Any, Any]) -> Iterator[tuple[Any, str]]:
@@ -168,20 +174,20 @@ def changes(statement: Statement, contents: Contents) -> Iterator[Finding]:
         if not (how == "added" and report_format(name)):
             yield Finding(name, f"the file was {how} after signing")
     if contents.manifest:
-        for name, how in _differences(statement.manifest, _fields(contents.manifest)):
+        for name, how in _differences(statement.manifest, _fields(contents)):
             yield Finding(f"{MANIFEST}, {name}", f"the field was {how} after signing")
     if contents.setup:
-        for case_id, how in _differences(statement.cases, _cases(contents.setup)):
+        for case_id, how in _differences(statement.cases, _cases(contents)):
             yield Finding(f"case {case_id}", f"the case was {how} after signing")
     if contents.journal:
-        signed, now = {Slot(*row[:4]): row[4:] for row in statement.results}, _results(contents)
-        for slot, how in _differences(signed, now):
+        signed, now = {_key(*row[:4]): row[4:] for row in statement.results}, _results(contents)
+        for key, how in _differences(signed, now):
             if how != "edited":
-                yield Finding(slot, f"the result was {how} after signing")
+                yield Finding(key, f"the result was {how} after signing")
                 continue
-            for part, was, its in zip(("reply", "score"), signed[slot], now[slot], strict=True):
+            for part, was, its in zip(("reply", "score"), signed[key], now[key], strict=True):
                 if was != its:
-                    yield Finding(slot, f"the {part} was {'edited' if its else 'removed'} after signing")
+                    yield Finding(key, f"the {part} was {'edited' if its else 'removed'} after signing")
 
 
 def false_totals(statement: Statement, run: Run) -> Iterator[Finding]:

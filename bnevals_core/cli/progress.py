@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     import rich.progress
 
-    from bnevals_core.store.run import Outcome
+    from bnevals_core.model.result import Outcome
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -10,12 +10,13 @@ import click
 
 from bnevals_core.cli.new_run import check_reports, deliver, new_run_options, require_complete
 from bnevals_core.cli.options import PATH, allow_generated_option, fixtures_option, scorer_options
-from bnevals_core.reports.wording import arm_name, engine_name
+from bnevals_core.model.result import arm_name
+from bnevals_core.reports.wording import engine_name
 from bnevals_core.support.text import counted, excerpt, listed, one_line
 
 if TYPE_CHECKING:
+    from bnevals_core.model.result import Result
     from bnevals_core.runs.rescore import Rescoring
-    from bnevals_core.store.run import Result
 
 _CASES_SHOWN = 50
 _REPLIES_SHOWN = 4
@@ -100,4 +101,4 @@ def _cause(done: Rescoring, case_id: str) -> str:
 def _flip(old: Result, new: Result) -> str:
     tense, told = ("was", old) if new.outcome == "pass" else ("now", new)
     why = f"failing at {told.score.failed_at}: {told.score.reason}" if told.score else f"an error: {told.error}"
-    return f"{arm_name(new.model, new.tools)}, sample {new.sample}: {tense} {excerpt(why, 200)}"
+    return f"{arm_name(new.model, new.arm)}, sample {new.sample}: {tense} {excerpt(why, 200)}"

@@ -86,8 +86,8 @@ def _run(plan: Plan, scorer: Scorer | None) -> Run:
 
 def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
     from bnevals_core.cli.progress import say
+    from bnevals_core.model.result import arm_name
     from bnevals_core.reports.terminal import print_summary
-    from bnevals_core.reports.wording import arm_name
     from bnevals_core.stats.summary import summarize
 
     print_summary(run)
@@ -101,7 +101,7 @@ def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
     if min_pass_rate is not None:
         short = [arm for arm in summarize(run).runs if arm.scored and arm.passed / arm.scored < min_pass_rate]
         for arm in short:
-            which = arm_name(arm.model, arm.tools)
+            which = arm_name(arm.model, arm.arm)
             say(f"{which} passed {arm.passed} of {arm.scored}, under --min-pass-rate {min_pass_rate:g}.")
         if short:
             sys.exit(_GATE_FAILED)
@@ -114,7 +114,7 @@ def _show_preview(plan: Plan) -> None:
 
     shown = asyncio.run(preview(plan))
     lines = [
-        f"--- {case_id}, {arm.replace('_', ' ')} ---\n{prompt}\n"
+        f"--- {case_id}, {arm} ---\n{prompt}\n"
         for case_id, arms in shown.prompts.items()
         for arm, prompt in arms.items()
     ]

@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from bnevals_core.store.questions import ARM_NAMES
-
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
+    from bnevals_core.model.arm import Arm
     from bnevals_core.model.conversation import Tool
     from bnevals_core.scoring.case import Case
     from bnevals_core.scoring.scorer import Scorer
-    from bnevals_core.store.run import Manifest
 
 _TASK = "Write a BaseNative template that meets the requirement below. Answer with the markup alone, unexplained."
 _json = json.JSONEncoder(ensure_ascii=False).encode
@@ -43,11 +41,7 @@ def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool
     return "\n\n".join(filter(None, parts)).encode("utf-8", "backslashreplace").decode("utf-8")
 
 
-def prompts_for(manifest: Manifest, cases: Mapping[str, Case], scorer: Scorer) -> dict[str, dict[str, str]]:
-    """The prompt of each asked case, by id and then by the arm's name."""
-    offers = {ARM_NAMES[tools]: manifest.tools if tools else [] for tools in manifest.arms}
-    prompts = {}
-    for case_id in manifest.asked_ids:
-        values = scorer.first_values(cases[case_id])
-        prompts[case_id] = {arm: prompt_for(cases[case_id], values, tools) for arm, tools in offers.items()}
-    return prompts
+def prompts_for(case: Case, arms: Sequence[Arm], scorer: Scorer) -> dict[str, str]:
+    """A case's prompt in each arm, by the arm's name."""
+    values = scorer.first_values(case)
+    return {arm.name: prompt_for(case, values, arm.tools) for arm in arms}

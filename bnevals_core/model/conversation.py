@@ -115,7 +115,8 @@ class Conversation(Value):
     sample: int = 0
     """Which repeat of the question this is, from 0. A provider that sends a seed adds this to it."""
     case_id: str = ""
-    """For providers that play recordings. It is never sent to a model."""
+    arm: str = ""
+    """This and `case_id` are for providers that play recordings. Neither is sent to a model."""
 
 
 class Exchange(Value):
@@ -128,3 +129,5 @@ class Exchange(Value):
     cost: FiniteFloat | None = None
     """In US dollars, where the price is known."""
     seconds: float = 0
+    time: str | None = None
+    """When the turn arrived, in ISO 8601. Runs of format 1 did not keep it."""

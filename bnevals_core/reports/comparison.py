@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from bnevals_core.model.result import arm_name
 from bnevals_core.reports.notices import DEMONSTRATION, Notice, is_replayed, stand_in
-from bnevals_core.reports.tables import MODEL, TOOLS, Column, tabulate
+from bnevals_core.reports.tables import ARM, MODEL, Column, tabulate
 from bnevals_core.reports.terminal import Screen
-from bnevals_core.reports.wording import arm_name, engine_name, percent, points, points_range
+from bnevals_core.reports.wording import engine_name, percent, points, points_range
 from bnevals_core.stats.compare import Comparison, Flip
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.text import counted, excerpt, listed
@@ -19,7 +20,7 @@ def print_comparison(before: Run, after: Run, comparison: Comparison) -> None:
     screen.notices(_caveats({"A": before.manifest, "B": after.manifest}, comparison), "yellow")
     columns = [
         MODEL,
-        TOOLS,
+        ARM,
         Column("A", lambda arm: percent(arm.rate_before)),
         Column("B", lambda arm: percent(arm.rate_after)),
         Column("Change", lambda arm: points(arm.change)),
@@ -30,7 +31,7 @@ def print_comparison(before: Run, after: Run, comparison: Comparison) -> None:
     for arm in comparison.arms:
         for title, flips in (("Broken", arm.broken), ("Fixed", arm.fixed)):
             if flips:
-                screen.heading(f"{title}: {counted(len(flips), 'case')}, {arm_name(arm.model_after, arm.tools)}")
+                screen.heading(f"{title}: {counted(len(flips), 'case')}, {arm_name(arm.model_after, arm.arm)}")
                 for flip in flips:
                     screen.line(_flip(flip))
     if comparison.regressed:
@@ -51,7 +52,7 @@ def _notes(before: Manifest, after: Manifest, comparison: Comparison) -> Iterato
         yield "The intervals are widened so that all hold together 95% of the time."
     for arm in comparison.arms:
         if arm.dropped:
-            yield f"{arm_name(arm.model, arm.tools)}: {counted(arm.dropped, 'case')} dropped for an error."
+            yield f"{arm_name(arm.model, arm.arm)}: {counted(arm.dropped, 'case')} dropped for an error."
     if before.engine.digest == after.engine.digest:
         yield f"Engine: {engine_name(before.engine)}."
 

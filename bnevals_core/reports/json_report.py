@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bnevals_core.model.result import Result
 from bnevals_core.reports.outline import Outline
 from bnevals_core.stats.summary import by_arm, tier_of
-from bnevals_core.store.run import Result, Run
+from bnevals_core.store.run import Run
 from bnevals_core.support.files import to_json
 
 FORMAT = 1
@@ -36,7 +37,7 @@ def render(outline: Outline) -> Iterator[str]:
                 "model": arm.model,
                 "tools": arm.tools,
                 **arm.model_dump(),
-                "results": (verdict(run, result) for result in results[arm.model, arm.tools]),
+                "results": (verdict(run, result) for result in results[arm.model, arm.arm]),
             }
             for arm in summary.runs
         ],

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from bnevals_core.model.result import Result, arm_name
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
 from bnevals_core.reports.outline import Outline
-from bnevals_core.reports.wording import TITLE, arm_name
+from bnevals_core.reports.wording import TITLE
 from bnevals_core.stats.summary import by_arm
-from bnevals_core.store.run import Result
 from bnevals_core.support.text import excerpt
 
 _LONGEST_BODY = 10_000

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bnevals_core.reports.wording import arm_name, engine_name
+from bnevals_core.model.result import arm_name
+from bnevals_core.reports.wording import engine_name
 from bnevals_core.stats.summary import Limit, Summary
 from bnevals_core.store.run import Manifest, ModelEntry, Run
 from bnevals_core.support.text import counted, excerpt, listed, one_line
@@ -76,7 +77,7 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
 
 def _engines(manifest: Manifest) -> Iterator[Notice]:
     # Rescoring changes the engine that judges, but not the tools that the models saw.
-    tools = (manifest.tools_engine or manifest.engine) if any(manifest.arms) else None
+    tools = (manifest.tools_engine or manifest.engine) if manifest.has_tools else None
     if tools and tools.name == "bundled":
         yield stand_in(has_lift=True)
     elif manifest.engine.name == "bundled":
@@ -127,7 +128,7 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
 
 def _by_arm(summary: Summary, counts: list[int]) -> str:
     parts = [
-        f"{counted(count, 'answer')} of {arm_name(arm.model, arm.tools)}"
+        f"{counted(count, 'answer')} of {arm_name(arm.model, arm.arm)}"
         for arm, count in zip(summary.runs, counts, strict=True)
         if count
     ]

@@ -31,7 +31,7 @@ class Outline:
     def of(cls, run: Run) -> Self:
         summary = summarize(run)
         places = _places(summary)
-        arms = sorted(summary.runs, key=lambda arm: (places[arm.model], arm.tools))
+        arms = sorted(summary.runs, key=lambda arm: places[arm.model])
         deltas = sorted(summary.deltas, key=lambda delta: places[delta.model])
         return cls(
             run=run,
@@ -47,9 +47,9 @@ class Outline:
 
 
 def _places(summary: Summary) -> dict[str, int]:
-    """Models rank by their pass rate without tools, then with. One with no rate comes last."""
+    """Models rank by their pass rate in the first arm, then in the next. One with no rate comes last."""
     rates: dict[str, list[float]] = {}
-    for arm in sorted(summary.runs, key=lambda arm: arm.tools):
+    for arm in summary.runs:
         rates.setdefault(arm.model, []).append(-1 if arm.pass_rate is None else arm.pass_rate)
     return {model: place for place, model in enumerate(sorted(rates, key=rates.__getitem__, reverse=True))}
 
@@ -69,7 +69,7 @@ def _provenance(manifest: Manifest) -> dict[str, str]:
         "Started": manifest.created,
         "Harness": f"bn-evals {manifest.version}",
     }
-    if any(manifest.arms):
+    if manifest.has_tools:
         facts["Tool rounds"] = f"at most {manifest.max_tool_rounds}"
     for model in manifest.models:
         settings = {"digest": model.digest, **model.options}

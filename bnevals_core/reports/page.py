@@ -12,7 +12,7 @@ from bnevals_core.reports.notices import DEMONSTRATION, is_replayed
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.page_data import PageData
 from bnevals_core.stats.summary import Delta
-from bnevals_core.support.text import one_line
+from bnevals_core.support.text import counted, listed, one_line
 
 
 def render(outline: Outline) -> Iterator[str]:
@@ -24,7 +24,7 @@ def render(outline: Outline) -> Iterator[str]:
     environment.filters["one_line"] = one_line
     return environment.from_string(_asset("page.html.jinja")).generate(
         report=outline,
-        say=wording,
+        say=vars(wording) | {"counted": counted, "listed": listed},
         demonstration=DEMONSTRATION if outline.run.manifest.demonstration else None,
         replayed={model.label for model in outline.run.manifest.models if is_replayed(model)},
         ticks=_lift_ticks(outline.deltas),

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from bnevals_core.model.conversation import Exchange
+from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score
 from bnevals_core.reports.outline import Outline
 from bnevals_core.stats.summary import STAGES, tier_of
-from bnevals_core.store.run import Result
 from bnevals_core.support.files import to_json
 from bnevals_core.support.text import excerpt, inert, one_line
 
@@ -21,9 +21,9 @@ class PageData:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
         self._numbers: dict[str, int] = {}
-        column = {(arm.model, arm.tools): index for index, arm in enumerate(outline.arms)}
+        column = {(arm.model, arm.arm): index for index, arm in enumerate(outline.arms)}
         self._rows: dict[str, list[Result]] = {case: [] for case in outline.run.manifest.asked_ids}
-        for result in sorted(outline.run.results, key=lambda one: (column[one.model, one.tools], one.sample)):
+        for result in sorted(outline.run.results, key=lambda one: (column[one.model, one.arm], one.sample)):
             self._rows[result.id].append(result)
 
     def grid(self) -> Iterator[str]:

@@ -60,7 +60,7 @@ def tabulate(title: str, items: Iterable[Any], columns: Sequence[Column], notes:
 
 
 MODEL = Column("Model", lambda row: row.model, numeric=False)
-TOOLS = Column("Tools", lambda row: wording.arm_word(row.tools), numeric=False)
+ARM = Column("Arm", lambda row: row.arm, numeric=False)
 
 
 def tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas: list[Delta]) -> dict[str, Table]:
@@ -72,7 +72,10 @@ def tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas:
         "tier-lift": _tier_lift(deltas),
         "stages": _stages(arms),
         "drift": _drift(arms),
-        "tools": _tool_use([arm for arm in arms if arm.tools], manifest.tool_names(True)),
+        "tools": _tool_use(
+            [arm for arm in arms if arm.tools],
+            list(dict.fromkeys(name for arm in manifest.arms for name in arm.tool_names)),
+        ),
         "cost": _cost(arms),
         "errors": _errors(arms),
         "coverage": _coverage(summary.tiers),
@@ -83,7 +86,7 @@ def tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas:
 def _rates(arms: list[ArmSummary], samples: int) -> Table:
     columns = [
         MODEL,
-        TOOLS,
+        ARM,
         Column("Passed", lambda arm: f"{arm.passed}/{arm.scored}"),
         Column("Rate", lambda arm: percent(arm.pass_rate)),
         Column("95% interval", lambda arm: percent_range(arm.low, arm.high)),
@@ -139,7 +142,7 @@ def _tiers(arms: list[ArmSummary], tiers: Iterable[str]) -> Table:
         detail = f"{rate.passed}/{rate.scored}, {percent_range(rate.low, rate.high)}" if rate.scored else ""
         return Cell(percent(rate.pass_rate), detail, rate.pass_rate)
 
-    return tabulate("Pass rate by tier", arms, [MODEL, TOOLS, *(Column(tier, partial(cell, tier)) for tier in tiers)])
+    return tabulate("Pass rate by tier", arms, [MODEL, ARM, *(Column(tier, partial(cell, tier)) for tier in tiers)])
 
 
 class _TierLift(NamedTuple):
@@ -169,7 +172,7 @@ def _stages(arms: list[ArmSummary]) -> Table:
         return _answers(arm.stages[stage], arm)
 
     stages = [Column(stage, partial(cell, stage)) for stage in STAGES if any(arm.stages[stage] for arm in arms)]
-    return tabulate("Where failures happen", arms if stages else [], [MODEL, TOOLS, *stages])
+    return tabulate("Where failures happen", arms if stages else [], [MODEL, ARM, *stages])
 
 
 def _drift(arms: list[ArmSummary]) -> Table:
@@ -179,7 +182,7 @@ def _drift(arms: list[ArmSummary]) -> Table:
     frameworks = sum((Counter(arm.drift_by_framework) for arm in arms), Counter[str]())
     columns = [
         MODEL,
-        TOOLS,
+        ARM,
         Column("First draft", lambda arm: percent(arm.first_draft_drift_rate)),
         Column("Final", lambda arm: percent(arm.drift_rate)),
         *(Column(framework, partial(cell, framework)) for framework, _ in frameworks.most_common()),
@@ -209,7 +212,7 @@ def _tool_use(arms: list[ArmSummary], offered: list[str]) -> Table:
 def _cost(arms: list[ArmSummary]) -> Table:
     columns = [
         MODEL,
-        TOOLS,
+        ARM,
         Column("Requests", lambda arm: f"{arm.spending.requests:,}", minor=True),
         Column("Tokens in", lambda arm: f"{arm.spending.input_tokens:,}"),
         Column("Of which cached", lambda arm: f"{arm.spending.cached_tokens:,}", minor=True),
@@ -221,17 +224,17 @@ def _cost(arms: list[ArmSummary]) -> Table:
 
 class _Cause(NamedTuple):
     model: str
-    tools: bool
+    arm: str
     errors: int
     message: str
 
 
 def _errors(arms: list[ArmSummary]) -> Table:
-    causes = [_Cause(arm.model, arm.tools, cause.count, cause.message) for arm in arms for cause in arm.error_causes]
+    causes = [_Cause(arm.model, arm.arm, cause.count, cause.message) for arm in arms for cause in arm.error_causes]
     causes.sort(key=lambda cause: -cause.errors)
     columns = [
         MODEL,
-        TOOLS,
+        ARM,
         Column("Errors", lambda cause: str(cause.errors)),
         Column("Cause", lambda cause: excerpt(cause.message), numeric=False),
     ]

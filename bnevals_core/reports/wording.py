@@ -35,16 +35,6 @@ def dollars(cost: float | None) -> str:
     return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
 
 
-def arm_word(tools: bool) -> str:
-    """An arm, under the heading `Tools`."""
-    return "with" if tools else "without"
-
-
-def arm_name(model: str, tools: bool) -> str:
-    """A model in an arm."""
-    return f"{model} {arm_word(tools)} tools"
-
-
 def engine_name(engine: EngineInfo) -> str:
     """An engine, with enough of its digest to tell it from another."""
     return f"{engine.name} {engine.version} (digest {engine.digest[:12]})"

@@ -79,18 +79,19 @@ class ModelRunner:
     async def _converse(self, question: Question) -> None:
         """Go on from wherever the journal stands, until there is something to score."""
         manifest = self._ready.setup.manifest
-        tools = manifest.tools if question.tools else []
-        offered = manifest.tool_names(question.tools)
+        arm = manifest.arm(question.arm)
         opening = True
         while True:
             exchanges = self._journal.history.log(question).exchanges
-            match next_step(exchanges, offered, manifest.max_tool_rounds):
+            match next_step(exchanges, arm.tool_names, manifest.max_tool_rounds):
                 # A useless turn is asked again by the next command, not in a loop by this one.
                 case Ask(index, problem) if opening or not problem:
-                    said = messages(question.prompt, exchanges[:index])
-                    conversation = Conversation(messages=said, sample=question.sample, case_id=question.id)
+                    said = messages(arm.preamble + question.prompt, exchanges[:index])
+                    conversation = Conversation(
+                        messages=said, sample=question.sample, case_id=question.id, arm=arm.name
+                    )
                     async with self._requester.slot(opening=opening):
-                        exchange = await self._ask(question, conversation, tools)
+                        exchange = await self._ask(question, conversation, arm.tools)
                         self._journal.append(question, TurnLine(index=index, exchange=exchange))
                     opening = False
                 case CallTools(index, calls, recovered):
@@ -101,10 +102,10 @@ class ModelRunner:
 
     async def _ask(self, question: Question, conversation: Conversation, tools: list[Tool]) -> Exchange:
         at_worst = partial(self._worst_cost, conversation, tools)
-        async with self._budget.reserve(question.model, question.tools, at_worst):
+        async with self._budget.reserve(question.model, question.arm, at_worst):
             turn, seconds = await self._requester.ask(conversation, tools)
             cost = self._cost(turn)
-            self._budget.spend(question.model, question.tools, cost or 0)
+            self._budget.spend(question.model, question.arm, cost or 0)
         if self._model.entry.digest:
             self._asked.add(question)
         return Exchange(turn=self._ready.redactor.turn(turn, question.prompt), cost=cost, seconds=round(seconds, 3))

@@ -4,8 +4,17 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from bnevals_core.audit.setup import unusable
-from bnevals_core.store.folder import HOME, JOURNAL, existing_manifest, load_run, next_folder, read_manifest, write_run
+from bnevals_core.store.folder import (
+    HOME,
+    JOURNAL,
+    MANIFEST,
+    existing_manifest,
+    load_run,
+    next_folder,
+    read_manifest,
+    unusable,
+    write_run,
+)
 from bnevals_core.store.run import Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import within
@@ -15,7 +24,7 @@ def load_source(folder: Path) -> Run:
     """The run in `folder`, which may have come from elsewhere."""
     manifest, journal = read_manifest(folder), folder / JOURNAL
     if faults := list(unusable(manifest, journal.stat().st_size if journal.exists() else 0)):
-        raise RefusedError(*(f"{folder} is damaged: {fault}." for fault in faults))
+        raise RefusedError(*(f"{folder} is damaged: {MANIFEST}, {field}: {fault}." for field, fault in faults))
     return load_run(folder)
 
 

@@ -64,11 +64,11 @@ class Budget:
         self.spent = spent
         self._limit = limit
         self._reserved: list[float] = []
-        self._dearest: dict[tuple[str, bool], float] = {}
+        self._dearest: dict[tuple[str, str], float] = {}
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def reserve(self, model: str, tools: bool, at_worst: Callable[[], float]) -> AsyncIterator[None]:
+    async def reserve(self, model: str, arm: str, at_worst: Callable[[], float]) -> AsyncIterator[None]:
         """Set aside twice the dearest request of this model and arm so far, or before there is one, `at_worst()`."""
         if self._limit is None or not (worst := at_worst()):
             yield
@@ -78,7 +78,7 @@ class Budget:
             await self._settled.wait()
         if self.spent >= self._limit:
             raise NotAskedError(f"The run reached --max-cost {self._limit:g}. Raise it to go on.")
-        amount = 2 * self._dearest.get((model, tools), 0) or worst
+        amount = 2 * self._dearest.get((model, arm), 0) or worst
         self._reserved.append(amount)
         try:
             yield
@@ -86,6 +86,6 @@ class Budget:
             self._reserved.remove(amount)
             self._settled.set()
 
-    def spend(self, model: str, tools: bool, cost: float) -> None:
+    def spend(self, model: str, arm: str, cost: float) -> None:
         self.spent += cost
-        self._dearest[model, tools] = max(cost, self._dearest.get((model, tools), 0))
+        self._dearest[model, arm] = max(cost, self._dearest.get((model, arm), 0))

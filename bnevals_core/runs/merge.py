@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bnevals_core.reports.wording import arm_word, engine_name
+from bnevals_core.reports.wording import engine_name
 from bnevals_core.runs.copies import load_source, place_problems, store
 from bnevals_core.store.questions import corpus_digest
 from bnevals_core.store.run import ModelEntry, Run
@@ -93,10 +93,10 @@ def _settings(shard: Run) -> dict[str, Any]:
         "engine": engine_name(manifest.engine),
         "engine that answered the tool calls": manifest.tools_engine and engine_name(manifest.tools_engine),
         "list of models": ", ".join(sorted(model.label for model in manifest.models)),
-        "choice of arms (--no-mcp-delta)": " and ".join(map(arm_word, manifest.arms)) + " tools",
+        "choice of arms (--no-mcp-delta)": " and ".join(arm.name for arm in manifest.arms),
         "number of --samples": manifest.samples,
         "limit of --max-tool-rounds": manifest.max_tool_rounds,
-        "digest of the tools": digest(manifest.tools)[:12],
+        "digest of the tools": digest(manifest.arms)[:12],
         "--sandbox": manifest.sandbox.name,
         "--isolation": manifest.sandbox.isolation,
         "version of bn-evals": manifest.version,

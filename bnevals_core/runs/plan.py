@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
+from bnevals_core.model.arm import PLAIN, TOOLS
 from bnevals_core.model.sandboxes import Isolation, SandboxName
 from bnevals_core.support.values import Value
 
@@ -59,6 +60,6 @@ class Plan(Value):
         return shard
 
     @property
-    def arms(self) -> list[bool]:
-        """Whether each arm has tools."""
-        return [False, True] if self.mcp_delta else [False]
+    def arms(self) -> list[str]:
+        """The arms' names."""
+        return [PLAIN, TOOLS] if self.mcp_delta else [PLAIN]

@@ -13,6 +13,7 @@ from bnevals_core.corpus.corpus import Corpus, load_corpus
 from bnevals_core.corpus.references import failing_references
 from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.generation.redact import Redactor
+from bnevals_core.model.arm import TOOLS, Arm
 from bnevals_core.model.conversation import Tool
 from bnevals_core.plugins.provider import Provider
 from bnevals_core.reports.output import check_output
@@ -24,7 +25,6 @@ from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.store import folder as folders
 from bnevals_core.store.questions import Setup, corpus_digest, model_key
 from bnevals_core.store.run import Manifest, ModelEntry
-from bnevals_core.store.sharing import Interner
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest
 from bnevals_core.toolsets.engine import EngineTools
@@ -82,24 +82,23 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
         raise RefusedError(*dict.fromkeys(problems))
 
     cases = {case.id: case for case in corpus}
-    share = Interner().share
-    data = {case.id: share(case.model_dump(mode="json", by_alias=True)) for case in corpus}
+    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
     manifest = Manifest(
         created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
         version=__version__,
         engine=scorer.engine,
         sandbox=scorer.sandbox,
         models=[model.entry for model in models],
-        arms=plan.arms,
+        arms=[Arm(name=name, tools=tools if name == TOOLS else []) for name in plan.arms],
         samples=plan.samples,
         max_tool_rounds=plan.max_tool_rounds,
-        tools=tools,
         corpus_digest=corpus_digest(data),
         case_ids=case_ids,
         shard=plan.shard,
         demonstration=corpus.generated,
     )
-    setup = Setup(manifest, data, await asyncio.to_thread(prompts_for, manifest, cases, scorer))
+    prompts = ((case_id, prompts_for(cases[case_id], manifest.arms, scorer)) for case_id in manifest.asked_ids)
+    setup = Setup(manifest, data, await asyncio.to_thread(lambda: dict(prompts)))
     return Ready(plan, setup, folder, earlier, models, prices, scorer, redactor)
 
 

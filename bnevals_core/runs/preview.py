@@ -48,12 +48,12 @@ def _requests(prompt_tokens: int, reply_tokens: int, rounds: int) -> Iterator[Us
 
 def _estimate(ready: Ready, model: ModelEntry, history: History) -> Estimate:
     manifest, estimate = ready.setup.manifest, Estimate(model.label)
-    prompt_tokens: dict[bool, list[int]] = {False: [], True: []}
+    prompt_tokens: dict[str, list[int]] = {arm.name: [] for arm in manifest.arms}
     for question in ready.setup.questions(model):
-        offered = manifest.tool_names(question.tools)
+        offered = manifest.arm(question.arm).tool_names
         step = next_step(history.log(question).exchanges, offered, manifest.max_tool_rounds)
         if isinstance(step, Ask | CallTools):
-            prompt_tokens[question.tools].append(guess_tokens(question.prompt))
+            prompt_tokens[question.arm].append(guess_tokens(question.prompt))
             estimate.fewest_requests += 1
             estimate.most_requests += 1 + (manifest.max_tool_rounds if question.tools else 0)
         else:
@@ -62,8 +62,9 @@ def _estimate(ready: Ready, model: ModelEntry, history: History) -> Estimate:
 
         def cost(reply_tokens: int, rounds: int) -> float:
             total = 0.0
-            for tools, sizes in prompt_tokens.items():
-                mean = sum(sizes) // max(len(sizes), 1) + (guess_tokens(to_json(manifest.tools)) if tools else 0)
+            for arm in manifest.arms:
+                sizes, tools = prompt_tokens[arm.name], bool(arm.tools)
+                mean = sum(sizes) // max(len(sizes), 1) + (guess_tokens(to_json(arm.tools)) if tools else 0)
                 total += len(sizes) * sum(price(usage, None) for usage in _requests(mean, reply_tokens, rounds * tools))
             return total
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bnevals_core.store.run import Outcome
+from bnevals_core.model.result import Outcome
 
 
 class Progress:

@@ -7,18 +7,17 @@ from itertools import product
 from pathlib import Path
 
 from bnevals_core import __version__
-from bnevals_core.audit.findings import Slot
 from bnevals_core.corpus.corpus import Corpus, load_corpus
 from bnevals_core.corpus.references import failing_references
 from bnevals_core.generation.prompt import prompts_for
+from bnevals_core.model.result import Key, Result
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.reports.wording import engine_name
 from bnevals_core.runs.copies import load_source, place_problems, store
 from bnevals_core.runs.scoring import for_each, other_tool_answer, require_sound, score_result, stored_cases
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.store.questions import ARM_NAMES, corpus_digest
-from bnevals_core.store.run import Manifest, Result, Run
-from bnevals_core.store.sharing import Interner
+from bnevals_core.store.questions import corpus_digest
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import CorpusError, EngineError, RefusedError
 
 _NEW = "Not answered: the case is new since the models were asked."
@@ -114,7 +113,7 @@ def _manifest(before: Run, corpus: Corpus, digest: str, scorer: Scorer) -> Manif
         update={
             "version": __version__,
             "engine": scorer.engine,
-            "tools_engine": tools_engine if any(old.arms) and tools_engine.digest != scorer.engine.digest else None,
+            "tools_engine": tools_engine if old.has_tools and tools_engine.digest != scorer.engine.digest else None,
             "sandbox": scorer.sandbox,
             "corpus_digest": digest,
             "case_ids": case_ids,
@@ -125,25 +124,32 @@ def _manifest(before: Run, corpus: Corpus, digest: str, scorer: Scorer) -> Manif
 
 def _carried_over(before: Run, manifest: Manifest, prompts: dict[str, dict[str, str]]) -> Iterator[Result]:
     """The new run's results, not yet judged. A reply answers only the very words that it was asked."""
-    held = {Slot.of(result): result for result in before.results}
-    for model, tools, case_id, sample in product(
+    held = {result.key: result for result in before.results}
+    for model, arm, case_id, sample in product(
         manifest.models, manifest.arms, manifest.asked_ids, range(manifest.samples)
     ):
-        old, prompt = held.get(Slot(model.label, tools, case_id, sample)), prompts[case_id][ARM_NAMES[tools]]
+        old, prompt = held.get(Key(model.label, arm.name, case_id, sample)), prompts[case_id][arm.name]
         if old and old.prompt == prompt:
             yield old
         else:
             why = _REWORDED if old else _NEW
-            yield Result(model=model.label, tools=tools, id=case_id, sample=sample, prompt=prompt, error=why)
+            yield Result(
+                model=model.label,
+                arm=arm.name,
+                tools=bool(arm.tools),
+                id=case_id,
+                sample=sample,
+                prompt=prompt,
+                error=why,
+            )
 
 
 def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
     cases = {case.id: case for case in corpus}
-    pool = Interner()
-    data = {case.id: pool.share(case.model_dump(mode="json", by_alias=True)) for case in corpus}
+    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
     manifest = _manifest(before, corpus, corpus_digest(data), scorer)
-    prompts = prompts_for(manifest, cases, scorer)
-    results = {Slot.of(result): result for result in _carried_over(before, manifest, prompts)}
+    prompts = {case_id: prompts_for(cases[case_id], manifest.arms, scorer) for case_id in manifest.asked_ids}
+    results = {result.key: result for result in _carried_over(before, manifest, prompts)}
     answered = [result for result in results.values() if result.exchanges]
     # A shard may hold no case at all, and is still needed to merge the others.
     if before.results and not answered:
@@ -154,7 +160,7 @@ def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
         nonlocal other_tool_answers
         # Both runs are in memory at once, so whatever comes out the same is held only once.
         if (judged := await score_result(result, cases[result.id], manifest, scorer)) != result:
-            results[Slot.of(result)] = judged
+            results[result.key] = judged
         if manifest.tools_engine and await other_tool_answer(result, scorer):
             other_tool_answers += 1
 
@@ -164,9 +170,9 @@ def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
     return Rescoring(
         before=before,
         after=Run(manifest, data, list(results.values())),
-        flips=[(old, results[Slot.of(old)]) for old in answered if old.outcome != results[Slot.of(old)].outcome],
+        flips=[(old, results[old.key]) for old in answered if old.outcome != results[old.key].outcome],
         added=[case_id for case_id in manifest.asked_ids if case_id not in asked_before],
         removed=[case_id for case_id in before.manifest.asked_ids if case_id not in cases],
-        reworded=list(dict.fromkeys(old.id for old in kept if old.prompt != results[Slot.of(old)].prompt)),
+        reworded=list(dict.fromkeys(old.id for old in kept if old.prompt != results[old.key].prompt)),
         other_tool_answers=other_tool_answers,
     )

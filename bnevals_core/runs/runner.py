@@ -3,6 +3,7 @@
 import asyncio
 from pathlib import Path
 
+from bnevals_core.model.result import Outcome
 from bnevals_core.reports.output import write_report
 from bnevals_core.runs.asking import ModelRunner
 from bnevals_core.runs.cost import Budget
@@ -12,7 +13,7 @@ from bnevals_core.runs.progress import Progress
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.store.folder import assemble, mark_finished, open_folder
 from bnevals_core.store.journal import History, Journal
-from bnevals_core.store.run import Outcome, Run
+from bnevals_core.store.run import Run
 from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.errors import BnEvalsError, RefusedError
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from bnevals_core.corpus.needs import require_assertion_types
 from bnevals_core.generation.loop import Answered, Ask, Failed, next_step
+from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score
 from bnevals_core.scoring.case import Case, validate_case
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.store.run import Result
 from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.errors import CorpusError, SandboxError
 from bnevals_core.toolsets.engine import EngineTools
@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from bnevals_core.model.conversation import Exchange
+    from bnevals_core.model.result import Result
     from bnevals_core.scoring.case import Case
     from bnevals_core.scoring.scorer import Scorer
-    from bnevals_core.store.run import Manifest, Result
+    from bnevals_core.store.run import Manifest
 
 
 def _first_draft(exchanges: Sequence[Exchange]) -> str | None:
@@ -39,7 +40,7 @@ async def score_result(result: Result, case: Case, manifest: Manifest, scorer: S
 
     An unfinished conversation, or a sandbox that fails, gives an error. No model is asked and no tool is run.
     """
-    step = next_step(result.exchanges, manifest.tool_names(result.tools), manifest.max_tool_rounds)
+    step = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
     if not isinstance(step, Answered | Failed):
         problem = step.problem if isinstance(step, Ask) else None
         return _unscored(result, problem or result.error or "The conversation is unfinished.")

@@ -10,8 +10,7 @@ from bnevals_core.model.javascript import Identifier, Name, only_json
 from bnevals_core.model.requests import ReadCalls, ReadSignal, SetSignal, to_wire
 from bnevals_core.plugins.assertion import AnyAssertion, Assertion
 from bnevals_core.support.errors import CorpusError
-from bnevals_core.support.strict_json import field_name
-from bnevals_core.support.text import excerpt
+from bnevals_core.support.validation import problems_of
 
 Values = Annotated[dict[str, Any], AfterValidator(only_json)]
 Tier = Literal["T1", "T2", "T3", "T4", "T5"]
@@ -107,18 +106,6 @@ class Case(Written):
 TEMPLATE_LIMIT = 256 * 1024
 
 
-# Pydantic speaks of Python's types, and the owner wrote JSON.
-_WORDING = {
-    "missing": "is missing",
-    "dict_type": "should be an object, {...}",
-    "model_type": "should be an object, {...}",
-    "list_type": "should be a list, [...]",
-    "tuple_type": "should be a list, [...]",
-    "string_type": "should be text in double quotes",
-    "int_type": "should be a whole number such as 2, without quotes",
-}
-
-
 def validate_case(fields: dict[str, Any]) -> Case:
     """The case that `fields` describe. Raises `CorpusError` with a line for each fault."""
     if is_blank(fields):
@@ -126,20 +113,9 @@ def validate_case(fields: dict[str, Any]) -> Case:
     try:
         return Case.model_validate(fields)
     except ValidationError as error:
-        raise CorpusError(*case_problems(error)) from None
+        raise CorpusError(*problems_of(error)) from None
 
 
 def is_blank(fields: dict[str, Any]) -> bool:
     """Whether the case is as `corpus new` left it."""
     return fields.get("prompt") == "" and fields.get("assertions") == []
-
-
-def case_problems(error: ValidationError) -> list[str]:
-    """One line for each fault, such as `assertions[0].value: is missing`."""
-    problems = []
-    for fault in error.errors(include_url=False):
-        message = _WORDING.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").replace("Input sh", "sh", 1)
-        if fault["type"] == "literal_error":
-            message += f", not {excerpt(repr(fault['input']), 60)}"
-        problems.append(f"{field_name(fault['loc'])}: {message}" if fault["loc"] else message)
-    return list(dict.fromkeys(problems))

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from bnevals_core.model.result import Result
 from bnevals_core.stats.rates import Pairing, Tallies, Tally, pair, tally
 from bnevals_core.stats.statistics import mean, shared_z
-from bnevals_core.stats.summary import Arm, by_arm
-from bnevals_core.store.run import Result, Run
+from bnevals_core.stats.summary import Entry, by_arm
+from bnevals_core.store.run import Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.values import Value
 
@@ -27,6 +28,7 @@ class ArmChange(Value):
     model: str
     model_after: str
     """Differs from `model` only when two runs of one model each are compared."""
+    arm: str
     tools: bool
     pairs: int
     dropped: int
@@ -50,7 +52,7 @@ class Comparison(Value):
     common_cases: list[str]
     edited_cases: list[str]
     """Those of the common cases that are not written the same in both runs."""
-    unmatched: list[Arm]
+    unmatched: list[Entry]
     """What only one of the runs asked."""
     complete: bool
     """No compared answer ended in an error."""
@@ -90,19 +92,19 @@ def compare(before: Run, after: Run) -> Comparison:
     )
 
 
-def _matches(before: Run, after: Run) -> Iterator[tuple[Arm, Arm]]:
+def _matches(before: Run, after: Run) -> Iterator[tuple[Entry, Entry]]:
     old, new = ([model.label for model in run.manifest.models] for run in (before, after))
     # With one model on each side there is only one thing that the user can mean.
     partners = {old[0]: new[0]} if len(old) == len(new) == 1 else {label: label for label in old if label in new}
     for label, partner in partners.items():
-        for tools in before.manifest.arms:
-            if tools in after.manifest.arms:
-                yield (label, tools), (partner, tools)
+        for arm in before.manifest.arms:
+            if arm.name in (other.name for other in after.manifest.arms):
+                yield (label, arm.name), (partner, arm.name)
 
 
 def _change(
-    arm: Arm,
-    match: Arm,
+    arm: Entry,
+    match: Entry,
     pairing: Pairing,
     z: float,
     tallies: tuple[Tallies, Tallies],
@@ -118,7 +120,8 @@ def _change(
     return ArmChange(
         model=arm[0],
         model_after=match[0],
-        tools=arm[1],
+        arm=arm[1],
+        tools=results[1][0].tools,
         pairs=len(pairing.shares),
         dropped=pairing.dropped,
         rate_before=rate_before,

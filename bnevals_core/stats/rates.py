@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from bnevals_core.model.result import Result
 from bnevals_core.stats.statistics import Z95, bonett_price, mean, pass_at, share, smallest_lift, wilson
-from bnevals_core.store.run import Result
 from bnevals_core.support.values import Value
 
 Verdict = Literal["helps", "hurts", "inconclusive"]

@@ -8,16 +8,17 @@ from typing import get_args
 
 from bnevals_core.generation.loop import Failed, next_step
 from bnevals_core.generation.loop import Limit as Limit
+from bnevals_core.model.result import Result
 from bnevals_core.model.score import Stage
 from bnevals_core.stats.rates import Lift, Rate, Tallies, lift, rate, tally
 from bnevals_core.stats.statistics import share
-from bnevals_core.store.run import Manifest, Result, Run
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.values import Value
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
-Arm = tuple[str, bool]
-"""A model's label, and whether it had tools."""
+Entry = tuple[str, str]
+"""A model's label, and an arm's name."""
 
 # Request ids, addresses and waits differ between errors of one cause. An HTTP status does not.
 _PARTICULARS = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w.-]*\d[\w.-]*")
@@ -56,6 +57,7 @@ class ArmSummary(Rate):
     """One model in one arm. Rates divide by `scored`."""
 
     model: str
+    arm: str
     tools: bool
     tiers: dict[str, Rate]
     stages: dict[Stage, int]
@@ -79,6 +81,8 @@ class Delta(Lift):
     """One model's lift."""
 
     model: str
+    arm: str
+    baseline: str
     tools_used: float | None
     """The share of scored answers with tools that called one."""
     tiers: dict[str, Lift]
@@ -89,7 +93,7 @@ class Summary(Value):
 
     runs: list[ArmSummary]
     deltas: list[Delta]
-    """Empty unless both arms were asked."""
+    """One for each model and each arm but the first."""
     tiers: dict[str, int]
     """The number of asked cases in each."""
     failed_by_all: list[str]
@@ -105,12 +109,14 @@ class Summary(Value):
         return not self.errors
 
 
-def by_arm(run: Run) -> dict[Arm, list[Result]]:
+def by_arm(run: Run) -> dict[Entry, list[Result]]:
     """The results of each model in each arm."""
     manifest = run.manifest
-    arms: dict[Arm, list[Result]] = {(model.label, tools): [] for model in manifest.models for tools in manifest.arms}
+    arms: dict[Entry, list[Result]] = {
+        (model.label, arm.name): [] for model in manifest.models for arm in manifest.arms
+    }
     for result in run.results:
-        arms[result.model, result.tools].append(result)
+        arms[result.model, result.arm].append(result)
     return arms
 
 
@@ -130,10 +136,11 @@ def summarize(run: Run) -> Summary:
     results = by_arm(run)
     tallies = {arm: tally(answers) for arm, answers in results.items()}
     arms = {arm: _summarize_arm(arm, results[arm], tallies[arm], tiers, manifest) for arm in results}
+    baseline = manifest.arms[0].name
     deltas = [
-        _delta(arms[model, True], tallies[model, False], tallies[model, True], tiers, manifest.samples)
-        for model, tools in arms
-        if tools and (model, False) in arms
+        _delta(arms[model, arm], baseline, tallies[model, baseline], tallies[model, arm], tiers, manifest.samples)
+        for model, arm in arms
+        if arm != baseline
     ]
     return Summary(
         runs=list(arms.values()),
@@ -144,7 +151,7 @@ def summarize(run: Run) -> Summary:
 
 
 def _summarize_arm(
-    arm: Arm, results: Sequence[Result], tallies: Tallies, tiers: dict[str, list[str]], manifest: Manifest
+    arm: Entry, results: Sequence[Result], tallies: Tallies, tiers: dict[str, list[str]], manifest: Manifest
 ) -> ArmSummary:
     samples = manifest.samples
     scored = [result for result in results if result.score is not None]
@@ -155,7 +162,8 @@ def _summarize_arm(
     return ArmSummary(
         **dict(rate(tallies, samples)),
         model=arm[0],
-        tools=arm[1],
+        arm=arm[1],
+        tools=bool(manifest.arm(arm[1]).tools),
         tiers={tier: rate(_only(cases, tallies), samples) for tier, cases in tiers.items()},
         stages={stage: stages[stage] for stage in STAGES},
         drifted=drifted,
@@ -174,10 +182,14 @@ def _summarize_arm(
     )
 
 
-def _delta(arm: ArmSummary, without: Tallies, with_tools: Tallies, tiers: dict[str, list[str]], samples: int) -> Delta:
+def _delta(
+    arm: ArmSummary, baseline: str, without: Tallies, with_tools: Tallies, tiers: dict[str, list[str]], samples: int
+) -> Delta:
     return Delta(
         **dict(lift(without, with_tools, samples)),
         model=arm.model,
+        arm=arm.arm,
+        baseline=baseline,
         tools_used=arm.tool_use.rate,
         tiers={tier: lift(_only(cases, without), with_tools, samples) for tier, cases in tiers.items()},
     )
@@ -206,7 +218,7 @@ def _tool_use(scored: Sequence[Result]) -> ToolUse:
 def _limit_met(result: Result, manifest: Manifest) -> Limit | None:
     if result.score is None or result.score.failed_at != "generate":
         return None
-    step = next_step(result.exchanges, manifest.tool_names(result.tools), manifest.max_tool_rounds)
+    step = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
     return step.limit if isinstance(step, Failed) else None
 
 
@@ -233,7 +245,7 @@ def spending(results: Sequence[Result]) -> Spending:
     )
 
 
-def _failed_by_all(tallies: Mapping[Arm, Tallies], cases: list[str]) -> list[str]:
+def _failed_by_all(tallies: Mapping[Entry, Tallies], cases: list[str]) -> list[str]:
     models = {model for model, _ in tallies}
     return [
         case

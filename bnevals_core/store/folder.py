@@ -3,18 +3,21 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from bnevals_core.store.journal import History, Journal, TurnLine, check_format, read_journal
-from bnevals_core.store.questions import ARM_NAMES, Setup
+from bnevals_core.store.formats import Data, cases_from_1, format_of, manifest_from_1
+from bnevals_core.store.journal import AttemptLine, History, Journal, TurnLine, read_journal
+from bnevals_core.store.questions import Setup, model_key
 from bnevals_core.store.run import FORMAT, Manifest, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import to_json, write_atomically
+from bnevals_core.support.text import listed
 from bnevals_core.support.values import Value
 
 HOME = Path(".bn-evals")
@@ -33,11 +36,10 @@ class _Cases(Value):
     prompts: dict[str, dict[str, str]]
 
 
-def _read(path: Path, model: type[Stored]) -> Stored:
+def _read(path: Path, model: type[Stored], from_1: Callable[[Data], Data]) -> Stored:
     try:
         data = json.loads(path.read_bytes())
-        check_format(data, path)
-        return model.model_validate(data)
+        return model.model_validate(from_1(data) if format_of(data, path) == 1 else data)
     except OSError as error:
         if runs := _numbered(path.parent):
             raise RefusedError(f"{path.parent} is a folder of runs. Name one; the newest is {runs[-1][2]}.") from None
@@ -45,20 +47,20 @@ def _read(path: Path, model: type[Stored]) -> Stored:
     except ValidationError as error:
         first = error.errors()[0]
         why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    except (ValueError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         why = str(error)
     raise RefusedError(f"{path.parent} is not a run, or is damaged: cannot read {path.name} ({why}).")
 
 
 def read_manifest(folder: Path) -> Manifest:
     """The manifest alone."""
-    return _read(folder / MANIFEST, Manifest)
+    return _read(folder / MANIFEST, Manifest, manifest_from_1)
 
 
 def read_setup(folder: Path) -> Setup:
     """The manifest, the cases and the prompts."""
-    manifest, stored = read_manifest(folder), _read(folder / CASES, _Cases)
-    arms = {ARM_NAMES[tools] for tools in manifest.arms}
+    manifest, stored = read_manifest(folder), _read(folder / CASES, _Cases, cases_from_1)
+    arms = {arm.name for arm in manifest.arms}
     for case_id in manifest.asked_ids:
         if case_id not in stored.cases or not arms.issubset(stored.prompts.get(case_id, ())):
             raise RefusedError(f"{folder} is damaged: {CASES} lacks the case {case_id!r} or its prompt.")
@@ -69,10 +71,11 @@ def assemble(setup: Setup, history: History, folder: Path) -> Run:
     """The run that a setup and a journal amount to."""
     manifest = setup.manifest
     place = {case_id: index for index, case_id in enumerate(manifest.asked_ids)}
+    arms = {arm.name: index for index, arm in enumerate(manifest.arms)}
     results = [
         history.result(question)
         for model in manifest.models
-        for question in sorted(setup.questions(model), key=lambda q: (q.tools, place[q.id], q.sample))
+        for question in sorted(setup.questions(model), key=lambda q: (arms[q.arm], place[q.id], q.sample))
     ]
     return Run(manifest, setup.cases, results, folder)
 
@@ -171,7 +174,7 @@ def _cases_file(setup: Setup) -> Iterator[str]:
 def open_folder(folder: Path, setup: Setup) -> Iterator[Journal]:
     """Lock `folder`, make `setup` what its run sets out to do, and give its journal, with all that it held."""
     existing_manifest(folder)
-    manifest = to_json(setup.manifest, indent=2) + "\n"
+    manifest = to_json(setup.manifest.model_copy(update={"format": FORMAT}), indent=2) + "\n"
     with ExitStack() as stack:
         try:
             _make(folder)
@@ -194,17 +197,47 @@ def write_run(run: Run, path: str | os.PathLike[str]) -> Run:
     folder = Path(path)
     if existing_manifest(folder):
         raise RefusedError(f"{folder} already holds a run. Name a new or empty folder.")
-    prompts = {case_id: {ARM_NAMES[tools]: "" for tools in run.manifest.arms} for case_id in run.manifest.asked_ids}
+    prompts = {case_id: {arm.name: "" for arm in run.manifest.arms} for case_id in run.manifest.asked_ids}
     for result in run.results:
         if result.prompt:
-            prompts[result.id][ARM_NAMES[result.tools]] = result.prompt
+            prompts[result.id][result.arm] = result.prompt
     setup = Setup(run.manifest, run.cases, prompts)
-    results = {(result.model, result.tools, result.id, result.sample): result for result in run.results}
+    results = {result.key: result for result in run.results}
     with open_folder(folder, setup) as journal:
         for model in run.manifest.models:
             for question in setup.questions(model):
-                if found := results.get((question.model, question.tools, question.id, question.sample)):
+                if found := results.get(question.key):
+                    for attempt in found.attempts:
+                        journal.append(question, AttemptLine(attempt=attempt))
                     for index, exchange in enumerate(found.exchanges):
                         journal.append(question, TurnLine(index=index, exchange=exchange))
                     journal.conclude(question, found)
         return assemble(setup, journal.history, folder)
+
+
+# The least that the journal takes for one result, and how many may lack a line before we stop naming each.
+_BYTES_A_RESULT = 100
+
+
+_MISSING_RESULTS = 100_000
+
+
+def unusable(manifest: Manifest, journal_bytes: int) -> Iterator[tuple[str, str]]:
+    """Why the manifest's questions cannot even be listed: each a field and its fault."""
+    repeatable = {
+        "case_ids": manifest.case_ids,
+        "arms": [arm.name for arm in manifest.arms],
+        "models": [model.label for model in manifest.models],
+        "models' settings": [model_key(model) for model in manifest.models],
+    }
+    for field, values in repeatable.items():
+        if not values:
+            yield field, "is empty"
+        if twice := [value for value, count in Counter(values).items() if count > 1]:
+            yield field, f"would count the same results twice ({listed(twice)})"
+    if manifest.shard and not 1 <= manifest.shard[0] <= manifest.shard[1]:
+        yield "shard", "is no shard"
+        return
+    results = len(manifest.models) * len(manifest.arms) * max(len(manifest.asked_ids), 1) * manifest.samples
+    if manifest.samples < 1 or results > journal_bytes // _BYTES_A_RESULT + _MISSING_RESULTS:
+        yield "samples", "is no number of samples that this journal could hold"

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from bnevals_core.model.conversation import Exchange, ToolResult
+from bnevals_core.model.result import Attempt, Result
 from bnevals_core.model.score import Score
+from bnevals_core.store.formats import format_of, line_from_1
 from bnevals_core.store.questions import Question
-from bnevals_core.store.run import FORMAT, Result
-from bnevals_core.store.sharing import Interner, compact
-from bnevals_core.support.errors import BnEvalsError, RefusedError
+from bnevals_core.store.run import FORMAT
+from bnevals_core.support.errors import BnEvalsError
 from bnevals_core.support.files import to_json
 from bnevals_core.support.values import Value
 
@@ -35,10 +36,16 @@ class ToolsLine(Value):
     recovered: bool
 
 
+class AttemptLine(Value):
+    """A request that gave no turn."""
+
+    attempt: Attempt
+
+
 class ScoreLine(Value):
     """The verdict on the first `turns` turns."""
 
-    basis: str
+    scoring: str
     turns: int
     score: Score
     first_draft_drift: list[str]
@@ -54,8 +61,14 @@ class ErrorLine(Value):
     """The turns so far cannot be trusted."""
 
 
-Line = TurnLine | ToolsLine | ScoreLine | ErrorLine
-_LINES: dict[str, type[Line]] = {"turn": TurnLine, "tools": ToolsLine, "score": ScoreLine, "error": ErrorLine}
+Line = TurnLine | ToolsLine | AttemptLine | ScoreLine | ErrorLine
+_LINES: dict[str, type[Line]] = {
+    "turn": TurnLine,
+    "tools": ToolsLine,
+    "attempt": AttemptLine,
+    "score": ScoreLine,
+    "error": ErrorLine,
+}
 _KINDS = {line: kind for kind, line in _LINES.items()}
 DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
 
@@ -65,6 +78,7 @@ class SampleLog:
     """What the lines of one request add up to."""
 
     exchanges: tuple[Exchange, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
     ending: ScoreLine | ErrorLine | None = None
     spent: float = 0
     """In US dollars, on all its turns, even those since replaced."""
@@ -77,8 +91,11 @@ class SampleLog:
             self.spent += line.exchange.cost or 0
         elif isinstance(line, ToolsLine) and 0 <= line.index < len(held):
             answers = {"results": line.results, "recovered": line.recovered}
-            answered = compact(Exchange, **vars(held[line.index]) | answers)
+            answered = held[line.index].model_copy(update=answers)
             self.exchanges, self.ending = (*held[: line.index], answered), None
+        elif isinstance(line, AttemptLine):
+            self.attempts += (line.attempt,)
+            self.spent += line.attempt.cost or 0
         elif isinstance(line, ScoreLine) and line.turns <= len(held):
             self.ending = line
         elif isinstance(line, ErrorLine):
@@ -90,13 +107,12 @@ class History:
 
     def __init__(self) -> None:
         self._logs: dict[str, SampleLog] = {}
-        self._pool = Interner()
 
     def __len__(self) -> int:
         return len(self._logs)
 
     def add(self, request: str, line: Line) -> None:
-        self._logs.setdefault(request, SampleLog()).add(self._pool.share(line))
+        self._logs.setdefault(request, SampleLog()).add(line)
 
     def log(self, question: Question) -> SampleLog:
         return self._logs.get(question.request) or SampleLog()
@@ -104,39 +120,32 @@ class History:
     def score(self, question: Question) -> ScoreLine | None:
         """The question's score, unless its case or the rules have changed since."""
         ending = self.log(question).ending
-        return ending if isinstance(ending, ScoreLine) and ending.basis == question.basis else None
+        return ending if isinstance(ending, ScoreLine) and ending.scoring == question.scoring else None
 
     def result(self, question: Question) -> Result:
         """The question as it stands."""
         log, scored = self.log(question), self.score(question)
         waiting = "Not scored yet." if log.exchanges else "Not answered yet."
-        return compact(
-            Result,
+        return Result(
             model=question.model,
+            arm=question.arm,
             tools=question.tools,
             id=question.id,
             sample=question.sample,
             prompt=question.prompt,
             exchanges=log.exchanges[: scored.turns] if scored else log.exchanges,
+            attempts=log.attempts,
             score=scored.score if scored else None,
             error=None if scored else log.ending.error if isinstance(log.ending, ErrorLine) else waiting,
             first_draft_drift=scored.first_draft_drift if scored else [],
         )
 
 
-def check_format(data: Any, path: Path) -> None:
-    """Refuse what a later version wrote, and raise ValueError for what has no format number."""
-    found = data.get("format") if isinstance(data, dict) else None
-    if isinstance(found, int) and found > FORMAT:
-        raise RefusedError(f"{path} has format {found}, and this bn-evals reads up to {FORMAT}. Upgrade bn-evals.")
-    if found != FORMAT:
-        raise ValueError("it has no format number")
-
-
 def parse_line(text: bytes, path: Path) -> tuple[dict[str, Any], Line]:
     """One line of the journal at `path`, as plain data and as a value. A damaged one raises one of `DAMAGE`."""
     data = json.loads(text)
-    check_format(data, path)
+    if format_of(data, path) == 1:
+        data = line_from_1(data)
     return data, _LINES[data["kind"]].model_validate(data)
 
 
@@ -173,8 +182,7 @@ class Journal:
             self._write(b"\n")
 
     def append(self, question: Question, line: Line) -> None:
-        about = {"model": question.model, "tools": question.tools, "id": question.id, "sample": question.sample}
-        data = {"format": FORMAT, "kind": _KINDS[type(line)], **about, "request": question.request}
+        data = {"format": FORMAT, "kind": _KINDS[type(line)], **question.key._asdict(), "request": question.request}
         self._write(to_json(data | line.model_dump()).encode("ascii") + b"\n")
         self.history.add(question.request, line)
 
@@ -185,7 +193,7 @@ class Journal:
         else:
             turns, drift = len(result.exchanges), result.first_draft_drift
             self.append(
-                question, ScoreLine(basis=question.basis, turns=turns, score=result.score, first_draft_drift=drift)
+                question, ScoreLine(scoring=question.scoring, turns=turns, score=result.score, first_draft_drift=drift)
             )
 
     def _write(self, data: bytes) -> None:

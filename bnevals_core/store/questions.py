@@ -5,24 +5,29 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from bnevals_core.model.arm import PLAIN, TOOLS, Arm
+from bnevals_core.model.result import Key
 from bnevals_core.store.run import Manifest, ModelEntry
 from bnevals_core.support.files import digest
-
-ARM_NAMES = {False: "without_tools", True: "with_tools"}
 
 
 class Question(NamedTuple):
     """One sample of one case, for one model in one arm."""
 
     model: str
+    arm: str
     tools: bool
     id: str
     sample: int
     prompt: str
     request: str
     """A digest of all that could change the answer. An answer is reused only under the same one."""
-    basis: str
+    scoring: str
     """A digest of all else that could change the score. A score is reused only under the same one."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.model, self.arm, self.id, self.sample)
 
 
 def corpus_digest(cases: Mapping[str, Mapping[str, Any]]) -> str:
@@ -45,7 +50,7 @@ class Setup:
     """By case id, then by the arm's name. They are stored so that a run opens after the wording has changed."""
 
     @cached_property
-    def _bases(self) -> dict[str, str]:
+    def _scorings(self) -> dict[str, str]:
         manifest, sandbox = self.manifest, self.manifest.sandbox
         rules = [manifest.version, manifest.engine.digest, sandbox.name, sandbox.isolation, manifest.max_tool_rounds]
         return {case_id: digest([rules, self.cases[case_id]]) for case_id in manifest.asked_ids}
@@ -53,12 +58,17 @@ class Setup:
     def questions(self, model: ModelEntry) -> Iterator[Question]:
         """One model's questions in the order to ask them: the arms alternate, so that an outage hits both."""
         manifest = self.manifest
-        # The engine words the tools' answers, so it is part of every later request of that arm.
-        offers = {False: None, True: [manifest.tools, (manifest.tools_engine or manifest.engine).digest]}
-        asked = {tools: digest([model_key(model), model.digest, offers[tools]]) for tools in manifest.arms}
+        asked = {arm.name: digest([model_key(model), model.digest, self._offer(arm)]) for arm in manifest.arms}
         for sample in range(manifest.samples):
             for case_id in manifest.asked_ids:
-                for tools in manifest.arms:
-                    prompt = self.prompts[case_id][ARM_NAMES[tools]]
-                    request = digest([asked[tools], case_id, sample, prompt])
-                    yield Question(model.label, tools, case_id, sample, prompt, request, self._bases[case_id])
+                for arm in manifest.arms:
+                    prompt, scoring = self.prompts[case_id][arm.name], self._scorings[case_id]
+                    request = digest([asked[arm.name], case_id, sample, prompt])
+                    yield Question(model.label, arm.name, bool(arm.tools), case_id, sample, prompt, request, scoring)
+
+    def _offer(self, arm: Arm) -> object:
+        """The arm's part of a request. Format 1's two arms keep their digests, so their answers are reused."""
+        # The engine words the tools' answers, so it is part of every later request of that arm.
+        engine = self.manifest.tools_engine or self.manifest.engine
+        offer = [arm.tools, arm.server or engine.digest] if arm.tools else None
+        return offer if arm.name in (PLAIN, TOOLS) and not arm.preamble else [arm.name, arm.preamble, offer]

@@ -1,17 +1,16 @@
 """What a run stores, and all that a report may read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from bnevals_core.model.conversation import Exchange, Tool
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.identity import EngineInfo, SandboxInfo
-from bnevals_core.model.score import Score
+from bnevals_core.model.result import Result
 from bnevals_core.support.values import Value
 
-FORMAT = 1
-
-Outcome = Literal["pass", "fail", "error"]
+FORMAT = 2
 
 
 class ModelEntry(Value):
@@ -38,11 +37,10 @@ class Manifest(Value):
     """The engine that answered the tool calls, if `rescore` has since scored with another."""
     sandbox: SandboxInfo
     models: list[ModelEntry]
-    arms: list[bool]
-    """Whether each arm has tools."""
+    arms: list[Arm]
+    """The first is the baseline of every lift."""
     samples: int
     max_tool_rounds: int
-    tools: list[Tool]
     corpus_digest: str
     case_ids: list[str]
     """The cases that the filters chose, before sharding."""
@@ -56,29 +54,13 @@ class Manifest(Value):
         """The cases that this run asks."""
         return self.case_ids[self.shard[0] - 1 :: self.shard[1]] if self.shard else self.case_ids
 
-    def tool_names(self, tools: bool) -> list[str]:
-        """What is on offer in an arm."""
-        return [tool.name for tool in self.tools] if tools else []
-
-
-class Result(Value):
-    """One sample of one case, from one model in one arm."""
-
-    model: str
-    tools: bool
-    id: str
-    sample: int
-    prompt: str = ""
-    exchanges: tuple[Exchange, ...] = ()
-    score: Score | None = None
-    """None for an error."""
-    error: str | None = None
-    first_draft_drift: list[str] = []
-    """Drift in the first template that the model wrote, whether it gave that to a tool or as its answer."""
-
     @property
-    def outcome(self) -> Outcome:
-        return "error" if self.score is None else "pass" if self.score.passed else "fail"
+    def has_tools(self) -> bool:
+        return any(arm.tools for arm in self.arms)
+
+    def arm(self, name: str) -> Arm:
+        """The arm called `name`."""
+        return next(arm for arm in self.arms if arm.name == name)
 
 
 @dataclass(frozen=True)
@@ -88,7 +70,7 @@ class Run:
     manifest: Manifest
     cases: dict[str, dict[str, Any]]
     """The whole corpus by id, as plain data, so that reading a run needs no plugin."""
-    results: list[Result]
+    results: Sequence[Result]
     """Exactly one for each model, arm, asked case and sample, in that order. One not yet answered is an error."""
     folder: Path | None = None
     """Where it is stored."""

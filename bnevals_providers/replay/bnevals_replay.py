@@ -5,8 +5,9 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from bnevals_core import (
     Conversation,
@@ -32,9 +33,19 @@ class Recording(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     id: str
-    tools: bool
+    arm: str
     sample: int = Field(default=0, ge=0)
     turns: list[Turn] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, line: Any) -> Any:
+        """A recording of 0.1.0 says only whether there were tools."""
+        if isinstance(line, dict) and "arm" not in line and isinstance(line.get("tools"), bool):
+            return {name: line[name] for name in line.keys() - {"tools"}} | {
+                "arm": "tools" if line["tools"] else "plain"
+            }
+        return line
 
 
 class Replay(Provider):
@@ -54,18 +65,18 @@ class Replay(Provider):
             raise ModelUnavailableError(f"A recording is played as it is, so leave out {flags}.")
         note = self._path.with_suffix(".txt")
         return ModelInfo(
-            supports_tools=any(tools for _, tools, _ in self._recordings),
+            supports_tools=any(arm != "plain" for _, arm, _ in self._recordings),
             digest=hashlib.sha256(self._text.encode("utf-8")).hexdigest(),
             details={"note": _read_text(note).strip()} if note != self._path and note.is_file() else {},
         )
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
-        turns = self._recordings.get((conversation.case_id, bool(tools), conversation.sample), [])
+        turns = self._recordings.get((conversation.case_id, conversation.arm, conversation.sample), [])
         played = sum(isinstance(message, Turn) for message in conversation.messages)
         if played >= len(turns):
             raise FinalError(
                 f"{self._path.name} has no turn {played + 1} for the case {conversation.case_id!r}, "
-                f"sample {conversation.sample}, {'with' if tools else 'without'} tools."
+                f"sample {conversation.sample}, in the arm {conversation.arm!r}."
             )
         return turns[played]
 
@@ -79,13 +90,13 @@ class Replay(Provider):
         return _read_text(self._path)
 
     @cached_property
-    def _recordings(self) -> dict[tuple[str, bool, int], list[Turn]]:
-        found: dict[tuple[str, bool, int], list[Turn]] = {}
+    def _recordings(self) -> dict[tuple[str, str, int], list[Turn]]:
+        found: dict[tuple[str, str, int], list[Turn]] = {}
         # Not splitlines(), which also cuts at U+2028 inside a JSON string.
         for number, line in enumerate(self._text.split("\n"), 1):
             if line.strip():
                 recording = _read(line, f"{self._path}, line {number}")
-                key = (recording.id, recording.tools, recording.sample)
+                key = (recording.id, recording.arm, recording.sample)
                 if key in found:
                     raise ModelUnavailableError(f"{self._path}, line {number}: repeats an id, arm and sample.")
                 found[key] = recording.turns

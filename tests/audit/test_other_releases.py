@@ -15,7 +15,7 @@ from bnevals_core.reports import notices
 from support.published import Forger, command, named
 
 REPORTS = [f"results.{ending}" for ending in ("csv", "html", "json", "md", "xml")]
-FAILURE = ("openaiCompatible:m", False, "c01", 1)
+FAILURE = ("openaiCompatible:m", "plain", "c01", 1)
 
 
 def replace(path, old, new):
@@ -26,10 +26,7 @@ def replace(path, old, new):
 
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_what_a_release_published_still_holds(release):
-    """All that `verify` checks but for the scores, which need that release's engine.
-
-    If this fails because a report now reads otherwise, raise the version number.
-    """
+    """All that `verify` checks but for the scores, which need that release's engine."""
     folder, found = Path(__file__).parents[1] / "data/published" / release, Findings()
     contents = read_contents(folder, found)
     seal, is_valid = read_signature(folder, found.faults)

@@ -195,7 +195,7 @@ def test_a_huge_file_is_not_read(copy):
 
 
 @pytest.mark.parametrize(
-    "field", [{"samples": 10**15}, {"samples": -1}, {"shard": [0, 0]}, {"arms": []}, {"models": []}, {"format": 2}]
+    "field", [{"samples": 10**15}, {"samples": -1}, {"shard": [0, 0]}, {"arms": []}, {"models": []}, {"format": 3}]
 )
 def test_an_absurd_manifest_is_a_finding(copy, field):
     Forger(copy).edit("manifest.json", lambda manifest: manifest.update(field))

@@ -49,8 +49,8 @@ def test_a_changed_assertion_flips_replies_and_says_why(old, project):
     assert done.returncode == 0
     broken, _, fixed = done.stdout.partition("Broken: 1 answer in 1 case")[2].partition("Fixed: 1 answer in 1 case")
     assert "c01 (the case changed)" in broken
-    assert " with tools, sample 0: now failing at assertions: renders_contains" in broken
-    assert " without tools, sample 0: was failing at assertions: selector_text" in fixed
+    assert " (tools), sample 0: now failing at assertions: renders_contains" in broken
+    assert " (plain), sample 0: was failing at assertions: selector_text" in fixed
     assert outcomes(load_run("new")) == ["pass", "pass", "pass", "pass", "fail", "pass"]
     assert verify("new", allow_unsigned=True).verified
 

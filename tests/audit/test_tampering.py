@@ -10,9 +10,9 @@ from support.project import RIGHT
 from support.published import Forger, command, error_line, named, place
 
 M, N = "openaiCompatible:m", "openaiCompatible:n"
-FAILURE = (M, False, "c01", 1)
-PASS = (N, False, "c02", 0)
-WITH_TOOLS = (M, True, "c03", 0)
+FAILURE = (M, "plain", "c01", 1)
+PASS = (N, "plain", "c02", 0)
+WITH_TOOLS = (M, "tools", "c03", 0)
 
 
 def edit_reply(forger, result=FAILURE):
@@ -59,7 +59,7 @@ def repeat_score(forger, result=PASS):
 
 def answer_again(forger, result=FAILURE):
     """Add a passing reply with its true score, which the journal would take in the place of the first."""
-    own = {name: forger.of(result)[-1][name] for name in ("model", "tools", "id", "sample", "request", "basis")}
+    own = {name: forger.of(result)[-1][name] for name in ("model", "arm", "id", "sample", "request", "scoring")}
     forger.add(*(line | own for line in forger.of(PASS)))
     return named(result)
 
@@ -108,9 +108,9 @@ def drop_model(forger):
 
 
 def drop_arm(forger):
-    forger.edit("manifest.json", lambda manifest: manifest.update(arms=[True]))
-    forger.remove(lambda line: not line["tools"])
-    return "without tools"
+    forger.edit("manifest.json", lambda manifest: manifest.update(arms=manifest["arms"][1:]))
+    forger.remove(lambda line: line["arm"] == "plain")
+    return "the arm plain"
 
 
 def pass_off_engine(forger):
@@ -205,7 +205,7 @@ def test_a_model_dropped_without_trace_is_named_by_the_signature(copy):
     forger = Forger(copy)
     drop_model(forger)
     forger.remove(lambda line: line["model"] == N)
-    assert f"{named((N, False, 'c00', 0))}: the result was removed" in faults_of(command("verify", copy))
+    assert f"{named((N, 'plain', 'c00', 0))}: the result was removed" in faults_of(command("verify", copy))
 
 
 @pytest.mark.parametrize("signs_again", [False, True])

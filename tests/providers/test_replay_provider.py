@@ -8,7 +8,7 @@ from bnevals_core import FinalError, ModelUnavailableError
 from support.provider_session import Session, answers
 
 PLAIN = {"id": "a", "tools": False, "turns": [{"text": "<p>é\u2028</p>"}]}
-CALLING = {"id": "a", "tools": True, "turns": [{"tool_calls": [{"name": "t", "arguments": {}}]}, {"text": "second"}]}
+CALLING = {"id": "a", "arm": "tools", "turns": [{"tool_calls": [{"name": "t", "arguments": {}}]}, {"text": "second"}]}
 
 
 def replay(folder, *rows, encoding="utf-8", end="\n", **options):
@@ -22,12 +22,12 @@ def test_turns_are_found_by_case_arm_sample_and_position(tmp_path, encoding, end
     other = r'{"id": "a", "tools": false, "sample": 1, "turns": [{"text": "\ud83d", "stop": "length"}]}'
     with replay(tmp_path, PLAIN, CALLING, other, encoding=encoding, end=end) as session:
         assert session.preflight().supports_tools
-        assert session.ask(tools=(), case_id="a").text == "<p>é\u2028</p>"
-        assert session.ask(tools=(), case_id="a", sample=1).text == "\ud83d"
-        first = session.ask(case_id="a")
-        assert session.ask(first, answers(first), case_id="a").text == "second"
-        with pytest.raises(FinalError, match="no turn 1 for the case 'a', sample 2, with tools"):
-            session.ask(case_id="a", sample=2)
+        assert session.ask(arm="plain", case_id="a").text == "<p>é\u2028</p>"
+        assert session.ask(arm="plain", case_id="a", sample=1).text == "\ud83d"
+        first = session.ask(arm="tools", case_id="a")
+        assert session.ask(first, answers(first), arm="tools", case_id="a").text == "second"
+        with pytest.raises(FinalError, match="no turn 1 for the case 'a', sample 2, in the arm 'tools'"):
+            session.ask(arm="tools", case_id="a", sample=2)
 
 
 def test_the_digest_follows_the_file(tmp_path):

@@ -88,7 +88,7 @@ def test_models_are_matched_by_label():
     before = make_run({("a", False): "P", ("b", False): "F"})
     comparison = compare(before, make_run({("c", False): "F", ("a", False): "P"}))
     assert [(arm.model, arm.change) for arm in comparison.arms] == [("a", 0)]
-    assert comparison.unmatched == [("b", False), ("c", False)]
+    assert comparison.unmatched == [("b", "plain"), ("c", "plain")]
 
 
 @pytest.mark.parametrize(

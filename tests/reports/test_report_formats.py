@@ -16,6 +16,7 @@ from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
 from bnevals_core.reports.output import FORMATS
 from bnevals_core.reports.terminal import print_summary
 from bnevals_core.store.run import ModelEntry
+from bnevals_core.support.text import one_line
 from support.made_runs import BUNDLED, HOSTILE, OFFICIAL, answer, exchange, hostile_run, make_run
 
 ARMS = {("m", False): "PFVF", ("m", True): "PPPF"}
@@ -122,15 +123,15 @@ def test_json_keeps_text_exactly():
 
 def test_markdown_ranks_the_models():
     text = render_report(make_run({("weak", False): "PFFF", ("lost", False): "EEEE", ("able", False): "PPPV"}), "md")
-    assert "| able | without | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% | 0 |\n| weak | without | 1/4 |" in text
-    assert text.index("| weak") < text.index("| lost | without | 0/0 | n/a | n/a | n/a | 4 |")
+    assert "| able | plain | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% | 0 |\n| weak | plain | 1/4 |" in text
+    assert text.index("| weak") < text.index("| lost | plain | 0/0 | n/a | n/a | n/a | 4 |")
 
 
 def test_markdown_shows_hostile_text_as_it_is():
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(render_report(hostile_run(), "md"))
     spans = [span for token in tokens for span in token.children or []]
     assert {span.type for span in spans} == {"text", "strong_open", "strong_close"}
-    assert wording.one_line(HOSTILE) in [span.content for span in spans]
+    assert one_line(HOSTILE) in [span.content for span in spans]
     assert not re.search(r"https://|www\.", render_report(hostile_run(), "md"))
 
 
@@ -142,7 +143,7 @@ def test_any_label_stays_one_markdown_cell(label):
         .parse(render_report(make_run({(label, False): "P"}), "md"))
     )
     first_cell = next(tokens[index + 1] for index, token in enumerate(tokens) if token.type == "td_open")
-    assert [(span.type, span.content) for span in first_cell.children] == [("text", wording.one_line(label))]
+    assert [(span.type, span.content) for span in first_cell.children] == [("text", one_line(label))]
 
 
 def test_csv_has_a_row_for_each_answer():
@@ -189,7 +190,7 @@ def test_the_terminal_summary_fits_80_columns_and_cuts_no_figure(label, capsys, 
     print_summary(make_run({(label, False): "FF VE FF", (label, True): "PP PP PP"}, engine=BUNDLED, demonstration=True))
     text = capsys.readouterr().out
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert re.search(r"with +6/6 +100.0% +43.8 to 100.0% +100.0% +0.0%\n", text)
+    assert re.search(r"tools +6/6 +100.0% +43.8 to 100.0% +100.0% +0.0%\n", text)
     assert re.search(r"\+100.0 +-10.1 to \+100.0 +inconclusive +0.0%\n", text)
 
 

@@ -45,7 +45,8 @@ def test_a_rate_under_the_gate_exits_1(project):
     project.cases(2)
     with ChatServer(careful) as server:
         done = project.cli(server, "--min-pass-rate", 0.51)
-    assert (done.returncode, "without tools passed 1 of 2" in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert "(plain) passed 1 of 2" in done.stderr
 
 
 def test_odd_text_survives_a_narrow_encoding(project):

@@ -184,13 +184,6 @@ def test_the_folder_of_runs_names_its_newest(project):
         load_run(".bn-evals")
 
 
-def test_what_answers_have_in_common_is_held_once(project):
-    with ChatServer([RIGHT]) as server:
-        one, other = load_run(project.run(server).folder).results
-    assert one.score.assertions[0] is other.score.assertions[0]
-    assert one.exchanges[0].turn.text is other.exchanges[0].turn.raw["content"]
-
-
 def test_a_finished_run_that_lost_its_end_is_resumed(project):
     with ChatServer([RIGHT]) as server:
         folder = project.run(server).folder
@@ -241,12 +234,12 @@ def test_a_newer_format_is_refused_and_left_alone(project, name):
         project.run(server, run_dir="run")
         path = Path("run", name)
         path.write_bytes(
-            path.read_bytes().replace(b'"format":1', b'"format":2').replace(b'"format": 1', b'"format": 2')
+            path.read_bytes().replace(b'"format":2', b'"format":3').replace(b'"format": 2', b'"format": 3')
         )
         before = project.stored()
-        with pytest.raises(RefusedError, match=r"format 2.*Upgrade"):
+        with pytest.raises(RefusedError, match=r"format 3.*Upgrade"):
             load_run("run")
-        with pytest.raises(RefusedError, match=r"format 2.*Upgrade"):
+        with pytest.raises(RefusedError, match=r"format 3.*Upgrade"):
             project.run(server, run_dir="run", samples=2)
     assert project.stored() == before
 

@@ -1,13 +1,16 @@
 """Builds runs in memory, for the tests of everything that reads one."""
 
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Exchange, Tool, ToolCall, ToolResult, Turn, Usage
 from bnevals_core.model.identity import EngineInfo, SandboxInfo
+from bnevals_core.model.result import Result
 from bnevals_core.model.score import AssertionResult, Diagnostic, Score
-from bnevals_core.store.run import Manifest, ModelEntry, Result, Run
+from bnevals_core.store.run import Manifest, ModelEntry, Run
 
 OFFICIAL = EngineInfo(name="npm", version="2.1.0", digest="0123456789abcdef" * 4)
 BUNDLED = EngineInfo(name="bundled", version="0.1.0", digest="fedcba9876543210" * 4)
 TOOLS = [Tool(name=name, description="", parameters={}) for name in ("validate_template", "render_preview")]
+ARMS = {False: Arm(name="plain"), True: Arm(name="tools", tools=TOOLS)}
 
 HOSTILE = (
     "=cmd|' /C calc'!A0 </script><!--<script><img src=x onerror=alert(1)> \"q\" | `c` *e* _u_ [l](//x.test) \\| "
@@ -44,7 +47,14 @@ def make_run(arms, *, ids=None, tiers=None, models=None, **manifest):
     ids = ids or [f"case-{number:02}" for number in range(len(first))]
     labels = dict.fromkeys(model for model, _ in arms)
     results = [
-        Result(model=model, tools=tools, id=case, sample=sample, **(answer(one) if isinstance(one, str) else one))
+        Result(
+            model=model,
+            arm=ARMS[tools].name,
+            tools=tools,
+            id=case,
+            sample=sample,
+            **(answer(one) if isinstance(one, str) else one),
+        )
         for (model, tools), grid in grids.items()
         for case, samples in zip(ids, grid, strict=True)
         for sample, one in enumerate(samples)
@@ -55,10 +65,9 @@ def make_run(arms, *, ids=None, tiers=None, models=None, **manifest):
         "engine": OFFICIAL,
         "sandbox": SandboxInfo(name="bwrap", isolation="realm", version="0.8.0"),
         "models": models or [ModelEntry(label=label, provider="mock", name=label) for label in labels],
-        "arms": sorted({tools for _, tools in arms}),
+        "arms": [ARMS[tools] for tools in sorted({tools for _, tools in arms})],
         "samples": len(first[0]),
         "max_tool_rounds": 8,
-        "tools": TOOLS,
         "corpus_digest": "c0" * 32,
         "case_ids": ids,
     }

@@ -33,7 +33,7 @@ def snapshot(folder):
 
 
 class Forger:
-    """Edits the run in `folder`. A result is given as (model, tools, case, sample)."""
+    """Edits the run in `folder`. A result is given as (model, arm, case, sample)."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -71,12 +71,12 @@ class Forger:
         digest = corpus_digest(self.read("cases.json")["cases"])
         self.edit("manifest.json", lambda manifest: manifest.update(corpus_digest=digest))
         setup = read_setup(self.folder)
-        questions = {asked[:4]: asked for model in setup.manifest.models for asked in setup.questions(model)}
+        questions = {asked.key: asked for model in setup.manifest.models for asked in setup.questions(model)}
         lines = self.lines()
         for line in lines:
             line["request"] = questions[place(line)].request
-            if "basis" in line:
-                line["basis"] = questions[place(line)].basis
+            if "scoring" in line:
+                line["scoring"] = questions[place(line)].scoring
         self.write(lines)
 
     def sign_again(self, key_file, **fields):
@@ -87,8 +87,8 @@ class Forger:
         data |= {"key": load_key(key_file).public, "files": signature._signed_files(contents)}
         if contents.run:
             data |= {
-                "manifest": signature._fields(contents.manifest),
-                "cases": signature._cases(contents.setup),
+                "manifest": signature._fields(contents),
+                "cases": signature._cases(contents),
                 "results": [[*slot, *digests] for slot, digests in signature._results(contents).items()],
                 "totals": signature._totals(contents.run),
             }
@@ -98,14 +98,14 @@ class Forger:
 
 
 def place(line):
-    return line["model"], line["tools"], line["id"], line["sample"]
+    return line["model"], line["arm"], line["id"], line["sample"]
 
 
 def named(result):
-    model, tools, case_id, sample = result
-    return f"{model} {'with' if tools else 'without'} tools, case {case_id}, sample {sample}"
+    model, arm, case_id, sample = result
+    return f"{model} ({arm}), case {case_id}, sample {sample}"
 
 
 def error_line(like):
-    about = {name: like[name] for name in ("format", "model", "tools", "id", "sample", "request")}
+    about = {name: like[name] for name in ("format", "model", "arm", "id", "sample", "request")}
     return {**about, "kind": "error", "error": "429 slow down"}

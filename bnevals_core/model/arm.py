@@ -1,0 +1,30 @@
+"""An arm: one condition under which a model is asked."""
+
+from bnevals_core.model.conversation import Tool
+from bnevals_core.support.values import Value
+
+PLAIN = "plain"
+TOOLS = "tools"
+
+
+class ServerInfo(Value):
+    """The MCP server that answers an arm's calls."""
+
+    command: str
+    digest: str
+    """Of the files that it runs from."""
+
+
+class Arm(Value):
+    """All that a model gets beside a case's prompt. Arms differ in nothing else."""
+
+    name: str
+    preamble: str = ""
+    """What goes before every prompt: docs, the reference, or a server's instructions."""
+    tools: list[Tool] = []
+    server: ServerInfo | None = None
+    """None where the tools, if any, are the engine's."""
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool.name for tool in self.tools]

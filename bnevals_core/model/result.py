@@ -1,0 +1,77 @@
+"""One sample's result, and the key that names it."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import FiniteFloat
+
+from bnevals_core.model.conversation import Exchange, Usage
+from bnevals_core.model.score import Score
+from bnevals_core.support.text import excerpt
+from bnevals_core.support.values import Value
+
+
+class Key(NamedTuple):
+    """The place of one result in a run."""
+
+    model: str
+    arm: str
+    id: str
+    sample: int
+
+    def __str__(self) -> str:
+        return f"{arm_name(excerpt(self.model), excerpt(self.arm))}, case {excerpt(self.id)}, sample {self.sample}"
+
+
+def arm_name(model: str, arm: str) -> str:
+    """A model in an arm, for a sentence."""
+    return f"{model} ({arm})"
+
+
+class Attempt(Value):
+    """A request whose outcome is not among the sample's turns. A fault of the model's is a turn, and never this."""
+
+    kind: Literal["not_served", "doubtful"]
+    """`doubtful` if the model may have drawn an answer, so that asking again may select good ones."""
+    message: str
+    usage: Usage = Usage()
+    cost: FiniteFloat | None = None
+    seconds: float = 0
+    time: str | None = None
+    """When it ended, in ISO 8601."""
+
+
+Outcome = Literal["pass", "fail", "error"]
+
+
+class Result(Value):
+    """One sample of one case, from one model in one arm."""
+
+    model: str
+    arm: str
+    tools: bool
+    """Whether the arm has tools."""
+    id: str
+    sample: int
+    prompt: str = ""
+    """Without the arm's preamble."""
+    exchanges: tuple[Exchange, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    """Every other request that was made for this sample, by any command."""
+    score: Score | None = None
+    """None for an error."""
+    error: str | None = None
+    first_draft_drift: list[str] = []
+    """Drift in the first template that the model wrote, whether it gave that to a tool or as its answer."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return "error" if self.score is None else "pass" if self.score.passed else "fail"
+
+    @property
+    def key(self) -> Key:
+        return Key(self.model, self.arm, self.id, self.sample)
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether a draw may have been lost. The strict figures count such a sample as a failure."""
+        return any(attempt.kind == "doubtful" for attempt in self.attempts)
