@@ -11,7 +11,8 @@ const OUT_OF_MEMORY = 'it ran out of memory (512 MiB)';
 
 const thread = new Worker(join(__dirname, 'thread.cjs'), {
   // Dead realms are collected only when the heap is under pressure.
-  resourceLimits: { maxOldGenerationSizeMb: HEAP_MEGABYTES, maxYoungGenerationSizeMb: 32 },
+  // Node 24 would reserve more room for compiled code than bubblewrap's limit on data allows.
+  resourceLimits: { maxOldGenerationSizeMb: HEAP_MEGABYTES, maxYoungGenerationSizeMb: 32, codeRangeSizeMb: 64 },
 });
 
 let unanswered = 0;
