@@ -1,10 +1,13 @@
 """An arm: one condition under which a model is asked."""
 
 from bnevals_core.model.conversation import Tool
+from bnevals_core.model.identity import EngineInfo
 from bnevals_core.support.values import Value
 
 PLAIN = "plain"
 TOOLS = "tools"
+CHECKERS = "checkers"
+REFERENCE = "reference"
 
 
 class ServerInfo(Value):
@@ -24,6 +27,8 @@ class Arm(Value):
     tools: list[Tool] = []
     server: ServerInfo | None = None
     """None where the tools, if any, are the engine's."""
+    engine: EngineInfo | None = None
+    """The engine whose tools answered, where that is not the one that scores the run."""
 
     @property
     def tool_names(self) -> list[str]:
