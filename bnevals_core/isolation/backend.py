@@ -12,7 +12,13 @@ PROCESS_LIMIT = 128
 """Threads count too, and Node starts with about a dozen."""
 SCRATCH_LIMIT = 256 * 2**20
 STDERR_LIMIT = 64 * 2**10
+BROWSER_MEMORY_LIMIT = 1536 * 2**20
+BROWSER_PROCESS_LIMIT = 512
 NOBODY = 65534
+FILE_TIME = 1_700_000_000
+"""When every file of a writable copy was last changed, so that a program's output does not depend on it."""
+ETC = Path(__file__).with_name("etc")
+"""The few files by which a program looks up `localhost` and its own user."""
 HOSTNAME = "sandbox"
 FIXED_ENVIRONMENT = {"TZ": "UTC", "LANG": "C.UTF-8", "HOME": "/tmp"}
 SEARCH_PATH = "/opt/node/bin:/usr/local/bin:/usr/bin:/bin"
@@ -29,10 +35,27 @@ class Launch:
     workdir: str = "/"
     environment: Mapping[str, str] = field(default_factory=dict)
     """All that there is, beside a fixed path, time zone and locale."""
+    copies: Mapping[str, Path] = field(default_factory=dict)
+    """The same, but each is a writable copy in memory, which ends with the process. An `image` needs sh and tar."""
     scratch: bool = False
-    """Whether there is a small writable /tmp, which ends with the process."""
+    """Whether it gets what ordinary programs expect: a small /tmp and /dev/shm, `localhost`, and a user's name."""
+    browser: bool = False
+    """Whether it gets Chromium, at the path in BNEVALS_CHROMIUM, with fonts, a small /tmp and higher limits."""
     image: str | None = None
     """Docker only: the image to run in place of ours."""
+
+    @property
+    def scratch_sizes(self) -> dict[str, int]:
+        """The empty writable folders that it gets, and the bytes that each may take."""
+        return dict.fromkeys(["/tmp", "/dev/shm"] if self.scratch else ["/tmp"] if self.browser else [], SCRATCH_LIMIT)
+
+    @property
+    def memory_limit(self) -> int:
+        return BROWSER_MEMORY_LIMIT if self.browser else MEMORY_LIMIT
+
+    @property
+    def process_limit(self) -> int:
+        return BROWSER_PROCESS_LIMIT if self.browser else PROCESS_LIMIT
 
 
 class Confined(Protocol):
@@ -59,3 +82,6 @@ class Backend(Protocol):
 
     def start(self, launch: Launch) -> Confined:
         """Start a process. Safe to call from several threads. Raises `SandboxError`."""
+
+    def browser(self) -> str:
+        """The version of the Chromium that a launch would get. Raises `NoSandboxError`, saying what to install."""

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bnevals_core.isolation.cache import cached
-from bnevals_core.isolation.host_node import find_node
+from bnevals_core.isolation.host import find_node
 from bnevals_core.isolation.reaper import reaper
 from bnevals_core.isolation.sources import Code, hash_code, read_manifests, write_code
 from bnevals_core.support.errors import EngineError, NoSandboxError

@@ -4,6 +4,10 @@ import hashlib
 import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tarfile import TarInfo
 
 Files = Mapping[str, str]
 """Files of the host, by the path (with forward slashes) that each is to have elsewhere."""
@@ -32,3 +36,11 @@ def hash_file(path: str) -> str:
         while block := file.read(2**16):
             hashed.update(block)
     return hashed.hexdigest()
+
+
+def readable(member: "TarInfo") -> "TarInfo":
+    """An archive's member that any user can read, with nothing of its owner on the host."""
+    member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return member

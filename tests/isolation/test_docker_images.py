@@ -15,7 +15,7 @@ from bnevals_core.isolation.backend import MEMORY_LIMIT, PROCESS_LIMIT, Launch
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.isolation.docker import images
 from bnevals_core.isolation.docker.archives import packed, packed_code, unpack
-from bnevals_core.isolation.host_node import find_node
+from bnevals_core.isolation.host import find_node
 from bnevals_core.support.files import digest
 from support.cli import bn_evals
 from support.confined import containers_of, evaluate, running

@@ -12,7 +12,7 @@ import pytest
 from bnevals_core import NoSandboxError, RefusedError
 from bnevals_core.isolation.cache import cached
 from bnevals_core.isolation.choose import choose_backend
-from bnevals_core.isolation.host_node import find_node
+from bnevals_core.isolation.host import find_node
 from support.cli import PROGRAM, bn_evals
 from support.confined import descendants, status, wait_for
 

@@ -4,14 +4,17 @@ import os
 import secrets
 import shutil
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from bnevals_core.isolation.backend import MEMORY_LIMIT, PROCESS_LIMIT, SCRATCH_LIMIT, Launch
+from bnevals_core import NoSandboxError
+from bnevals_core.isolation.backend import FILE_TIME, MEMORY_LIMIT, PROCESS_LIMIT, SCRATCH_LIMIT, Launch
 from bnevals_core.isolation.choose import choose_backend
-from support.confined import PATIENCE, evaluate, read_all, running
+from support.confined import PATIENCE, closing_process, evaluate, read_all, running
+from support.needs import missing, require_program
 
 only_bwrap = pytest.mark.parametrize("sandbox", ["bwrap"], indirect=True)
 
@@ -35,6 +38,12 @@ def test_a_listener_on_the_host_is_out_of_reach(backend):
 
 def test_there_is_no_interface_but_loopback(backend):
     assert set(evaluate(backend, "Object.keys(os.networkInterfaces())")) <= {"lo"}
+
+
+def test_scratch_opens_no_way_to_the_host(backend):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert evaluate(backend, connect(f"{listener.getsockname()[1]}, 'localhost'"), scratch=True) == "refused"
+        assert_never_called(listener)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="abstract sockets are Linux's")
@@ -82,7 +91,8 @@ def test_the_environment_is_fixed(sandbox, monkeypatch, tmp_path):
     )
     assert environment.pop("PATH")
     assert environment == {"TZ": "UTC", "LANG": "C.UTF-8", "HOME": "/tmp", "GIVEN": "a b=$c"}
-    assert "GIVEN" in of_others and "canary" not in of_others
+    assert "GIVEN" in of_others
+    assert "canary" not in of_others
     assert formatted == [0, "1,234.5", "sandbox"]
 
 
@@ -100,7 +110,8 @@ def test_nothing_can_be_written(backend, tmp_path):
     tmp_path.chmod(0o777)
     expression = f"[{WRITABLE_FOLDERS}, attempt(() => fs.writeFileSync('/data/file', 'after'))]"
     writable, overwriting = evaluate(backend, expression, folders={"/data": tmp_path})
-    assert writable == [] and overwriting != "done"
+    assert writable == []
+    assert overwriting != "done"
     assert [file.read_text("utf-8") for file in tmp_path.iterdir()] == ["before"]
 
 
@@ -111,7 +122,7 @@ def test_scratch_is_the_only_writable_folder_and_does_not_last(backend, tmp_path
         assert evaluate(backend, expression, scratch=True, folders={"/tmp/data": tmp_path}) == [
             ["data"],
             "given",
-            ["/tmp"],
+            ["/dev/shm", "/tmp"],
         ]
 
 
@@ -128,8 +139,87 @@ def test_it_is_not_root_has_no_capabilities_and_sees_no_other_process(backend):
     status = {name: value.split() for name, _, value in (line.partition(":") for line in text.splitlines())}
     assert status["Uid"] == status["Gid"] == ["65534"] * 4
     assert {int(status[name][0], 16) for name in ("CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb")} == {0}
-    assert status["NoNewPrivs"] == ["1"] and status["Seccomp"] == ["2"]
+    assert status["NoNewPrivs"] == ["1"]
     assert len(pids) <= 2
+
+
+# Any process may ask for the id of its session's keyring, and so this fails only if a filter refuses it.
+KEYRING_PROBE = """
+#include <errno.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main(void) { printf("%s", syscall(SYS_keyctl, 0, -3, 1) < 0 && errno == EPERM ? "refused" : "allowed"); }
+"""
+
+
+def test_a_forbidden_system_call_is_refused(backend, tmp_path):
+    probe = tmp_path / "probe"
+    subprocess.run([require_program("cc"), "-x", "c", "-o", probe, "-"], input=KEYRING_PROBE.encode(), check=True)
+    if subprocess.check_output([probe]) == b"refused":
+        missing("this machine itself refuses the call, so the sandbox's filter cannot be seen")
+    with closing_process(backend.start(Launch(["/data/probe"], folders={"/data": tmp_path}))) as process:
+        assert read_all(process) == b"refused"
+
+
+def test_a_copy_can_be_written_and_nothing_of_it_lasts(backend, tmp_path):
+    (tmp_path / "seed").mkdir()
+    (tmp_path / "seed/rows").write_text("one", "utf-8")
+    expression = "(fs.appendFileSync('rows', ' two'), fs.mkdirSync('../new'), fs.readFileSync('rows', 'utf8'))"
+    for _ in range(2):
+        assert evaluate(backend, expression, copies={"/work": tmp_path}, workdir="/work/seed") == "one two"
+    assert [file.name for file in tmp_path.rglob("*")] == ["seed", "rows"]
+    assert (tmp_path / "seed/rows").read_text("utf-8") == "one"
+
+
+def test_a_copy_has_the_same_times_modes_and_owner_everywhere(backend, tmp_path):
+    (tmp_path / "file").write_text("given", "utf-8")
+    (tmp_path / "file").chmod(0o400)
+    facts = (
+        "['/work', '/work/file'].map((path) => fs.statSync(path)).map((s) => [s.mtimeMs / 1000, s.mode & 511, s.uid])"
+    )
+    assert evaluate(backend, facts, copies={"/work": tmp_path}) == [
+        [FILE_TIME, 0o755, 65534],
+        [FILE_TIME, 0o644, 65534],
+    ]
+
+
+def test_a_folder_inside_a_copy_stays_read_only(backend, tmp_path):
+    for name in ("project", "modules"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "modules/file").write_text("given", "utf-8")
+    expression = "[fs.readFileSync('/work/lib/file', 'utf8'), attempt(() => fs.writeFileSync('/work/lib/file', ''))]"
+    text, writing = evaluate(
+        backend, expression, copies={"/work": tmp_path / "project"}, folders={"/work/lib": tmp_path / "modules"}
+    )
+    assert text == "given"
+    assert writing != "done"
+
+
+def test_an_ordinary_program_finds_its_user_and_localhost(backend):
+    echo = """new Promise((done) => { const server = net.createServer(() => done('connected'))
+        .listen(0, 'localhost', () => net.connect(server.address().port, 'localhost')); })"""
+    assert evaluate(backend, echo, scratch=True) == "connected"
+    assert evaluate(backend, "os.userInfo().username", scratch=True) == "nobody"
+
+
+def test_an_ordinary_program_can_start_worker_threads(backend):
+    worker = (
+        "new Promise((done) => new worker_threads.Worker('setTimeout(() => {}, 500)', { eval: true }).on('exit', done))"
+    )
+    assert evaluate(backend, f"Promise.all([{', '.join([worker] * 4)}])", scratch=True) == [0] * 4
+
+
+def test_a_browser_launch_has_the_chromium_that_was_announced(backend):
+    version = "child_process.execFileSync(process.env.BNEVALS_CHROMIUM, ['--version'], { encoding: 'utf8' })"
+    assert backend.browser() in evaluate(backend, version, browser=True)
+
+
+def test_without_a_browser_the_refusal_says_what_to_install(sandbox, monkeypatch, tmp_path):
+    monkeypatch.setenv("BNEVALS_CHROMIUM", str(tmp_path / "absent"))
+    monkeypatch.setenv("BNEVALS_BASE_IMAGE", "host")
+    with pytest.raises(NoSandboxError, match="Install the package chromium-headless-shell"):
+        choose_backend(sandbox).browser()
 
 
 @pytest.mark.parametrize(("share", "survives"), [(0.25, True), (1.25, False)])
@@ -162,7 +252,7 @@ def test_processes_are_limited_even_when_root_runs_bubblewrap(backend):
 
 @only_bwrap
 def test_a_node_under_the_home_folder_brings_none_of_it_along(sandbox, tmp_path, monkeypatch):
-    from bnevals_core.isolation.host_node import find_node
+    from bnevals_core.isolation.host import find_node
 
     home = tmp_path / "home"
     node, shim = home / ".nvm/bin/node", home / "shims/node"

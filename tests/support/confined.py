@@ -12,12 +12,15 @@ PATIENCE = 60
 
 
 @contextmanager
-def running(backend, script, **launch):
-    process = backend.start(Launch(["node", "-e", script], **launch))
+def closing_process(process):
     try:
         yield process
     finally:
         process.kill()
+
+
+def running(backend, script, **launch):
+    return closing_process(backend.start(Launch(["node", "-e", script], **launch)))
 
 
 def read_all(process):

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from bnevals_core.isolation.backend import MEMORY_LIMIT, PROCESS_LIMIT, STDERR_LIMIT
+from bnevals_core.isolation.backend import STDERR_LIMIT, Launch
 from bnevals_core.support.errors import SandboxError
 
 _START_SECONDS = 60
@@ -22,7 +22,8 @@ _LOOK_SECONDS = 0.1
 class Supervised:
     """A `Confined`. The command must print a line break once its sandbox stands, and wait for one in reply."""
 
-    def __init__(self, command: Sequence[str], descriptors: Sequence[int]) -> None:
+    def __init__(self, command: Sequence[str], descriptors: Sequence[int], launch: Launch) -> None:
+        self._launch = launch
         self._stderr = b""
         self._killing = threading.Lock()
         started: Future[subprocess.Popen[bytes]] = Future()
@@ -108,7 +109,7 @@ class Supervised:
                     return
                 self._stderr = (self._stderr + said)[-STDERR_LIMIT:]
             if time.monotonic() >= next_look:
-                if excess := _excess(process.pid):
+                if excess := _excess(process.pid, self._launch):
                     self._stderr = (self._stderr + f"\nKilled: {excess}.\n".encode())[-STDERR_LIMIT:]
                     self._end(process)
                 next_look = time.monotonic() + _LOOK_SECONDS
@@ -120,7 +121,7 @@ def _ready(pipe: IO[bytes], event: int, timeout: float) -> bool:
     return bool(poll.poll(min(max(timeout, 0) * 1000, 2**31 - 1)))
 
 
-def _excess(pid: int) -> str | None:
+def _excess(pid: int, launch: Launch) -> str | None:
     """The limit that a process and its descendants have passed, if any. The kernel's own do not bind root."""
     memory = threads = 0
     family = [str(pid)]
@@ -131,8 +132,8 @@ def _excess(pid: int) -> str | None:
             for thread in Path(f"/proc/{member}/task").iterdir():
                 threads += 1
                 family += (thread / "children").read_text("ascii").split()
-        if memory > MEMORY_LIMIT:
-            return f"more than {MEMORY_LIMIT // 2**20} MiB of memory"
-        if threads > PROCESS_LIMIT + 1:  # One of them is bubblewrap itself, outside.
-            return f"more than {PROCESS_LIMIT} processes and threads"
+        if memory > launch.memory_limit:
+            return f"more than {launch.memory_limit // 2**20} MiB of memory"
+        if threads > launch.process_limit + 1:  # One of them is bubblewrap itself, outside.
+            return f"more than {launch.process_limit} processes and threads"
     return None

@@ -10,18 +10,12 @@ from pathlib import Path
 from typing import IO
 
 from bnevals_core.isolation.sources import Code
-from bnevals_core.isolation.trees import Files
+from bnevals_core.isolation.trees import Files, readable
 
 
 @contextmanager
 def packed(files: Files) -> Iterator[IO[bytes]]:
     """An archive that any user can read. Links stay links, so none can bring in a file from outside its folder."""
-
-    def readable(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
-        member.uid = member.gid = 0
-        member.uname = member.gname = ""
-        return member
 
     with tempfile.TemporaryFile() as file:
         with tarfile.open(fileobj=file, mode="w") as archive:

@@ -25,6 +25,7 @@ class Attached:
         # For Unix and TCP the SDK returns a read-only file over the socket; for TLS, SSH and Windows, the thing itself.
         self._socket: socket.socket = getattr(self._stream, "_sock", self._stream)
         self._frames, self._stdout, self._stderr = bytearray(), bytearray(), bytearray()
+        self._buffer = memoryview(bytearray(2**17))
         self._ended = self._killed = False
         self._writing, self._reading, self._killing = threading.Lock(), threading.Lock(), threading.Lock()
 
@@ -76,7 +77,11 @@ class Attached:
     def _receive(self, timeout: float) -> None:
         try:
             self._socket.settimeout(max(timeout, _LEAST_WAIT))
-            data = self._socket.recv(2**17)
+            # On a Windows pipe only recv_into keeps the time-out. An SSH channel has only recv.
+            if hasattr(self._socket, "recv_into"):
+                data = bytes(self._buffer[: self._socket.recv_into(self._buffer)])
+            else:
+                data = self._socket.recv(len(self._buffer))
         except TimeoutError:
             return
         except Exception:  # However the connection broke, the container is lost to us.

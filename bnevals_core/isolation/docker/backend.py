@@ -10,16 +10,16 @@ from docker.types import LogConfig, Ulimit
 from bnevals_core.isolation.backend import (
     FIXED_ENVIRONMENT,
     HOSTNAME,
-    MEMORY_LIMIT,
     NOBODY,
-    PROCESS_LIMIT,
     SCRATCH_LIMIT,
     SEARCH_PATH,
     Confined,
     Launch,
 )
+from bnevals_core.isolation.copies import ARCHIVES, Copies, packed_copies
 from bnevals_core.isolation.docker import images
 from bnevals_core.isolation.docker.attached import Attached
+from bnevals_core.isolation.docker.browser import BrowserImage, browser_image
 from bnevals_core.isolation.docker.client import FAILURES, connect, create, reason, remove
 from bnevals_core.model.sandboxes import SandboxName
 from bnevals_core.support.errors import NoSandboxError, SandboxError
@@ -33,6 +33,7 @@ class Docker:
     def __init__(self) -> None:
         self.api, self.version = connect()
         self._baking = threading.Lock()
+        self._browser_image: BrowserImage | None = None
         try:
             self.base = images.base_image(self.api)
         except FAILURES as error:
@@ -41,8 +42,8 @@ class Docker:
     def start(self, launch: Launch) -> Confined:
         """Start a process. Safe to call from several threads. Raises `SandboxError`."""
         try:
-            with ExitStack() as undo:
-                name = self._create(launch)
+            with ExitStack() as undo, packed_copies(launch) as copies:
+                name = self._create(launch, copies)
                 undo.callback(remove, self.api, name)
                 attached = Attached(self.api, name)
                 undo.callback(attached.kill)
@@ -52,20 +53,31 @@ class Docker:
             raise SandboxError(f"Docker could not start a container: {reason(error)}") from error
         return attached
 
-    def _create(self, launch: Launch) -> str:
-        base = images.pulled(self.api, launch.image) if launch.image else self.base
-        settings = self._settings(launch, base)
-        if not launch.folders:
+    def browser(self) -> str:
+        """The version of Chromium in the browser's image, which is made if need be. Raises `NoSandboxError`."""
+        return self._browser().version
+
+    def _browser(self) -> BrowserImage:
+        with self._baking:
+            self._browser_image = self._browser_image or browser_image(self.api, self.base)
+            return self._browser_image
+
+    def _create(self, launch: Launch, copies: Copies) -> str:
+        base = self._browser().image if launch.browser else self.base
+        base = images.pulled(self.api, launch.image) if launch.image else base
+        settings = self._settings(launch, copies, base)
+        folders = {**launch.folders, **({ARCHIVES: copies.archives} if copies.archives else {})}
+        if not folders:
             return create(self.api, base["Id"], **settings)
-        image = images.baked_name(base, launch.folders)
+        image = images.baked_name(base, folders)
         with suppress(NotFound):
             return create(self.api, image, **settings)
         with self._baking:
             if not images.find(self.api, image):
-                images.bake(self.api, base, launch.folders, image)
+                images.bake(self.api, base, folders, image)
             return create(self.api, image, **settings)
 
-    def _settings(self, launch: Launch, base: images.Image) -> dict[str, Any]:
+    def _settings(self, launch: Launch, copies: Copies, base: images.Image) -> dict[str, Any]:
         config = base.get("Config") or {}
         inherited = dict(setting.partition("=")[::2] for setting in config.get("Env") or [])
         # None unsets. An image of the user's choice keeps its own variables, which its programs may need.
@@ -73,30 +85,35 @@ class Docker:
         path = {"PATH": inherited.get("PATH", SEARCH_PATH)}
         # The engine would give each volume that an image declares a writable folder on its disk.
         tmpfs = dict.fromkeys(config.get("Volumes") or [], "ro")
-        if launch.scratch:
-            tmpfs["/tmp"] = f"rw,exec,nosuid,nodev,uid={NOBODY},size={SCRATCH_LIMIT}"
+        writable = launch.scratch_sizes | copies.sizes
+        tmpfs |= {at: f"rw,exec,nosuid,nodev,uid={NOBODY},gid={NOBODY},size={size}" for at, size in writable.items()}
+        # The files of a copy are in memory, and must not leave the program less than it has under bubblewrap.
+        memory = launch.memory_limit + sum(size - SCRATCH_LIMIT for size in copies.sizes.values())
+        if launch.browser:
+            path["BNEVALS_CHROMIUM"] = self._browser().program
         return {
-            "entrypoint": list(launch.command),
-            "working_dir": launch.workdir,
+            "entrypoint": copies.command,
+            "working_dir": "/" if copies.archives else launch.workdir,
             "environment": {**unset, **path, **FIXED_ENVIRONMENT, **launch.environment},
             "user": f"{NOBODY}:{NOBODY}",
             "hostname": HOSTNAME,
             "stdin_open": True,
-            # Scratch would hide what the image has under /tmp. A volume gets a copy, which only root can change.
-            "volumes": [at for at in launch.folders if launch.scratch and at.startswith("/tmp/")],
+            # A writable folder hides what the image has there. A volume gets a copy, which only root can change.
+            "volumes": [at for at in launch.folders if at.startswith(tuple(f"{folder}/" for folder in writable))],
             "healthcheck": {"test": ["NONE"]},
-            # Beside network_mode, this spares the engine setting up a network that has nothing in it.
-            "network_disabled": True,
+            # Beside network_mode, this spares the engine setting up a network that has nothing in it, and /etc/hosts.
+            "network_disabled": not launch.scratch,
             "host_config": self.api.create_host_config(
                 network_mode="none",
-                ipc_mode="none",  # No /dev/shm to write to.
+                extra_hosts={HOSTNAME: "127.0.0.1"},
+                ipc_mode="none",  # No /dev/shm but our own.
                 read_only=True,
                 tmpfs=tmpfs,
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges"],
-                mem_limit=MEMORY_LIMIT,
-                memswap_limit=MEMORY_LIMIT,
-                pids_limit=PROCESS_LIMIT,
+                mem_limit=memory,
+                memswap_limit=memory,
+                pids_limit=launch.process_limit,
                 ulimits=[Ulimit(name=name, soft=0, hard=0) for name in ("core", "msgqueue")],
                 log_config=LogConfig(type="none"),
                 auto_remove=True,

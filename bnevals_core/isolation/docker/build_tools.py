@@ -1,6 +1,5 @@
 """Runs npm and esbuild in containers, for a host that has no Node."""
 
-import io
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -69,20 +68,7 @@ class ContainerToolchain(Toolchain):
             return name
         # An image's history shows its arguments, so an address with a password is left out.
         arguments = {key: value for key, value in _registry().items() if "@" not in value}
-        events = self._api.build(
-            fileobj=io.BytesIO(packed_code(context, "")),
-            custom_context=True,
-            tag=name,
-            buildargs={"BASE": self._base, **arguments},
-            network_mode="host",
-            forcerm=True,
-            decode=True,
-        )
-        said = ""
-        for event in events:
-            said += event.get("stream", "")
-            if "error" in event:
-                raise complaint(f"{event['error']}\n{said[-1500:]}".encode())
+        images.built(self._api, name, context, {"BASE": self._base, **arguments})
         images.prune(self._api, "tools", _KEPT_IMAGES)
         return name
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,8 +17,13 @@ from bnevals_core.isolation.reaper import reaper
 from bnevals_core.support.errors import NoSandboxError
 from bnevals_core.support.text import excerpt
 
-FAILURES = (DockerException, OSError)
+FAILURES: tuple[type[Exception], ...] = (DockerException, OSError)
 """What a call to the engine can raise."""
+if sys.platform == "win32":
+    import pywintypes
+
+    FAILURES += (pywintypes.error,)
+_NO_ENGINE: tuple[type[Exception], ...] = (*FAILURES, KeyError, ValueError)
 PID_LABEL = "bn-evals.pid"
 
 _ANSWER_SECONDS = 10
@@ -34,7 +40,7 @@ def connect() -> tuple[APIClient, str]:
         if about["Os"] != "linux":
             raise NoSandboxError(f"the engine runs {about['Os']} containers. Switch it to Linux containers.")
         return _client(about["ApiVersion"], _WORK_SECONDS), about["Version"]
-    except (*FAILURES, KeyError, ValueError) as error:
+    except _NO_ENGINE as error:
         raise NoSandboxError(
             f"no engine answers ({reason(error)}). Install or start Docker (https://docs.docker.com/get-docker/), "
             "and check DOCKER_HOST and that you may use its socket."
@@ -51,7 +57,11 @@ def reason(error: BaseException) -> str:
     """The cause, without the layers that the SDK wraps it in."""
     if isinstance(error, APIError) and error.explanation:
         return excerpt(str(error.explanation))
-    return reason(error.__context__) if error.__context__ else excerpt(str(error))
+    # Only the system's own error is worth more than the words around it, which may be advice.
+    causes = [error]
+    while causes[-1].__context__:
+        causes.append(causes[-1].__context__)
+    return excerpt(str(next((cause for cause in reversed(causes) if isinstance(cause, OSError)), error)))
 
 
 def create(api: APIClient, image: str, **settings: Any) -> str:
@@ -61,12 +71,25 @@ def create(api: APIClient, image: str, **settings: Any) -> str:
     reaper.tell("coming", "container", name)
     try:
         # The user's proxy settings can hold passwords, and the SDK would copy them into the environment.
-        api.create_container(image, name=name, labels=labels, **{"use_config_proxy": False, **settings})
+        made = api.create_container(image, name=name, labels=labels, **{"use_config_proxy": False, **settings})
     except APIError:
         reaper.tell("gone", "container", name)
         raise
     reaper.tell("here", "container", name)
+    if made.get("Warnings"):
+        _require_limits(api, name, settings.get("host_config", {}), made["Warnings"])
     return name
+
+
+def _require_limits(api: APIClient, name: str, asked: dict[str, Any], warnings: list[str]) -> None:
+    """An engine without the right cgroups drops a limit, warns, and goes on."""
+    granted = api.inspect_container(name)["HostConfig"]
+    if any(asked.get(limit) and granted.get(limit) != asked[limit] for limit in ("Memory", "PidsLimit")):
+        remove(api, name)
+        raise NoSandboxError(
+            f"This Docker engine cannot limit memory or processes ({excerpt(' '.join(warnings))}). "
+            "Enable its memory and pids cgroups, or use --sandbox bwrap."
+        )
 
 
 def remove(api: APIClient, name: str) -> None:

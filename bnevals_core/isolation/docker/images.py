@@ -1,5 +1,6 @@
 """The images: a base that has Node, and on top of it one for each set of folders, named by their content."""
 
+import io
 import logging
 import os
 import re
@@ -12,13 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from docker import APIClient
+from docker.auth import AuthConfig
+from docker.credentials import StoreError
 from docker.errors import DockerException, NotFound
 
-from bnevals_core.isolation.docker.archives import packed
+from bnevals_core.isolation.backend import ETC
+from bnevals_core.isolation.docker.archives import packed, packed_code
 from bnevals_core.isolation.docker.client import FAILURES, container, reason
-from bnevals_core.isolation.host_node import HostNode, find_node
-from bnevals_core.isolation.sources import SOURCES
-from bnevals_core.isolation.trees import hash_file, is_special, walk
+from bnevals_core.isolation.host import Program, find_node, with_libraries
+from bnevals_core.isolation.sources import SOURCES, Code
+from bnevals_core.isolation.toolchain import complaint
+from bnevals_core.isolation.trees import Files, hash_file, is_special, walk
 from bnevals_core.support.errors import NoSandboxError
 from bnevals_core.support.files import digest
 
@@ -26,6 +31,9 @@ log = logging.getLogger(__name__)
 
 _FILES = "files"
 _KEPT_IMAGES = 12
+_HOST_IMAGES = "bn-evals-node"
+# What unpacks a writable copy.
+_HOST_TOOLS = ("sh", "tar")
 Image = dict[str, Any]
 """What the engine says of an image."""
 
@@ -73,7 +81,14 @@ def pulled(api: APIClient, name: str) -> Image:
     if image := find(api, name):
         return image
     log.info("Pulling the image %s (first use only)...", name)
-    for event in api.pull(name, stream=True, decode=True):
+    try:
+        events = api.pull(name, stream=True, decode=True)
+    except DockerException as error:
+        if not isinstance(error.__context__, StoreError):
+            raise
+        # The user's credential helper is broken, and a public image needs none.
+        events = api.pull(name, stream=True, decode=True, auth_config={})
+    for event in events:
         if "error" in event:
             raise DockerException(event["error"])
     return _inspect(api, name)
@@ -84,24 +99,60 @@ def _inspect(api: APIClient, name: str) -> Image:
     return image
 
 
-def _linux_node() -> HostNode:
+def _linux_node() -> Program:
     if sys.platform != "linux":
         raise NoSandboxError("only on Linux can the image be made from the host's Node.")
     return find_node()
 
 
-def _host_tag(node: HostNode) -> str:
-    return f"bn-evals-node:{node.version}-{digest(sorted(node.files))[:12]}"
+def _host_tag(node: Program) -> str:
+    return f"{_HOST_IMAGES}:{node.version}-{digest([sorted(node.files), _HOST_TOOLS])[:12]}"
 
 
-def _from_host(api: APIClient, node: HostNode) -> Image:
+def _from_host(api: APIClient, node: Program) -> Image:
     tag = _host_tag(node)
     if image := find(api, tag):
         return image
     log.info("Making an image from this machine's Node (first use only)...")
-    with packed(node.files) as archive:
-        api.import_image_from_data(archive, *tag.split(":"))
-    return _inspect(api, tag)
+    users = {f"/etc/{name}": str(ETC / name) for name in ("passwd", "group")}
+    return imported(api, tag, with_libraries(*_HOST_TOOLS) | node.files | users)
+
+
+def is_from_host(image: Image) -> bool:
+    """Whether it was made from this machine's Node."""
+    return any(tag.startswith(f"{_HOST_IMAGES}:") for tag in image.get("RepoTags") or ())
+
+
+def imported(api: APIClient, name: str, files: Files, changes: list[str] | None = None) -> Image:
+    """A new image that holds only `files`."""
+    with packed(files) as archive:
+        repository, tag = name.split(":")
+        api.import_image_from_data(archive, repository, tag, changes)
+    return _inspect(api, name)
+
+
+def built(api: APIClient, name: str, context: Code, arguments: dict[str, str]) -> Image:
+    """A new image from the Dockerfile in `context`. The build has the network of the engine's machine."""
+    # Our builds start from an image that the engine has. The SDK would still run every credential helper of the user's,
+    # and fail with the first that is broken.
+    builder = object.__new__(APIClient)
+    vars(builder).update(vars(api))
+    builder._auth_configs = AuthConfig({"auths": {"none.invalid": {}}})  # type: ignore[attr-defined]
+    events = builder.build(
+        fileobj=io.BytesIO(packed_code(context, "")),
+        custom_context=True,
+        tag=name,
+        buildargs=arguments,
+        network_mode="host",
+        forcerm=True,
+        decode=True,
+    )
+    said = ""
+    for event in events:
+        said += event.get("stream", "")
+        if "error" in event:
+            raise complaint(f"{event['error']}\n{said[-1500:]}".encode())
+    return _inspect(api, name)
 
 
 def baked_name(base: Image, folders: Mapping[str, Path]) -> str:
