@@ -150,8 +150,9 @@ class HttpProvider(Provider):
         except faults as fault:
             # An SDK hides the reason, such as a bad certificate, behind words of its own.
             cause = fault.__cause__ or fault.__context__ or fault
+            unsent = "Connect" in type(fault).__name__ + type(cause).__name__
             reason = quote(str(cause) or str(fault) or type(fault).__name__, self._secrets).rstrip(".")
-            raise TemporaryError(f"Cannot reach {self.shown_endpoint}: {reason}.") from None
+            raise TemporaryError(f"Cannot reach {self.shown_endpoint}: {reason}.", doubtful=not unsent) from None
 
     def reply(self, status: int, headers: Mapping[str, str], content: bytes) -> Reply:
         """A `Reply` from the parts of a response, for one that an SDK fetched."""

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
+from pydantic import SecretStr
+
 from bnevals_core.model.conversation import Turn
 from bnevals_core.support.files import to_json
 
@@ -16,6 +18,7 @@ _USERINFO = re.compile(r"(?<=://)(\S+)@")
 _QUERY_SECRET = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig|signature|auth|code)=([^&#\s]+)", re.I)
 _AS_A_KEY = r"""(?i:Bearer |Basic |api[-_ ]?key(?: is |["']?[:=] ?["']?))"""
 _START = 12
+SECRET_FIELD = re.compile(r"(^|[_-]|api)(key|token|secret|password|headers|authorization)$", re.I)
 
 
 def url_secrets(text: str) -> Iterator[str]:
@@ -26,6 +29,22 @@ def url_secrets(text: str) -> Iterator[str]:
         yield from (userinfo, basic, password or user, unquote(password or user))
     for value in _QUERY_SECRET.findall(text):
         yield from (value, unquote(value))
+
+
+def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
+    """The credentials in options, model names and URLs, at any depth: those in a URL or under a name like `api_key`."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from secrets_in(item, secret=secret or bool(SECRET_FIELD.search(str(name))))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from secrets_in(item, secret=secret)
+    elif isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, str):
+        yield from url_secrets(value)
+        if secret:
+            yield value
 
 
 def plain_query(url: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
+from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, RateLimitError, TemporaryError
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.values import Value
 
@@ -120,7 +120,11 @@ class Reply:
             advice = f"It redirects to {target}. Redirects could carry a key elsewhere, so give the final URL."
         kind = kind or self._kind(status)
         message = f"{self.origin} answered {self.status}: {self.message.rstrip('.') or 'no message'}. {advice}".strip()
-        return TemporaryError(message, self.retry_after) if kind is TemporaryError else kind(message)
+        if kind is TemporaryError and status in (429, 529):
+            return RateLimitError(message, self.retry_after)
+        if kind is TemporaryError:
+            return TemporaryError(message, self.retry_after, doubtful=self.status not in (402, 503))
+        return kind(message)
 
     @property
     def retry_after(self) -> float | None:

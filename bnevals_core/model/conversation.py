@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import FiniteFloat
 
+from bnevals_core.support.usage import Usage as Usage
 from bnevals_core.support.values import Value
 
 
@@ -33,27 +34,14 @@ class ToolResult(Value):
     is_error: bool = False
 
 
-class Usage(Value):
-    """Tokens. Input includes the cached ones, and output includes reasoning."""
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
-
-    def __add__(self, other: Self) -> "Usage":
-        return Usage(
-            input_tokens=self.input_tokens + other.input_tokens,
-            output_tokens=self.output_tokens + other.output_tokens,
-            cached_tokens=self.cached_tokens + other.cached_tokens,
-        )
-
-
 Stop = Literal[
     "end",  # the turn is whole, whether or not it calls tools
     "length",  # cut off at the token limit
     "context",  # the conversation does not fit the model's window
     "refusal",  # declined, or blocked by the provider's policy
     "malformed_call",  # a tool call that cannot be read
+    "repetition",  # the server stopped a model that was repeating itself
+    "reasoning_only",  # it ended with reasoning and no answer, as when a server's reasoning parser is set wrongly
     "paused",  # unfinished: the provider wants the turn sent back to go on
     "unknown",  # a reason that we do not know, which is never taken for success
 ]
@@ -68,6 +56,8 @@ class Turn(Value):
     stop: Stop = "end"
     stop_detail: str = ""
     """The provider's own word for why it stopped."""
+    to_raise: str = ""
+    """For `length` and `context`: the setting that gives more room, from `Provider.setting`, if it is not the usual."""
     usage: Usage = Usage()
     model: str | None = None
     """The model that answered, as the response names it."""
@@ -112,6 +102,8 @@ class Conversation(Value):
     """Everything said so far. It starts with the prompt."""
 
     messages: tuple[Message, ...]
+    preamble: str = ""
+    """The start of the first message's text that all conversations of the arm share, and that a provider may cache."""
     sample: int = 0
     """Which repeat of the question this is, from 0. A provider that sends a seed adds this to it."""
     case_id: str = ""

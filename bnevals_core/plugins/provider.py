@@ -1,7 +1,7 @@
 """The contract of a provider plugin."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
@@ -19,7 +19,7 @@ class ProviderOptions(Value):
     temperature: float | None = Field(default=None, ge=0)
     seed: int | None = None
     timeout: float = Field(default=600, gt=0)
-    """Seconds for one request."""
+    """The longest silence, in seconds. For a provider that does not stream, that is the whole request."""
 
     def seed_for(self, conversation: Conversation) -> int | None:
         """The seed to send. Each sample has its own, or they would all be the same answer."""
@@ -46,6 +46,12 @@ class Provider(ABC):
     default_concurrency: ClassVar[int] = 8
     shares_hardware: ClassVar[bool] = False
     """Whether models at one endpoint must run in turn."""
+    run_options: ClassVar[Mapping[str, str]] = {}
+    """The fields of a `Plan` that it takes beyond those of `ProviderOptions`, each with the option that it sets."""
+    private_options: ClassVar[frozenset[str]] = frozenset()
+    """Options that tell of this machine, such as a folder. A published report leaves them out."""
+    is_recording: ClassVar[bool] = False
+    """Whether it plays stored turns. Reports then say that no model was asked."""
 
     def __init__(self, model: str, options: Any, key: str | None = None) -> None:
         """`options` is an instance of `Options`. Nothing is contacted yet."""
@@ -62,6 +68,20 @@ class Provider(ABC):
     def needs_key(self) -> bool:
         """Whether a run is refused without the key."""
         return self.key_name is not None
+
+    @property
+    def is_free(self) -> bool:
+        """Whether requests are known to cost nothing. It is read after the preflight."""
+        return self.shares_hardware or self.is_recording
+
+    @classmethod
+    def setting(cls, option: str, value: object = None) -> str:
+        """How a user sets one of `Options`, for a message: `--max-tokens 4096`, or `--option acme.effort=low`."""
+        fields = {name: name for name in ProviderOptions.model_fields}
+        fields |= {own: field for field, own in cls.run_options.items()}
+        if option in fields:
+            return f"--{fields[option].replace('_', '-')}" + ("" if value is None else f" {value}")
+        return f"--option {cls.name}.{option}" + ("" if value is None else f"={value}")
 
     async def preflight(self) -> ModelInfo:
         """Check, at no cost, that the model can be asked. Raise a `ProviderError` that says what to do if not."""

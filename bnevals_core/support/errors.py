@@ -9,9 +9,18 @@ BnEvalsError
 ├── SandboxError             the sandbox failed through no fault of the template (exit 3)
 └── ProviderError            a model gave no answer (exit 3)
     ├── TemporaryError       worth asking again
+    │   ├── RateLimitError       the service wants fewer requests
+    │   └── TimedOutError        silence, or a reply that does not end
     └── FinalError           not worth asking again
         └── ModelUnavailableError    nor is any other request to that model
 """
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bnevals_core.support.usage import Usage
 
 
 class BnEvalsError(Exception):
@@ -54,15 +63,45 @@ class SandboxError(BnEvalsError):
 
 
 class ProviderError(BnEvalsError):
-    """A model gave no answer. This never counts for or against the model."""
+    """A model gave no answer. What the model itself did wrong is never this, but a `Turn` with a `stop`.
+
+    It is `doubtful` unless the request is known not to have been served: the model may have drawn an answer, so asking
+    again may select good ones. `usage` is the tokens known to have been spent, if any are.
+    """
+
+    doubtful = True
+    usage: Usage | None = None
+
+    def __init__(self, *message: object, doubtful: bool | None = None, usage: Usage | None = None) -> None:
+        super().__init__(*message)
+        self.usage = usage
+        if doubtful is not None:
+            self.doubtful = doubtful
 
 
 class TemporaryError(ProviderError):
     """An outage, a time-out or a rate limit. `retry_after` is the wait, in seconds, that the service asked for."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self,
+        message: str,
+        retry_after: float | None = None,
+        *,
+        doubtful: bool | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message, doubtful=doubtful, usage=usage)
         self.retry_after = retry_after
+
+
+class RateLimitError(TemporaryError):
+    """The service turned the request away because it has too many."""
+
+    doubtful = False
+
+
+class TimedOutError(TemporaryError):
+    """The service fell silent, or its reply did not end."""
 
 
 class FinalError(ProviderError):
@@ -71,3 +110,5 @@ class FinalError(ProviderError):
 
 class ModelUnavailableError(FinalError):
     """Every request to this model would fail: a bad key, a spent quota, an unknown or retired model."""
+
+    doubtful = False

@@ -94,6 +94,7 @@ class Ollama(HttpProvider):
     # Ollama answers one request at a time by default, and a wait in its queue would count against --timeout.
     default_concurrency = 1
     shares_hardware = True
+    run_options = {"ollama_url": "base_url", "num_ctx": "num_ctx"}
 
     _window: int | None = None
     _version: str | None = None

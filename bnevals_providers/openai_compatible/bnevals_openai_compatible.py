@@ -128,6 +128,8 @@ class OpenAICompatible(HttpProvider):
     key_name = "OPENWEIGHT_API_KEY"
     Options = CompatibleOptions
     options: CompatibleOptions
+    run_options = {"base_url": "base_url"}
+    private_options = frozenset({"keyless"})
 
     _limit_field = "max_tokens"
 

@@ -52,6 +52,8 @@ class Replay(Provider):
     name = "replay"
     Options = ReplayOptions
     options: ReplayOptions
+    private_options = frozenset({"folder"})
+    is_recording = True
 
     async def preflight(self) -> ModelInfo:
         usual = ReplayOptions()
@@ -76,7 +78,8 @@ class Replay(Provider):
         if played >= len(turns):
             raise FinalError(
                 f"{self._path.name} has no turn {played + 1} for the case {conversation.case_id!r}, "
-                f"sample {conversation.sample}, in the arm {conversation.arm!r}."
+                f"sample {conversation.sample}, in the arm {conversation.arm!r}.",
+                doubtful=False,
             )
         return turns[played]
 
