@@ -35,6 +35,14 @@ _OPENING = 4
 _PADDING = " \t\r\n\f\v\ufeff\u200b"
 
 
+class Extraction(NamedTuple):
+    """What was taken from a reply."""
+
+    template: str | None
+    candidates: int
+    """The number of different templates that it was chosen among. Above 1, the choice may be wrong."""
+
+
 class _Form(Enum):
     FENCED = auto()
     LOOSE = auto()
@@ -56,6 +64,11 @@ def without_reasoning(reply: str) -> str:
 
 def extract(reply: str) -> str | None:
     """The model's final template, always a substring of the reply, or None if the reply has no markup."""
+    return extraction(reply).template
+
+
+def extraction(reply: str) -> Extraction:
+    """The model's final template, and how many the reply held."""
     parts = [part for answer in answer_parts(reply) for part in _WRAPPING.split(answer)[::2]]
     text = "\n".join(parts)
     found: list[_Found] = []
@@ -72,7 +85,7 @@ def extract(reply: str) -> str | None:
     for _, start, end in _contenders(text, found):
         candidates.append(Candidate(text[start:end].strip(_PADDING), lead=text[said_from:start]))
         said_from = end
-    return final_template(candidates) if candidates else None
+    return Extraction(final_template(candidates) if candidates else None, len({c.text for c in candidates}))
 
 
 def _markup_in(text: str, block: Block) -> Iterator[_Found]:

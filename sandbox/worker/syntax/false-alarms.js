@@ -4,7 +4,7 @@
 // false alarm. That needs only codes and positions, so it holds for any engine.
 import { linesOf } from './edits.js';
 import { lastStartingBy } from './regions.js';
-import { repair } from './repairs.js';
+import { repair } from './validator-workarounds.js';
 
 /** @typedef {{code: string, severity: string, span: {line: number, col: number}}} Diagnostic */
 

@@ -3,7 +3,7 @@ import { regionAt, regionsOf } from '../regions.js';
 import { DOLLAR_BRACES, SINGLE_BRACES } from './origins.js';
 
 /** @import {Region} from '../regions.js' */
-/** @import {Finding} from './origins.js' */
+/** @import {Use} from './origins.js' */
 
 // A brace, a name, and then the end or something that only an expression goes on with.
 const OPENING = /(?<![{\\])\{\s*[!(]*([A-Za-z_$][\w$]*)/;
@@ -14,7 +14,7 @@ const LOGIC = /^[\w$.()[\]]* (?:&& |\|\| |[=!]== |\? (?:\(|[^?]* : ))/;
 // These hold regular expressions and scripts.
 const CODE_ATTRIBUTE = /^(?:pattern$|on)/i;
 
-/** @param {string} template @param {Set<string>} names @returns {Generator<Finding>} */
+/** @param {string} template @param {Set<string>} names @returns {Generator<Use>} */
 export function* foreignBraces(template, names) {
   /** @type {Set<string> | undefined} */
   let interpolated;
@@ -44,7 +44,8 @@ export function* foreignBraces(template, names) {
     } else {
       prints = region.kind === 'text' && (fillsRegion || !isBareName) && head === `{${name}` && PATH_REST.test(tail);
     }
-    if (prints) yield { origin: isDollar ? DOLLAR_BRACES : SINGLE_BRACES, start };
+    if (!prints) continue;
+    yield isDollar ? { origin: DOLLAR_BRACES, idiom: '${…}', start } : { origin: SINGLE_BRACES, idiom: '{…}', start };
   }
 }
 

@@ -9,7 +9,10 @@
  * @typedef {{among: Framework[], alone: Framework}} Shared
  */
 /** @typedef {Framework | Shared} Origin */
-/** @typedef {{origin: Origin, start: number}} Finding */
+/**
+ * One use of foreign syntax. `idiom` names it without the author's own words, so that equal mistakes count together.
+ * @typedef {{origin: Origin, idiom: string, start: number}} Use
+ */
 
 /** @type {Shared} */
 export const JSX = { among: ['solid'], alone: 'react' };
@@ -32,10 +35,13 @@ export const BARE_ELSE = { among: ['other'], alone: 'handlebars' };
 /** @type {Shared} Likewise. */
 export const TRIMMED_SPACE = { among: ['other'], alone: 'jinja' };
 
+/** @typedef {[pattern: RegExp, origin: Origin, idiom?: string]} Row */
+
 /**
- * The origin in the first row whose pattern matches.
- * @param {[RegExp, Origin][]} table @param {string} text
+ * What the first row whose pattern matches says of a text. A row that names no idiom takes the text for its name.
+ * @param {Row[]} table @param {string} text
  */
 export function lookUp(table, text) {
-  return table.find(([pattern]) => pattern.test(text))?.[1];
+  const row = table.find(([pattern]) => pattern.test(text));
+  return row && { origin: row[1], idiom: row[2] ?? text };
 }

@@ -2,7 +2,7 @@
 import { codeOf, placeAt, regionsOf } from '../regions.js';
 import { lookUp } from './origins.js';
 
-/** @import {Finding, Framework} from './origins.js' */
+/** @import {Framework, Row, Use} from './origins.js' */
 
 /** @type {[Framework, string[]][]} BaseNative has its own `signal`, `computed`, `effect` and `batch`. */
 const FUNCTIONS = [
@@ -27,7 +27,7 @@ const CALL = new RegExp(
 const DEFINITION = new RegExp(String.raw`\b(?:function|const|let|var)\s+(${ANY_NAME})(?![\w$])`, 'g');
 const IMPORT = /\bimport\b([\w$*{},\s]{1,300}?\bfrom\s*| )["']([^"'\n]{1,200})["']/g;
 
-/** @type {[RegExp, Framework][]} */
+/** @type {Row[]} */
 const PACKAGES = [
   [/(?:^|\/)vue(?:$|[/@])/, 'vue'],
   [/(?:^|\/)react(?:$|[/@-])/, 'react'],
@@ -44,15 +44,16 @@ const METHOD_BODY = /^[\w$, ]*\)\s*\{/;
 const STATEMENT_BEFORE = /(?:\b(?:const|let|var)\s[^=;<>]+=|\{)\s*$|\b(?:React|Vue)\.$/;
 const CALLBACK_AFTER = /^\s*(?:async\s*)?(?:\(\)\s*=>|function\b)/;
 
-/** @param {string} template @returns {Generator<Finding>} */
+/** @param {string} template @returns {Generator<Use>} */
 export function* foreignImports(template) {
   for (const { 2: source, index } of template.matchAll(IMPORT)) {
-    const origin = lookUp(PACKAGES, source);
-    if (origin && ['script', 'text'].includes(placeAt(template, index))) yield { origin, start: index };
+    const origin = lookUp(PACKAGES, source)?.origin;
+    if (origin && ['script', 'text'].includes(placeAt(template, index)))
+      yield { origin, idiom: `import from ${origin}`, start: index };
   }
 }
 
-/** @param {string} template @param {Set<string>} names @returns {Generator<Finding>} */
+/** @param {string} template @param {Set<string>} names @returns {Generator<Use>} */
 export function* foreignCalls(template, names) {
   /** @type {Set<string> | undefined} */
   let own;
@@ -65,7 +66,7 @@ export function* foreignCalls(template, names) {
       (place === 'text' && isStatement(before, template[index + name.length], after)) ||
       (place === 'script' && !METHOD_BODY.test(after)) ||
       ((place === 'directive' || place === 'interpolation') && !names.has(name));
-    if (isCall) yield { origin: /** @type {Framework} */ (FRAMEWORK_OF.get(name)), start: index };
+    if (isCall) yield { origin: /** @type {Framework} */ (FRAMEWORK_OF.get(name)), idiom: `${name}()`, start: index };
   }
 }
 

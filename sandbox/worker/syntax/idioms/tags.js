@@ -11,9 +11,9 @@ import {
 } from './origins.js';
 
 /** @import {Attribute, Tag} from '../scan.js' */
-/** @import {Finding, Origin} from './origins.js' */
+/** @import {Row, Use} from './origins.js' */
 
-/** @type {[RegExp, Origin][]} */
+/** @type {Row[]} */
 const ELEMENTS = [
   [/^ng-(?:container|template|content)$/, 'angular'],
   [/^svelte:/, 'svelte'],
@@ -22,12 +22,12 @@ const ELEMENTS = [
   [/^(?:c|th|jsp|asp|xsl):/, 'other'],
 ];
 
-/** @type {[RegExp, Origin][]} */
+/** @type {Row[]} */
 const NAMES = [
   // SVG fonts have the excepted names.
   [/^v-(?!align$|alphabetic$|hanging$|ideographic$|mathematical$)[a-z]/, 'vue'],
   [/^[:@]\[|^@update:|^:[\w-]+\.(?:sync|prop|attr|camel)$/, 'vue'],
-  [/^#[A-Za-z[]/, HASH_ATTRIBUTE],
+  [/^#[A-Za-z[]/, HASH_ATTRIBUTE, '#name'],
   [/^x-(?:if|for|show|text|html|bind|on|data|model|modelable|init|ref|effect|cloak)(?:$|[:.])/, 'alpine'],
   [/^x-(?:transition|teleport|ignore|id|collapse|trap|intersect|mask)(?:$|[:.])/, 'alpine'],
   [/^@[\w:-]+\.(?:outside|away|window|document|debounce|throttle)(?:$|\.)/, 'alpine'],
@@ -37,17 +37,18 @@ const NAMES = [
   [/^(?:on|bind|class|style|use|transition|in|out|animate|let):./, COLON_DIRECTIVE],
   [/^[.?][A-Za-z]/, 'lit'],
   [/^(?:className|htmlFor|dangerouslySetInnerHTML|defaultValue|defaultChecked)$/, JSX],
-  [/^\{(?:\.\.\.[\w$]|[A-Za-z_$][\w$]*\}$)/, SINGLE_BRACES],
+  [/^\{(?:\.\.\.[\w$]|[A-Za-z_$][\w$]*\}$)/, SINGLE_BRACES, '{…} as an attribute'],
   [/^(?:th|wire|lwc|if|for):[a-z]|^asp-[a-z]|^[a-z-]+\.(?:bind|trigger|delegate)$|^repeat\.for$/, 'other'],
 ];
 
-/** @type {[RegExp, Origin][]} These read an element's name and one attribute's, with a space between. */
+/** @type {Row[]} These read an element's name and one attribute's, with a space between. */
 const PAIRS = [
-  [/^(?:(?:Show|Match) when|(?:For|Index) each|Switch fallback)$| classList$/, 'solid'],
+  [/^(?:(?:Show|Match) when|(?:For|Index) each|Switch fallback)$/, 'solid'],
+  [/ classList$/, 'solid', 'classList'],
   [/^script setup$/, 'vue'],
 ];
 
-/** @type {[RegExp, Origin][]} */
+/** @type {Row[]} */
 const SCRIPT_TYPES = [
   [/handlebars|mustache/i, 'handlebars'],
   [/ng-template/i, 'angular'],
@@ -59,16 +60,16 @@ const STRAY_QUOTES = /^["']|["']$/g;
 const UNQUOTED_OBJECT = /^\{(?:\}|["']?[\w$-]+["']?:)/;
 const DOUBLE_BRACED_OBJECT = /^\{\{\s*(?:\.\.\.|["']?[\w$-]+["']?\s*:)/;
 
-/** @param {string} template @returns {Generator<Finding>} */
+/** @param {string} template @returns {Generator<Use>} */
 export function* foreignTags(template) {
   for (const tag of startTags(template)) {
     const element = lookUp(ELEMENTS, tag.spelling);
-    if (element) yield { origin: element, start: tag.start };
+    if (element) yield { ...element, idiom: `<${element.idiom}>`, start: tag.start };
     // HTML splits `a={b ? (c) : [d]}` at the spaces, and the pieces are not Angular's attributes.
     let openBraces = 0;
     for (const attribute of tag.attributes) {
-      const origin = openBraces ? undefined : (byName(tag, attribute) ?? byValue(template, tag, attribute));
-      if (origin) yield { origin, start: attribute.start };
+      const use = openBraces ? undefined : (byName(tag, attribute) ?? byValue(template, tag, attribute));
+      if (use) yield { ...use, start: attribute.start };
       const bare = attribute.quoted ? attribute.name : template.slice(attribute.start, attribute.end);
       for (const brace of bare.match(/[{}]/g) ?? []) openBraces = Math.max(0, openBraces + (brace === '{' ? 1 : -1));
     }
@@ -85,14 +86,18 @@ function byName(tag, { name, value }) {
   );
 }
 
-/** @param {string} template @param {Tag} tag @param {Attribute} attribute @returns {Origin | undefined} */
+/**
+ * @param {string} template @param {Tag} tag @param {Attribute} attribute
+ * @returns {Omit<Use, 'start'> | undefined}
+ */
 function byValue(template, tag, { name, value, valueStart, quoted }) {
   if (!value) return undefined;
   if (tag.name === 'script' && name === 'type') return lookUp(SCRIPT_TYPES, value);
-  if (/^\$\{(?!\{)/.test(value) && (name[0] === '@' || name[0] === ':')) return name[0] === '@' ? 'lit' : DOLLAR_BRACES;
+  if (/^\$\{(?!\{)/.test(value) && (name[0] === '@' || name[0] === ':'))
+    return { origin: name[0] === '@' ? 'lit' : DOLLAR_BRACES, idiom: `${name}=\${…}` };
   if (quoted || value[0] !== '{' || value[1] === '%' || UNQUOTED_OBJECT.test(value)) return undefined;
+  if (value[1] !== '{') return { origin: /^on[A-Z]|^key$/.test(name) ? JSX : SINGLE_BRACES, idiom: `${name}={…}` };
   // `href={{url}}` is BaseNative, and `style={{ color: c }}` is not.
-  if (value[1] === '{')
-    return DOUBLE_BRACED_OBJECT.test(template.slice(valueStart, valueStart + 200)) ? JSX : undefined;
-  return /^on[A-Z]|^key$/.test(name) ? JSX : SINGLE_BRACES;
+  const isObject = DOUBLE_BRACED_OBJECT.test(template.slice(valueStart, valueStart + 200));
+  return isObject ? { origin: JSX, idiom: `${name}={{…}}` } : undefined;
 }

@@ -3,11 +3,11 @@ import { placeAt } from '../regions.js';
 import { JSX } from './origins.js';
 
 /** @import {Place} from '../regions.js' */
-/** @import {Finding, Origin} from './origins.js' */
+/** @import {Origin, Use} from './origins.js' */
 /**
  * `pattern` consumes only the head of an idiom, so that a match in a comment cannot swallow a real one after it.
- * `needs` must occur somewhere in the template.
- * @typedef {{origin: Origin, places: Place[], pattern: RegExp, needs?: string}} Idiom
+ * `needs` must occur somewhere in the template. Without an `idiom`, the head is its name.
+ * @typedef {{origin: Origin, places: Place[], pattern: RegExp, needs?: string, idiom?: string}} Idiom
  */
 
 /** @type {Place[]} */
@@ -23,6 +23,9 @@ const ANGULAR_HEAD = String.raw`@(?:if|else\s+if|for|switch|case|empty|defer|pla
 // `{{` after a bracketed aside is an interpolation in a sentence.
 const BLOCK_OPENS = String.raw`\s*\{(?!\{[^{])`;
 
+// What follows the keyword of a block is the author's own.
+const KEYWORD = /^@(?:else if|[A-Za-z]+)/;
+
 /** @type {Idiom[]} */
 const IDIOMS = [
   {
@@ -36,21 +39,27 @@ const IDIOMS = [
   { origin: 'svelte', places: TEXT, pattern: /(?<!\{)\{(?::(?:else|then|catch)|@(?:html|const|render|debug))\b/g },
   { origin: 'svelte', places: VALUES_TOO, pattern: /(?<!\{)\{\/(?:if|each|await|key|snippet)\}/g },
   // In text and in values these are interpolations, and are judged as such.
-  { origin: 'handlebars', places: ['tag'], pattern: /\{\{[#/][a-z]/g },
-  { origin: 'jinja', places: MARKUP, pattern: /\{%[-+]?\s*[a-z_](?=(?:(?!\{%)[^])*?%\})/g },
-  { origin: 'jinja', places: ['value'], pattern: /\{%[-+]?\s*(?:end[a-z]+|url|static|trans|cycle)\b/g },
-  { origin: 'jinja', places: TEXT, pattern: /(?<!\{)\{#[\s-]/g, needs: '#}' },
-  { origin: 'ejs', places: MARKUP, pattern: /<%/g, needs: '%>' },
-  { origin: 'ejs', places: ['value'], pattern: /<%(?:[=-]|\s*\})/g, needs: '%>' },
+  { origin: 'handlebars', places: ['tag'], pattern: /\{\{[#/][a-z]/g, idiom: '{{#…}}' },
+  { origin: 'jinja', places: MARKUP, pattern: /\{%[-+]?\s*[a-z_](?=(?:(?!\{%)[^])*?%\})/g, idiom: '{% %}' },
+  { origin: 'jinja', places: ['value'], pattern: /\{%[-+]?\s*(?:end[a-z]+|url|static|trans|cycle)\b/g, idiom: '{% %}' },
+  { origin: 'jinja', places: TEXT, pattern: /(?<!\{)\{#[\s-]/g, needs: '#}', idiom: '{# #}' },
+  { origin: 'ejs', places: MARKUP, pattern: /<%/g, needs: '%>', idiom: '<% %>' },
+  { origin: 'ejs', places: ['value'], pattern: /<%(?:[=-]|\s*\})/g, needs: '%>', idiom: '<% %>' },
   { origin: JSX, places: TEXT, pattern: /\{\/\*|<\/>/g },
-  { origin: JSX, places: TEXT, pattern: /(?:&&|[\w)] \?)\s*(?:\(\s*)?<(?=[A-Za-z>])(?<=\{[^{}]{1,200}<)/g, needs: '}' },
-  { origin: JSX, places: TEXT, pattern: /\)(?=\)?\})(?<=(?:<\/[\w.-]{0,40}|\/)>\s{0,80}\))/g },
+  {
+    origin: JSX,
+    places: TEXT,
+    pattern: /(?:&&|[\w)] \?)\s*(?:\(\s*)?<(?=[A-Za-z>])(?<=\{[^{}]{1,200}<)/g,
+    needs: '}',
+    idiom: '{… && <tag>} or {… ? <tag>}',
+  },
+  { origin: JSX, places: TEXT, pattern: /\)(?=\)?\})(?<=(?:<\/[\w.-]{0,40}|\/)>\s{0,80}\))/g, idiom: '{(<tag>)}' },
   {
     origin: JSX,
     places: TEXT,
     pattern: /\.map\((?=[^<\0]{1,80}=>[\s(]{0,80}(?:\{|<[A-Za-z>]))(?<=[^$]\{[^{}]{1,200})/g,
   },
-  { origin: JSX, places: CODE, pattern: /(?:return(?<=[\n{;]\s{0,40}return)|=>)\s*\(\s*<(?=[A-Za-z>])/g },
+  { origin: JSX, places: CODE, pattern: /(?:return(?<=[\n{;]\s{0,40}return)|=>)\s*\(\s*<(?=[A-Za-z>])/g, idiom: 'return (<tag>)' },
   {
     origin: 'vue',
     places: CODE,
@@ -67,13 +76,14 @@ const IDIOMS = [
   { origin: 'other', places: VALUES_TOO, pattern: /<\?(?:php\b|=)|\{!! ?\$|\{\/foreach\}|<#(?:if|list) /g },
 ];
 
-/** @param {string} template @returns {Generator<Finding>} */
+/** @param {string} template @returns {Generator<Use>} */
 export function* foreignText(template) {
-  for (const { origin, places, pattern, needs } of IDIOMS) {
+  for (const { origin, places, pattern, needs, idiom } of IDIOMS) {
     if (needs && !template.includes(needs)) continue;
     pattern.lastIndex = 0;
     for (let found; (found = pattern.exec(template));) {
-      if (places.includes(placeAt(template, found.index))) yield { origin, start: found.index };
+      if (!places.includes(placeAt(template, found.index))) continue;
+      yield { origin, idiom: idiom ?? KEYWORD.exec(found[0])?.[0] ?? found[0], start: found.index };
     }
   }
 }
