@@ -11,19 +11,26 @@ SLOW_SECONDS = 0.25
 MODELS = ["mock", "slow-a", "slow-b", "slow-c"]
 
 
-async def _answer(body: bytes) -> object:
+async def _answer(body: bytes) -> tuple[str, str]:
+    """The content type and the body."""
     if not body:
-        return {"object": "list", "data": [{"id": name, "object": "model"} for name in MODELS]}
-    model = json.loads(body)["model"]
+        return "application/json", json.dumps({"data": [{"id": name, "object": "model"} for name in MODELS]})
+    request = json.loads(body)
+    model = request["model"]
     if model.startswith("slow"):
         await asyncio.sleep(SLOW_SECONDS)
     task = re.search(rb"Task (\d+):", body)
     message = {"role": "assistant", "content": f"```html\n{item(int(task[1]) if task else 0).template}\n```"}
-    return {
-        "model": model,
-        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-        "usage": {"prompt_tokens": len(body) // 4, "completion_tokens": 50, "total_tokens": len(body) // 4 + 50},
-    }
+    usage = {"prompt_tokens": len(body) // 4, "completion_tokens": 50, "total_tokens": len(body) // 4 + 50}
+    if not request.get("stream"):
+        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+        return "application/json", json.dumps({"model": model, "choices": [choice], "usage": usage})
+    chunks = [
+        {"model": model, "choices": [{"index": 0, "delta": message}]},
+        {"model": model, "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]},
+        {"model": model, "choices": [], "usage": usage},
+    ]
+    return "text/event-stream", "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"])
 
 
 async def _serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -31,9 +38,9 @@ async def _serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     with suppress(asyncio.IncompleteReadError, ConnectionError):
         while True:
             length = re.search(rb"(?i)content-length: *(\d+)", await reader.readuntil(b"\r\n\r\n"))
-            body = json.dumps(await _answer(await reader.readexactly(int(length[1])) if length else b"")).encode()
+            kind, body = await _answer(await reader.readexactly(int(length[1])) if length else b"")
             writer.write(
-                b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
+                f"HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
             )
     writer.close()
 

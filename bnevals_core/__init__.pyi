@@ -6,7 +6,6 @@ from .generation.http import BaseUrl as BaseUrl
 from .generation.http import HttpProvider as HttpProvider
 from .generation.wire import Envelope as Envelope
 from .generation.wire import Reply as Reply
-from .model import requests as requests
 from .model.conversation import Conversation as Conversation
 from .model.conversation import Stop as Stop
 from .model.conversation import Tool as Tool
@@ -24,6 +23,7 @@ from .model.javascript import collapse_space as collapse_space
 from .model.javascript import same_json as same_json
 from .model.result import Result as Result
 from .model.score import Score as Score
+from .plugins import requests as requests
 from .plugins.assertion import ActionAssertion as ActionAssertion
 from .plugins.assertion import Assertion as Assertion
 from .plugins.assertion import TextSearch as TextSearch

@@ -112,8 +112,6 @@ def _tune_process() -> None:
     # Nearly all that a run allocates is kept, so frequent collections would only walk it again and again.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # httpx imports its own command line, with rich and pygments, unless that import fails.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
 def main() -> None:

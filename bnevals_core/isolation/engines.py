@@ -1,5 +1,6 @@
 """Turns the choice of engine into its code: the four modules and what they depend on, laid out as a node_modules."""
 
+import codecs
 import json
 import os
 import re
@@ -58,7 +59,7 @@ def _in_folder(root: Path, name: str) -> Path | None:
 
 def _from_npm(version: str, toolchain: "Callable[[], Toolchain]") -> Code:
     if not _VERSION_OR_TAG.fullmatch(version):
-        raise EngineError(f"npm:{version} names no version. Write, for example, --engine npm:2.1.0.")
+        raise EngineError(f"npm:{version} names no version. Write, for example, --engine npm:3.2.0.")
 
     def install(folder: Path) -> None:
         toolchain().install(dict.fromkeys(PACKAGES, version), folder)
@@ -114,3 +115,18 @@ def _manifest(folder: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}
     except (ValueError, TypeError) as error:
         raise EngineError(f"{path} is not a package's JSON: {error}") from error
+
+
+def stand_ins(code: Code) -> list[str]:
+    """The modules of an engine that are ours, whatever way they came: by their code, or by their version."""
+    ours = read_code(SOURCES / "engine", f"node_modules/{SCOPE}")
+
+    def scripts(files: Code, name: str) -> dict[str, bytes]:
+        own = (place for place in files if place.startswith(f"node_modules/{name}/") and place.endswith(".js"))
+        return {place: files[place].removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") for place in own}
+
+    def is_ours(name: str) -> bool:
+        version = json.loads(code[f"node_modules/{name}/package.json"]).get("version")
+        return str(version).endswith("-bundled") or scripts(ours, name).items() <= scripts(code, name).items()
+
+    return [name for name in PACKAGES if is_ours(name)]

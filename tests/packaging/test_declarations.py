@@ -14,7 +14,7 @@ from support.distributions import PLUGINS, ROOT
 CORE = Path("bnevals_core")
 # Each of these is imported only by the program whose plugin it is.
 HOSTED = {ROOT / CORE / "pytest_plugin.py", ROOT / CORE / "hatch_build.py"}
-DISTRIBUTIONS = {"bnevals_core": "bn-evals", "pydantic_core": "pydantic"}
+DISTRIBUTIONS = {"bnevals_core": "bn-evals", "pydantic_core": "pydantic", "pywintypes": "docker"}
 
 
 def project(folder="."):
@@ -42,7 +42,7 @@ def test_a_part_declares_exactly_what_it_imports(folder):
 def test_the_root_depends_on_exactly_what_its_parts_do():
     needed = {line for folder in [CORE, *PLUGINS] for line in project(folder)["dependencies"]}
     major, minor, _ = __version__.split(".")
-    assert needed == {*project()["dependencies"], f"bn-evals>={major}.{minor},<{major}.{int(minor) + 1}"}
+    assert needed == {*project()["dependencies"], f"bn-evals>={major}.{minor}.dev0,<{major}.{int(minor) + 1}"}
 
 
 def test_the_root_has_the_entry_points_of_its_parts():
@@ -62,5 +62,5 @@ def test_every_plugin_has_a_project():
 
 def test_all_parts_have_one_version_and_one_oldest_python():
     assert {project(folder)["version"] for folder in [".", *PLUGINS]} == {__version__}
-    assert project(CORE)["version"] == f"{__version__}+core"
+    assert project(CORE)["version"] == f"{__version__}.dev0+core"
     assert {project(folder)["requires-python"] for folder in [CORE, *PLUGINS]} == {project()["requires-python"]}

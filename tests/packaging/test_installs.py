@@ -1,13 +1,15 @@
 """Every documented way to install gives a working program in a clean environment outside the checkout."""
 
 import json
+import re
+import shutil
 import sys
 
 import pytest
 
-from bnevals_core import demo
+from bnevals_core import __version__, demo
 from support.corpora import write_files
-from support.distributions import call, environment, uv
+from support.distributions import ROOT, build, call, environment, uv
 
 
 def assert_the_demo_runs(programs, folder):
@@ -57,10 +59,12 @@ def test_uv_tool(checkout, tmp_path):
 def test_a_plugin_installed_on_its_own_replaces_its_bundled_copy_until_it_is_removed(checkout, wheel, tmp_path):
     programs = environment(tmp_path, wheel, checkout / "bnevals_assertions/text")
     listed = call(programs / "bn-evals", "plugins").stdout
-    assert "bnevals-text" in listed and "bnevals_assertions.text" not in listed
+    assert "bnevals-text" in listed
+    assert "bnevals_assertions.text" not in listed
     uv("pip", "uninstall", "--python", tmp_path, "bnevals-text")
     listed = call(programs / "bn-evals", "plugins").stdout
-    assert "bnevals_assertions.text" in listed and "renders_contains" in listed
+    assert "bnevals_assertions.text" in listed
+    assert "renders_contains" in listed
 
 
 def test_a_type_checker_sees_the_real_types(installed, tmp_path):
@@ -69,4 +73,27 @@ def test_a_type_checker_sees_the_real_types(installed, tmp_path):
     mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", installed / "python"]
     revealed, error, _ = call(*mypy, "user.py", cwd=tmp_path, code=1).stdout.splitlines()
     assert revealed.replace("builtins.", "").endswith('"list[str]"')
-    assert error.startswith("user.py:3:") and error.endswith("[arg-type]")
+    assert error.startswith("user.py:3:")
+    assert error.endswith("[arg-type]")
+
+
+@pytest.mark.parametrize("checker", ["mypy", "pyright"])
+def test_the_examples_in_the_docs_pass_a_type_checker(installed, tmp_path, checker):
+    def examples(page):
+        return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+    # The library's examples are one program, and each plugin is its own.
+    files = {f"plugin_{number}.py": example for number, example in enumerate(examples("plugins.md"))}
+    write_files(tmp_path, {"library.py": "\n".join(examples("library.md")), **files})
+    python = installed / "python"
+    options = ["--check-untyped-defs", "--python-executable", python] if checker == "mypy" else ["--pythonpath", python]
+    call(sys.executable, "-m", checker, *options, ".", cwd=tmp_path, env={"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"})
+
+
+@pytest.mark.parametrize("wanted", ["bn-evals", f"bn-evals=={__version__}"])
+def test_the_full_wheel_wins_over_the_core_beside_it(checkout, wheel, tmp_path, wanted):
+    build(checkout / "bnevals_core", tmp_path)
+    shutil.copy(wheel, tmp_path)
+    pip = [sys.executable, "-m", "pip", "download", "--no-index", "--no-deps", "--find-links", tmp_path]
+    call(*pip, "--dest", tmp_path / "chosen", wanted)
+    assert [file.name for file in (tmp_path / "chosen").iterdir()] == [wheel.name]

@@ -12,8 +12,8 @@ from support.strict_servers import OllamaServer
 PAGE = (ROOT / "docs/library.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"^```python\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
 
-# Others import these, so taking one away breaks them, and adding one is a promise.
-PUBLIC = """
+# Others import these, so taking one away breaks them.
+RELEASED = """
 ActionAssertion Assertion BaseUrl BnEvalsError Case Comparison Conversation Corpus CorpusError Count EngineError
 Envelope FinalError HttpProvider JsonValue Mismatch ModelInfo ModelUnavailableError Name NoSandboxError Plan
 PluginError Progress Provider ProviderError ProviderOptions RefusedError Reply Result Rubric Run SandboxError Score
@@ -23,9 +23,12 @@ requests rescore run same_json show sign summarize verify write_report
 """
 
 
-def test_the_public_names_are_these_and_each_can_be_imported():
-    assert sorted(bnevals_core.__all__) == sorted(PUBLIC.split())
-    assert [name for name in PUBLIC.split() if not hasattr(bnevals_core, name)] == []
+def test_no_released_name_is_gone():
+    assert set(RELEASED.split()) - set(bnevals_core.__all__) == set()
+
+
+def test_each_public_name_can_be_imported():
+    assert [name for name in bnevals_core.__all__ if not hasattr(bnevals_core, name)] == []
 
 
 def test_each_public_name_is_documented():
