@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bnevals_core.model.score import Stage
 from bnevals_core.reports import wording
 from bnevals_core.reports.wording import percent, percent_range, points, points_range
-from bnevals_core.stats.rates import Lift
+from bnevals_core.stats.paired import Lift
 from bnevals_core.stats.statistics import share
 from bnevals_core.stats.summary import STAGES, ArmSummary, Delta, Summary
 from bnevals_core.store.run import Manifest

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from bnevals_core.model.result import Result
-from bnevals_core.stats.rates import Pairing, Tallies, Tally, pair, tally
+from bnevals_core.stats.paired import Contrast
+from bnevals_core.stats.rates import Tallies, Tally
 from bnevals_core.stats.statistics import mean, shared_z
-from bnevals_core.stats.summary import Entry, by_arm
+from bnevals_core.stats.summary import Entry, by_arm, tally
 from bnevals_core.store.run import Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.values import Value
@@ -75,8 +76,8 @@ def compare(before: Run, after: Run) -> Comparison:
         raise RefusedError("these runs have no case in common, so there is nothing to compare")
 
     tallies = {arm: (tally(old[arm]), tally(new[match])) for arm, match in matches.items()}
-    pairings = {arm: pair(*sides) for arm, sides in tallies.items()}
-    tested = sum(bool(pairing.shares) for pairing in pairings.values())
+    pairings = {arm: Contrast(sides) for arm, sides in tallies.items()}
+    tested = sum(bool(pairing.scored.shares) for pairing in pairings.values())
     if not tested:
         raise RefusedError("errors left no case scored in both runs, so there is nothing to compare")
     return Comparison(
@@ -105,7 +106,7 @@ def _matches(before: Run, after: Run) -> Iterator[tuple[Entry, Entry]]:
 def _change(
     arm: Entry,
     match: Entry,
-    pairing: Pairing,
+    contrast: Contrast,
     z: float,
     tallies: tuple[Tallies, Tallies],
     results: tuple[list[Result], list[Result]],
@@ -115,6 +116,7 @@ def _change(
         reasons = {case: f"{score.failed_at}: {score.reason}" for case, score in failures}
         return [Flip(id=case, before=tallies[0][case], after=tallies[1][case], reason=reasons[case]) for case in cases]
 
+    pairing = contrast.scored
     low, high = pairing.interval(z)
     rate_before, rate_after = pairing.rates
     return ArmChange(
@@ -123,13 +125,13 @@ def _change(
         arm=arm[1],
         tools=results[1][0].tools,
         pairs=len(pairing.shares),
-        dropped=pairing.dropped,
+        dropped=contrast.dropped,
         rate_before=rate_before,
         rate_after=rate_after,
         change=mean(pairing.differences),
         low=low,
         high=high,
-        verdict="better" if (low or 0) > 0 else "worse" if (high or 0) < 0 else "inconclusive",
+        verdict=contrast.judge(z)[0],
         broken=flips([case for case, (old, new) in pairing.shares.items() if new < old], results[1]),
         fixed=flips([case for case, (old, new) in pairing.shares.items() if new > old], results[0]),
     )

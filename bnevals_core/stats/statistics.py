@@ -1,10 +1,18 @@
 """The arithmetic behind every figure. docs/statistics.md gives the formulas and the reasons for them."""
 
-from collections.abc import Sequence
-from math import comb, fsum, sqrt
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from math import comb, fsum, lcm, sqrt
+from random import Random
+from statistics import NormalDist
 
 # Floats are squared by multiplying: `**` may differ in the last digit between machines, and `verify` compares exactly.
 Z95 = 1.96
+
+# About a tenth of a second of multiplying, and then as long again of drawing.
+_MOST_EXACT_WORK = 600_000
+_DRAWS = 20_000
 
 Interval = tuple[float, float]
 
@@ -30,10 +38,11 @@ def wilson(rate: float, cases: int) -> Interval:
 
 def bonett_price(differences: Sequence[float], z: float = Z95) -> Interval:
     """The Bonett-Price interval for the mean of paired differences, each between -1 and 1."""
-    return _bonett_price(len(differences), fsum(differences), fsum(d * d for d in differences), z)
+    return bonett_price_of_sums(len(differences), fsum(differences), fsum(d * d for d in differences), z)
 
 
-def _bonett_price(cases: int, total: float, squares: float, z: float) -> Interval:
+def bonett_price_of_sums(cases: int, total: float, squares: float, z: float = Z95) -> Interval:
+    """The same interval, from the sum of the differences and the sum of their squares."""
     # One made-up win and one made-up loss keep the interval honest when the real cases all agree.
     padded = cases + 2
     middle = total / padded
@@ -49,7 +58,7 @@ def smallest_lift(cases: int, samples: int) -> float | None:
     for gained in range(1, cases * samples + 1):
         each, with_one_more = divmod(gained, cases)
         squares = (cases - with_one_more) * each**2 + with_one_more * (each + 1) ** 2
-        if _bonett_price(cases, gained / samples, squares / samples**2, Z95)[0] > 0:
+        if bonett_price_of_sums(cases, gained / samples, squares / samples**2)[0] > 0:
             return gained / samples / cases
     return None
 
@@ -61,6 +70,60 @@ def pass_at(k: int, passed: int, scored: int) -> float:
 
 def shared_z(comparisons: int) -> float:
     """The z at which so many intervals hold all at once, 95% of the time (Bonferroni)."""
-    from statistics import NormalDist
+    # The logarithm behind it may differ in the last digit between machines.
+    return max(Z95, round(NormalDist().inv_cdf(1 - 0.025 / max(comparisons, 1)), 9))
 
-    return max(Z95, NormalDist().inv_cdf(1 - 0.025 / comparisons))
+
+def sign_flip(differences: Iterable[float]) -> float:
+    """The two-sided p of the sign-flip test: how often random signs give a sum at least as far from zero.
+
+    The differences are those of shares, and are read as the fractions that they stand for, so that equal sums tie.
+    """
+    fractions: Counter[Fraction] = Counter()
+    for difference, count in Counter(differences).items():
+        fractions[Fraction(difference).limit_denominator(10**6)] += count
+    unit = lcm(*(fraction.denominator for fraction in fractions))
+    observed = abs(int(sum(fraction * count for fraction, count in fractions.items()) * unit))
+    if not observed:
+        return 1.0
+    sizes: Counter[int] = Counter()
+    for fraction, count in sorted(fractions.items()):
+        if fraction:
+            sizes[abs(int(fraction * unit))] += count
+    exact = _exact_sign_flip(sizes, observed)
+    return _seeded_sign_flip(sizes, observed) if exact is None else exact
+
+
+def _exact_sign_flip(sizes: Mapping[int, int], observed: int) -> float | None:
+    """Counts the ways to each sum, taking all differences of one size at once. None if that would be slow."""
+    cases = sum(sizes.values())
+    ways, work = {0: 1}, 0
+    for size, count in sizes.items():
+        # The counts have as many bits as there are cases, so each product costs more as they grow.
+        work += len(ways) * (count + 1) * (1 + cases // 500)
+        if work > _MOST_EXACT_WORK:
+            return None
+        before, ways, choices = ways, {}, 1
+        for positive in range(count + 1):
+            step = size * (2 * positive - count)
+            for total, so_far in before.items():
+                ways[total + step] = ways.get(total + step, 0) + so_far * choices
+            choices = choices * (count - positive) // (positive + 1)
+    return sum(count for total, count in ways.items() if abs(total) >= observed) / (1 << cases)
+
+
+def _seeded_sign_flip(sizes: Mapping[int, int], observed: int) -> float:
+    bits = Random(0).getrandbits
+    totals = [0] * _DRAWS
+    for size, count in sizes.items():
+        totals = [total + size * (2 * bits(count).bit_count() - count) for total in totals]
+    # The observed signs count as one more draw, so that p is never 0.
+    return (1 + sum(abs(total) >= observed for total in totals)) / (1 + _DRAWS)
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Each p corrected for the number of them (Holm), in the order given."""
+    corrected, floor = [1.0] * len(ps), 0.0
+    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        corrected[index] = floor = max(floor, min(1.0, ps[index] * (len(ps) - rank)))
+    return corrected

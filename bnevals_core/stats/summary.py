@@ -10,7 +10,8 @@ from bnevals_core.generation.loop import Failed, next_step
 from bnevals_core.generation.loop import Limit as Limit
 from bnevals_core.model.result import Result
 from bnevals_core.model.score import Stage
-from bnevals_core.stats.rates import Lift, Rate, Tallies, lift, rate, tally
+from bnevals_core.stats.paired import Contrast, Lift, lift
+from bnevals_core.stats.rates import Rate, Tallies, Tally, rate
 from bnevals_core.stats.statistics import share
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.values import Value
@@ -186,12 +187,12 @@ def _delta(
     arm: ArmSummary, baseline: str, without: Tallies, with_tools: Tallies, tiers: dict[str, list[str]], samples: int
 ) -> Delta:
     return Delta(
-        **dict(lift(without, with_tools, samples)),
+        **dict(lift(Contrast((without, with_tools)), samples)),
         model=arm.model,
         arm=arm.arm,
         baseline=baseline,
         tools_used=arm.tool_use.rate,
-        tiers={tier: lift(_only(cases, without), with_tools, samples) for tier, cases in tiers.items()},
+        tiers={tier: lift(Contrast((_only(cases, without), with_tools)), samples) for tier, cases in tiers.items()},
     )
 
 
@@ -253,3 +254,11 @@ def _failed_by_all(tallies: Mapping[Entry, Tallies], cases: list[str]) -> list[s
         if not any(arm[case].passed for arm in tallies.values())
         and models == {model for (model, _), arm in tallies.items() if arm[case].scored}
     ]
+
+
+def tally(results: Iterable[Result]) -> dict[str, Tally]:
+    """Count one model's results in one arm, case by case."""
+    tallies: dict[str, Tally] = {}
+    for result in results:
+        tallies[result.id] = tallies.get(result.id, Tally()).adding(result)
+    return tallies
