@@ -8,6 +8,8 @@ from typing import Any, Literal, NoReturn
 
 JsonType = Literal["string", "number", "boolean", "null", "array", "object"]
 
+MAX_DEPTH = 64
+"""How deep a value in a suite or a reply may be nested."""
 # Far past any depth that a format here accepts, and well inside Python's recursion limit.
 _PRUNED_AT = 128
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
