@@ -13,14 +13,15 @@ from bnevals_core.generation.loop import Ask, CallTools, next_step
 from bnevals_core.model.conversation import Exchange
 from bnevals_core.model.result import Key
 from bnevals_core.store.folder import JOURNAL
-from bnevals_core.store.journal import (
+from bnevals_core.store.journal import History
+from bnevals_core.store.lines import (
     DAMAGE,
     AttemptLine,
     ErrorLine,
-    History,
     Line,
     SampleLog,
     ScoreLine,
+    SentLine,
     ToolsLine,
     TurnLine,
     parse_line,
@@ -38,7 +39,7 @@ _LARGEST_AMOUNT = 10**12
 class Reading:
     """What a journal holds."""
 
-    history: History = field(default_factory=History)
+    history: History = field()
     """Of the lines that answer the run's questions."""
     replies: dict[Key, str] = field(default_factory=dict)
     """A short digest of each result's turns and tool answers, by which a change can be named."""
@@ -48,13 +49,14 @@ class Reading:
 
 def read_lines(path: Path, setup: Setup | None, found: Findings) -> Reading:
     """Read the journal, adding to `found`. Without a setup, only the digests are taken."""
-    reading = Reading()
+    reading = Reading(History(path))
+    reading.history.attach()
     models = setup.manifest.models if setup else []
     questions = {question.request: question for model in models if setup for question in setup.questions(model)}
     labels = {model.label: model for model in models}
     offers = {arm.name: arm.tool_names for arm in setup.manifest.arms} if setup else {}
     strays: dict[Key, None] = {}
-    for text, key, request, line in _lines(path, found.faults):
+    for start, text, key, request, line in _lines(path, found.faults):
         digests = reading.replies if isinstance(line, TurnLine | ToolsLine) else reading.verdicts
         digests[key] = hashlib.sha256(digests.get(key, "").encode("ascii") + text).hexdigest()[:16]
         question = questions.get(request)
@@ -71,7 +73,7 @@ def read_lines(path: Path, setup: Setup | None, found: Findings) -> Reading:
             where.append(Finding(question.key, "had a reply that was discarded", line.error))
         if problem := _out_of_turn(line, log, offers[question.arm]):
             found.faults.append(Finding(question.key, problem))
-        reading.history.add(request, line)
+        reading.history.add(request, start, len(text), line)
     if setup:
         _account(list(questions.values()), reading.history, strays, found)
     return reading
@@ -81,7 +83,7 @@ def _bare(label: str) -> str:
     return label.partition("@http")[0]
 
 
-def _lines(path: Path, faults: list[Finding]) -> Iterator[tuple[bytes, Key, str, Line]]:
+def _lines(path: Path, faults: list[Finding]) -> Iterator[tuple[int, bytes, Key, str, Line]]:
     damaged = 0
     with path.open("rb") as file:
         for number, text in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
@@ -98,7 +100,7 @@ def _lines(path: Path, faults: list[Finding]) -> Iterator[tuple[bytes, Key, str,
                 if (damaged := damaged + 1) == _MOST_DAMAGED_LINES:
                     return
             else:
-                yield text.rstrip(b"\r\n"), key, request, line
+                yield file.tell() - len(text), text.rstrip(b"\r\n"), key, request, line
 
 
 def _has_sane_amounts(exchange: Exchange) -> bool:
@@ -109,7 +111,7 @@ def _has_sane_amounts(exchange: Exchange) -> bool:
 
 def _out_of_turn(line: Line, log: SampleLog, offered: list[str]) -> str | None:
     """Why no run would write `line` next. Later lines win, so an added one could replace a failure."""
-    if isinstance(line, ErrorLine | AttemptLine):
+    if isinstance(line, SentLine | ErrorLine | AttemptLine):
         return None
     if isinstance(line, ScoreLine):
         if line.turns > len(log.exchanges):

@@ -13,8 +13,8 @@ from bnevals_core.audit.reports import false_reports, report_format
 from bnevals_core.model.result import Key
 from bnevals_core.stats.summary import summarize
 from bnevals_core.store.folder import CASES, MANIFEST, SIGNATURE, locked
-from bnevals_core.store.formats import ARMS_OF_FORMAT_1, format_of
-from bnevals_core.store.run import FORMAT, Run
+from bnevals_core.store.formats import ARMS_OF_FORMAT_1, FORMAT, format_of
+from bnevals_core.store.run import Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest, to_json, within, write_atomically
 from bnevals_core.support.signing import default_key_path, load_key, verifies

@@ -15,6 +15,8 @@ class EngineInfo(Value):
     """Of the engine's own code and the versions of the libraries that it imports, so it is the same on any machine."""
     packages: dict[str, str] = {}
     """The version of each of the four modules, and of the libraries that they import."""
+    stand_ins: list[str] = []
+    """Those of the four modules that are the bundled stand-ins, however they were given."""
 
 
 class SandboxInfo(Value):
@@ -24,3 +26,23 @@ class SandboxInfo(Value):
     isolation: Isolation
     version: str
     """Of the Docker engine or of bubblewrap."""
+
+
+class PluginInfo(Value):
+    """An assertion plugin."""
+
+    version: str
+    digest: str
+    """Of its code, since a bundled or an editable plugin changes without a new version."""
+
+
+class ScorerInfo(Value):
+    """All that turns a reply into a score, but for the engine and the case."""
+
+    digest: str
+    """Of the worker, extraction, the prompt's wording and the rules of the tool loop."""
+    plugins: dict[str, PluginInfo] = {}
+    """Those whose assertion types the cases use, by name."""
+    dom: str = "auto"
+    browser: str | None = None
+    """Its version, once it has given a verdict."""

@@ -32,12 +32,24 @@ class Attempt(Value):
 
     kind: Literal["not_served", "doubtful"]
     """`doubtful` if the model may have drawn an answer, so that asking again may select good ones."""
+    cause: Literal["fault", "in_flight", "replaced", "unscored"] = "fault"
+    """A provider's error; a request with no stored outcome; a turn that was replaced or discarded; or an answer that we
+    could not score, which alone is no request of its own."""
     message: str
     usage: Usage = Usage()
     cost: FiniteFloat | None = None
     seconds: float = 0
     time: str | None = None
     """When it ended, in ISO 8601."""
+
+
+class Draft(Value):
+    """A template that the model gave to a tool, as the scorer sees it."""
+
+    turn: int
+    """The index of its exchange."""
+    codes: list[str]
+    """Of the validator's errors, overruled ones too, since the model saw them."""
 
 
 Outcome = Literal["pass", "fail", "error"]
@@ -57,11 +69,15 @@ class Result(Value):
     exchanges: tuple[Exchange, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     """Every other request that was made for this sample, by any command."""
+    command: str | None = None
+    """When the command began that got the last turn, in ISO 8601. Runs of format 1 did not keep it."""
     score: Score | None = None
     """None for an error."""
     error: str | None = None
     first_draft_drift: list[str] = []
     """Drift in the first template that the model wrote, whether it gave that to a tool or as its answer."""
+    drafts: list[Draft] = []
+    """One for each call that was run with a template, in order."""
 
     @property
     def outcome(self) -> Outcome:

@@ -113,7 +113,12 @@ def _manifest(before: Run, corpus: Corpus, digest: str, scorer: Scorer) -> Manif
         update={
             "version": __version__,
             "engine": scorer.engine,
-            "tools_engine": tools_engine if old.has_tools and tools_engine.digest != scorer.engine.digest else None,
+            "arms": [
+                arm.model_copy(update={"engine": None if tools_engine.digest == scorer.engine.digest else tools_engine})
+                if arm.tools
+                else arm
+                for arm in old.arms
+            ],
             "sandbox": scorer.sandbox,
             "corpus_digest": digest,
             "case_ids": case_ids,

@@ -1,64 +1,78 @@
 """Turns stored exchanges into a verdict. A live run, `rescore` and `verify` all come through here."""
 
-from __future__ import annotations
-
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from bnevals_core.corpus.needs import require_assertion_types
 from bnevals_core.generation.loop import Answered, Ask, Failed, next_step
-from bnevals_core.model.result import Result
+from bnevals_core.model.conversation import Exchange
+from bnevals_core.model.result import Draft, Outcome, Result
 from bnevals_core.model.score import Score
 from bnevals_core.scoring.case import Case, validate_case
 from bnevals_core.scoring.scorer import Scorer
+from bnevals_core.store.journal import History, Journal
+from bnevals_core.store.lines import ErrorLine, ScoreLine
+from bnevals_core.store.questions import Question
+from bnevals_core.store.run import Manifest
 from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.errors import CorpusError, SandboxError
 from bnevals_core.toolsets.engine import EngineTools
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
-    from bnevals_core.model.conversation import Exchange
-    from bnevals_core.model.result import Result
-    from bnevals_core.scoring.case import Case
-    from bnevals_core.scoring.scorer import Scorer
-    from bnevals_core.store.run import Manifest
-
-
-def _first_draft(exchanges: Sequence[Exchange]) -> str | None:
-    """The first template that the model gave to a tool."""
-    for exchange in exchanges:
-        for call in exchange.turn.tool_calls or [result.call for result in exchange.results]:
-            if isinstance(draft := call.arguments.get("template"), str):
-                return draft
-    return None
+def _templates(exchanges: Sequence[Exchange]) -> list[tuple[int, str, bool]]:
+    """Each template that the model gave to a tool: the index of its turn, its text, and whether the call was run."""
+    return [
+        (index, template, bool(exchange.results))
+        for index, exchange in enumerate(exchanges)
+        for call in exchange.turn.tool_calls or [result.call for result in exchange.results]
+        if isinstance(template := call.arguments.get("template"), str)
+    ]
 
 
-async def score_result(result: Result, case: Case, manifest: Manifest, scorer: Scorer) -> Result:
-    """`result` scored afresh from its exchanges, under the manifest's tools and limit on rounds.
+async def score_stored(
+    history: History, question: Question, case: Case, manifest: Manifest, scorer: Scorer
+) -> ScoreLine | ErrorLine:
+    """The question scored afresh from its stored turns, under the manifest's tools and limit on rounds.
 
     An unfinished conversation, or a sandbox that fails, gives an error. No model is asked and no tool is run.
     """
-    step = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
+    log = history.log(question)
+    step = next_step(log.exchanges, manifest.arm(question.arm).tool_names, manifest.max_tool_rounds)
+    if isinstance(step, Ask) and step.problem:
+        return ErrorLine(error=step.problem, unscored=getattr(step, "doubtful", True))
     if not isinstance(step, Answered | Failed):
-        problem = step.problem if isinstance(step, Ask) else None
-        return _unscored(result, problem or result.error or "The conversation is unfinished.")
-    exchanges = result.exchanges[: step.turns]
+        return ErrorLine(error="The conversation is unfinished.")
+    templates = _templates(log.exchanges[: step.turns])
+    # Many samples wait for the sandbox at once, and none may hold its whole conversation meanwhile.
+    del log
     try:
         if isinstance(step, Failed):
             score = Score(passed=False, failed_at="generate", reason=step.reason)
         else:
             score = await scorer.ascore_reply(step.reply, case)
-        draft = _first_draft(exchanges)
-        drift = score.drift if draft is None or draft == score.template else await scorer.adrift(draft, case)
+        first = templates[0][1] if templates else score.template
+        drift = score.drift if first is None or first == score.template else await scorer.adrift(first, case)
     except SandboxError as error:
-        return _unscored(result, str(error))
-    return result.model_copy(update={"exchanges": exchanges, "score": score, "error": None, "first_draft_drift": drift})
+        return ErrorLine(error=str(error), unscored=True)
+    drafts: list[Draft] = []
+    return ScoreLine(scoring=question.scoring, turns=step.turns, score=score, first_draft_drift=drift, drafts=drafts)
 
 
-def _unscored(result: Result, error: str) -> Result:
-    return result.model_copy(update={"score": None, "error": error, "first_draft_drift": []})
+async def settle(journal: Journal, question: Question, case: Case, manifest: Manifest, scorer: Scorer) -> Outcome:
+    """Score the question's stored turns, and write the score, or why there is none."""
+    return journal.conclude(question, await score_stored(journal.history, question, case, manifest, scorer))
+
+
+async def score_result(result: Result, case: Case, manifest: Manifest, scorer: Scorer) -> Result:
+    """`result` scored afresh from its exchanges."""
+    from bnevals_core.store.lines import SampleLog
+
+    log = SampleLog(result.exchanges, None, result.command, result.attempts)
+    question = Question(result.model, result.arm, result.tools, result.id, result.sample, result.prompt, "", "")
+    history: Any = type("One", (), {"log": lambda *_: log})()
+    log.ending = await score_stored(history, question, case, manifest, scorer)
+    return log.result(question)
 
 
 def stored_cases(stored: Mapping[str, dict[str, Any]]) -> dict[str, Case]:

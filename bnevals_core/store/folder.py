@@ -6,15 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from bnevals_core.store.formats import Data, cases_from_1, format_of, manifest_from_1
-from bnevals_core.store.journal import AttemptLine, History, Journal, TurnLine, read_journal
-from bnevals_core.store.questions import Setup, model_key
-from bnevals_core.store.run import FORMAT, Manifest, Run
+from bnevals_core.model.result import Outcome, Result
+from bnevals_core.store.formats import FORMAT, Data, cases_from_1, format_of, manifest_from_1
+from bnevals_core.store.journal import History, Journal, read_journal
+from bnevals_core.store.lines import ErrorLine, ScoreLine, ending_of
+from bnevals_core.store.questions import Question, Setup
+from bnevals_core.store.results import Results
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import to_json, write_atomically
 from bnevals_core.support.text import listed
@@ -69,15 +73,7 @@ def read_setup(folder: Path) -> Setup:
 
 def assemble(setup: Setup, history: History, folder: Path) -> Run:
     """The run that a setup and a journal amount to."""
-    manifest = setup.manifest
-    place = {case_id: index for index, case_id in enumerate(manifest.asked_ids)}
-    arms = {arm.name: index for index, arm in enumerate(manifest.arms)}
-    results = [
-        history.result(question)
-        for model in manifest.models
-        for question in sorted(setup.questions(model), key=lambda q: (arms[q.arm], place[q.id], q.sample))
-    ]
-    return Run(manifest, setup.cases, results, folder)
+    return Run(setup.manifest, setup.cases, Results(setup.all_questions(), history), folder)
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -170,11 +166,37 @@ def _cases_file(setup: Setup) -> Iterator[str]:
     yield "}\n"
 
 
+def _write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_atomically(folder / MANIFEST, to_json(manifest.model_copy(update={"format": FORMAT}), indent=2) + "\n")
+
+
+class RunJournal(Journal):
+    """The journal of a run that is being added to."""
+
+    def __init__(self, folder: Path, setup: Setup) -> None:
+        super().__init__(folder / JOURNAL, max(setup.manifest.commands, default=None))
+        self._setup = setup
+
+    def conclude(self, question: Question, ending: ScoreLine | ErrorLine) -> Outcome:
+        if isinstance(ending, Result):
+            ending = ending_of(question, ending)
+        manifest = self._setup.manifest
+        # The browser's version is known only once an answer has needed it.
+        if isinstance(ending, ScoreLine) and ending.browser and manifest.scorer and not manifest.scorer.browser:
+            scorer = manifest.scorer.model_copy(update={"browser": ending.browser})
+            self._setup = replace(self._setup, manifest=manifest.model_copy(update={"scorer": scorer}))
+            _write_manifest(self.path.parent, self._setup.manifest)
+        return super().conclude(question, ending)
+
+    def run(self) -> Run:
+        """The run as it stands."""
+        return assemble(self._setup, self.history, self.path.parent)
+
+
 @contextmanager
-def open_folder(folder: Path, setup: Setup) -> Iterator[Journal]:
-    """Lock `folder`, make `setup` what its run sets out to do, and give its journal, with all that it held."""
+def open_folder(folder: Path, setup: Setup) -> Iterator[RunJournal]:
+    """Lock `folder`, make `setup` what its run sets out to do, and open its journal, with all that it held."""
     existing_manifest(folder)
-    manifest = to_json(setup.manifest.model_copy(update={"format": FORMAT}), indent=2) + "\n"
     with ExitStack() as stack:
         try:
             _make(folder)
@@ -182,10 +204,10 @@ def open_folder(folder: Path, setup: Setup) -> Iterator[Journal]:
             refuse_if_signed(folder)
             # A manifest marks a new folder as ours, should we be killed now. An old one stays till its journal is read.
             if not (folder / MANIFEST).exists():
-                write_atomically(folder / MANIFEST, manifest)
-            journal = stack.enter_context(closing(Journal(folder / JOURNAL)))
+                _write_manifest(folder, setup.manifest)
+            journal = stack.enter_context(closing(RunJournal(folder, setup)))
             (folder / _FINISHED).unlink(missing_ok=True)
-            write_atomically(folder / MANIFEST, manifest)
+            _write_manifest(folder, setup.manifest)
             write_atomically(folder / CASES, _cases_file(setup))
         except OSError as error:
             raise RefusedError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
@@ -202,17 +224,13 @@ def write_run(run: Run, path: str | os.PathLike[str]) -> Run:
         if result.prompt:
             prompts[result.id][result.arm] = result.prompt
     setup = Setup(run.manifest, run.cases, prompts)
-    results = {result.key: result for result in run.results}
+    questions = {question.key: question for question in setup.all_questions()}
     with open_folder(folder, setup) as journal:
-        for model in run.manifest.models:
-            for question in setup.questions(model):
-                if found := results.get(question.key):
-                    for attempt in found.attempts:
-                        journal.append(question, AttemptLine(attempt=attempt))
-                    for index, exchange in enumerate(found.exchanges):
-                        journal.append(question, TurnLine(index=index, exchange=exchange))
-                    journal.conclude(question, found)
-        return assemble(setup, journal.history, folder)
+        for result in run.results:
+            if question := questions.get(result.key):
+                journal.copy(question, result)
+                journal.conclude(question, ending_of(question, result, question.browser))
+        return journal.run()
 
 
 # The least that the journal takes for one result, and how many may lack a line before we stop naming each.
@@ -228,7 +246,6 @@ def unusable(manifest: Manifest, journal_bytes: int) -> Iterator[tuple[str, str]
         "case_ids": manifest.case_ids,
         "arms": [arm.name for arm in manifest.arms],
         "models": [model.label for model in manifest.models],
-        "models' settings": [model_key(model) for model in manifest.models],
     }
     for field, values in repeatable.items():
         if not values:

@@ -4,14 +4,20 @@ from pathlib import Path
 from typing import Any
 
 from bnevals_core.model.arm import PLAIN, TOOLS
-from bnevals_core.store.run import FORMAT
 from bnevals_core.support.errors import RefusedError
+
+FORMAT = 2
 
 Data = dict[str, Any]
 
 # Format 1 had two arms, told apart by a boolean.
 ARMS_OF_FORMAT_1 = {False: PLAIN, True: TOOLS}
 _PROMPTS_OF_FORMAT_1 = {"without_tools": PLAIN, "with_tools": TOOLS}
+# What 0.1.0 knew of its own providers by name, and a manifest now says.
+_MODELS_OF_FORMAT_1: dict[str, Data] = {
+    "replay": {"recording": True, "private_options": ["folder"]},
+    "openaiCompatible": {"private_options": ["keyless"]},
+}
 
 
 def format_of(data: Any, path: Path) -> int:
@@ -24,9 +30,17 @@ def format_of(data: Any, path: Path) -> int:
     return found
 
 
+def _engine_from_1(engine: Data) -> Data:
+    modules = {name: version for name, version in engine.get("packages", {}).items() if name.startswith("@basenative/")}
+    is_bundled = engine["name"] == "bundled"
+    return engine | {"stand_ins": [name for name in modules if is_bundled or modules[name].endswith("-bundled")]}
+
+
 def manifest_from_1(data: Data) -> Data:
-    arms = [{"name": ARMS_OF_FORMAT_1[tools], "tools": data["tools"] if tools else []} for tools in data["arms"]]
-    return data | {"arms": arms}
+    with_tools = {"tools": data["tools"], "engine": data.get("tools_engine") and _engine_from_1(data["tools_engine"])}
+    arms = [{"name": ARMS_OF_FORMAT_1[tools], **(with_tools if tools else {})} for tools in data["arms"]]
+    models = [{**_MODELS_OF_FORMAT_1.get(model["provider"], {}), **model} for model in data["models"]]
+    return data | {"engine": _engine_from_1(data["engine"]), "arms": arms, "models": models, "scorer": None}
 
 
 def cases_from_1(data: Data) -> Data:

@@ -1,205 +1,176 @@
-"""The append-only journal: its lines, what they add up to, and how they are read and written."""
+"""The append-only journal: how its lines are written, and found again without holding them all in memory."""
 
 import json
 import os
-from dataclasses import dataclass
+import threading
+import weakref
+from array import array
+from collections import OrderedDict
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
-from bnevals_core.model.conversation import Exchange, ToolResult
-from bnevals_core.model.result import Attempt, Result
-from bnevals_core.model.score import Score
-from bnevals_core.store.formats import format_of, line_from_1
+from bnevals_core.model.result import Outcome, Result
+from bnevals_core.store.formats import FORMAT, format_of
+from bnevals_core.store.lines import DAMAGE, AttemptLine, ErrorLine, Line, SampleLog, ScoreLine, TurnLine, parse_line
+from bnevals_core.store.lines import ToolsLine as ToolsLine
 from bnevals_core.store.questions import Question
-from bnevals_core.store.run import FORMAT
 from bnevals_core.support.errors import BnEvalsError
 from bnevals_core.support.files import to_json
-from bnevals_core.support.values import Value
+
+# So much of a journal is kept in memory: all of a run of a few thousand short answers.
+_KEPT_BYTES = 8 * 2**20
 
 
 class JournalError(BnEvalsError):
-    """The journal cannot be written, so nothing more may be asked."""
-
-
-class TurnLine(Value):
-    """The model's turn number `index`, written as soon as it arrives. It replaces that turn and any after it."""
-
-    index: int
-    exchange: Exchange
-
-
-class ToolsLine(Value):
-    """What the calls of turn `index` answered."""
-
-    index: int
-    results: tuple[ToolResult, ...]
-    recovered: bool
-
-
-class AttemptLine(Value):
-    """A request that gave no turn."""
-
-    attempt: Attempt
-
-
-class ScoreLine(Value):
-    """The verdict on the first `turns` turns."""
-
-    scoring: str
-    turns: int
-    score: Score
-    first_draft_drift: list[str]
-
-
-class ErrorLine(Value):
-    """Why there is no verdict."""
-
-    error: str
-    tried: bool = True
-    """False if the model was stopped before this question's turn came."""
-    discard: bool = False
-    """The turns so far cannot be trusted."""
-
-
-Line = TurnLine | ToolsLine | AttemptLine | ScoreLine | ErrorLine
-_LINES: dict[str, type[Line]] = {
-    "turn": TurnLine,
-    "tools": ToolsLine,
-    "attempt": AttemptLine,
-    "score": ScoreLine,
-    "error": ErrorLine,
-}
-_KINDS = {line: kind for kind, line in _LINES.items()}
-DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
-
-
-@dataclass(slots=True)
-class SampleLog:
-    """What the lines of one request add up to."""
-
-    exchanges: tuple[Exchange, ...] = ()
-    attempts: tuple[Attempt, ...] = ()
-    ending: ScoreLine | ErrorLine | None = None
-    spent: float = 0
-    """In US dollars, on all its turns, even those since replaced."""
-
-    def add(self, line: Line) -> None:
-        """Take in the next line. One that follows on from a lost line is dropped, so that part is asked again."""
-        held = self.exchanges
-        if isinstance(line, TurnLine) and 0 <= line.index <= len(held):
-            self.exchanges, self.ending = (*held[: line.index], line.exchange), None
-            self.spent += line.exchange.cost or 0
-        elif isinstance(line, ToolsLine) and 0 <= line.index < len(held):
-            answers = {"results": line.results, "recovered": line.recovered}
-            answered = held[line.index].model_copy(update=answers)
-            self.exchanges, self.ending = (*held[: line.index], answered), None
-        elif isinstance(line, AttemptLine):
-            self.attempts += (line.attempt,)
-            self.spent += line.attempt.cost or 0
-        elif isinstance(line, ScoreLine) and line.turns <= len(held):
-            self.ending = line
-        elif isinstance(line, ErrorLine):
-            self.exchanges, self.ending = (() if line.discard else held), line
+    """The journal cannot be written or read, so nothing more may be asked."""
 
 
 class History:
-    """What a journal holds, by request."""
+    """What a journal holds, by request. It knows where each line is, and keeps only the samples last used."""
 
-    def __init__(self) -> None:
-        self._logs: dict[str, SampleLog] = {}
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._places: dict[str, array[int]] = {}
+        """The start and the length of each line, in turn."""
+        self._kept: OrderedDict[str, SampleLog] = OrderedDict()
+        self._kept_bytes = 0
+        self._lock = threading.Lock()
+        self._file: BinaryIO = BytesIO()
+
+    def attach(self, *, is_growing: bool = False) -> None:
+        """Open the file, so that results can be read even after their folder is moved or removed."""
+        self._file.close()
+        if is_growing or self.path.stat().st_size > _KEPT_BYTES:
+            self._file = self.path.open("rb", buffering=0)
+            weakref.finalize(self, self._file.close)
+        else:
+            self._file = BytesIO(self.path.read_bytes())
 
     def __len__(self) -> int:
-        return len(self._logs)
+        return len(self._places)
 
-    def add(self, request: str, line: Line) -> None:
-        self._logs.setdefault(request, SampleLog()).add(line)
+    def add(self, request: str, start: int, length: int, line: Line | None = None) -> None:
+        """Note where the request's next line is. Giving the `line` saves reading it back."""
+        with self._lock:
+            log = self._kept.get(request) if request in self._places else SampleLog()
+            self._places.setdefault(request, array("q")).extend((start, length))
+            if line and log:
+                log.add(line)
+                self._keep(request, log, length)
+
+    def _keep(self, request: str, log: SampleLog, more_bytes: int) -> None:
+        self._kept[request] = log
+        self._kept.move_to_end(request)
+        self._kept_bytes += more_bytes
+        while self._kept_bytes > _KEPT_BYTES and len(self._kept) > 1:
+            self._kept_bytes -= self._size(self._kept.popitem(last=False)[0])
+
+    def _size(self, request: str) -> int:
+        return sum(self._places[request][1::2]) if request in self._places else 0
+
+    def size(self, question: Question) -> int:
+        """How many bytes the question's lines take."""
+        return self._size(question.request)
 
     def log(self, question: Question) -> SampleLog:
-        return self._logs.get(question.request) or SampleLog()
+        """What the question's lines add up to. It may be read from the disk, so do not hold many."""
+        request = question.request
+        with self._lock:
+            log = self._kept.get(request)
+            if log is None and request in self._places:
+                log = self._read(request)
+                self._keep(request, log, self._size(request))
+        return log or SampleLog()
+
+    def _read(self, request: str) -> SampleLog:
+        log, places = SampleLog(), self._places[request]
+        for start, length in zip(places[::2], places[1::2], strict=True):
+            self._file.seek(start)
+            text = self._file.read(length)
+            if request.encode("ascii", "replace") not in text:
+                raise JournalError(f"{self.path} was rewritten while it was being read.")
+            try:
+                log.add(parse_line(text, self.path)[1])
+            except DAMAGE:
+                continue
+        return log
 
     def score(self, question: Question) -> ScoreLine | None:
-        """The question's score, unless its case or the rules have changed since."""
-        ending = self.log(question).ending
-        return ending if isinstance(ending, ScoreLine) and ending.scoring == question.scoring else None
+        """The question's score, unless its case or the scorer has changed since."""
+        return self.log(question).score(question)
 
     def result(self, question: Question) -> Result:
         """The question as it stands."""
-        log, scored = self.log(question), self.score(question)
-        waiting = "Not scored yet." if log.exchanges else "Not answered yet."
-        return Result(
-            model=question.model,
-            arm=question.arm,
-            tools=question.tools,
-            id=question.id,
-            sample=question.sample,
-            prompt=question.prompt,
-            exchanges=log.exchanges[: scored.turns] if scored else log.exchanges,
-            attempts=log.attempts,
-            score=scored.score if scored else None,
-            error=None if scored else log.ending.error if isinstance(log.ending, ErrorLine) else waiting,
-            first_draft_drift=scored.first_draft_drift if scored else [],
-        )
-
-
-def parse_line(text: bytes, path: Path) -> tuple[dict[str, Any], Line]:
-    """One line of the journal at `path`, as plain data and as a value. A damaged one raises one of `DAMAGE`."""
-    data = json.loads(text)
-    if format_of(data, path) == 1:
-        data = line_from_1(data)
-    return data, _LINES[data["kind"]].model_validate(data)
+        return self.log(question).result(question)
 
 
 def read_journal(path: Path) -> tuple[History, int]:
     """What the journal holds, and its size in bytes without a torn end. A damaged line costs only its own question."""
-    history, size, whole = History(), 0, 0
+    history, size, whole = History(path), 0, 0
     if not path.exists():
         return history, 0
     with path.open("rb") as file:
         for text in file:
-            size += len(text)
             try:
-                data, line = parse_line(text, path)
-                history.add(data["request"], line)
+                data = json.loads(text)
+                format_of(data, path)
+                history.add(data["request"], size, len(text))
             except DAMAGE:
                 if not text.endswith(b"\n"):
                     break
-            whole = size
+            whole = size = size + len(text)
+    history.attach()
     return history, whole
 
 
 class Journal:
-    """A journal open for appending. The caller holds the folder's lock."""
+    """A journal open for appending. The caller holds the folder's lock. `command` is when this command began."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, command: str | None) -> None:
         self.path = path
-        self.history, whole = read_journal(path)
+        self.history, self._size = read_journal(path)
+        self._command = command
         self._failure: JournalError | None = None
         # Unbuffered, so that a killed process has lost nothing. Only a power cut could, hence one fsync at the end.
         self._file = path.open("a+b", buffering=0)
-        self._file.truncate(whole)
-        self._file.seek(max(whole - 1, 0))
+        self._file.truncate(self._size)
+        self._file.seek(max(self._size - 1, 0))
         if self._file.read(1) not in (b"", b"\n"):
             self._write(b"\n")
+        self.history.attach(is_growing=True)
 
     def append(self, question: Question, line: Line) -> None:
-        data = {"format": FORMAT, "kind": _KINDS[type(line)], **question.key._asdict(), "request": question.request}
-        self._write(to_json(data | line.model_dump()).encode("ascii") + b"\n")
-        self.history.add(question.request, line)
+        """Write one line. A new turn is stamped with this command."""
+        if isinstance(line, TurnLine) and "command" not in line.model_fields_set:
+            line = line.model_copy(update={"command": self._command})
+        about = {"format": FORMAT, "kind": line.kind, **question.key._asdict(), "request": question.request}
+        text, start = to_json(about | line.model_dump()).encode("ascii") + b"\n", self._size
+        self._write(text)
+        self.history.add(question.request, start, len(text), line)
 
-    def conclude(self, question: Question, result: Result) -> None:
-        """Append the score or the error of a result whose exchanges are in the journal."""
-        if result.score is None:
-            self.append(question, ErrorLine(error=result.error or "Not answered yet."))
-        else:
-            turns, drift = len(result.exchanges), result.first_draft_drift
-            self.append(
-                question, ScoreLine(scoring=question.scoring, turns=turns, score=result.score, first_draft_drift=drift)
-            )
+    def copy(self, question: Question, result: Result) -> None:
+        """Write the attempts and the turns of a result that another run holds."""
+        for attempt in result.attempts:
+            self.append(question, AttemptLine(attempt=attempt))
+        for index, exchange in enumerate(result.exchanges):
+            self.append(question, TurnLine(index=index, exchange=exchange, command=result.command))
+
+    def conclude(self, question: Question, ending: ScoreLine | ErrorLine) -> Outcome:
+        """Write the score or the error of a sample whose turns are in the journal."""
+        if isinstance(ending, ErrorLine):
+            self.append(question, ending)
+            return "error"
+        attempts = self.history.log(question).attempts
+        counts = {"attempts": len(attempts), "doubtful": sum(attempt.kind == "doubtful" for attempt in attempts)}
+        self.append(question, ending.model_copy(update=counts) if attempts else ending)
+        return "pass" if ending.score.passed else "fail"
 
     def _write(self, data: bytes) -> None:
         # After one failure nothing more is written, since it would be glued to the torn line.
         if self._failure:
             raise self._failure
+        self._size += len(data)
         try:
             while data:
                 data = data[self._file.write(data) :]
@@ -212,3 +183,4 @@ class Journal:
         with self._file:
             if not self._failure:
                 os.fsync(self._file.fileno())
+        self.history.attach()

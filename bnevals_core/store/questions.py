@@ -24,6 +24,8 @@ class Question(NamedTuple):
     """A digest of all that could change the answer. An answer is reused only under the same one."""
     scoring: str
     """A digest of all else that could change the score. A score is reused only under the same one."""
+    browser: str | None = None
+    """The version of the run's browser. A score that another gave is not reused."""
 
     @property
     def key(self) -> Key:
@@ -52,23 +54,36 @@ class Setup:
     @cached_property
     def _scorings(self) -> dict[str, str]:
         manifest, sandbox = self.manifest, self.manifest.sandbox
-        rules = [manifest.version, manifest.engine.digest, sandbox.name, sandbox.isolation, manifest.max_tool_rounds]
+        # Format 1 knew its scorer only by the version. The browser counts only for the scores that it gave.
+        scorer = manifest.scorer.model_dump(exclude={"browser"}) if manifest.scorer else manifest.version
+        rules = [scorer, manifest.engine.digest, sandbox.name, sandbox.isolation, manifest.max_tool_rounds]
         return {case_id: digest([rules, self.cases[case_id]]) for case_id in manifest.asked_ids}
 
     def questions(self, model: ModelEntry) -> Iterator[Question]:
-        """One model's questions in the order to ask them: the arms alternate, so that an outage hits both."""
-        manifest = self.manifest
-        asked = {arm.name: digest([model_key(model), model.digest, self._offer(arm)]) for arm in manifest.arms}
-        for sample in range(manifest.samples):
+        """One model's questions, by arm, then case, then sample."""
+        manifest, who = self.manifest, self._who(model)
+        browser = manifest.scorer.browser if manifest.scorer else None
+        for arm in manifest.arms:
+            asked, tools = digest([who, model.digest, self._offer(arm)]), bool(arm.tools)
             for case_id in manifest.asked_ids:
-                for arm in manifest.arms:
-                    prompt, scoring = self.prompts[case_id][arm.name], self._scorings[case_id]
-                    request = digest([asked[arm.name], case_id, sample, prompt])
-                    yield Question(model.label, arm.name, bool(arm.tools), case_id, sample, prompt, request, scoring)
+                prompt, scoring = self.prompts[case_id][arm.name], self._scorings[case_id]
+                for sample in range(manifest.samples):
+                    request = digest([asked, case_id, sample, prompt])
+                    yield Question(model.label, arm.name, tools, case_id, sample, prompt, request, scoring, browser)
+
+    def all_questions(self) -> list[Question]:
+        """Every model's, in the order of a run's results."""
+        return [question for model in self.manifest.models for question in self.questions(model)]
+
+    def _who(self, model: ModelEntry) -> object:
+        """The model's part of a request. If it is in the run twice, each gets draws of its own."""
+        key = model_key(model)
+        first = next((other for other in self.manifest.models if model_key(other) == key), model)
+        return key if first.label == model.label else [key, model.label]
 
     def _offer(self, arm: Arm) -> object:
         """The arm's part of a request. Format 1's two arms keep their digests, so their answers are reused."""
         # The engine words the tools' answers, so it is part of every later request of that arm.
-        engine = self.manifest.tools_engine or self.manifest.engine
-        offer = [arm.tools, arm.server or engine.digest] if arm.tools else None
-        return offer if arm.name in (PLAIN, TOOLS) and not arm.preamble else [arm.name, arm.preamble, offer]
+        offer = [arm.tools, arm.server or (arm.engine or self.manifest.engine).digest] if arm.tools else None
+        is_of_format_1 = arm.name == (TOOLS if arm.tools else PLAIN) and not arm.preamble
+        return offer if is_of_format_1 else [arm.name, arm.preamble, offer]

@@ -1,16 +1,22 @@
 """What a run stores, and all that a report may read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from bnevals_core.model.arm import Arm
-from bnevals_core.model.identity import EngineInfo, SandboxInfo
+from bnevals_core.model.identity import EngineInfo, SandboxInfo, ScorerInfo
 from bnevals_core.model.result import Result
+from bnevals_core.plugins import loader
+from bnevals_core.store.formats import FORMAT
 from bnevals_core.support.values import Value
 
-FORMAT = 2
+
+def now() -> str:
+    """The time, as a run stores it. Two such texts compare as their times do."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 class ModelEntry(Value):
@@ -23,6 +29,29 @@ class ModelEntry(Value):
     digest: str | None = None
     options: dict[str, Any] = {}
     details: dict[str, Any] = {}
+    recording: bool = False
+    """Its answers were played from a file."""
+    private_options: list[str] = []
+    """Those that say where it is and not how it answers, which reports leave out."""
+
+    @property
+    def spec(self) -> str:
+        """What was asked, as `provider:name`. A label is anyone's choice, so reports show this beside it."""
+        return f"{self.provider}:{self.name}"
+
+    @property
+    def is_relabelled(self) -> bool:
+        """Whether the label is a free one."""
+        return self.label != self.spec and not self.label.startswith(f"{self.spec}@")
+
+    @property
+    def is_mislabelled(self) -> bool:
+        """Whether the label reads as the `provider:name` of another model."""
+        provider, colon, rest = self.label.partition(":")
+        if not (self.is_relabelled and colon and rest[:1].strip()) or self.label.startswith(f"{self.spec} "):
+            return False
+        providers = {name.casefold() for name in (self.provider, *loader.names("provider"))}
+        return provider.strip().casefold() in providers and not self.label.startswith(f"{self.spec},")
 
 
 class Manifest(Value):
@@ -30,11 +59,13 @@ class Manifest(Value):
 
     format: int = FORMAT
     created: str
+    commands: list[str] = []
+    """When the last command that asked began. A merged run has one for each part, and one of format 1 none."""
     version: str
     """Of bn-evals."""
     engine: EngineInfo
-    tools_engine: EngineInfo | None = None
-    """The engine that answered the tool calls, if `rescore` has since scored with another."""
+    scorer: ScorerInfo | None = None
+    """Runs of format 1 did not keep it."""
     sandbox: SandboxInfo
     models: list[ModelEntry]
     arms: list[Arm]
@@ -58,6 +89,16 @@ class Manifest(Value):
     def has_tools(self) -> bool:
         return any(arm.tools for arm in self.arms)
 
+    @property
+    def tools_engine(self) -> EngineInfo | None:
+        """The engine that answered some arm's tool calls, if another has scored them."""
+        return next((arm.engine for arm in self.arms if arm.engine), None)
+
+    def earlier_command(self, result: Result) -> str | None:
+        """When the command began that got this result's answer, if that was not the last one."""
+        is_earlier = result.exchanges and self.commands and result.command not in self.commands
+        return (result.command or self.created) if is_earlier else None
+
     def arm(self, name: str) -> Arm:
         """The arm called `name`."""
         return next(arm for arm in self.arms if arm.name == name)
@@ -71,6 +112,16 @@ class Run:
     cases: dict[str, dict[str, Any]]
     """The whole corpus by id, as plain data, so that reading a run needs no plugin."""
     results: Sequence[Result]
-    """Exactly one for each model, arm, asked case and sample, in that order. One not yet answered is an error."""
+    """Exactly one for each model, arm, asked case and sample, in that order. One not yet answered is an error.
+
+    A stored run reads each from its journal when it is wanted, so keep only what you need of them."""
     folder: Path | None = None
     """Where it is stored."""
+
+    def results_of(self, model: str, arm: str) -> Iterator[Result]:
+        """The results of the model with this label in one arm. The others are not read."""
+        manifest = self.manifest
+        labels, arms = [entry.label for entry in manifest.models], [entry.name for entry in manifest.arms]
+        each = len(manifest.asked_ids) * manifest.samples
+        first = (labels.index(model) * len(arms) + arms.index(arm)) * each
+        return (self.results[place] for place in range(first, first + each))

@@ -1,0 +1,92 @@
+"""Names the scorer that this installation has, so that a stored score is reused or doubted only under the same one."""
+
+import hashlib
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bnevals_core.isolation.sources import SOURCES, read_code
+from bnevals_core.isolation.trees import walk
+from bnevals_core.model.identity import PluginInfo, ScorerInfo
+from bnevals_core.plugins import loader
+from bnevals_core.scoring.scorer import Scorer
+from bnevals_core.store.run import Manifest
+from bnevals_core.support.files import digest
+
+_CORE = Path(__file__).parent.parent
+# All that lies between a case and its prompt, and between a conversation and its score. No report is among it.
+_PYTHON = (
+    "generation/loop.py",
+    "generation/prompt.py",
+    "generation/written_calls.py",
+    "model/fields.py",
+    "model/javascript.py",
+    "model/requests.py",
+    "plugins/assertion.py",
+    "runs/scoring.py",
+    "scoring",
+    "toolsets/engine.py",
+)
+_JAVASCRIPT = ("worker", "build", "engine/runtime/shared")
+
+
+def scorer_info(scorer: Scorer, cases: Mapping[str, Any], earlier: Manifest | None = None) -> ScorerInfo:
+    """What `scorer` scores these cases with, given as plain data by id.
+
+    The browser is asked for its version only if one has given verdicts in the run `earlier`.
+    """
+    browser = earlier.scorer.browser if earlier and earlier.scorer else None
+    types = set(_types([[case.get("assertions"), case.get("hidden")] for case in cases.values()]))
+    return ScorerInfo(
+        digest=_own_digest(),
+        plugins={
+            plugin.name: PluginInfo(version=plugin.origin.partition(",")[0], digest=_plugin_digest(plugin))
+            for plugin in sorted(loader.installed(), key=lambda plugin: plugin.name)
+            if any(("assertion", name) in plugin.offers for name in types)
+        },
+        dom=getattr(scorer, "dom", "auto"),
+        browser=browser,
+    )
+
+
+def _types(data: list[Any]) -> Iterator[str]:
+    """Every `type` at any depth, since a plugin may nest assertions under any name."""
+    while data:
+        if isinstance(item := data.pop(), list):
+            data += item
+        elif isinstance(item, dict):
+            data += item.values()
+            if isinstance(item.get("type"), str):
+                yield item["type"]
+
+
+def _hash(contents: Iterable[bytes]) -> str:
+    """The same wherever the files lie, and whatever line endings a checkout gave them."""
+    return digest(sorted(hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() for content in contents))
+
+
+def _python(path: Path) -> list[bytes]:
+    files = [Path(entry.path) for _, entry in walk(path, "", skip=["__pycache__"])] if path.is_dir() else [path]
+    return [file.read_bytes() for file in files if file.suffix == ".py"]
+
+
+@cache
+def _own_digest() -> str:
+    python = [content for name in _PYTHON for content in _python(_CORE / name)]
+    javascript = [content for name in _JAVASCRIPT for content in read_code(SOURCES / name, name).values()]
+    return _hash([*python, *javascript, (SOURCES / "package-lock.json").read_bytes()])
+
+
+def _plugin_digest(plugin: loader.Plugin) -> str:
+    """Of the modules that define its assertion types, each with the whole package that it belongs to."""
+    roots = set()
+    for (kind, _), offer in plugin.offers.items():
+        for base in offer.__mro__ if kind == "assertion" else ():
+            if base.__module__.partition(".")[0] not in ("bnevals_core", "pydantic", "abc", "builtins", "typing"):
+                root = Path(inspect.getfile(base))
+                while (root.parent / "__init__.py").is_file():
+                    root = root.parent
+                roots.add(root)
+    return _hash(content for root in roots if root.exists() for content in _python(root))
