@@ -1,4 +1,4 @@
-"""Scores model replies in Ray Data actors, as a training reward. docs/library.md explains it.
+"""Scores model replies in Ray Data actors, as a training reward. docs/recipes.md explains it.
 
 python ray_reward.py REPLIES.jsonl OUT_FOLDER
 """
@@ -51,7 +51,7 @@ def _reward(started: Future[Score] | str) -> tuple[float, str, str]:
 
 
 def main(replies: str, out: str) -> None:
-    import ray  # type: ignore[import-not-found, unused-ignore]
+    import ray
 
     actors = ray.data.ActorPoolStrategy(min_size=1)  # It grows to the free CPUs of the cluster.
     ray.data.read_json(replies).map_batches(Reward, compute=actors, num_cpus=1, batch_size=64).write_json(out)

@@ -1,0 +1,29 @@
+"""The scorer as a reward function for TRL's GRPOTrainer. docs/recipes.md explains it."""
+
+import json
+from concurrent.futures import Future
+from functools import cache
+from typing import Any
+
+from bnevals_core import SandboxError, Score, Scorer
+
+
+@cache
+def _scorer() -> Scorer:
+    """One for each training process, started when it is first needed."""
+    return Scorer(engine="bundled")
+
+
+def basenative_reward(completions: list[Any], case: list[str], **_: Any) -> list[float | None]:
+    """1 for a pass and 0 for a failure. `case` is the dataset's column of cases, as JSON text."""
+    replies = [each if isinstance(each, str) else each[-1]["content"] or "" for each in completions]
+    started = [_scorer().submit_reply(reply, json.loads(text)) for reply, text in zip(replies, case, strict=True)]
+    return [_reward(score) for score in started]
+
+
+def _reward(score: Future[Score]) -> float | None:
+    try:
+        return float(score.result().passed)
+    except SandboxError:
+        # TRL leaves such a completion out. A 0 would punish the model for our fault.
+        return None
