@@ -12,7 +12,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 if sys.platform == "linux":
-    # The tests reach no container registry.
+    # So that the tests need no container registry. The GitHub workflow names the real image.
     os.environ.setdefault("BNEVALS_BASE_IMAGE", "host")
 
 

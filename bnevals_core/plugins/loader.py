@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 import pluggy
@@ -29,6 +29,8 @@ class Plugin:
     origin: str
     offers: dict[tuple[Kind, str], type[Any]] = field(default_factory=dict)
     error: str | None = None
+    version: str = ""
+    """Of its distribution."""
 
 
 def _known_as(offer: type[Any]) -> tuple[Kind, str]:
@@ -41,8 +43,16 @@ def _known_as(offer: type[Any]) -> tuple[Kind, str]:
     return kind, names[0]
 
 
+@cache
+def _name_and_version(distribution: Distribution) -> tuple[str, str]:
+    metadata = distribution.metadata
+    return metadata["Name"], metadata["Version"]
+
+
 def _load(point: EntryPoint) -> Plugin:
-    origin = f"{point.dist.name} {point.dist.version}, {point.value}" if point.dist else point.value
+    # Reading the metadata parses a README, so it is done once for all the plugins of a distribution.
+    name, version = _name_and_version(point.dist) if point.dist else ("", "")
+    origin = f"{name} {version}, {point.value}" if name else point.value
     # A manager each, so that a hook that raises takes down only its own plugin.
     manager = pluggy.PluginManager("bnevals")
     manager.add_hookspecs(hookspecs)
@@ -55,8 +65,8 @@ def _load(point: EntryPoint) -> Plugin:
         for assertions in manager.hook.bnevals_assertions():
             offers.update({_known_as(assertion): assertion for assertion in assertions})
     except (Exception, SystemExit) as error:
-        return Plugin(point.name, origin, error=f"{type(error).__name__}: {error}")
-    return Plugin(point.name, origin, offers)
+        return Plugin(point.name, origin, error=f"{type(error).__name__}: {error}", version=version)
+    return Plugin(point.name, origin, offers, version=version)
 
 
 @cache

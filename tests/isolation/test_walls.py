@@ -282,3 +282,20 @@ def test_a_home_and_a_project_inside_a_system_folder_are_hidden(sandbox, tmp_pat
     monkeypatch.chdir(tmp_path / "home/project")
     listing = f"fs.readdirSync('{tmp_path}', {{ recursive: true }})"
     assert evaluate(choose_backend(sandbox), listing) == ["home", "library"]
+
+
+@only_bwrap
+def test_under_ubuntu_s_apparmor_the_refusal_gives_our_own_workflow_s_remedy(sandbox, tmp_path, monkeypatch):
+    from bnevals_core.isolation.bubblewrap import backend as bubblewrap
+
+    switch = tmp_path / bubblewrap._APPARMOR_SWITCH.name
+    switch.write_text("1\n", "ascii")
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'setting up uid map: Permission denied' >&2; exit 1\n", "ascii")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setattr(bubblewrap, "_APPARMOR_SWITCH", switch)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with pytest.raises(NoSandboxError) as refusal:
+        choose_backend(sandbox)
+    remedy = "sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0"
+    assert remedy in str(refusal.value)
+    assert remedy in (Path(__file__).parents[2] / ".github/workflows/ci.yml").read_text("utf-8")

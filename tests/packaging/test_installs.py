@@ -1,6 +1,7 @@
 """Every documented way to install gives a working program in a clean environment outside the checkout."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -10,11 +11,14 @@ import pytest
 from bnevals_core import __version__, demo
 from support.corpora import write_files
 from support.distributions import ROOT, build, call, environment, uv
+from support.needs import missing
 
 
-def assert_the_demo_runs(programs, folder):
+def assert_the_demo_runs(programs, folder, *options, env=None):
     # The page needs the report's assets.
-    done = call(programs / "bn-evals", "demo", "--out", "demo.json", "--out", "demo.html", cwd=folder)
+    done = call(
+        programs / "bn-evals", "demo", "--out", "demo.json", "--out", "demo.html", *options, cwd=folder, env=env
+    )
     arms = json.loads((folder / "demo.json").read_bytes())["runs"]
     assert {(arm["model"], arm["scored"], arm["errors"]) for arm in arms} == {(model, 20, 0) for model in demo.MODELS}
     assert any(arm["passed"] for arm in arms)
@@ -28,6 +32,20 @@ def installed(wheel, tmp_path_factory):
 
 def test_the_wheel(installed, tmp_path):
     assert_the_demo_runs(installed, tmp_path)
+
+
+@pytest.mark.parametrize(("age", "resolution"), [("oldest", "lowest-direct"), ("newest", "highest")])
+def test_the_oldest_and_the_newest_python_node_and_dependencies(checkout, wheel, tmp_path, age, resolution):
+    versions = ROOT / ".tools/versions" / age / "bin"
+    if not versions.is_dir():
+        missing("scripts/test installs the other Pythons and Nodes")
+    # Only what is asked for by name counts as direct.
+    wanted = ["--requirements", checkout / "pyproject.toml", "--resolution", resolution]
+    programs = environment(tmp_path / "env", wheel, *wanted, python=versions / "python")
+    path = {"PATH": f"{versions}{os.pathsep}{os.environ['PATH']}"}
+    assert_the_demo_runs(programs, tmp_path, "--sandbox", "bwrap", env=path)
+    # The demo has neither started Docker nor loaded a provider's SDK.
+    call(programs / "bn-evals", "doctor", "--sandbox", "docker", cwd=tmp_path)
 
 
 def test_pip_in_the_checkout(checkout, tmp_path):

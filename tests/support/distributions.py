@@ -30,9 +30,9 @@ def uv(*arguments, **settings):
     return call(sys.executable, "-m", "uv", *arguments, **settings)
 
 
-def environment(folder, *requirements):
+def environment(folder, *requirements, python=sys.executable):
     """The bin folder of a new virtual environment. Give ours by path or URL: the name on an index is not ours."""
-    uv("venv", "--no-project", "--python", sys.executable, folder)
+    uv("venv", "--no-project", "--python", python, folder)
     uv("pip", "install", "--python", folder, *requirements, cwd=folder)
     return folder / "bin"
 
