@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
-from pydantic import FiniteFloat
+from pydantic import Field, FiniteFloat
 
+from bnevals_core.support import jsontext
+from bnevals_core.support.errors import Mismatch
 from bnevals_core.support.usage import Usage as Usage
 from bnevals_core.support.values import Value
 
@@ -29,9 +31,29 @@ class ToolCall(Value):
 class ToolResult(Value):
     """What a tool answered."""
 
-    call: ToolCall
+    call: ToolCall = Field(default_factory=lambda: ToolCall(name="", arguments={}))
     text: str
+    """Its text blocks, joined by newlines."""
     is_error: bool = False
+    structured: Any = Field(default=None, exclude=True)
+    """An MCP server's `structuredContent`. This and `blocks` are for rubrics: a model and a run get only the text."""
+    blocks: tuple[Any, ...] = Field(default=(), exclude=True)
+    """The resources, images and other blocks that are not text, as JSON data."""
+
+    @property
+    def other_blocks(self) -> int:
+        """How many `blocks` there are."""
+        return len(self.blocks)
+
+    def parsed(self) -> Any:
+        """The text as JSON, in which every number is a double. Raises `Mismatch`."""
+        try:
+            value = jsontext.parse(self.text)
+        except ValueError as error:
+            raise Mismatch("reply is not JSON", str(error)) from error
+        if jsontext.depth(value) > jsontext.MAX_DEPTH:
+            raise Mismatch("reply too deep", f"it is nested more than {jsontext.MAX_DEPTH} deep")
+        return value
 
 
 Stop = Literal[

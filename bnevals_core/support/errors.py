@@ -112,3 +112,12 @@ class ModelUnavailableError(FinalError):
     """Every request to this model would fail: a bad key, a spent quota, an unknown or retired model."""
 
     doubtful = False
+
+
+class Mismatch(Exception):
+    """A suite's case failed. `reason` is a short fixed phrase for programs, and `detail` shows people what differs."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail

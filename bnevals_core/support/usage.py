@@ -2,6 +2,8 @@
 
 from bnevals_core.support.values import Value
 
+_MOST_TOKENS = 10**10
+
 
 class Usage(Value):
     """Tokens. Input includes those read from a cache and those written to it, and output includes reasoning."""
@@ -19,3 +21,14 @@ class Usage(Value):
             cached_tokens=self.cached_tokens + other.cached_tokens,
             cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
         )
+
+
+def count_at(data: object, *path: str) -> int:
+    """The count of tokens at `path` in JSON data, or 0 for anything else: odd counts must not cost a paid answer."""
+    for name in path:
+        data = data.get(name) if isinstance(data, dict) else None
+    try:
+        count = float(data) if isinstance(data, int | float | str) else 0
+    except (ValueError, OverflowError):
+        return 0
+    return round(count) if 0 < count < _MOST_TOKENS else 0
