@@ -2,8 +2,10 @@ from .audit.signature import sign as sign
 from .audit.verify import verify as verify
 from .corpus.corpus import Corpus as Corpus
 from .corpus.corpus import load_corpus as load_corpus
+from .generation.attempt import still_answering as still_answering
 from .generation.http import BaseUrl as BaseUrl
 from .generation.http import HttpProvider as HttpProvider
+from .generation.stream import Joiner as Joiner
 from .generation.wire import Envelope as Envelope
 from .generation.wire import Reply as Reply
 from .model.conversation import Conversation as Conversation
@@ -61,9 +63,12 @@ from .support.errors import ModelUnavailableError as ModelUnavailableError
 from .support.errors import NoSandboxError as NoSandboxError
 from .support.errors import PluginError as PluginError
 from .support.errors import ProviderError as ProviderError
+from .support.errors import RateLimitError as RateLimitError
 from .support.errors import RefusedError as RefusedError
 from .support.errors import SandboxError as SandboxError
 from .support.errors import TemporaryError as TemporaryError
+from .support.errors import TimedOutError as TimedOutError
 from .support.jsontext import json_type as json_type
+from .support.usage import count_at as count_at
 
 __version__: str

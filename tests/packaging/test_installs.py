@@ -100,8 +100,9 @@ def test_the_examples_in_the_docs_pass_a_type_checker(installed, tmp_path, check
     def examples(page):
         return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
-    # The library's examples are one program, and each plugin is its own.
+    # The library's examples are one program, and each plugin is its own. The tutorial's tests import its first.
     files = {f"plugin_{number}.py": example for number, example in enumerate(examples("plugins.md"))}
+    files["bnevals_acme.py"] = files.pop("plugin_0.py")
     write_files(tmp_path, {"library.py": "\n".join(examples("library.md")), **files})
     python = installed / "python"
     options = ["--check-untyped-defs", "--python-executable", python] if checker == "mypy" else ["--pythonpath", python]
