@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bnevals_core.plugins.rubric import MAX_DEPTH, Mismatch, ToolReply
+from bnevals_core.plugins.rubric import Mismatch, ToolReply
 from bnevals_core.suites.suite_file import MAX_FILE_BYTES, read_rubric
 from bnevals_core.suites.verdict import Answer, NoReply, is_too_large, judge
 from bnevals_core.support import jsontext
@@ -55,7 +55,7 @@ def _pattern(one: ToolReply, other: ToolReply) -> Any:
     if reasons:
         raise Unrecordable("changes-not-json" if "reply is not JSON" in reasons else "reply-too-deep")
     pattern = _merge(*values)
-    if jsontext.depth(pattern) > MAX_DEPTH:
+    if jsontext.depth(pattern) > jsontext.MAX_DEPTH:
         raise Unrecordable("reply-too-deep")
     if pattern in ({}, []) or (isinstance(pattern, dict) and "$type" in pattern):
         raise Unrecordable("changes-shape", "nothing but the type stays the same")

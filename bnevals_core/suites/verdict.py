@@ -28,9 +28,7 @@ def read_result(result: object) -> Answer:
         for block in blocks
         if isinstance(block, dict) and block.get("type") == "text" and isinstance(block.get("text"), str)
     ]
-    return ToolReply(
-        text="\n".join(texts), is_error=result.get("isError") is True, other_blocks=len(blocks) - len(texts)
-    )
+    return ToolReply(text="\n".join(texts), is_error=result.get("isError") is True, blocks=tuple(blocks[len(texts) :]))
 
 
 def is_too_large(reply: ToolReply) -> bool:

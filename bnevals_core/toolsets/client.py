@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from mcp import ClientSession, MCPError, types
 from mcp.shared.message import SessionMessage
-from pydantic import TypeAdapter, ValidationError
+from pydantic import RootModel, ValidationError
 
 from bnevals_core import __version__
 from bnevals_core.isolation.backend import Confined
@@ -28,7 +28,7 @@ _MAX_OUTPUT_MIB = 16
 _REQUEST_BYTES = 16 * 1024
 _MAX_PAGES = 100
 _READ_SECONDS = 0.1
-_AS_IT_CAME = TypeAdapter(dict[str, Any])
+_AS_IT_CAME = RootModel[dict[str, Any]]
 _UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 # The SDK refuses a result without these. Small servers leave them out, and no verdict depends on them.
 _DEFAULTS: dict[str, dict[str, Any]] = {
@@ -67,9 +67,12 @@ class _Pipes:
         return excerpt((self._unfinished or self._stray).decode("utf-8", "replace").strip())
 
     async def send(self, item: SessionMessage, /) -> None:
+        message = item.message.model_dump(by_alias=True, exclude_unset=True)
         if isinstance(item.message, types.JSONRPCRequest):
             self._asked = item.message
-        self._outgoing.append(jsontext.encode(item.message.model_dump(by_alias=True, exclude_unset=True)) + b"\n")
+            # The SDK leaves out empty parameters, which small servers read without looking.
+            message.setdefault("params", {})
+        self._outgoing.append(jsontext.encode(message) + b"\n")
         self._sent.set()
 
     async def receive(self) -> SessionMessage:
@@ -232,7 +235,7 @@ class Client:
         params = None
         with self._asking(seconds):
             for _ in range(_MAX_PAGES):
-                page = await self._session.send_request(types.ListToolsRequest(params=params), _AS_IT_CAME)
+                page = (await self._session.send_request(types.ListToolsRequest(params=params), _AS_IT_CAME)).root
                 tools.update({tool["name"]: tool for tool in page["tools"]})
                 # An empty cursor is a cursor, unless it leads back to the page that gave it.
                 if (cursor := page.get("nextCursor")) is None or (params and params.cursor == cursor):
@@ -245,7 +248,7 @@ class Client:
         params = types.CallToolRequestParams(name=name, arguments=arguments)
         with self._asking(seconds):
             while True:
-                result = await self._session.send_request(types.CallToolRequest(params=params), _AS_IT_CAME)
+                result = (await self._session.send_request(types.CallToolRequest(params=params), _AS_IT_CAME)).root
                 if result.get("resultType") != "input_required":
                     return result
                 if result.get("inputRequests"):

@@ -229,10 +229,10 @@ class View:
 
     def _show_libraries(self, folder: Path, at: str) -> bool:
         # A link that leads to something else altogether must not bring that in.
-        if genuine := folder.is_dir() and folder.resolve().name in (folder.name, "lib"):
-            if not any(folder.is_relative_to(shown) for shown in self._libraries.values()):
-                self._staged(at).mkdir(parents=True, exist_ok=True)
-                self._libraries[at] = folder
+        genuine = folder.is_dir() and folder.resolve().name in (folder.name, "lib")
+        if genuine and not any(folder.is_relative_to(shown) for shown in self._libraries.values()):
+            self._staged(at).mkdir(parents=True, exist_ok=True)
+            self._libraries[at] = folder
         return genuine
 
     def _show_modules_above(self, path: Path) -> None:
