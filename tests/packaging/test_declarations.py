@@ -14,7 +14,7 @@ from support.distributions import PLUGINS, ROOT
 CORE = Path("bnevals_core")
 # Each of these is imported only by the program whose plugin it is.
 HOSTED = {ROOT / CORE / "pytest_plugin.py", ROOT / CORE / "hatch_build.py"}
-DISTRIBUTIONS = {"bnevals_core": "bn-evals", "pydantic_core": "pydantic", "pywintypes": "docker"}
+DISTRIBUTIONS = {"bnevals_core": "bn-evals", "pydantic_core": "pydantic", "pywintypes": "docker", "ruamel": "ruamel.yaml"}
 
 
 def project(folder="."):
@@ -36,7 +36,7 @@ def imported(folder):
 @pytest.mark.parametrize("folder", [CORE, *PLUGINS], ids=str)
 def test_a_part_declares_exactly_what_it_imports(folder):
     part = project(folder)
-    assert imported(folder) - {part["name"]} == {re.match(r"[\w-]+", line)[0] for line in part["dependencies"]}
+    assert imported(folder) - {part["name"]} == {re.match(r"[\w.-]+", line)[0] for line in part["dependencies"]}
 
 
 def test_the_root_depends_on_exactly_what_its_parts_do():
