@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Literal
 
-from bnevals_core.generation.written_calls import MalformedCallError, written_calls
+from bnevals_core.generation.written_calls import MalformedCallError, Written, written_calls
 from bnevals_core.model.conversation import Exchange, Message, ToolCall, ToolResult, ToolResults, Turn, UserMessage
+from bnevals_core.scoring.extraction.extract import extract
 
 _MOST_PAUSES = 8
 
 Limit = Literal["tokens", "context", "tool_rounds"]
+Cause = Literal[Limit, "malformed_call", "refusal", "repetition", "reasoning_only"]
+Source = Literal["reply", "earlier_turn", "tool_call"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,9 @@ class Ask:
 
     index: int
     problem: str | None = None
-    """Why the stored turn of that number is no use, through no fault of the model's."""
+    """Why the stored turn of that number is no use."""
+    doubtful: bool = False
+    """The stored turn may be the model's own doing, so the sample is marked. Replacing it is a second draw."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class Answered:
 
     turns: int
     reply: str
+    """The text to score."""
+    source: Source = "reply"
+    """Where it is from. It is not the last turn's if that has no template and something before it has."""
 
 
 @dataclass(frozen=True)
@@ -45,63 +52,99 @@ class Failed:
 
     turns: int
     reason: str
-    limit: Limit | None = None
-    """The one that it ran into, if it did."""
+    cause: Cause
+
+    @property
+    def limit(self) -> Limit | None:
+        """The one that it ran into, if it did."""
+        return self.cause if self.cause in ("tokens", "context", "tool_rounds") else None
 
 
 def _cut_short(turn: Turn, index: int) -> Ask | Failed | None:
     """What a turn that is not whole leads to. Its calls are never run."""
     detail = f" ({turn.stop_detail})" if turn.stop_detail else ""
-    # A provider that names a flag knows better than we do which limit was reached.
-    knows = "--" in detail
-    window = "" if knows else " Raise --num-ctx for Ollama, or the server's context size."
+    window = f"the context window{detail}. Raise {turn.to_raise or 'the context size of the server'}."
     match turn.stop:
         case "length":
-            advice = f"{detail}." if knows else ". Raise --max-tokens."
-            return Failed(index + 1, f"The reply was truncated at the token limit{advice}", "tokens")
+            reason = f"The reply was truncated at the token limit. Raise {turn.to_raise or '--max-tokens'}."
+            return Failed(index + 1, reason, "tokens")
         case "context" if index == 0:
-            return Ask(index, f"The prompt and a first reply do not fit the context window{detail}.{window}")
+            drawn = bool(turn.text or turn.usage.output_tokens)
+            return Ask(index, f"The prompt and a first reply do not fit {window}", doubtful=drawn)
         case "context":
-            # Only the arm with tools gets this far, so dropping the case as an error would inflate the lift.
-            return Failed(index + 1, f"The tool loop filled the context window{detail}.{window}", "context")
+            # Only an arm with tools gets this far, so dropping the case as an error would inflate the lift.
+            return Failed(index + 1, f"The tool loop filled {window}", "context")
         case "refusal":
-            return Failed(index + 1, f"The model refused{detail}.")
+            return Failed(index + 1, f"The model refused{detail}.", "refusal")
         case "malformed_call":
-            return Failed(index + 1, f"The model made a malformed tool call{detail}.")
+            return Failed(index + 1, f"The model made a malformed tool call{detail}.", "malformed_call")
+        case "repetition":
+            return Failed(index + 1, f"The server stopped the model for repeating itself{detail}.", "repetition")
+        case "reasoning_only":
+            reason = "The reply has reasoning but no answer. A server whose reasoning parser is set wrongly does this."
+            return Failed(index + 1, reason, "reasoning_only")
         case "unknown":
-            return Ask(index, f"The provider stopped the reply for a reason that we do not know{detail}.")
+            return Ask(index, f"The provider stopped the reply for a reason that we do not know{detail}.", True)
     return None
+
+
+def drafts_in(call: ToolCall) -> list[str]:
+    """The templates given to a tool: its `template`, or else each argument that is markup with a tag in it.
+
+    The second rule is for servers whose tools we do not know. It leaves out expressions and filters.
+    """
+    if isinstance(template := call.arguments.get("template"), str):
+        return [template] if template.strip() else []
+    texts = (value for value in call.arguments.values() if isinstance(value, str))
+    return [text for text in texts if ("</" in text or text.lstrip().startswith("<")) and extract(text)]
+
+
+def _answer(turns: int, reply: str, earlier: Sequence[Written]) -> Answered:
+    """The last template in any turn's text, or else the last one given to a tool. Validity plays no part."""
+    if earlier and extract(reply) is None:
+        for said in reversed(earlier):
+            if extract(said.text):
+                return Answered(turns, said.text, "earlier_turn")
+        if drafts := [draft for said in earlier for call in said.calls for draft in drafts_in(call)]:
+            # The fence keeps extraction from taking any of the draft's own text for a remark.
+            draft = drafts[-1]
+            return Answered(turns, draft if "```" in draft else f"```\n{draft}\n```", "tool_call")
+    return Answered(turns, reply)
 
 
 def next_step(
     exchanges: Sequence[Exchange], offered: Collection[str], max_rounds: int
 ) -> Ask | CallTools | Answered | Failed:
     """Where a conversation stands, given the names of the tools on offer."""
-    rounds = pauses = 0
+    rounds: list[Written] = []
+    pauses = 0
+    begun = ""
     for index, exchange in enumerate(exchanges):
         turn = exchange.turn
         if ending := _cut_short(turn, index):
             return ending
+        text, begun = begun + turn.text, ""
         if turn.stop == "paused":
             pauses += 1
             if pauses > _MOST_PAUSES:
-                return Ask(index, f"The provider paused the reply {pauses} times without finishing it.")
+                return Ask(index, f"The provider paused the reply {pauses} times without finishing it.", True)
+            begun = text
             continue
         try:
-            calls = turn.tool_calls or (written_calls(turn.text, offered) if offered else ())
+            said = Written(text, turn.tool_calls) if turn.tool_calls or not offered else written_calls(text, offered)
         except MalformedCallError as error:
-            return Failed(index + 1, f"The model made a malformed tool call (to {error}, as text that is not JSON).")
-        if not calls:
-            begun = takewhile(lambda before: before.turn.stop == "paused", reversed(exchanges[:index]))
-            return Answered(index + 1, "".join(reversed([turn.text, *(part.turn.text for part in begun)])))
+            reason = f"The model made a malformed tool call (to {error}, as text that cannot be read)."
+            return Failed(index + 1, reason, "malformed_call")
+        if not said.calls:
+            return _answer(index + 1, text, rounds)
         if not offered:
-            return Failed(index + 1, "The model made a tool call, though no tool was on offer.")
-        rounds += 1
-        if rounds > max_rounds:
+            return Failed(index + 1, "The model made a tool call, though no tool was on offer.", "malformed_call")
+        rounds.append(said)
+        if len(rounds) > max_rounds:
             reason = f"Still calling tools after {max_rounds} rounds. Raise --max-tool-rounds."
             return Failed(index + 1, reason, "tool_rounds")
         if not exchange.results:
-            return CallTools(index, calls, recovered=not turn.tool_calls)
+            return CallTools(index, said.calls, recovered=not turn.tool_calls)
     return Ask(len(exchanges))
 
 

@@ -1,20 +1,23 @@
-"""Finds tool calls that a model wrote into its text. Scored as templates, they would make tools seem to hurt."""
+"""Finds tool calls that a model wrote into its text. Scored as templates, they would make tools seem to hurt.
 
+Each model's own syntax is first rewritten as `{"name": ..., "arguments": ...}`, so that one reader judges them all.
+"""
+
+import ast
 import json
 import re
-from collections.abc import Collection
+import warnings
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from bnevals_core.model.conversation import ToolCall
+from bnevals_core.model.conversation import ToolCall, Turn
 from bnevals_core.scoring.extraction.extract import without_reasoning
 
+_SIGN = re.compile(r'"name"|"tool"|<function=|tool_call|DSML|to=functions\.|\[TOOL_CALLS\]')
 _OBJECT = re.compile(r'\{\s*"')
-_NAMED = re.compile(r'\{\s*"name"\s*:\s*"(\w+)"')
-# The forms of Llama 3.1, which holds JSON, and of Qwen3-Coder, which holds parameters.
-_FUNCTION = re.compile(r"<function=(\w+)>((?:(?!</?function\b).)*)</function>", re.S)
-_PARAMETER = re.compile(r"<parameter=(\w+)>\n?((?:(?!</?parameter\b).)*?)\n?</parameter>", re.S)
+_NAMED = re.compile(r'\{\s*"name"\s*:\s*"([\w.-]+)"')
 _ARGUMENTS = ("arguments", "parameters", "args", "input")
 # Any tag but those that models wrap their calls in.
 _MARKUP = re.compile(r"<(?!/?(?:tool|function))/?[A-Za-z]")
@@ -23,43 +26,115 @@ _MOST_OBJECTS = 200
 # Not strict, since models leave the template's line breaks unescaped.
 _DECODER = json.JSONDecoder(strict=False)
 
+_NAME = r"([\w.-]{1,128}+)"
+_DSML = "\uff5cDSML\uff5c"
+_QWEN_PARAMETER = re.compile(r"<parameter=(\w+)>\n?((?:(?!</?parameter\b).)*?)\n?</parameter>", re.S)
+_GLM_PARAMETER = re.compile(r"<arg_key>(\w+)</arg_key>\s*+<arg_value>((?:(?!</?arg_).)*+)</arg_value>", re.S)
+_DSML_PARAMETER = re.compile(rf'<{_DSML}parameter name="(\w+)"[^<>]*+>((?:(?!</?{_DSML}).)*+)</{_DSML}parameter>', re.S)
+_PYTHON_STRING = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?""", re.S)
+
 
 class MalformedCallError(ValueError):
-    """The text is meant as a call of an offered tool, but is not JSON."""
+    """The text is meant as a call of an offered tool, but its arguments cannot be read."""
+
+
+class Written(NamedTuple):
+    """A reply taken apart."""
+
+    text: str
+    """What the model said before its calls."""
+    calls: tuple[ToolCall, ...] = ()
+
+
+def _object(name: str, arguments: str) -> str:
+    return f'{{"name": "{name}", "arguments": {arguments.strip() or "{}"}}}'
+
+
+def _from_json(call: re.Match[str]) -> str:
+    name, body = call[1], call[2].strip()
+    with suppress(ValueError, RecursionError):
+        end = _DECODER.raw_decode(body)[1]
+        return _object(name, body[:end]) + body[end:]
+    return _object(name, body)
+
+
+def _from_tags(parameter: re.Pattern[str]) -> Callable[[re.Match[str]], str]:
+    def rewrite(call: re.Match[str]) -> str:
+        fields = ", ".join(f'"{name}": {_typed(value)}' for name, value in parameter.findall(call[2]))
+        return _object(call[1], f"{{{fields}}}") if fields else _from_json(call)
+
+    return rewrite
+
+
+def _typed(parameter: str) -> str:
+    """A parameter as JSON. It is plain text, unless it is an object, such as a context."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(json.loads(parameter), dict | list):
+            return parameter
+    return json.dumps(parameter)
+
+
+class _JsonWords(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.Constant:
+        return ast.Constant(json.loads(node.id))
+
+
+def _from_python(calls: re.Match[str]) -> str:
+    """A list of calls with literal keyword arguments. It is parsed and never run."""
+    source = _PYTHON_STRING.sub(lambda string: string[0].replace("\n", r"\n"), calls[1].strip())
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, mode="eval").body
+        objects = []
+        for call in tree.elts if isinstance(tree, ast.List) else [tree]:
+            if not isinstance(call, ast.Call) or call.args:
+                raise ValueError("not a call with keywords")
+            given = {keyword.arg: ast.literal_eval(_JsonWords().visit(keyword.value)) for keyword in call.keywords}
+            objects.append(_object(ast.unparse(call.func), json.dumps(given)))
+        return "".join(objects)
+    return _object(calls[2], "unreadable")
+
+
+_SYNTAXES = [
+    (re.compile(pattern, re.S), rewrite)
+    for pattern, rewrite in (
+        # Llama 3.1, which holds JSON, and Qwen3-Coder, which holds parameters
+        (rf"<function={_NAME}>((?:(?!</?function\b).)*+)(?:</function>)?", _from_tags(_QWEN_PARAMETER)),
+        # GLM
+        (rf"<tool_call>\s*+{_NAME}((?:(?!</?tool_call>).)*+)", _from_tags(_GLM_PARAMETER)),
+        # DeepSeek
+        (rf'<{_DSML}invoke name="{_NAME}">((?:(?!</?{_DSML}invoke).)*+)', _from_tags(_DSML_PARAMETER)),
+        # Kimi
+        (rf"<\|tool_call_begin\|>\s*+(?:functions\.)?{_NAME}[:\d\s]*+<\|\w+\|>((?:(?!<\|tool_call).)*+)", _from_json),
+        # gpt-oss
+        (rf"\bto=functions\.{_NAME}.{{0,80}}?<\|message\|>((?:(?!<\|\w+\|>).)*+)", _from_json),
+        # Mistral
+        (rf"\[TOOL_CALLS\]\s*+{_NAME}(?:\[CALL_ID\]\w++)?(?:\[ARGS\])?((?:(?!\[TOOL_CALLS\]).)*+)", _from_json),
+        # LFM
+        (rf"<\|tool_call_start\|>(\s*+\[?\s*+{_NAME}\((?:(?!<\|tool_call).)*+)", _from_python),
+    )
+]
 
 
 def _as_call(data: dict[str, Any], offered: Collection[str]) -> ToolCall | None:
     name = data.get("name", data.get("tool"))
     arguments = next((data[field] for field in _ARGUMENTS if field in data), None)
-    if not isinstance(name, str):
+    if not isinstance(name, str) or not (name in offered or isinstance(arguments, dict)):
         return None
-    if name in offered:
-        arguments = _DECODER.decode(arguments) if isinstance(arguments, str) else arguments or {}
-        if not isinstance(arguments, dict):
-            raise ValueError("the arguments are not an object")
-    return ToolCall(name=name, arguments=arguments) if isinstance(arguments, dict) else None
+    arguments = _DECODER.decode(arguments) if isinstance(arguments, str) else arguments or {}
+    # The same rules as for a call that the provider reports.
+    if calls := Turn().calling([("", name, arguments)]).tool_calls:
+        return calls[0]
+    raise ValueError("the arguments cannot be read")
 
 
-def _as_json(tagged: re.Match[str]) -> str:
-    name, body = tagged.groups()
-    parameters = {field: _typed(value) for field, value in _PARAMETER.findall(body)}
-    arguments = json.dumps(parameters) if parameters or not body.strip() else body
-    return f'{{"name": "{name}", "arguments": {arguments}}}'
-
-
-def _typed(parameter: str) -> object:
-    """A parameter is plain text, unless it is an object, such as a context."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(parameter), dict | list):
-            return value
-    return parameter
-
-
-def written_calls(reply: str, offered: Collection[str]) -> tuple[ToolCall, ...]:
+def written_calls(reply: str, offered: Collection[str]) -> Written:
     """The calls that `reply` ends with. One in reasoning, or followed by markup, was only talked about."""
-    if not any(sign in reply for sign in ('"name"', '"tool"', "<function=")):
-        return ()
-    text = _FUNCTION.sub(_as_json, without_reasoning(reply))
+    if not _SIGN.search(reply):
+        return Written(reply)
+    text = without_reasoning(reply)
+    for syntax, rewrite in _SYNTAXES:
+        text = syntax.sub(rewrite, text)
     calls: list[ToolCall] = []
     start = end = 0
     for found in islice(_OBJECT.finditer(text), _MOST_OBJECTS):
@@ -78,7 +153,7 @@ def written_calls(reply: str, offered: Collection[str]) -> tuple[ToolCall, ...]:
             calls.append(call)
     # Beside a template, an object that names no tool of ours is more likely sample data than a call.
     meant = any(call.name in offered for call in calls) or not _MARKUP.search(text, 0, start)
-    return tuple(calls) if meant and not _MARKUP.search(text, end) else ()
+    return Written(text[:start], tuple(calls)) if calls and meant and not _MARKUP.search(text, end) else Written(reply)
 
 
 def _stands_alone(text: str, start: int) -> bool:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core.scoring.extraction.extract import extract, without_reasoning
+from bnevals_core.scoring.extraction.extract import extract, extraction, without_reasoning
 
-REAL = (Path(__file__).parents[1] / "data" / "real-replies.jsonl").read_text(encoding="utf-8").splitlines()
+DATA = Path(__file__).parents[1] / "data"
+REAL = (DATA / "real-replies.jsonl").read_bytes().splitlines()
+ODD = [json.loads(line) for line in (DATA / "replies.jsonl").read_bytes().splitlines()]
 
 ANSWER = '<ul>\n  <template @for="t of todos; track t.id">\n    <li>{{ t.title }}</li>\n  </template>\n</ul>'
 DRAFT = '<ul>\n  <li v-for="t in todos">{{ t.title }}</li>\n</ul>'
@@ -301,6 +303,58 @@ def test_a_reply_without_markup_has_no_template(reply):
 @pytest.mark.parametrize("row", [json.loads(line) for line in REAL], ids=range(len(REAL)))
 def test_real_replies(row):
     assert extract(row["reply"]) == row["template"]
+
+
+@pytest.mark.parametrize("row", ODD, ids=[row["id"] for row in ODD])
+def test_odd_replies(row):
+    assert extract(row["reply"]) == row["template"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This template is yours to keep.",
+        "Here are your items:",
+        "Note: it cannot be undone.",
+        "Okay, let me know if it arrives.",
+        "- or -",
+        "Use at least {{ least }} characters in this field.",
+        "The first line is here.\nThe second line is here.",
+    ],
+)
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\r\n"])
+@pytest.mark.parametrize("last", ["<button>OK</button>", "<p>{{ user.city }}</p>", '<input :value="user.name">'])
+def test_text_between_elements_is_the_pages(text, gap, last):
+    page = gap.join(["<p>{{ user.name }}</p>", text, last])
+    assert extract(page) == page
+
+
+@pytest.mark.parametrize(
+    ("draft", "between", "answer"),
+    [
+        (DRAFT, "Das ist Vue. Besser so", ANSWER),
+        ('<input v-model="a">', "Corrected:", '<input :value="a()">'),
+        ("<p>{a}</p>", "Wait, it needs a label:", "<p>Name: {{ a }}</p>"),
+    ],
+)
+def test_a_second_version_is_not_joined_to_the_first(draft, between, answer):
+    assert extract(f"{draft}\n{between}\n{answer}") == answer
+
+
+@pytest.mark.parametrize(
+    "token", ["<|im_end|>", "<|eot_id|>", "<|end|>", "<|endoftext|>", "<end_of_turn>", "<turn|>", "</s>", "<|return|>"]
+)
+def test_the_answer_ends_at_the_end_token(token):
+    assert extract(f"{ANSWER}{token}\nuser\nAgain.\nassistant\nHm.</think>\n{fenced(DRAFT)}") == ANSWER
+
+
+def test_an_element_named_like_an_end_token_stays():
+    assert extract("<s>{{ old }}</s> <b>{{ new }}</b>") == "<s>{{ old }}</s> <b>{{ new }}</b>"
+
+
+@pytest.mark.parametrize(("templates", "count"), [([], 0), ([ANSWER], 1), ([ANSWER, ANSWER], 1), ([DRAFT, ANSWER], 2)])
+def test_it_counts_the_different_templates_that_it_chose_among(templates, count):
+    assert extraction("\n".join(map(fenced, templates))).candidates == count
 
 
 def test_without_reasoning():

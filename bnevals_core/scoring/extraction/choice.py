@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from bnevals_core.scoring.extraction.markup import is_dynamic
+from bnevals_core.scoring.extraction.markup import is_dynamic, shown_words
 
 
 class Candidate(NamedTuple):
@@ -22,7 +22,6 @@ class Candidate(NamedTuple):
 class _Role(Enum):
     CORRECTION = auto()
     ASIDE = auto()
-    OUTPUT = auto()
     UNSTATED = auto()
 
 
@@ -47,7 +46,6 @@ _OFFERS_EXTRA = _words(
     r" (?:in|into|inside|like|as|with)|how to use|you (?:can|could|may|might) (?:also|then|even)"
     r"|another (?:way|option|approach)|if you(?:'d| would)? (?:also |ever )?(?:prefer|want|need|like|rather|meant))\b"
     r"|^\W{0,9}(?:note\W{1,5})?(?:or|if(?! we| i\b)|optional|(?:for )?example)\b|\bin your (?:app|page|project|html)"
-    r"|\b(?:key|important|relevant) (?:part|line|bit|piece)\b"
 )
 _REPLACES = _words(r"\b(?:instead(?! of)|(?:complete|full|whole) template|all together)\b")
 _FRAMEWORK = r"(?:vue|react|angular|svelte|alpine|jsx|jinja|handlebars)"
@@ -59,10 +57,12 @@ _WARNS = _words(
     rf"|^(?!.*\b(?:basenative|but|so|here)\b).*"
     rf"\b(?:(?:in|equivalent) {_FRAMEWORK}|{_FRAMEWORK} (?:equivalent|version))\b"
 )
-_SHOWS_OUTPUT = _words(
-    r"\b(?:outputs?|renders?|rendered|produces?|results?|resulting|gives?|yields?|becomes?|preview)\b"
+_CUES = (
+    (_CORRECTS, _Role.CORRECTION),
+    (_OFFERS_EXTRA, _Role.ASIDE),
+    (_REPLACES, _Role.CORRECTION),
+    (_WARNS, _Role.ASIDE),
 )
-_CHECKS = _words(r"\b(?:check|verify|test|render(?:s|ed|ing)?|preview|(?:I|we|you)(?:'d| would)? (?:get|got|see))\b")
 _EXTRA_HEADING = re.compile(r"^[#*]+[^\n]{0,40}\b(?:usage|alternative|optional)\b", re.IGNORECASE | re.MULTILINE)
 
 _FENCE = re.compile(r"(?:`{3,}|~{3,})[^\n]*")
@@ -81,7 +81,7 @@ class _Piece:
     def __init__(self, candidate: Candidate) -> None:
         self.text = candidate.text
         self.dynamic = is_dynamic(self.text)
-        self.role = _role(candidate, self.dynamic)
+        self.role = _role(candidate)
         self.elided = _ELISION.search(self.text) is not None
         self.squeezed = "".join(self.text.split())
         self.tokens = set(_TOKEN.findall(self.text))
@@ -93,6 +93,9 @@ class _Piece:
         if self.elided and not whole.elided:
             return True
         if len(self.squeezed) < _FRAGMENT_SIZE * len(whole.squeezed):
+            # One that shows nothing of the whole is a lesson about the syntax.
+            if (shown := shown_words(self.text)) and shown.isdisjoint(shown_words(whole.text) or shown):
+                return True
             return len(self.tokens & whole.tokens) >= _FRAGMENT_OVERLAP * len(self.tokens)
         return self.squeezed != whole.squeezed and self.squeezed in whole.squeezed
 
@@ -109,30 +112,25 @@ def final_template(candidates: Sequence[Candidate]) -> str:
 
 
 def _replaces(later: _Piece, best: _Piece) -> bool:
-    if later.role is _Role.CORRECTION:
-        return True
+    # What a template renders has no template syntax.
     if later.dynamic != best.dynamic:
         return later.dynamic
+    if later.role is _Role.CORRECTION:
+        return True
     # Beside real markup, a block without a tag quotes a tool or explains the syntax.
     if best.dynamic and "<" in best.text and "<" not in later.text:
         return False
-    if later.role in (_Role.ASIDE, _Role.OUTPUT):
+    if later.role is _Role.ASIDE:
         return best.elided and not later.elided
     return best.role is _Role.ASIDE or not later.is_fragment_of(best)
 
 
-def _role(candidate: Candidate, dynamic: bool) -> _Role:
+def _role(candidate: Candidate) -> _Role:
     """What the model says that a piece is: above all in the sentence before it, or in a comment at its top."""
     lead = _FENCE.sub("", candidate.lead[-_LEAD_LENGTH:]).strip()
     caption = _CAPTION.match(candidate.text)
     remarks = (_SENTENCE_BREAK.split(lead)[-1], caption[1] if caption else "")
-    if not dynamic and any(map(_SHOWS_OUTPUT.search, remarks)):
-        return _Role.OUTPUT
-    # "Wait, let me check. I get:" introduces what the template renders.
-    if _RETRACTS.search(lead) and (dynamic or not _CHECKS.search(lead)):
+    if _RETRACTS.search(lead):
         return _Role.CORRECTION
-    # "The final markup" without any template syntax is what the template renders.
-    correction = _Role.CORRECTION if dynamic else _Role.UNSTATED
-    cues = ((_CORRECTS, correction), (_OFFERS_EXTRA, _Role.ASIDE), (_REPLACES, correction), (_WARNS, _Role.ASIDE))
-    stated = (role for remark in remarks for pattern, role in cues if pattern.search(remark))
+    stated = (role for remark in remarks for pattern, role in _CUES if pattern.search(remark))
     return next(stated, _Role.ASIDE if _EXTRA_HEADING.search(lead) else _Role.UNSTATED)

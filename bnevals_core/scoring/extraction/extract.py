@@ -18,10 +18,12 @@ from bnevals_core.scoring.extraction.markup import (
 from bnevals_core.scoring.extraction.prose import loose_markup, quoted_markup
 from bnevals_core.scoring.extraction.reasoning import answer_parts
 
-# What a chat template leaves around an answer. It looks like markup and is not.
+# Tool calls in each model's syntax, and what a chat template leaves around an answer. They look like markup.
 _WRAPPING = re.compile(
-    r"<(tool_call|tool_response|function_calls?)>.*?(?:</\1>|\Z)|<\|\w{1,30}\|>|<(?:end|start)_of_turn>"
-    r"|<\uff5c[\w\u2581]{1,30}\uff5c>|<eos>|</?(?:answer|final_answer|final|response|solution)>",
+    r"<(tool_call|tool_response|function_calls?|function(?==)|\uff5cDSML\uff5c\w{1,30}+).*?(?:</\1>|\Z)"
+    r"|<\|tool_call_(?:begin|start)\|>.*?(?:<\|tool_call_end\|>|\Z)|(?:\[TOOL_CALLS\]|\bto=functions\.).*"
+    r"|<\|\w{1,30}\|>|<start_of_turn>|<\uff5c[\w\u2581]{1,30}\uff5c>"
+    r"|</?(?:answer|final_answer|final|response|solution)>",
     re.DOTALL,
 )
 _PROGRAM_LANGUAGE = re.compile(

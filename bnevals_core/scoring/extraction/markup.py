@@ -25,6 +25,7 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _ELEMENT_END = re.compile(r"</[A-Za-z][\w.-]*+>|[\s\"}]/>")
+_TAG = re.compile(r'<(?:"[^"<]*+"|[^<>])*+>')
 _NOT_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _TEMPLATE_SYNTAX = re.compile(
     r"\{[{%#]|(?:^|[>=$])\s*+\{|<[%?]"
@@ -40,3 +41,8 @@ def program_has_markup(program: str) -> bool:
 def is_dynamic(markup: str) -> bool:
     """Whether it has template syntax of any framework. Rendered output has none."""
     return _TEMPLATE_SYNTAX.search(_NOT_MARKUP.sub("", markup)) is not None
+
+
+def shown_words(markup: str) -> set[str]:
+    """The words and names outside its tags. Two versions of one template show the same ones."""
+    return set(re.findall(r"\w+", _TAG.sub(" ", markup)))

@@ -1,14 +1,18 @@
-"""Finds the markup in text that has no fences, and leaves the model's remarks around it."""
+"""Finds the markup in text that has no fences, and leaves the model's remarks around it.
+
+Text between elements is the page's, unless it leads from one version of the template to another.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import takewhile, zip_longest
 
-from bnevals_core.scoring.extraction.markup import HOLDS_MARKUP, STARTS_AS_MARKUP
+from bnevals_core.scoring.extraction.markup import HOLDS_MARKUP, STARTS_AS_MARKUP, shown_words
 
 Span = tuple[int, int]
 
-_LINE = re.compile(r"[^\s\ufeff](?:[^\r\n]*[^\s])?")
+# A tag that is spread over several lines counts as one.
+_LINE = re.compile(r'(?=[^\s\ufeff])(?:[^\S\r\n]*+(?:<[A-Za-z](?:"[^"]*+"|[^<>"`]++){1,99}+>|[^\s<]++|<))++')
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,2})(?!`)([^`]++)\1(?!`)")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]*+)(?:[^<>]*+(?<=/)(>))?|(<!--|\{\{)|(-->|\}\})")
 _CLOSER = re.compile(r"</([A-Za-z][\w:.-]*+)")
@@ -37,12 +41,6 @@ _COMMENTARY = re.compile(
 )
 _EXPLAINS = re.compile(r"\b(?:replaced|prints|displays|inserts|outputs|repeats|loops|iterates|evaluates|binds|uses)\b")
 _THINKS_ALOUD = re.compile(r"\b(?:I (?:could|should|would|might|need to|think)|[Tt]he user (?:wants|asks))\b")
-# A page speaks to its reader. A model that does so also points at itself or at what it wrote.
-_TO_THE_READER = re.compile(r"\b(?:your?|please|thanks|welcome)\b", re.IGNORECASE)
-_POINTS = re.compile(
-    r"\b(?:I|me|my|this|that|it|if|here|can|could|would|also|get|see|gives?|context|data|version)\b", re.IGNORECASE
-)
-_REST_OF_TAG = re.compile(r"[@:]?[\w.:-]++=[\"']|/?>$")
 _CAPTION = re.compile(r"(?:Output|Result|Renders|Note):")
 _INTERPOLATION = re.compile(r"\{\{[^{}]*+")
 _INTRODUCTION = re.compile(r"([^<{`]{1,200}[:.!])[* \t]*+(?=<[A-Za-z!])|([^<{`]{1,200}:)[* \t]*+(?=\{[{%])")
@@ -50,58 +48,63 @@ _LAST_TAG = re.compile(r"(.*</[\w:.-]++>)[ \t]++([A-Z][^<>{}]*+)")
 _SENTENCE_WORDS = 5
 
 
-@dataclass
-class _Run:
-    """Lines that belong to one template."""
-
-    start: int
-    end: int
-    has_markup: bool = False
-    depth: int = 0
-
-
 def loose_markup(text: str) -> Iterator[Span]:
-    """Each run of lines that reads as a template."""
+    """Each stretch of the text that reads as a template."""
+    pieces = _pieces(text)
+    first = 0
+    for index, ((start, end), following) in enumerate(zip_longest(pieces, pieces[1:])):
+        if following is None or _starts_again(text[start:end], text[end : following[0]], text[slice(*following)]):
+            start = pieces[first][0]
+            start -= 0 if first else _own_text_length(text[:start], backwards=True)
+            end += 0 if following else _own_text_length(text[end:], backwards=False)
+            yield start, _before_last_remark(text, start, end)
+            first = index + 1
+
+
+def _pieces(text: str) -> list[Span]:
+    """The runs of markup that no line of plain text breaks, except inside an element."""
     closed = set(_CLOSER.findall(text))
-    run: _Run | None = None
-    seen_template = False
     printed: set[str] = set()
-    previous_end = 0
+    pieces: list[Span] = []
+    depth = previous_end = 0
     for found in _LINE.finditer(text):
-        start, line = found.start(), found[0]
-        gap, follows_run = text[previous_end:start], run is not None and run.end == previous_end
+        introduction = 0 if depth else _introduction_length(found[0])
+        start, line = found.start() + introduction, found[0][introduction:]
+        adjoins = bool(pieces) and pieces[-1][1] == previous_end and not introduction
+        is_apart = not adjoins or text.count("\n", previous_end, start) > 1 or _CAPTION.match(line)
         previous_end = found.end()
-        new_paragraph = gap.count("\n") > 1
-        is_indented = gap.endswith((" ", "\t")) and not new_paragraph
-        if run and run.has_markup and (run.depth > 0 or is_indented):
-            is_markup = _is_markup(line, closed) or (run.depth > 0 and line.endswith(("-->", "}}")))
-            is_part = is_markup or run.depth == 0
-        elif run and run.has_markup and follows_run and text[run.end - 1] != ">" and _REST_OF_TAG.match(line):
-            is_markup = is_part = True
-        elif run and run.has_markup and new_paragraph and not _is_markup(line, closed) and _is_page_text(line):
+        if not (_is_markup(line, closed) or (depth and line.endswith(("-->", "}}")))):
             continue
-        else:
-            introduction = _introduction_length(line)
-            start, line = start + introduction, line[introduction:]
-            is_markup = _is_markup(line, closed)
-            is_apart = new_paragraph or not run or _CAPTION.match(line)
-            is_remark = _is_remark(line, is_markup) or bool(seen_template and is_apart and _is_afterword(line, printed))
-            if run and (is_remark or introduction or (new_paragraph and not run.has_markup)):
-                yield from _finished(text, run)
-                run = None
-            if is_remark:
-                continue
-            # Plain text is the template's if it touches the markup, or if more markup follows.
-            is_part = is_markup or run is None or (follows_run and not new_paragraph)
-        run = run or _Run(start, start)
-        if is_part:
-            run.end = found.end()
-        if is_markup:
-            run.has_markup = seen_template = True
-            printed.update(_INTERPOLATION.findall(line))
-            run.depth = max(0, run.depth + _depth_change(line, closed))
-    if run:
-        yield from _finished(text, run)
+        if not depth and (_is_remark(line, True) or (pieces and is_apart and _is_afterword(line, printed))):
+            continue
+        pieces.append((pieces.pop()[0] if depth or adjoins else start, found.end()))
+        printed.update(_INTERPOLATION.findall(line))
+        depth = max(0, depth + _depth_change(line, closed))
+    return pieces
+
+
+def _starts_again(before: str, between: str, after: str) -> bool:
+    """Whether the markup after some text is another template: it shows the same again, or is announced as code."""
+    words, elements = shown_words(before), set(_CLOSER.findall(before)) - {"template"}
+    repeats = elements <= set(_CLOSER.findall(after))
+    last = between.strip().rpartition("\n")[2]
+    if (repeats and words and words == shown_words(after)) or "`" in between or last.startswith(("# ", "##", "**")):
+        return True
+    announces = _SHOP_TALK.search(last) or _CHATTY.match(last) or (repeats and _COMMENTARY.fullmatch(last[:-1]))
+    return last.endswith(":") and bool(announces)
+
+
+def _own_text_length(beside: str, *, backwards: bool) -> int:
+    """How much of the text beside a template is its own: the lines that touch it, up to a remark or a blank line."""
+    lines = beside.split("\n")[:: -1 if backwards else 1]
+    own = takewhile(lambda line: line.strip(" \t\r\ufeff") and not _is_remark(line.strip(), False), lines[1:])
+    return 0 if lines[0].strip() or not (kept := list(own)) else len("\n".join([lines[0], *kept]))
+
+
+def _before_last_remark(text: str, start: int, end: int) -> int:
+    """Where a template ends, if a remark follows it on its last line."""
+    tail = _LAST_TAG.fullmatch(text, max(start, text.rfind("\n", start, end) + 1, end - 400), end)
+    return tail.end(1) if tail and (_CHATTY.match(tail[2]) or _SHOP_TALK.search(tail[2])) else end
 
 
 def quoted_markup(text: str) -> Iterator[Span]:
@@ -117,15 +120,6 @@ def quoted_markup(text: str) -> Iterator[Span]:
         closers = [] if "`" in line[0] or line[0].startswith(('"', "{")) else list(_CLOSER.finditer(line[0]))
         if closers and 0 <= (start := line[0].find(f"<{closers[-1][1]}")) < closers[-1].start():
             yield line.start() + start, line.start() + min(closers[-1].end() + 1, len(line[0]))
-
-
-def _finished(text: str, run: _Run) -> Iterator[Span]:
-    if not run.has_markup:
-        return
-    last_line = max(run.start, text.rfind("\n", run.start, run.end) + 1)
-    tail = _LAST_TAG.fullmatch(text, max(last_line, run.end - 400), run.end)
-    is_remark = tail and (_CHATTY.match(tail[2]) or _SHOP_TALK.search(tail[2]))
-    yield run.start, tail.end(1) if tail and is_remark else run.end
 
 
 def _introduction_length(line: str) -> int:
@@ -156,12 +150,6 @@ def _is_remark(line: str, is_markup: bool) -> bool:
     introduces = line.startswith("I ") and line.endswith(":")
     thinks_aloud = "</" in line and bool(_THINKS_ALOUD.search(line.partition("<")[0]))
     return introduces or thinks_aloud or bool(_REFUSAL.match(line)) or (talks_shop and _sounds_spoken(line))
-
-
-def _is_page_text(line: str) -> bool:
-    """Whether a sentence after some markup belongs to the page, should more markup follow."""
-    speaks = _POINTS.search(line) or _SHOP_TALK.search(line) or _CHATTY.match(line) or _LAYOUT.match(line)
-    return bool(_TO_THE_READER.search(line)) and not speaks
 
 
 def _is_afterword(line: str, printed: set[str]) -> bool:

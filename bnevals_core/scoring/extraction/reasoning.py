@@ -1,4 +1,4 @@
-"""Separates a model's reasoning from its answer."""
+"""Separates a model's answer from its reasoning, and from whatever it wrote after the end of its turn."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,12 @@ _OPENER = (
 )
 _CLOSER = (
     rf"</(?P<closed>{_NAMES})\s*>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>"
-    r"|<\|channel\|>final<\|message\|>|<channel\|>|(?-i:assistantfinal)"
+    r"|<\|channel\|>final.{0,40}?<\|message\|>|<\|end\|>(?=<\|start\|>)|<channel\|>|(?-i:assistantfinal)"
+)
+# gpt-oss ends each of its channels with `<|end|>`, and goes on.
+_END_TOKEN = re.compile(
+    r"<(?<!`<)(?:\|(?:im_end|eot|eot_id|eom_id|end_?of_?text|return|call|user|observation|END_OF_TURN_TOKEN)\|>"
+    r"|\|end\|>(?!<\|start\|>assistant)|end_of_turn>|turn\|>|eos>|\uff5cend\u2581of\u2581sentence\uff5c>)"
 )
 # Backticks just after `<code>` are text.
 _FENCE = r"(?<!<code>)(?<!`)`{3,}|(?<!~)~{3,}"
@@ -22,6 +27,10 @@ _MARK = re.compile(rf"(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})|(?P<fence>{_FE
 
 def answer_parts(reply: str) -> list[str]:
     """The stretches of a reply that are not reasoning, in order."""
+    reply = _END_TOKEN.split(reply, 1)[0]
+    # Mistral's end token is also the end tag of an element.
+    if not re.search(r"<s[\s>]", turn := reply.partition("</s>")[0]):
+        reply = turn
     parts: list[str] = []
     start, end = 0, len(reply.rstrip())
     thinking: str | None = None
