@@ -1,4 +1,5 @@
-// What `list_directives` teaches. Every example is a valid template.
+// What `list_directives` teaches: what the official tool does, with the same gaps. More would give a lift that the
+// real tools do not give. The fuller reference is examples/basenative-reference.md.
 
 /**
  * @typedef {object} Entry
@@ -10,15 +11,12 @@
  * @property {string} note
  */
 
-export const OVERVIEW =
-  'A BaseNative template is plain HTML. Control flow goes on <template> elements only; on any other element, ' +
-  '@name is an event listener. A signal is read by calling it, count(), and written with count.set(value). ' +
-  'Plain context values are not called.';
+export const OVERVIEW = 'Control flow goes on <template> elements. On any other element, @name is an event listener.';
 
 const CONDITIONAL =
   '<template @if="user"><p>Hi {{ user.name }}</p></template><template @else><p>Sign in</p></template>';
 const LOOP =
-  '<ul><template @for="task of tasks; track task.id"><li>{{ $index + 1 }}. {{ task.title }}</li></template>' +
+  '<ul><template @for="task of tasks; track task.id"><li>{{ task.title }}</li></template>' +
   '<template @empty><li>No tasks</li></template></ul>';
 const SWITCH =
   `<template @switch="status"><template @case="'open'">Open</template>` +
@@ -32,7 +30,7 @@ export const DIRECTIVES = [
     form: '@if="expression"',
     purpose: 'Shows its content when the value is truthy.',
     example: '<template @if="items.length > 0"><p>In stock</p></template>',
-    note: 'Call signals: @if="open()". An uncalled signal is always truthy.',
+    note: 'A template with @else may follow as its next sibling.',
   },
   {
     name: '@else',
@@ -40,7 +38,7 @@ export const DIRECTIVES = [
     form: '@else',
     purpose: 'Shows its content when the @if does not.',
     example: CONDITIONAL,
-    note: 'It takes no value and there is no else-if: nest another @if inside it.',
+    note: 'It takes no value.',
   },
   {
     name: '@for',
@@ -48,10 +46,7 @@ export const DIRECTIVES = [
     form: '@for="item of items; track item.id"',
     purpose: 'Repeats its content for each item of an array.',
     example: LOOP,
-    note:
-      'Write "of", not "in", with one plain name, on one line. track is optional, but keeps rows across updates; ' +
-      'its value must be unique. Rows also see $index (from 0), $first, $last, $even and $odd. ' +
-      'Wrap each row in one element.',
+    note: 'Write "of", not "in". track is optional, but advised.',
   },
   {
     name: '@empty',
@@ -59,7 +54,7 @@ export const DIRECTIVES = [
     form: '@empty',
     purpose: 'Shows its content when the list has no items.',
     example: LOOP,
-    note: 'It takes no value, and stands after the loop, not inside it.',
+    note: 'It takes no value.',
   },
   {
     name: '@switch',
@@ -67,11 +62,11 @@ export const DIRECTIVES = [
     form: '@switch="expression"',
     purpose: 'Shows the first @case that equals the value, or else the @default.',
     example: SWITCH,
-    note: 'Only templates that are its direct children count. There is no fall-through.',
+    note: 'It contains the @case and @default templates.',
   },
   {
     name: '@case',
-    on: '<template>, directly inside one with @switch',
+    on: '<template>, anywhere inside one with @switch',
     form: '@case="expression"',
     purpose: 'One branch of a switch.',
     example: SWITCH,
@@ -79,7 +74,7 @@ export const DIRECTIVES = [
   },
   {
     name: '@default',
-    on: '<template>, directly inside one with @switch',
+    on: '<template>, anywhere inside one with @switch',
     form: '@default',
     purpose: 'The branch for when no @case matches.',
     example: SWITCH,
@@ -91,7 +86,7 @@ export const DIRECTIVES = [
     form: '@defer',
     purpose: 'Leaves its content out of the first response, to be streamed afterwards.',
     example: '<template @defer><p>{{ report.total }}</p></template>',
-    note: 'A plain render gives only an empty placeholder.',
+    note: 'It is for a part that is slow to produce.',
   },
   {
     name: '@catch',
@@ -99,7 +94,7 @@ export const DIRECTIVES = [
     form: '@catch="handler"',
     purpose: 'Marks an error boundary.',
     example: '<template @catch="onError"><p>{{ report.total }}</p></template>',
-    note: 'The core packages do not process it, so its content is not shown.',
+    note: 'The handler deals with errors in its content.',
   },
   {
     name: '@feature',
@@ -107,7 +102,7 @@ export const DIRECTIVES = [
     form: '@feature="flag-name"',
     purpose: 'Shows its content when a feature flag is on. An @else may follow.',
     example: '<template @feature="new-menu"><p>New</p></template><template @else><p>Old</p></template>',
-    note: 'The value is a literal name. It needs @basenative/flags and $flags in the context; otherwise use @if.',
+    note: 'The value is a literal name. It needs @basenative/flags and $flags in the context.',
   },
   {
     name: '@t',
@@ -121,58 +116,44 @@ export const DIRECTIVES = [
     name: '@event',
     on: 'an ordinary element',
     form: '@click="expression", and likewise @input, @change, @submit or any other event',
-    purpose: 'Runs the expression when the event fires, with $event and $el in scope.',
-    example:
-      '<form @submit="$event.preventDefault(); save(name())">' +
-      '<input :value="name()" @input="name.set($event.target.value)" /></form>',
-    note:
-      'Call the function: a bare name does nothing. Separate steps with semicolons. ' +
-      'There are no modifiers, assignments, ++ or arrow functions; use count.set(count() + 1).',
+    purpose: 'Runs the expression when the event fires.',
+    example: '<button @click="save($event)">Save</button>',
+    note: '$event is the event, and $el the element.',
   },
   {
     name: ':attr',
     on: 'an ordinary element',
     form: ':name="expression"',
-    purpose: 'Sets an attribute to the value. false, null and undefined leave it out.',
-    example: `<button class="btn" :class="busy ? 'busy' : ''" :disabled="busy">Save</button>`,
-    note:
-      'No braces inside. :class adds to class; it and :style take a string, not an object. ' +
-      `0 and '' keep the attribute. For aria-* give the strings 'true' and 'false'. Binding is one-way.`,
+    purpose: 'Sets an attribute to the value.',
+    example: '<input :value="name" />',
+    note: 'The attribute is left out for false or null.',
   },
   {
     name: '{{ }}',
     on: 'text and ordinary attribute values',
     form: '{{ expression }}',
-    purpose: 'Prints the value, escaped. null and undefined print nothing.',
-    example: '<a href="/users/{{ user.id }}">{{ user.name.toUpperCase() }} owes {{ total.toFixed(2) }}</a>',
-    note:
-      'Expressions have literals, property access, calls, arithmetic, comparisons, ! && || and a ? b : c. ' +
-      'They have no ?. ?? backticks, arrow functions or pipes, and no globals such as Math or JSON.',
+    purpose: 'Prints the value.',
+    example: '<a href="/users/{{ user.id }}">{{ user.name }}</a>',
+    note: 'null and undefined print nothing.',
   },
 ];
 
-/** Each is a form and its purpose. They are called in JavaScript, and a template gets the results in its context. */
+/** Each is a form and its purpose. */
 export const PRIMITIVES = [
-  [
-    'signal(value)',
-    'Holds state. Read it with count() and write it with count.set(value). Set a new array; do not push.',
-  ],
-  ['computed(fn)', 'A value derived from signals and kept up to date. Read it with total().'],
+  ['signal(value)', 'Holds state. Read it by calling it, count(), and write it with count.set(value).'],
+  ['computed(fn)', 'A value derived from signals and kept up to date.'],
   ['effect(fn)', 'Runs now, and again when a signal that it read changes.'],
   ['batch(fn)', 'Groups writes, so that each effect runs once afterwards.'],
 ];
 
-/** Each is another framework's syntax and the template to write instead. */
+/** Each is another framework's syntax and what replaces it. */
 export const FORBIDDEN = [
-  ['Vue: v-if, v-else, v-for', CONDITIONAL],
-  ['Vue: v-model, v-bind:x, v-on:x', '<input :value="name()" @input="name.set($event.target.value)" />'],
-  [
-    'Angular: *ngIf, *ngFor, [x], (x)',
-    '<template @if="ready"><button :title="hint" @click="save()">Save</button></template>',
-  ],
-  ['Angular: @if (...) { }, @for (...) { }, @switch (...) { }', SWITCH],
-  ['Svelte: {#if}, {#each}, {#await}', LOOP],
-  ['Svelte: $state(), $derived(), $effect()', '<p>{{ count() }} doubled is {{ count() * 2 }}</p>'],
-  ['React: useState(), useEffect(), useMemo(), JSX', '<button @click="count.set(count() + 1)">{{ count() }}</button>'],
-  ['Alpine: x-if, x-for, x-show, x-text, x-on:x', '<p :hidden="!open()">{{ message }}</p>'],
+  ['Vue: v-if, v-else, v-for', '<template @if>, <template @else>, <template @for>'],
+  ['Vue: v-bind:x, v-on:x', ':x, @x'],
+  ['Angular: *ngIf, *ngFor, [x], (x)', '<template @if>, <template @for>, :x, @x'],
+  ['Angular: @if (...) { }, @for (...) { }, @switch (...) { }', '<template @if>, <template @for>, <template @switch>'],
+  ['Svelte: {#if}, {#each}', '<template @if>, <template @for>'],
+  ['Svelte: $state(), $derived(), $effect()', 'signal(), computed(), effect()'],
+  ['React: useState(), useMemo(), useEffect()', 'signal(), computed(), effect()'],
+  ['Alpine: x-if, x-for, x-text, x-on:x', '<template @if>, <template @for>, {{ }}, @x'],
 ];

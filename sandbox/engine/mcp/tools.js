@@ -2,7 +2,7 @@
 
 import { compileExpression } from '../runtime/shared/expression.js';
 import { render } from '../server/index.js';
-import { remedyFor } from '../validate/advice.js';
+import { REMEDY } from '../validate/advice.js';
 import { CODES, ERROR, validateTemplate } from '../validate/index.js';
 import { DIRECTIVES, FORBIDDEN, OVERVIEW, PRIMITIVES } from './reference.js';
 import { FEATURE_NAMES, scaffold } from './scaffold.js';
@@ -30,7 +30,7 @@ export const TOOLS = [
     name: 'validate_template',
     description:
       'Checks a BaseNative template for syntax from other frameworks, misplaced directives and unsupported ' +
-      'expressions. Each problem comes with its position and a fix. Event handlers are not checked.',
+      'expressions. Each problem comes with its position and a fix.',
     inputSchema: {
       type: 'object',
       properties: {
@@ -43,9 +43,7 @@ export const TOOLS = [
   },
   {
     name: 'render_preview',
-    description:
-      'Validates a BaseNative template and returns the HTML that it renders with the given data. ' +
-      'The data is JSON and cannot hold signals, so a correct call such as count() previews as empty.',
+    description: 'Validates a BaseNative template and returns the HTML that it renders with the given data.',
     inputSchema: {
       type: 'object',
       properties: {
@@ -76,7 +74,9 @@ export const TOOLS = [
   },
   {
     name: 'check_expression',
-    description: 'Says whether one expression is inside the subset of JavaScript that BaseNative templates support.',
+    description:
+      'Says whether one expression is inside the subset of JavaScript that BaseNative templates support. ' +
+      'The subset has no arrow functions, new, ?., ?? or prototype access.',
     inputSchema: {
       type: 'object',
       properties: { expression: { type: 'string', description: 'The expression alone, without braces around it.' } },
@@ -150,10 +150,8 @@ function listDirectives({ filter }) {
 function checkExpression({ expression }) {
   const { error } = compileExpression(expression);
   const problem = error
-    ? { message: `It does not parse: ${error.message}.`, suggestion: remedyFor(String(expression)) }
+    ? { message: `It does not parse: ${error.message}.`, suggestion: REMEDY }
     : validateTemplate(`{{ ${expression} }}`).diagnostics.find(({ code }) => code === CODES.EXPR_UNSUPPORTED);
   if (problem) return { text: `OUTSIDE SUBSET\n  ${problem.message}\n  Fix: ${problem.suggestion}`, isError: true };
-  return {
-    text: 'INSIDE SUBSET\n  The syntax is supported. Names must be in the context: there are no globals like Math.',
-  };
+  return { text: 'INSIDE SUBSET\n  The syntax is supported.' };
 }

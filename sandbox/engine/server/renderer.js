@@ -95,7 +95,7 @@ export class Renderer {
         if (node !== consumed) html += outcome ? repair(outcome.html ?? '') : node.toString();
         else if (outcome?.html != null) {
           // The official server runs the second directive of a branch it has already removed, and crashes.
-          throw new TypeError('A template with @else or @empty cannot have a second directive; nest it instead');
+          throw new TypeError('A template with @else or @empty cannot have a second directive');
         }
         consumed = outcome?.consumed;
       }

@@ -6,7 +6,6 @@ import { ADVICE } from './advice.js';
 import { CODES, CONFIDENCE, WARNING } from './codes.js';
 import { foreignAttribute } from './foreign.js';
 
-/** @import { Advice } from './advice.js' */
 /** @import { Report } from './codes.js' */
 /** @import { CheckExpression } from './expressions.js' */
 /** @import { Attribute, Tag } from './tags.js' */
@@ -16,22 +15,10 @@ import { foreignAttribute } from './foreign.js';
  * @typedef {{conditional?: boolean, loop?: boolean, switch?: boolean, item?: string}} Role
  */
 
-/** @type {Record<string, Advice | undefined>} The directives that only a template can have. */
-const CONTROL_FLOW = {
-  '@if': ADVICE.if,
-  '@else': ADVICE.else,
-  '@for': ADVICE.for,
-  '@empty': ADVICE.empty,
-  '@switch': ADVICE.switch,
-  '@case': ADVICE.case,
-  '@default': ADVICE.case,
-  '@feature': ADVICE.feature,
-};
+/** The directives that only a template can have. */
+const CONTROL_FLOW = ['@if', '@else', '@for', '@empty', '@switch', '@case', '@default', '@feature'];
 
 const TAKES_EXPRESSION = ['@if', '@switch', '@case', '@defer', '@catch'];
-
-// The validator does not know void elements, so it raises this error on correct templates too.
-const CLOSE_EVERYTHING = '. If they already are, close every tag in the first one, void ones too: <br />, <input />';
 
 /** Follows the nesting by counting tags, whatever their names, as the official validator does. */
 export class DirectiveChecker {
@@ -92,11 +79,11 @@ export class DirectiveChecker {
     else if (name[0] === ':') this.checkExpression(value ?? '', offset, this.loopNames);
     else if (name[0] !== '@') return;
     else if (tag.name === 'template') this.directive(attribute, role);
-    else if (CONTROL_FLOW[name]) {
+    else if (CONTROL_FLOW.includes(name)) {
       this.report(offset, {
         code: CODES.CONTROL_FLOW_ON_ELEMENT,
         message: `${name} works only on <template>. On ${excerpt(tag.name)} it is taken for an event listener.`,
-        suggestion: CONTROL_FLOW[name](value),
+        suggestion: ADVICE.move(value, name),
       });
     }
   }
@@ -106,15 +93,12 @@ export class DirectiveChecker {
    * @param {Role} role
    */
   directive({ name, value, offset }, role) {
-    if (!CONTROL_FLOW[name] && !TAKES_EXPRESSION.includes(name)) {
+    if (!CONTROL_FLOW.includes(name) && !TAKES_EXPRESSION.includes(name)) {
       this.report(offset, {
         code: CODES.UNKNOWN_DIRECTIVE,
         confidence: CONFIDENCE.MEDIUM,
         message: `${excerpt(name)} is not a directive of <template>.`,
-        suggestion: /^@el(?:se)?[-_]?if$/i.test(name)
-          ? ADVICE.elseIf(value)
-          : 'A template takes @if, @else, @for, @empty, @switch, @case, @default or @defer, in lower case. ' +
-            'Event handlers go on the element inside it.',
+        suggestion: `Use one of ${[...CONTROL_FLOW, '@defer', '@catch'].join(', ')}.`,
       });
       return;
     }
@@ -134,11 +118,11 @@ export class DirectiveChecker {
     const orphan = (place, suggestion) =>
       this.report(offset, { code: CODES.ORPHAN_BRANCH, message: `${name} must ${place}.`, suggestion });
     if (name === '@else' && !this.predecessor?.conditional) {
-      orphan('come straight after a template with @if', ADVICE.else() + CLOSE_EVERYTHING);
+      orphan('come straight after a template with @if', 'Make it the next sibling of that template.');
     } else if (name === '@empty' && !this.predecessor?.loop) {
-      orphan('come straight after a template with @for', ADVICE.empty() + CLOSE_EVERYTHING);
+      orphan('come straight after a template with @for', 'Make it the next sibling of that template.');
     } else if ((name === '@case' || name === '@default') && !this.openSwitches) {
-      orphan('be inside a template with @switch', ADVICE.case(null));
+      orphan('be inside a template with @switch', 'Move it into that template.');
     }
   }
 
@@ -152,8 +136,8 @@ export class DirectiveChecker {
     const code = CODES.MALFORMED_FOR;
     const header = matchLoopHeader(value ?? '');
     if (!header) {
-      const message = `${excerpt(value ?? '')} is not a loop header: one plain name, "of", then the list on one line.`;
-      this.report(offset, { code, message, suggestion: ADVICE.for(value) });
+      const message = `${excerpt(value ?? '')} is not of the form "item of items; track item.id".`;
+      this.report(offset, { code, message, suggestion: ADVICE.header(value) });
       return;
     }
     role.item = header.item;

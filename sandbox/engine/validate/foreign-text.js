@@ -1,8 +1,9 @@
-// Finds other frameworks' blocks and reactive calls anywhere in the text.
+// Finds other frameworks' blocks, single braces and reactive calls anywhere in the text.
 
 /** @typedef {{offset: number, text: string, framework: string, keyword: string}} ForeignText */
 
 const CALLS = /(?:(\$state|\$derived|\$effect)|\b(ref)|\b(useState|useEffect|useMemo))\s*\(/g;
+const SCRIPT_TAG_OR_BRACES = /<\/?script|(?<!\{)\{[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)*\}(?!\})/g;
 
 /**
  * @param {string} source
@@ -18,8 +19,22 @@ export function findForeignText(source) {
   return [
     ...findBlocks(source, 'Angular', /@(if|else if|for|switch|empty|defer)\s*\(/g, ')', /\s*\{/y),
     ...findBlocks(source, 'Svelte', /\{#(if|each|await)\b/g, '}', /(?:)/y),
+    ...findSingleBraces(source),
     ...calls,
   ];
+}
+
+/**
+ * Finds `{name}` and `{a.b}` anywhere but in a script.
+ * @param {string} source
+ * @returns {Generator<ForeignText>}
+ */
+function* findSingleBraces(source) {
+  let inScript = false;
+  for (const { 0: text, index } of source.matchAll(SCRIPT_TAG_OR_BRACES)) {
+    if (text[0] === '<') inScript = text === '<script';
+    else if (!inScript) yield { offset: index, text, framework: 'React', keyword: '{' };
+  }
 }
 
 /**

@@ -9,27 +9,40 @@ import { findForeignText } from './foreign-text.js';
 /** @import { Finding, Report } from './codes.js' */
 /** @import { Attribute } from './tags.js' */
 
-/** @type {[RegExp, Advice][]} A group captures the attribute or event that is meant. */
+/** @type {[RegExp, string, Advice][]} A group captures the attribute or event that is meant. */
 const ATTRIBUTES = [
-  [/^(?:[vx]-if|\*ngIf)$/, ADVICE.if],
-  [/^v-else-if$/, ADVICE.elseIf],
-  [/^v-else$/, ADVICE.else],
-  [/^(?:[vx]-for|\*ngFor)$/, ADVICE.for],
-  [/^\*ngSwitchCase$/, ADVICE.case],
-  [/^[vx]-show$/, ADVICE.show],
-  [/^(?:[vx]-text|v-html)$/, ADVICE.text],
-  [/^(?:v-model|bind:.+|\[\(.+\)\])$/, ADVICE.model],
-  [/^[vx]-bind:(.+)$/, ADVICE.bind],
-  [/^\[(.+)\]$/, ADVICE.bind],
-  [/^(?:[vx]-)?on:(.+)$/, ADVICE.on],
-  [/^\((.+)\)$/, ADVICE.on],
+  [/^v-(?:if|show)$/, 'Vue', ADVICE.if],
+  [/^v-else-if$/, 'Vue', ADVICE.elseIf],
+  [/^v-else$/, 'Vue', ADVICE.else],
+  [/^v-for$/, 'Vue', ADVICE.for],
+  [/^v-text$/, 'Vue', ADVICE.text],
+  [/^v-html$/, 'Vue', ADVICE.html],
+  [/^v-model$/, 'Vue', ADVICE.model],
+  [/^v-bind:(.+)$/, 'Vue', ADVICE.bind],
+  [/^v-on:(.+)$/, 'Vue', ADVICE.on],
+  [/^\*ngIf$/, 'Angular', ADVICE.if],
+  [/^\*ngFor$/, 'Angular', ADVICE.for],
+  [/^\*ngSwitchCase$/, 'Angular', ADVICE.case],
+  [/^\[(.+)\]$/, 'Angular', ADVICE.bind],
+  [/^\((.+)\)$/, 'Angular', ADVICE.on],
+  [/^x-(?:if|show)$/, 'Alpine', ADVICE.if],
+  [/^x-for$/, 'Alpine', ADVICE.alpineFor],
+  [/^x-text$/, 'Alpine', ADVICE.text],
+  [/^x-bind:(.+)$/, 'Alpine', ADVICE.bind],
+  [/^x-on:(.+)$/, 'Alpine', ADVICE.on],
+  [/^bind:(.+)$/, 'Svelte', ADVICE.bind],
+  [/^on:(.+)$/, 'Svelte', ADVICE.on],
+  [/^className$/, 'React', ADVICE.className],
+  [/^htmlFor$/, 'React', ADVICE.htmlFor],
+  [/^dangerouslySetInnerHTML$/, 'React', ADVICE.innerHtml],
+  [/^on([A-Z][A-Za-z]*)$/, 'React', ADVICE.reactOn],
 ];
 
-/** @type {Record<string, string>} By the first character of a foreign attribute. */
-const FRAMEWORKS = { v: 'Vue', x: 'Alpine', '*': 'Angular', '[': 'Angular', '(': 'Angular', o: 'Svelte', b: 'Svelte' };
+// Nearly every attribute is a plain word, and no row above matches one.
+const PLAIN_NAME = /^[:@]?[a-z]+$/;
 
 /** @type {Record<string, Advice | undefined>} */
-const BLOCKS = { ...ADVICE, each: ADVICE.for, 'else if': ADVICE.elseIf };
+const BLOCKS = { ...ADVICE, each: ADVICE.for, await: ADVICE.if, 'else if': ADVICE.elseIf };
 
 /**
  * @param {string} text
@@ -47,10 +60,10 @@ function foreign(text, framework, suggestion) {
 
 /** @param {Attribute} attribute */
 export function foreignAttribute({ name, value }) {
-  if (!FRAMEWORKS[name[0]]) return undefined;
-  for (const [pattern, advise] of ATTRIBUTES) {
+  if (PLAIN_NAME.test(name)) return undefined;
+  for (const [pattern, framework, advise] of ATTRIBUTES) {
     const match = pattern.exec(name);
-    if (match) return foreign(name, FRAMEWORKS[name[0]], advise(value, match[1]));
+    if (match) return foreign(name, framework, advise(value, match[1]?.slice(0, 200)));
   }
   return undefined;
 }
@@ -61,6 +74,7 @@ export function foreignAttribute({ name, value }) {
  */
 export function checkForeignText(source, report) {
   for (const { offset, text, framework, keyword } of findForeignText(source)) {
-    report(offset, foreign(text, framework, (BLOCKS[keyword] ?? ADVICE.state)(null)));
+    const suggestion = keyword === '{' ? ADVICE.text(text.slice(1, -1)) : (BLOCKS[keyword] ?? ADVICE.state)(null);
+    report(offset, foreign(text, framework, suggestion));
   }
 }

@@ -5,7 +5,7 @@ import { decodeHTMLStrict } from 'entities/decode';
 import { LOOP_DECLARATION, STRING, STYLE_TEXT, anyOf } from './code.js';
 import { foreignSyntax } from './drift.js';
 import { applyEdits } from './edits.js';
-import { placeAt, regionsOf } from './regions.js';
+import { placeAt, regionAt, regionsOf } from './regions.js';
 import { attributeOf, scan } from './scan.js';
 
 /** @import {Edit} from './edits.js' */
@@ -24,6 +24,7 @@ const FOREIGN_HEAD = anyOf([
   /\{#(?:if|each|await)\b/,
   /(?:\$(?:state|derived|effect)|\b(?:ref|useState|useEffect|useMemo))(?=\s*\()/,
 ]);
+const SINGLE_BRACES = /(?<!\{)\{[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)*\}(?!\})/g;
 const TAG_START = /<(?=[A-Za-z/!])/g;
 
 /**
@@ -111,12 +112,13 @@ function* bracesInStrings(template, span, strings) {
 }
 
 /**
- * Misspells each word that the validator would take for foreign syntax, where our own reading finds none.
+ * Misspells each word, and spaces out each `{name}`, that the validator takes for foreign syntax and we do not.
  * @param {string} template @param {string[]} names @returns {Generator<Edit>}
  */
 function* innocentWordRepairs(template, names) {
   const heads = [...template.matchAll(FOREIGN_HEAD)];
-  if (heads.length === 0) return;
+  const braces = [...template.matchAll(SINGLE_BRACES)];
+  if (heads.length + braces.length === 0) return;
   const foreign = new Set(foreignSyntax(template, names).map(({ start }) => start));
   for (const { 0: head, index } of heads) {
     // The finding for `{{#if` starts at the `#`.
@@ -124,6 +126,15 @@ function* innocentWordRepairs(template, names) {
     if (isForeign || placeAt(template, index) === 'tag') continue;
     const last = index + head.length - 1;
     yield { start: last, end: last + 1, text: '_' };
+  }
+  for (const { index } of braces) {
+    // The use of `${name}` starts at the `$`, and that of `title={name}` at the attribute.
+    const attribute = regionAt(template, index)?.attribute;
+    const isForeign =
+      foreign.has(index) ||
+      (template[index - 1] === '$' && foreign.has(index - 1)) ||
+      (attribute && foreign.has(attribute.start));
+    if (!isForeign) yield { start: index + 1, end: index + 1, text: ' ' };
   }
 }
 

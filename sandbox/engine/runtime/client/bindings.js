@@ -50,9 +50,8 @@ function parseMarkup(markup) {
 export function bindAttributes(element, scope, options) {
   let bound = false;
   for (const attribute of Array.from(element.attributes)) {
-    const { name } = attribute;
-    // Read late: an earlier binding may have written to this attribute.
-    const text = element.getAttribute(name) ?? attribute.value;
+    // The node is live, as in the official runtime: an earlier binding may have written to it.
+    const { name, value: text } = attribute;
     if (name[0] === '@' || name[0] === ':') {
       element.removeAttribute(name);
       (name[0] === '@' ? bindDirective : bindValue)(element, name.slice(1), text, scope, options);
