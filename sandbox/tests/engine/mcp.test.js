@@ -1,13 +1,13 @@
-// The MCP protocol, the five tools, and that what they teach is valid.
+// The MCP protocol, the five tools, and what they teach.
 
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { runInNewContext } from 'node:vm';
 import { handleMessage } from '../../engine/mcp/index.js';
 import { signal } from '../../engine/runtime/index.js';
-import { compileExpression } from '../../engine/runtime/shared/expression.js';
 import { render } from '../../engine/server/index.js';
 import { validateTemplate } from '../../engine/validate/index.js';
 
@@ -85,7 +85,7 @@ test('render_preview gives only the HTML, or only the errors', () => {
   const refusal = answer('render_preview', { template: '{{ b }}{{ a ?? 1 }}', context: {} }, true);
   assert.deepEqual(refusal.match(/BN_E_\w+/g), ['BN_E_EXPR_UNSUPPORTED']);
   const crashing = '<template @if="0"></template><template @else @if="1">a</template>';
-  assert.match(answer('render_preview', { template: crashing }, true), /nest it/);
+  assert.match(answer('render_preview', { template: crashing }, true), /second directive/);
 });
 
 test('check_expression judges an expression as an interpolation', () => {
@@ -106,14 +106,29 @@ test('list_directives filters by name', () => {
   assert.match(answer('list_directives', { filter: 'v-if' }, true), /@if, @else/);
 });
 
-test('every example validates, and its handlers parse', () => {
-  const text = `${answer('list_directives', {})}\n${answer('list_directives', { filter: 'forbidden' })}`;
-  const examples = text.match(/(?<=^ {2}(?:Example|Instead): ).+/gm);
-  assert.equal(examples.length, 14 + 8);
+test('every example validates', () => {
+  const examples = answer('list_directives', {}).match(/(?<=^ {2}Example: ).+/gm);
+  assert.equal(examples.length, 14);
   for (const example of examples) assert.deepEqual(validateTemplate(example).diagnostics, [], example);
-  for (const handler of text.match(/(?<=@(?:click|input|submit)=")[^"]+/g)) {
-    assert.equal(compileExpression(handler).error, undefined, handler);
-  }
+});
+
+test('the tools leave out what the official ones leave out', () => {
+  const described = JSON.stringify(handleMessage(request('tools/list')).result.tools.slice(0, 4));
+  const unfiltered = `${described}\n${answer('list_directives', {})}`;
+  assert.doesNotMatch(unfiltered, /\w\(\)|\.set\b|not checked/);
+  const filtered = ['primitives', 'forbidden'].map((filter) => answer('list_directives', { filter }));
+  assert.match(filtered[0], /count\(\).*count\.set/);
+  assert.doesNotMatch(
+    [unfiltered, ...filtered].join('\n'),
+    /\$index|else-if|modifier|preventDefault|semicolon|global|Math|merge|aria-|direct child/,
+  );
+});
+
+test('every example in the fuller reference validates', () => {
+  const reference = readFileSync(new URL('../../../examples/basenative-reference.md', import.meta.url), 'utf8');
+  const examples = reference.match(/(?<=^```html\n)[^]*?(?=^```)/gm);
+  assert.ok(examples.length >= 8);
+  for (const example of examples) assert.deepEqual(validateTemplate(example).diagnostics, [], example);
 });
 
 test('scaffold_component writes a component that runs, validates and renders', () => {

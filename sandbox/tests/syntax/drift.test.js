@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { findDrift } from '../../worker/syntax/drift.js';
+import { findDrift, readDrift } from '../../worker/syntax/drift.js';
 import { NAMES, TRIGGERS, chooser, correctTemplate } from './support.js';
 
 const names = ['name', 'items', 'user', 'open', 'price', 'count', 'id', 'go'];
@@ -272,4 +272,30 @@ test('drift is found amid correct markup, and not once it is commented out', () 
       assert.deepEqual(findDrift(`${before}<!-- ${foreign} -->${after}`, [...NAMES, ...names]), [], template);
     }
   }
+});
+
+test('each idiom comes with its framework, its name and its place', () => {
+  assert.deepEqual(readDrift('<p className="a">\n  {name}', ['name']).idioms, [
+    { framework: 'react', name: 'className', line: 1, col: 4, text: 'className="a">' },
+    { framework: 'react', name: '{…}', line: 2, col: 3, text: '{name}' },
+  ]);
+});
+
+test("an idiom's name leaves out the author's own words", () => {
+  for (const [template, name] of [
+    ['<li v-for="a in b">', 'v-for'],
+    ['@for (row of rows; track row) {', '@for'],
+    ['{% if a %}', '{% %}'],
+    ['{{ a | upper }}', '… | filter'],
+    ['<script>const a = useState(0)</script>', 'useState()'],
+    ['<a href={url}>', 'href={…}'],
+  ]) {
+    assert.equal(readDrift(template).idioms[0].name, name);
+  }
+});
+
+test('the list of idioms is bounded, and the frameworks are still all named', () => {
+  const { drift, idioms } = readDrift(`${'<p v-if="a">'.repeat(300)}<p *ngIf="a">`);
+  assert.equal(idioms.length, 200);
+  assert.deepEqual(drift, ['angular', 'vue']);
 });

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { overrule } from '../../worker/syntax/false-alarms.js';
-import { TRIGGERS, chooser, correctTemplate, errorsOf, standingErrors, validate } from './support.js';
+import { NAMES, TRIGGERS, chooser, correctTemplate, errorsOf, standingErrors, validate } from './support.js';
 
 const beforeElse = (body) => `<template @if="a">${body}</template><template @else>no</template>`;
 
@@ -169,4 +169,15 @@ test('no combination of false alarms hides a real error', () => {
     const template = around() + beforeElse(around() + random.pick(mistakes) + around()) + around();
     assert.notEqual(standingErrors(template).length, 0, template);
   }
+});
+
+test('a single-brace error stands where it is drift, and only there', () => {
+  for (const drifted of ['<h2>{user.name}</h2>', '<p>${n}</p>', '<Show when={a}></Show>', '<a href={url}>{{ a }}</a>', '<a {a}>']) {
+    assert.equal(standingErrors(drifted, NAMES).length, 1, drifted);
+  }
+  for (const literal of ['<style>p{color}</style>', '<!-- {a} -->', '<p :title="go({a})">', '{{ go({a}) }}', '{{ a }} {other}']) {
+    assert.deepEqual(errorsOf(literal, NAMES).map(({ overruled }) => overruled), [true], literal);
+  }
+  const beside = errorsOf('<code>/{id}</code><p>{n}</p>', NAMES);
+  assert.deepEqual(beside.map(({ overruled }) => overruled), [true, false]);
 });

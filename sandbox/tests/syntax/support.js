@@ -48,6 +48,10 @@ export const TRIGGERS = [
   '<script>const s = "<p v-if=a>{{ a b }}";</script>',
   '<textarea><b @if="a"></textarea>',
   '<code>{#if a}</code>',
+  '<code>/orders/{id}</code>',
+  '<input placeholder="Dear {first}" pattern="\\p{L}+" />',
+  '<button @click="go({a})">x</button>',
+  "{{ 'Hi {n}'.replace('{n}', a) }}",
   '<template @if="a &amp;&amp; n() &gt; 1">x</template>',
   '<template @for="let r of rows; track r">{{ r }}</template>',
 ];
