@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from bnevals_core import demo
-from bnevals_core.cli.run import execute
+from bnevals_core.cli.run import execute, given_options
 from bnevals_core.cli.run_options import run_options
 from bnevals_core.corpus.needs import require_assertion_types
+from bnevals_core.model.arm import PLAIN, TOOLS
 from bnevals_core.support.errors import RefusedError
 
 
@@ -19,14 +20,20 @@ def command(**options: Any) -> None:
 
     Without --models it needs no key: it replays a recording of a real small model, and a set of model-written sample
     answers. The tool calls and the scoring happen live, in the sandbox. With --models it asks those models.
+    It reads a config file only if --config names one.
     """
-    if options["corpus"] or options["fixtures"]:
+    options = given_options(options)
+    if "corpus" in options or "fixtures" in options:
         raise RefusedError("The demo has its own cases. For yours, use `bn-evals --models ... --corpus DIR`.")
     require_assertion_types(json.loads(file.read_bytes()) for file in demo.CASES.rglob("*.json"))
-    models = options["models"] or list(demo.MODELS)
-    if not set(models).isdisjoint(demo.MODELS):
-        if (options["samples"] or 1) > 1:
-            raise RefusedError("The demo's recordings hold one sample. Leave out --samples, or name live --models.")
-        options["options"].setdefault("replay", {})["folder"] = str(demo.RECORDINGS)
-    options.update(models=models, corpus=demo.CASES, fixtures=demo.FIXTURES, allow_generated=True)
-    execute(**options)
+    if "config" not in options:
+        options.setdefault("models", list(demo.MODELS))
+    if recorded := [model for model in options.get("models", ()) if model in demo.MODELS]:
+        if options.get("samples", 1) > 1 or not {PLAIN, TOOLS}.issuperset(options.get("arms", ())):
+            raise RefusedError(
+                "The demo's recordings hold one sample, in the arms plain and tools. "
+                "Leave out --samples and other --arms, or name live --models."
+            )
+        provider = recorded[0].partition(":")[0]
+        options.setdefault("options", {}).setdefault(provider, {})["folder"] = str(demo.RECORDINGS)
+    execute(options | {"corpus": demo.CASES, "fixtures": demo.FIXTURES, "allow_generated": True})

@@ -52,7 +52,7 @@ class Lines(Progress):
     def noted(self, model: str, note: str) -> None:
         # A rate limit would give the same kind of note for every request.
         if self._due((model, note.partition(":")[0])):
-            say(f"{model}: {excerpt(note)}")
+            say(f"{model}: {excerpt(note, 500)}")
 
     def close(self) -> None:
         """Leave the terminal as it was."""

@@ -6,20 +6,24 @@ import sys
 import threading
 from collections import Counter
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from bnevals_core.cli.options import start_scorer
 from bnevals_core.cli.run_options import run_options
 from bnevals_core.support.errors import BnEvalsError, RefusedError
-from bnevals_core.support.text import excerpt, inert
+from bnevals_core.support.text import counted, excerpt, inert, listed
 
 if TYPE_CHECKING:
     from bnevals_core.runs.plan import Plan
+    from bnevals_core.runs.runner import Finished
     from bnevals_core.scoring.scorer import Scorer
-    from bnevals_core.store.run import Run
 
+_DEFAULT_CONFIG = Path("bn-evals.toml")
+_SCORER_OPTIONS = ("sandbox", "isolation", "engine")
 _GATE_FAILED = 1
 _CAUSES_SHOWN = 5
 
@@ -27,84 +31,124 @@ _CAUSES_SHOWN = 5
 @click.command("run")
 @run_options
 def command(**options: Any) -> None:
-    """Ask models every case, without and with tools, and score the answers in the sandbox.
+    """Ask models every case in each arm, by default without and with tools, and score the answers in the sandbox.
 
-    The same command resumes a run that was interrupted or has errors.
+    The same command resumes a run that was interrupted or has errors. With a gate, only --run-dir does.
 
-    Exit codes: 0 it ran, 1 under --min-pass-rate, 2 refused with nothing spent, 3 errors remain, 130 interrupted.
+    Exit codes: 0 it ran, 1 a gate failed, 2 refused with nothing spent, 3 errors remain or a gate is undecided,
+    130 interrupted.
     """
-    execute(**options)
+    execute(({"config": _DEFAULT_CONFIG} if _DEFAULT_CONFIG.exists() else {}) | given_options(options))
 
 
-def execute(*, dry_run: bool = False, min_pass_rate: float | None = None, **options: Any) -> None:
-    """Do a run as the command line does, given the values of `run_options`."""
-    if not options.get("models"):
-        raise click.UsageError("Name the models to ask, as in --models ollama:qwen3:8b,anthropic:claude-opus-5")
-    if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
-        raise RefusedError("--min-pass-rate: give a share from 0 to 1, such as 0.8.")
-    if dry_run:
-        _show_preview(_plan(**options))
-        return
-    scorer = None
-    # The preflight meets any refusal again, and lists it with the other problems.
-    with suppress(RefusedError):
-        scorer = start_scorer(**{name: options[name] for name in ("sandbox", "isolation", "engine")})
-    plan = _plan(**options)
-    _conclude(_run(plan, scorer), plan, min_pass_rate)
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that the user typed. A flag's default must not win over the config file."""
+    source = click.get_current_context().get_parameter_source
+    return {name: value for name, value in options.items() if source(name) is not ParameterSource.DEFAULT}
 
 
-def _plan(*, no_mcp_delta: bool = False, **options: Any) -> Plan:
-    from pydantic import ValidationError
+def execute(options: dict[str, Any]) -> None:
+    """Do a run as the command line does, given values of `run_options`."""
+    if options.pop("config_schema", False):
+        _show_schema()
+    elif options.pop("dry_run", False):
+        _show_preview(_plan(options))
+    else:
+        # Where no file has a say in it, the sandbox starts while the plan's libraries load.
+        plan = _plan(options) if "config" in options or "models" not in options else None
+        settings = dict(plan) if plan else options
+        scorer = None
+        # The preflight meets any refusal again, and lists it with the other problems.
+        with suppress(RefusedError):
+            scorer = start_scorer(**{name: settings[name] for name in _SCORER_OPTIONS if name in settings})
+        try:
+            plan = plan or _plan(options)
+            finished = _run(plan, scorer)
+        finally:
+            if scorer:
+                # Docker takes a moment to remove the containers, and only our exit has to wait for that.
+                threading.Thread(target=scorer.close).start()
+        _conclude(finished, plan)
 
-    from bnevals_core.runs.plan import Plan
 
-    try:
-        return Plan(mcp_delta=not no_mcp_delta, **{name: value for name, value in options.items() if value is not None})
-    except ValidationError as error:
-        flags = {parameter.name: parameter.opts[0] for parameter in command.params}
-        found = [(flags[str(item["loc"][0])], item["msg"].removeprefix("Value error, ")) for item in error.errors()]
-        raise RefusedError(*(f"{flag}: {message}." for flag, message in found)) from None
+def _plan(options: dict[str, Any]) -> Plan:
+    from bnevals_core.cli.progress import say
+    from bnevals_core.runs.config import make_plan
+
+    fields = dict(options)
+    if fields.pop("no_mcp_delta", False):
+        fields["mcp_delta"] = False
+    if config := fields.pop("config", None):
+        say(f"Config: {config}")
+    return make_plan(config, fields, {str(parameter.name): parameter.opts[0] for parameter in command.params})
 
 
-def _run(plan: Plan, scorer: Scorer | None) -> Run:
+def _run(plan: Plan, scorer: Scorer | None) -> Finished:
     from bnevals_core.cli.progress import display, say
-    from bnevals_core.runs.runner import run
+    from bnevals_core.runs.runner import carry_out
+    from bnevals_core.support.blocking import wait_for
 
     progress = display()
     try:
         with closing(progress):
-            return run(plan, scorer=scorer, progress=progress)
+            return wait_for(carry_out(plan, scorer, progress))
     except KeyboardInterrupt:
         if progress.folder:
-            say(f"What was answered is in {progress.folder}.\nThe same command goes on from there.")
+            say(f"What was answered is in {progress.folder}.\n{_resuming(plan, progress.folder)} goes on from there.")
         raise
-    finally:
-        if scorer:
-            # Docker takes a moment to remove the containers, and only our exit has to wait for that.
-            threading.Thread(target=scorer.close).start()
 
 
-def _conclude(run: Run, plan: Plan, min_pass_rate: float | None) -> None:
+def _resuming(plan: Plan, folder: Path | None) -> str:
+    return f"The same command with --run-dir {folder}" if plan.has_gate and not plan.run_dir else "The same command"
+
+
+def _conclude(finished: Finished, plan: Plan) -> None:
     from bnevals_core.cli.progress import say
-    from bnevals_core.model.result import arm_name
     from bnevals_core.reports.terminal import print_summary
-    from bnevals_core.stats.summary import summarize
+    from bnevals_core.runs.gates import check_gates
 
-    print_summary(run)
+    print_summary(finished.run)
     for path in plan.out:
         say(f"Wrote {path}")
-    # A gate is not judged on part of a run: the missing results could turn it either way.
-    if causes := Counter(f"{result.model}: {result.error}" for result in run.results if result.score is None):
+    _require_complete(finished, plan)
+    gates = check_gates(plan, finished.summary, finished.labels)
+    for gate in gates:
+        say(gate.message)
+    outcomes = Counter(gate.outcome for gate in gates)
+    if outcomes["fail"]:
+        sys.exit(_GATE_FAILED)
+    if outcomes["undecided"]:
+        raise BnEvalsError("A gate is undecided. Mend the cause that the report names, and run it in a new folder.")
+
+
+def _require_complete(finished: Finished, plan: Plan) -> None:
+    """Raise if any result that the plan names is an error. The folder's other models and arms only get a note."""
+    from bnevals_core.cli.progress import say
+    from bnevals_core.model.result import arm_name
+
+    arms, folder = {arm.name for arm in plan.arm_specs}, finished.run.folder
+    causes: Counter[str] = Counter()
+    others, total = [], 0
+    for entry in finished.summary.runs:
+        if entry.model in finished.labels and entry.arm in arms:
+            total += entry.scored + entry.errors
+            causes.update({f"{entry.model}: {cause.message}": cause.count for cause in entry.error_causes})
+        elif entry.errors:
+            others.append(arm_name(entry.model, entry.arm))
+    if others:
+        say(f"Not asked by this command, and lacking results: {listed(others)}. Name them to ask for those.")
+    if causes:
         lines = [f"  {count} x {excerpt(cause, 500)}" for cause, count in causes.most_common(_CAUSES_SHOWN)]
-        heading = f"The run is incomplete: {causes.total()} of {len(run.results)} results are errors."
-        raise BnEvalsError("\n".join([heading, *lines, f"The same command asks only for those, in {run.folder}."]))
-    if min_pass_rate is not None:
-        short = [arm for arm in summarize(run).runs if arm.scored and arm.passed / arm.scored < min_pass_rate]
-        for arm in short:
-            which = arm_name(arm.model, arm.arm)
-            say(f"{which} passed {arm.passed} of {arm.scored}, under --min-pass-rate {min_pass_rate:g}.")
-        if short:
-            sys.exit(_GATE_FAILED)
+        heading = f"The run is incomplete: {causes.total()} of {total} results are errors."
+        advice = f"{_resuming(plan, folder)} asks only for those, in {folder}."
+        raise BnEvalsError("\n".join([heading, *lines, advice]))
+
+
+def _show_schema() -> None:
+    from bnevals_core.runs.config import config_schema
+    from bnevals_core.support.files import to_json
+
+    click.echo(to_json(config_schema(), indent=2))
 
 
 def _show_preview(plan: Plan) -> None:
@@ -113,20 +157,23 @@ def _show_preview(plan: Plan) -> None:
     from bnevals_core.runs.preview import TYPICAL_REPLY_TOKENS, TYPICAL_TOOL_ROUNDS, preview
 
     shown = asyncio.run(preview(plan))
-    lines = [
+    lines = [f"--- before every prompt, {arm.name} ---\n{arm.preamble.strip()}\n" for arm in shown.arms if arm.preamble]
+    lines += [
         f"--- {case_id}, {arm} ---\n{prompt}\n"
         for case_id, arms in shown.prompts.items()
         for arm, prompt in arms.items()
     ]
+    lines += [f"{subject}: {note}" for subject, note in shown.notes]
     for model in shown.estimates:
         fewest, most = model.fewest_requests, model.most_requests
-        line = f"{model.model}: {fewest} requests" + (f", or up to {most} with tool rounds" if most > fewest else "")
+        line = f"{model.model}: {counted(fewest, 'request')}"
+        line += f", or up to {most:,} with tool rounds" if most > fewest else ""
         line += f" ({model.reused} answers are already held)" if model.reused else ""
         known = model.typical_cost is not None
         cost = f"estimated ${model.typical_cost:,.2f}, at most ${model.highest_cost:,.2f}" if known else "price unknown"
         lines.append(f"{line}; {cost}")
     lines.append(
-        f"Dry run: nothing was asked. The estimate assumes {TYPICAL_REPLY_TOKENS} tokens a reply and "
-        f"{TYPICAL_TOOL_ROUNDS} tool rounds; the most, that every limit is reached."
+        f"Dry run: nothing was asked. The estimate assumes {TYPICAL_REPLY_TOKENS} tokens a reply, "
+        f"{TYPICAL_TOOL_ROUNDS} tool rounds and no cache; the most, that every limit is reached."
     )
     click.echo(inert("\n".join(lines)))

@@ -1,4 +1,4 @@
-"""The options of `bn-evals run`, which `demo` shares. Most are named as the fields of `Plan`."""
+"""The options of `bn-evals run`, which `demo` shares. Nearly all are named as the fields of `Plan`."""
 
 import json
 import re
@@ -38,7 +38,13 @@ def _options(_: click.Context, parameter: click.Parameter, values: tuple[str, ..
 
 
 def _prices(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]]:
-    return {model: rates for model, *rates in (_parts(r"(.+)=([\d.]+),([\d.]+)", v, parameter) for v in values)}
+    prices = (_parts(r"(.+)=([\d.]+(?:,[\d.]+){1,3})", value, parameter) for value in values)
+    return {model: rates.split(",") for model, rates in prices}
+
+
+def _limits(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    limits = (_parts(r"(?:(.+)=)?(.+)", value, parameter) for value in values)
+    return {arm or "*": limit for arm, limit in limits}
 
 
 def _option(flag: str, metavar: str, text: str, name: str | None = None, **settings: Any) -> Any:
@@ -46,10 +52,19 @@ def _option(flag: str, metavar: str, text: str, name: str | None = None, **setti
 
 
 _LIST: dict[str, Any] = {"multiple": True, "callback": _listed}
+_LIMITS: dict[str, Any] = {"multiple": True, "callback": _limits}
 _OPTIONS = [
     _option("--models", "PROVIDER:MODEL,...", "The models to ask. MODEL@URL gives one a server of its own.", **_LIST),
     out_option,
-    click.option("--no-mcp-delta", is_flag=True, help="Ask only without tools."),
+    _option(
+        "--arms",
+        "NAME,...",
+        "Of plain, tools, checkers, reference and the config's. The first is the baseline.  [default: plain,tools]",
+        **_LIST,
+    ),
+    click.option("--no-mcp-delta", is_flag=True, help="Ask only without tools: short for --arms plain."),
+    _option("--config", "FILE", "Options, models and arms, in TOML.  [default: ./bn-evals.toml, if any]", type=PATH),
+    click.option("--config-schema", is_flag=True, help="Print the JSON Schema of that file, and ask nothing."),
     _option("--ollama-url", "URL", "Where Ollama listens.  [default: OLLAMA_HOST, else localhost:11434]"),
     _option("--base-url", "URL", "The server of openaiCompatible models."),
     _option("--corpus", "DIR", "The cases.  [default: prompts]", type=PATH),
@@ -63,24 +78,33 @@ _OPTIONS = [
     _option("--max-tokens", "N", "The longest reply, reasoning included.  [default: 16000]", type=int),
     _option("--temperature", "T", "Sent only if given.", type=float),
     _option("--seed", "N", "Sent only if given, plus the sample's number.", type=int),
-    _option("--num-ctx", "N", "Ollama's context window, the same in both arms.", type=int),
+    _option("--num-ctx", "N", "Ollama's context window, the same in every arm.", type=int),
     _option(
         "--option", "PROVIDER.FIELD=VALUE", "A provider's own option.", "options", multiple=True, callback=_options
     ),
-    _option("--concurrency", "N", "Requests at once, per model.  [default: the provider's]", type=int),
-    _option("--timeout", "SECONDS", "For one request.  [default: 600]", type=float),
+    _option("--concurrency", "N", "The most requests at once, per model.  [default: the provider's]", type=int),
+    _option("--timeout", "SECONDS", "The longest silence of a reply.  [default: 600]", type=float),
     _option("--retries", "N", "How often to ask again after an outage or a rate limit.  [default: 5]", type=int),
     _option("--run-dir", "DIR", "Keep the run here, and reuse what it holds.  [default: under .bn-evals]", type=PATH),
     _option("--max-cost", "USD", "Stop once the run has cost this much.", type=float),
-    _option("--price", "MODEL=IN,OUT", "Dollars per million tokens.", "prices", multiple=True, callback=_prices),
-    _option("--min-pass-rate", "R", "Exit 1 if any model's rate in any arm is under R, from 0 to 1.", type=float),
+    _option(
+        "--price",
+        "MODEL=IN,OUT",
+        "Dollars per million tokens. Those for cache reads and writes may follow.",
+        "prices",
+        multiple=True,
+        callback=_prices,
+    ),
+    _option("--min-pass-rate", "[ARM=]R", "Exit 1 if a model's rate is under R, from 0 to 1. Repeatable.", **_LIMITS),
+    _option("--min-lift", "[ARM=]L", "Exit 1 if a model's lift is under L, from -1 to 1. Repeatable.", **_LIMITS),
+    _option("--must-help", "ARM,...", "Exit 1 unless the verdict on that arm is `helps`, for every model.", **_LIST),
     click.option("--dry-run", is_flag=True, help="Show the prompts, the requests and the cost, and ask nothing."),
     scorer_options,
 ]
 
 
 def run_options(command: Command) -> Command:
-    """Add every option of a run. They arrive as the keyword arguments of `cli.run.execute`."""
+    """Add every option of a run. `cli.run.given_options` picks those that the user gave."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command

@@ -1,14 +1,22 @@
-"""The one way to a model: how many requests at once, when to ask again, and when to give up on it."""
+"""When a model's requests go: how many at once, when to ask again, and when to give up on the model."""
 
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
 
-from bnevals_core.model.conversation import Conversation, Tool, Turn
-from bnevals_core.plugins.provider import Provider
-from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
+from bnevals_core.support.errors import (
+    FinalError,
+    ModelUnavailableError,
+    ProviderError,
+    RateLimitError,
+    TemporaryError,
+    TimedOutError,
+)
+
+T = TypeVar("T")
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30
@@ -22,83 +30,103 @@ _TIMEOUT_STRIKES = 3
 class NotAskedError(ProviderError):
     """The request was never sent, because the model or the run has been stopped."""
 
+    doubtful = False
+
+
+class Throttle:
+    """How many requests may be in flight. A rate limit halves the number, and answers slowly raise it again."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._allowed = float(most)
+        self._in_flight = 0
+        self._halvings = 0
+        self._freed = asyncio.Event()
+
+    async def send(self, request: Callable[[], Awaitable[T]]) -> T:
+        while self._in_flight >= int(self._allowed):
+            self._freed.clear()
+            await self._freed.wait()
+        halvings = self._halvings
+        self._in_flight += 1
+        try:
+            answer = await request()
+        except RateLimitError:
+            # Requests that set out together met the same limit, which counts once.
+            if halvings == self._halvings:
+                self._halvings += 1
+                self._allowed = max(1, self._allowed / 2)
+            raise
+        finally:
+            self._in_flight -= 1
+            self._freed.set()
+        self._allowed = min(self._most, self._allowed + 1 / self._allowed)
+        return answer
+
 
 class Requester:
-    """Sends one model's requests."""
+    """Sends one model's requests, and repeats those that meet an outage or a rate limit."""
 
-    def __init__(self, provider: Provider, concurrency: int, retries: int, tell: Callable[[str], None]) -> None:
-        self._provider = provider
+    def __init__(self, concurrency: int, retries: int, tell: Callable[[str], None] = lambda _: None) -> None:
+        self._throttle = Throttle(concurrency)
         self._retries = retries
         self._tell = tell
-        self._slots = asyncio.Semaphore(concurrency)
-        self._entrance = asyncio.Lock()
         self._paused_until = 0.0
         self._answers = 0
         self._strikes: dict[str, int] = {}
         self._stopped = asyncio.Event()
         self._why_stopped = ""
 
-    @asynccontextmanager
-    async def slot(self, *, opening: bool) -> AsyncIterator[None]:
-        """A place to ask from. Conversations under way go before new ones, which keeps a server's prompt cache warm."""
-        if opening:
-            async with self._entrance:
-                await self._slots.acquire()
-        else:
-            await self._slots.acquire()
-        try:
-            yield
-        finally:
-            self._slots.release()
+    async def send(self, request: Callable[[], Awaitable[T]], case_id: str = "") -> T:
+        """The first answer that `request` gives. Each call of it is one attempt."""
 
-    async def ask(self, conversation: Conversation, tools: Sequence[Tool]) -> tuple[Turn, float]:
-        """The model's turn, and the seconds that the request took. The caller holds a slot."""
-        attempts = failures = timeouts = 0
-        wait = 0.0
+        async def when_allowed() -> T:
+            await self._wait_until(self._paused_until)
+            return await request()
+
+        attempts = failures = 0
+        timed_out = False
         answers_at_first = answers_at_last = self._answers
         while True:
-            await self._wait_until(time.monotonic() + wait)
             attempts += 1
-            started = time.monotonic()
             try:
-                turn = await self._request(conversation, tools)
+                answer = await self._throttle.send(when_allowed)
             except ModelUnavailableError as error:
                 self.stop(str(error))
                 raise
             except TemporaryError as error:
-                timeouts += time.monotonic() - started >= 0.95 * self._provider.options.timeout
+                limited = isinstance(error, RateLimitError) or bool(error.retry_after and not error.doubtful)
+                timed_out |= isinstance(error, TimedOutError)
                 # Losing the race for a rate limit that others are getting through is no sign of trouble.
-                failures += not (error.retry_after and self._answers > answers_at_last)
+                failures = 0 if limited and self._answers > answers_at_last else failures + 1
                 answers_at_last = self._answers
                 self._pause(error)
-                # A service that names the wait knows better than our doubling.
-                wait = _back_off(failures if error.retry_after is None else 1)
-                if failures > (min(self._retries, 1) if self._strikes or timeouts else self._retries):
+                if failures > self._patience(limited, timed_out):
                     if self._answers == answers_at_first:
-                        self._strike(conversation.case_id, _TIMEOUT_STRIKES if timeouts else 1, error)
-                    raise FinalError(f"{error} (attempts: {attempts})") from error
+                        self._strike(case_id, _TIMEOUT_STRIKES if timed_out else 1, error)
+                    raise FinalError(f"{error} (attempts: {attempts})", doubtful=error.doubtful) from error
                 if attempts == 1:
                     self._tell(f"asking again after: {error}")
+                # A service that names the wait knows better than our doubling.
+                await self._wait_until(time.monotonic() + _back_off(failures if error.retry_after is None else 1))
             else:
                 self._answers += 1
                 self._strikes.clear()
-                return turn, time.monotonic() - started
+                return answer
 
-    async def _request(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
-        # The clock starts here, so time in our own queue is not charged to the request.
-        timeout = self._provider.options.timeout
-        try:
-            async with asyncio.timeout(timeout):
-                turn = await self._provider.complete(conversation, tools)
-        except TimeoutError:
-            raise TemporaryError(f"No answer within {timeout:g} s. Raise --timeout.") from None
-        except ProviderError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise FinalError(f"The {self._provider.name} provider failed: {type(error).__name__}: {error}") from error
-        if not isinstance(turn, Turn):
-            raise FinalError(f"The {self._provider.name} provider returned {type(turn).__name__}, not a Turn.")
-        return turn
+    def stop(self, why: str) -> None:
+        """Send no more requests."""
+        if not self._stopped.is_set():
+            self._why_stopped = why
+            self._stopped.set()
+            self._tell(f"stopped: {why}")
+
+    def _patience(self, limited: bool, timed_out: bool) -> int:
+        """How many failures in a row a request may have."""
+        if self._strikes or timed_out:
+            return min(self._retries, 1)
+        # A limit that has let answers through will open again, and twice the default waits outlast a minute.
+        return self._retries * (2 if limited and self._answers else 1)
 
     async def _wait_until(self, moment: float) -> None:
         while not self._stopped.is_set():
@@ -119,13 +147,6 @@ class Requester:
         self._strikes[case_id] = weight
         if sum(self._strikes.values()) >= _STRIKES:
             self.stop(f"{len(self._strikes)} cases in a row got no answer. {error}")
-
-    def stop(self, why: str) -> None:
-        """Send no more requests."""
-        if not self._stopped.is_set():
-            self._why_stopped = why
-            self._stopped.set()
-            self._tell(f"stopped: {why}")
 
 
 def _back_off(failures: int) -> float:

@@ -29,6 +29,8 @@ class Arm(Value):
     """None where the tools, if any, are the engine's."""
     engine: EngineInfo | None = None
     """The engine whose tools answered, where that is not the one that scores the run."""
+    continued_by: EngineInfo | None = None
+    """A later engine whose tools answered too, because it finished the run. The arm then mixes the two."""
 
     @property
     def tool_names(self) -> list[str]:

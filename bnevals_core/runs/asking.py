@@ -1,35 +1,57 @@
 """Takes one model through its questions: request, tools, verdict, with each step journalled as it happens."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache, partial
 
+from bnevals_core.generation.attempt import attempt
 from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
 from bnevals_core.generation.retry import NotAskedError, Requester
-from bnevals_core.model.conversation import Conversation, Exchange, Tool, Turn, Usage
+from bnevals_core.model.arm import Arm
+from bnevals_core.model.conversation import Conversation, Exchange, Turn, Usage
+from bnevals_core.model.result import Attempt, Outcome
 from bnevals_core.runs.cost import Budget, guess_tokens
-from bnevals_core.runs.model_checks import look_up
-from bnevals_core.runs.models import LiveModel, describe
+from bnevals_core.runs.models import LiveModel, describe, look_up
+from bnevals_core.runs.order import cache_order, fair_order
 from bnevals_core.runs.preflight import Ready
 from bnevals_core.runs.progress import Progress
-from bnevals_core.runs.scoring import score_result
+from bnevals_core.runs.scoring import settle
 from bnevals_core.scoring.case import Case
-from bnevals_core.store.journal import ErrorLine, Journal, JournalError, ToolsLine, TurnLine
+from bnevals_core.store.journal import Journal, JournalError
+from bnevals_core.store.lines import AttemptLine, ErrorLine, SampleLog, SentLine, ToolsLine, TurnLine
 from bnevals_core.store.questions import Question
-from bnevals_core.support.errors import FinalError
+from bnevals_core.store.run import now
+from bnevals_core.support.errors import ProviderError
 from bnevals_core.support.files import to_json
-from bnevals_core.toolsets.engine import EngineTools
+from bnevals_core.toolsets.engine import answer_calls
 
-# Workers beyond the request slots, so that replies can wait for the sandbox while every slot stays busy.
-_SCORING_WORKERS = 48
+SCORING_WORKERS = 48
+"""Workers beyond the conversations, so that replies can wait for the sandbox while the model stays busy."""
 _A_FEW_TOKENS = Usage(input_tokens=1, output_tokens=1)
+# Services cache no prefix under about a thousand tokens.
+_CACHED_CHARACTERS = 4000
+
+
+async def score(ready: Ready, journal: Journal, question: Question) -> Outcome:
+    """Score the question's stored turns, and journal the outcome."""
+    # Built as needed, since a large corpus takes twice the memory as models that it takes as data.
+    case = Case.model_validate(ready.setup.cases[question.id])
+    try:
+        return await settle(journal, question, case, ready.setup.manifest, ready.scorer)
+    except JournalError:
+        raise
+    except Exception as error:
+        return journal.conclude(question, ErrorLine(error=ready.redactor.message(describe(error)), unscored=True))
 
 
 class ModelRunner:
     """One model's part of a run."""
 
     def __init__(self, ready: Ready, live: LiveModel, journal: Journal, budget: Budget, progress: Progress) -> None:
+        self.reused: list[Outcome] = []
+        self.has_errors = False
         self._ready = ready
         self._model = live
         self._journal = journal
@@ -37,93 +59,165 @@ class ModelRunner:
         self._progress = progress
         self._price = ready.prices[live.label]
         self._concurrency = ready.plan.concurrency or live.provider.default_concurrency
-        self._requester = Requester(live.provider, self._concurrency, ready.plan.retries, self._tell)
+        self._conversations = asyncio.Semaphore(self._concurrency)
+        self._requester = Requester(self._concurrency, ready.plan.retries, self._tell)
+        self._uncached = {
+            name: asyncio.Lock() for name, live in ready.arms.items() if len(live.arm.preamble) >= _CACHED_CHARACTERS
+        }
+        self._fresh: list[Question] = []
+        self._failed_before: list[Question] = []
         self._asked: set[Question] = set()
+
+    def take(self, question: Question, log: SampleLog) -> None:
+        """Add a question, as the journal has it."""
+        if scored := log.score(question):
+            self.reused.append("pass" if scored.score.passed else "fail")
+        elif isinstance(log.ending, ErrorLine) and log.ending.tried:
+            self._failed_before.append(question)
+        else:
+            self._fresh.append(question)
+        for made in log.attempts:
+            if _is_uncounted(made):
+                arm = self._ready.arms[question.arm].arm
+                self._budget.assume(self._worst_cost(arm.preamble + question.prompt, arm))
+
+    async def run(self) -> None:
+        """Settle every question that has no score yet."""
+        order = cache_order if self._model.provider.shares_hardware else fair_order
+        arms, seed = self._ready.setup.manifest.arms, self._ready.plan.seed or 0
+        # What failed last time goes last, so that cases which a service chokes on cannot starve the others.
+        pending = [*order(self._fresh, arms, seed), *order(self._failed_before, arms, seed)]
+        queue = iter(pending)
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(self._concurrency + SCORING_WORKERS, len(pending))):
+                workers.create_task(self._work(queue))
+        await self._check_weights()
 
     def _tell(self, note: str) -> None:
         self._progress.noted(self._model.label, self._ready.redactor.message(note))
 
-    async def run(self) -> None:
-        """Settle every question that has no score yet."""
-        history = self._journal.history
-        pending = [q for q in self._ready.setup.questions(self._model.entry) if not history.score(q)]
-        # What failed last time goes last, so that cases which a service chokes on cannot starve the others.
-        pending.sort(key=lambda q: isinstance(ending := history.log(q).ending, ErrorLine) and ending.tried)
-        queue = iter(pending)
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(min(self._concurrency + _SCORING_WORKERS, len(pending))):
-                workers.create_task(self._work(queue))
-        await self._check_weights()
-
     async def _work(self, queue: Iterator[Question]) -> None:
-        ready, journal = self._ready, self._journal
         for question in queue:
             try:
-                await self._converse(question)
-                unscored = journal.history.result(question)
-                # Built as needed, since a large corpus takes twice the memory as models that it takes as data.
-                case = Case.model_validate(ready.setup.cases[question.id])
-                result = await score_result(unscored, case, ready.setup.manifest, ready.scorer)
-                if result.score is None:
-                    raise FinalError(result.error)
+                # A conversation keeps its place until it ends, so that no other evicts it from a server's cache.
+                async with self._conversations:
+                    await self._converse(question)
             except JournalError:
                 raise
             except Exception as error:
-                tried = not isinstance(error, NotAskedError)
-                journal.append(question, ErrorLine(error=ready.redactor.message(describe(error)), tried=tried))
-                self._progress.finished(question.model, "error")
+                why = self._ready.redactor.message(describe(error))
+                outcome = self._journal.conclude(
+                    question, ErrorLine(error=why, tried=not isinstance(error, NotAskedError))
+                )
             else:
-                journal.conclude(question, result)
-                self._progress.finished(question.model, result.outcome)
+                outcome = await score(self._ready, self._journal, question)
+            self.has_errors |= outcome == "error"
+            self._progress.finished(question.model, outcome)
 
     async def _converse(self, question: Question) -> None:
         """Go on from wherever the journal stands, until there is something to score."""
-        manifest = self._ready.setup.manifest
-        arm = manifest.arm(question.arm)
-        opening = True
-        while True:
-            exchanges = self._journal.history.log(question).exchanges
-            match next_step(exchanges, arm.tool_names, manifest.max_tool_rounds):
-                # A useless turn is asked again by the next command, not in a loop by this one.
-                case Ask(index, problem) if opening or not problem:
-                    said = messages(arm.preamble + question.prompt, exchanges[:index])
-                    conversation = Conversation(
-                        messages=said, sample=question.sample, case_id=question.id, arm=arm.name
-                    )
-                    async with self._requester.slot(opening=opening):
-                        exchange = await self._ask(question, conversation, arm.tools)
-                        self._journal.append(question, TurnLine(index=index, exchange=exchange))
-                    opening = False
-                case CallTools(index, calls, recovered):
-                    results = tuple([await EngineTools(self._ready.scorer.pool).call(call) for call in calls])
-                    self._journal.append(question, ToolsLine(index=index, results=results, recovered=recovered))
-                case _:
-                    return
+        live = self._ready.arms[question.arm]
+        arm, has_asked, has_called = live.arm, False, False
+        async with live.session() as call:
+            while True:
+                exchanges = self._journal.history.log(question).exchanges
+                match next_step(exchanges, arm.tool_names, self._ready.setup.manifest.max_tool_rounds):
+                    # A useless turn is asked again by the next command, not in a loop by this one.
+                    case Ask(index, problem) if not (problem and has_asked):
+                        conversation = Conversation(
+                            messages=messages(arm.preamble + question.prompt, exchanges[:index]),
+                            preamble=arm.preamble,
+                            sample=question.sample,
+                            case_id=question.id,
+                            arm=arm.name,
+                        )
+                        async with self._one_fills_the_cache(arm):
+                            await self._requester.send(partial(self._ask, question, conversation, index), question.id)
+                        has_asked = True
+                    case CallTools(index, calls, recovered):
+                        # A resumed conversation has a new server, which must get the state that it left in the old one.
+                        for before in exchanges[:index] if arm.server and not has_called else ():
+                            await answer_calls([result.call for result in before.results], arm.tool_names, call)
+                        results = await answer_calls(calls, arm.tool_names, call)
+                        self._journal.append(question, ToolsLine(index=index, results=results, recovered=recovered))
+                        has_called = True
+                    case _:
+                        return
 
-    async def _ask(self, question: Question, conversation: Conversation, tools: list[Tool]) -> Exchange:
-        at_worst = partial(self._worst_cost, conversation, tools)
+    @asynccontextmanager
+    async def _one_fills_the_cache(self, arm: Arm) -> AsyncIterator[None]:
+        """An arm's first request goes alone. Any that went with it would pay in full for the same long preamble."""
+        if lock := self._uncached.get(arm.name):
+            async with lock:
+                if arm.name in self._uncached:
+                    try:
+                        yield
+                    finally:
+                        del self._uncached[arm.name]
+                    return
+        yield
+
+    async def _ask(self, question: Question, conversation: Conversation, index: int) -> None:
+        """Make one attempt at turn `index`. Whatever comes of it is journalled, and counts against the budget."""
+        journal, arm = self._journal, self._ready.arms[question.arm].arm
+        at_worst = cache(partial(self._worst_cost, conversation.messages, arm))
         async with self._budget.reserve(question.model, question.arm, at_worst):
-            turn, seconds = await self._requester.ask(conversation, tools)
+            journal.append(question, SentLine())
+            started = time.monotonic()
+            try:
+                turn = await attempt(self._model.provider, conversation, arm.tools)
+            except ProviderError as error:
+                failed = self._failed(error, started)
+                journal.append(question, AttemptLine(attempt=failed))
+                self._budget.spent += failed.cost or 0
+                if _is_uncounted(failed):
+                    self._budget.assume(at_worst())
+                raise
+            except asyncio.CancelledError:
+                # The user stops a run without seeing the draws in flight, and so selects none.
+                interrupted = self._failed(ProviderError("Interrupted.", doubtful=False), started)
+                with suppress(JournalError):
+                    journal.append(question, AttemptLine(attempt=interrupted))
+                raise
             cost = self._cost(turn)
             self._budget.spend(question.model, question.arm, cost or 0)
+            turn = self._ready.redactor.turn(turn, arm.preamble + question.prompt)
+            exchange = Exchange(turn=turn, cost=cost, seconds=_since(started), time=now())
+            journal.append(question, TurnLine(index=index, exchange=exchange))
         if self._model.entry.digest:
             self._asked.add(question)
-        return Exchange(turn=self._ready.redactor.turn(turn, question.prompt), cost=cost, seconds=round(seconds, 3))
+
+    def _failed(self, error: ProviderError, started: float) -> Attempt:
+        usage = error.usage or Usage()
+        is_known = usage != Usage() or not error.doubtful or self._is_free
+        return Attempt(
+            kind="doubtful" if error.doubtful else "not_served",
+            message=self._ready.redactor.message(str(error)),
+            usage=usage,
+            cost=self._price(usage, None) if self._price and is_known else None,
+            seconds=_since(started),
+            time=now(),
+        )
+
+    @property
+    def _is_free(self) -> bool:
+        return self._price is not None and not self._price(_A_FEW_TOKENS, None)
 
     def _cost(self, turn: Turn) -> float | None:
         if not self._price:
             return None
         # An answer with no token counts was not free, unless all are.
-        if turn.usage == Usage() and (turn.text or turn.tool_calls) and self._price(_A_FEW_TOKENS, None):
+        if turn.usage == Usage() and (turn.text or turn.tool_calls) and not self._is_free:
             if self._ready.plan.max_cost is not None:
                 self._requester.stop("Its server does not count tokens, so --max-cost cannot be kept.")
             return None
         return self._price(turn.usage, turn.model)
 
-    def _worst_cost(self, conversation: Conversation, tools: list[Tool]) -> float:
-        sent = guess_tokens(to_json([conversation, tools]))
-        usage = Usage(input_tokens=sent, output_tokens=self._model.provider.options.max_tokens)
-        return self._price(usage, None) if self._price else 0
+    def _worst_cost(self, said: object, arm: Arm) -> float:
+        if not self._price or self._ready.plan.max_cost is None:
+            return 0
+        sent = guess_tokens(to_json([said, arm.tools]))
+        return self._price(Usage(input_tokens=sent, output_tokens=self._model.provider.options.max_tokens), None)
 
     async def _check_weights(self) -> None:
         """A model that was pulled again mid-run has answered as two models, and nothing tells which was which."""
@@ -134,5 +228,15 @@ class ModelRunner:
         if after != before:
             why = "The model's digest changed during the run, and one table never mixes two."
             self._tell(why)
+            self.has_errors = True
             for question in self._asked:
                 self._journal.append(question, ErrorLine(error=why, discard=True))
+
+
+def _is_uncounted(made: Attempt) -> bool:
+    """Whether the model may have written more than we were told. A stream's start tells of its first few tokens."""
+    return made.kind == "doubtful" and made.cause in ("fault", "in_flight") and made.usage.output_tokens < 5
+
+
+def _since(started: float) -> float:
+    return round(time.monotonic() - started, 3)

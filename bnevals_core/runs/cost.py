@@ -21,13 +21,29 @@ def guess_tokens(text: str) -> int:
     return len(text) // 3 + 1
 
 
+def _input_parts(usage: Usage) -> tuple[int, int, int]:
+    """The input tokens that the cache had no part in, those read from it, and those written to it."""
+    read = min(usage.cached_tokens, usage.input_tokens)
+    written = min(usage.cache_write_tokens, usage.input_tokens - read)
+    return usage.input_tokens - read - written, read, written
+
+
+def _from_rates(rates: tuple[float, ...], usage: Usage, _: str | None) -> float:
+    # A rate for the cache that is not given is that of other input.
+    for_input, for_output, for_reads, for_writes, *_rest = (*rates, rates[0], rates[0])
+    plain, read, written = _input_parts(usage)
+    return (plain * for_input + read * for_reads + written * for_writes + usage.output_tokens * for_output) / 1e6
+
+
 def _listed(model: ModelEntry, name: str, usage: Usage) -> float | None:
     import genai_prices
 
+    _, read, written = _input_parts(usage)
     tokens = genai_prices.Usage(
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
-        cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
     )
     with suppress(LookupError):
         price = genai_prices.calc_price(tokens, name, provider_id=model.provider)
@@ -48,20 +64,21 @@ def _from_table(model: ModelEntry, usage: Usage, answered_by: str | None) -> flo
 def price_for(live: LiveModel, plan: Plan) -> Price | None:
     """The model's price, or None where it is unknown."""
     model, provider = live.entry, live.provider
-    if rates := plan.prices.get(model.label) or plan.prices.get(f"{model.provider}:{model.name}"):
-        return lambda usage, _: (usage.input_tokens * rates[0] + usage.output_tokens * rates[1]) / 1e6
-    if provider.shares_hardware or model.provider == "replay":
+    if rates := plan.prices.get(model.label) or plan.prices.get(model.spec):
+        return partial(_from_rates, rates)
+    if provider.is_free:
         return lambda *_: 0.0
     # The table is slow to import and lists no server on this machine. Nor need one be free: it may be a proxy.
-    local = model.provider == "openaiCompatible" and is_loopback(model.endpoint or "")
+    local = is_loopback(model.endpoint or "") and not provider.needs_key
     return None if local or _listed(model, model.name, Usage()) is None else partial(_from_table, model)
 
 
 class Budget:
     """Lets a request start only while money is left, counting that which requests in flight may yet spend."""
 
-    def __init__(self, limit: float | None, spent: float) -> None:
-        self.spent = spent
+    def __init__(self, limit: float | None) -> None:
+        self.spent = 0.0
+        self._guessed = 0.0
         self._limit = limit
         self._reserved: list[float] = []
         self._dearest: dict[tuple[str, str], float] = {}
@@ -77,7 +94,10 @@ class Budget:
             self._settled.clear()
             await self._settled.wait()
         if self.spent >= self._limit:
-            raise NotAskedError(f"The run reached --max-cost {self._limit:g}. Raise it to go on.")
+            guess = f", counting ${self._guessed:,.2f} for requests that failed without a count of tokens"
+            raise NotAskedError(
+                f"The run reached --max-cost {self._limit:g}{guess if self._guessed else ''}. Raise it to go on."
+            )
         amount = 2 * self._dearest.get((model, arm), 0) or worst
         self._reserved.append(amount)
         try:
@@ -89,3 +109,8 @@ class Budget:
     def spend(self, model: str, arm: str, cost: float) -> None:
         self.spent += cost
         self._dearest[model, arm] = max(cost, self._dearest.get((model, arm), 0))
+
+    def assume(self, at_worst: float) -> None:
+        """Count a request that may have been billed, though its tokens are unknown."""
+        self.spent += at_worst
+        self._guessed += at_worst

@@ -1,5 +1,6 @@
-"""Turns a plan's model names into providers, each with its options and its key. Nothing is contacted."""
+"""Turns a plan's models into providers, and finds at no cost every reason why one cannot be asked."""
 
+import asyncio
 import os
 import re
 from collections.abc import Iterator
@@ -7,20 +8,29 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr, ValidationError
+from pydantic import ValidationError
 
-from bnevals_core.generation.redact import Redactor, plain_query, url_secrets
+from bnevals_core.generation.redact import MASK, SECRET_FIELD, Redactor, plain_query, secrets_in
+from bnevals_core.generation.retry import Requester
 from bnevals_core.plugins import loader
-from bnevals_core.plugins.provider import Provider
-from bnevals_core.runs.plan import Plan
+from bnevals_core.plugins.provider import ModelInfo, Provider, ProviderOptions
+from bnevals_core.runs.plan import ModelSpec, Plan
 from bnevals_core.store.questions import model_key
 from bnevals_core.store.run import ModelEntry
 from bnevals_core.support.errors import BnEvalsError, RefusedError
 from bnevals_core.support.files import digest
 from bnevals_core.support.urls import is_loopback, without_credentials
+from bnevals_core.support.validation import problems_of
 
 _SPEC = re.compile(r"(?P<provider>[^:@/]+):(?P<name>.+?)(?:@(?P<url>https?://.*))?", re.I | re.S)
-SECRET_FIELD = re.compile(r"(^|[_-]|api)(key|token|secret|password|headers|authorization)$", re.I)
+FOR_SOME_PROVIDERS = ("num_ctx", "ollama_url", "base_url")
+"""The fields of a plan that a provider gets only if its `run_options` name them."""
+_NO_API = (
+    "A Claude Pro or Max subscription includes no API access. "
+    "Ollama is the free way: --models ollama:MODEL needs no key."
+)
+_PREFLIGHT_SECONDS = 30
+_PREFLIGHT_RETRIES = 2
 
 
 @dataclass
@@ -29,6 +39,7 @@ class LiveModel:
 
     entry: ModelEntry
     provider: Provider
+    supports_tools: bool = True
 
     @property
     def label(self) -> str:
@@ -56,81 +67,120 @@ def key_of(provider: type[Provider]) -> str | None:
     return os.environ.get(provider.key_name or "", "").strip() or None
 
 
-def _options(plan: Plan, provider: str, url: str | None) -> dict[str, Any]:
-    flags: dict[str, Any] = plan.model_dump(include={"max_tokens", "temperature", "seed", "timeout"})
-    if provider == "ollama":
-        flags |= {"base_url": plan.ollama_url, "num_ctx": plan.num_ctx}
-    if provider == "openaiCompatible":
-        flags |= {"base_url": plan.base_url}
-    given = {name: value for name, value in flags.items() if value is not None}
-    return given | plan.options.get(provider, {}) | ({"base_url": url} if url else {})
-
-
-def _model(spec: str, plan: Plan) -> LiveModel:
-    parts = _SPEC.fullmatch(spec)
-    if not parts:
-        # What comes before an @ may be the end of a password that held a comma.
-        shown = re.sub(r"(?s).*@", "...@", spec)
-        raise RefusedError(f"The model {shown!r} must be written provider:model, such as ollama:qwen3:8b.")
-    kind, name, url = loader.provider(parts["provider"]), parts["name"], parts["url"]
-    label = f"{kind.name}:{name}"
-    try:
-        options = kind.Options.model_validate(_options(plan, kind.name, url))
-        provider = kind(name, options, key_of(kind))
-        label += f"@{without_credentials(url)}" if url else ""
-        endpoint = without_credentials(provider.endpoint) if provider.endpoint else None
-    except ValidationError as error:
-        fields = f"Its options are {', '.join(kind.Options.model_fields)}."
-        found = [(".".join(map(str, (kind.name, *item["loc"]))), item) for item in error.errors()]
-        raise RefusedError(
-            *(
-                f"{at}: " + (f"no such option. {fields}" if item["type"] == "extra_forbidden" else item["msg"])
-                for at, item in found
-            )
-        ) from None
-    except (Exception, SystemExit) as error:
-        raise RefusedError(f"{label}: {describe(error)}") from None
-    # What is stored is also what makes two requests the same, and neither a time-out nor a credential does.
-    stored = options.model_dump(mode="json", exclude={"timeout", "base_url"} if endpoint else {"timeout"})
-    stored = {name: value for name, value in stored.items() if not SECRET_FIELD.search(name)}
-    # A query can choose the model, and might still hold a credential that we do not know for one.
-    if query := plain_query(provider.endpoint or ""):
-        stored["query_digest"] = digest(query)
-    return LiveModel(
-        ModelEntry(label=label, provider=kind.name, name=name, endpoint=endpoint, options=stored), provider
-    )
-
-
 def describe(error: BaseException) -> str:
     """Our own errors are worded for the user. Any other needs its type to make sense."""
     return str(error) if isinstance(error, BnEvalsError) else f"{type(error).__name__}: {error}"
 
 
-def resolve(plan: Plan, problems: list[str]) -> list[LiveModel]:
-    """The plan's models, less those that add to `problems`. Nothing is contacted."""
-    models: dict[str, LiveModel] = {}
-    for spec in plan.models:
+def resolve(plan: Plan, problems: list[str]) -> tuple[list[LiveModel], Redactor]:
+    """The plan's models, less those that add to `problems`, and what hides their secrets. Nothing is contacted."""
+    models: list[LiveModel] = []
+    found: list[str] = []
+    for spec in plan.model_specs:
         try:
             model = _model(spec, plan)
         except RefusedError as error:
-            problems += error.problems
+            found += error.problems
             continue
-        for other in models.values():
-            if other.label == model.label or model_key(other.entry) == model_key(model.entry):
-                problems.append(f"{model.label} is named twice in --models. To ask it again, use --samples.")
-                break
+        is_twin = not spec.label and any(model_key(other.entry) == model_key(model.entry) for other in models)
+        if model.entry.is_mislabelled:
+            found.append(f"The label {model.label} reads as another model than {model.entry.spec}. Choose another.")
+        elif is_twin or any(other.label == model.label for other in models):
+            advice = "To ask it again, use --samples. To compare options, give each set a label in a config file."
+            found.append(f"{model.label} is named twice. {advice}")
         else:
-            models[model.label] = model
+            models.append(model)
+    found += _idle_options(plan, [] if found else models)
+    redactor = _redactor(plan, models)
+    for model in models:
+        model.entry = model.entry.model_copy(update={"options": redactor.data(model.entry.options)})
+    problems += map(redactor.message, found)
+    return [_keyed(model, models) for model in models], redactor
+
+
+def _model(spec: ModelSpec, plan: Plan) -> LiveModel:
+    parts = _SPEC.fullmatch(spec.model)
+    if not parts:
+        # What comes before an @ may be the end of a password that held a comma.
+        shown = re.sub(r"(?s).*@", "...@", spec.model)
+        raise RefusedError(f"The model {shown!r} must be written provider:model, such as ollama:qwen3:8b.")
+    kind, name, url = loader.provider(parts["provider"]), parts["name"], parts["url"]
+    label = f"{kind.name}:{name}"
+    try:
+        options = kind.Options.model_validate(_options(plan, kind) | spec.options | ({"base_url": url} if url else {}))
+        provider = kind(name, options, key_of(kind))
+        label += f"@{without_credentials(url)}" if url else ""
+        endpoint = without_credentials(provider.endpoint) if provider.endpoint else None
+    except ValidationError as error:
+        problems = [f"{kind.name}.{problem}" for problem in problems_of(error)]
+        if unknown := [str(fault["loc"][0]) for fault in error.errors() if fault["type"] == "extra_forbidden"]:
+            problems.append(f"{', '.join(unknown)}: no such option. It has {', '.join(kind.Options.model_fields)}.")
+        raise RefusedError(*problems) from None
+    except (Exception, SystemExit) as error:
+        raise RefusedError(f"{label}: {describe(error)}") from None
+    # What is stored is also what makes two requests the same, and neither a time-out nor a credential does.
+    stored = options.model_dump(mode="json", exclude={"timeout", "base_url"} if endpoint else {"timeout"})
+    stored = {name: _masked(value) for name, value in stored.items() if not SECRET_FIELD.search(name)}
+    # A query can choose the model, and might still hold a credential that we do not know for one.
+    if query := plain_query(provider.endpoint or ""):
+        stored["query_digest"] = digest(query)
+    entry = ModelEntry(
+        label=spec.label or label,
+        provider=kind.name,
+        name=name,
+        endpoint=endpoint,
+        options=stored,
+        recording=kind.is_recording,
+        private_options=sorted(kind.private_options),
+    )
+    return LiveModel(entry, provider)
+
+
+def _options(plan: Plan, kind: type[Provider]) -> dict[str, Any]:
+    """What the plan sets for every model of a provider."""
+    fields = {name: name for name in ProviderOptions.model_fields} | dict(kind.run_options)
+    given = {option: value for field, option in fields.items() if (value := getattr(plan, field)) is not None}
+    return given | dict(plan.options.get(kind.name, {}))
+
+
+def _masked(value: Any, *, secret: bool = False) -> Any:
+    """An option without the text under any name such as `api_key`, however short and however deep."""
+    if isinstance(value, dict):
+        return {name: _masked(item, secret=secret or bool(SECRET_FIELD.search(name))) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, secret=secret) for item in value]
+    return MASK if secret and isinstance(value, str) else value
+
+
+def _idle_options(plan: Plan, models: list[LiveModel]) -> Iterator[str]:
+    """Options that no model takes. Dropped in silence, they would pass for the settings of the run."""
     for name in plan.options:
         try:
             loader.provider(name)
         except RefusedError as error:
-            problems += error.problems
-    if plan.base_url and not any(spec.startswith("openaiCompatible:") for spec in plan.models):
-        problems.append(
-            "--base-url serves only openaiCompatible:MODEL. For another, use --option PROVIDER.base_url=URL."
-        )
-    return [_keyed(model, list(models.values())) for model in models.values()]
+            yield from error.problems
+        else:
+            if models and all(model.provider.name != name for model in models):
+                yield f"--option {name}.FIELD is given, but no model of the run is of that provider."
+    for field in FOR_SOME_PROVIDERS:
+        if models and getattr(plan, field) is not None and all(field not in m.provider.run_options for m in models):
+            takers = " and ".join(f"{kind.name}:MODEL" for kind in _providers() if field in kind.run_options)
+            yield (
+                f"--{field.replace('_', '-')} serves only {takers or 'a provider that is not installed'}. "
+                "Leave it out, or set another provider's own with --option PROVIDER.FIELD=VALUE."
+            )
+
+
+def _providers() -> list[type[Provider]]:
+    return [offer for plugin in loader.installed() for (kind, _), offer in plugin.offers.items() if kind == "provider"]
+
+
+def _redactor(plan: Plan, models: list[LiveModel]) -> Redactor:
+    """It knows the key of every installed provider, and each credential in the plan."""
+    given = [plan.base_url, plan.ollama_url, [dict(own) for own in plan.options.values()]]
+    named = [(spec.model, spec.options) for spec in plan.model_specs]
+    built = [(model.provider.endpoint, model.provider.options.model_dump()) for model in models]
+    return Redactor([*(key_of(kind) or "" for kind in _providers()), *secrets_in([given, named, built])])
 
 
 def _keyed(model: LiveModel, models: list[LiveModel]) -> LiveModel:
@@ -142,20 +192,45 @@ def _keyed(model: LiveModel, models: list[LiveModel]) -> LiveModel:
     return model
 
 
-def _strings(value: Any, *, only_secrets: bool = False) -> Iterator[str]:
-    """The strings in some options, or only those under a name such as `api_key`, at any depth."""
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _strings(item, only_secrets=only_secrets and not SECRET_FIELD.search(str(name)))
-    elif isinstance(value, str | SecretStr) and not only_secrets:
-        yield value if isinstance(value, str) else value.get_secret_value()
+async def check(models: list[LiveModel], redactor: Redactor) -> list[str]:
+    """Every problem with the keys and the services. Each model gains what its service told."""
+    barred = list(_key_problems(models))
+    problems = [problem for problem, _ in barred]
+    if any(model.lacks_key for model in models):
+        problems.append(_NO_API)
+    skipped = {model.label for _, users in barred for model in users}
+    checks = [_check(model, redactor) for model in models if model.label not in skipped]
+    return problems + [redactor.message(problem) for problem in await asyncio.gather(*checks) if problem]
 
 
-def redactor_for(plan: Plan, models: list[LiveModel]) -> Redactor:
-    """A redactor that knows the key of every installed provider, and each credential in the plan."""
-    offered = [(kind, offer) for plugin in loader.installed() for (kind, _), offer in plugin.offers.items()]
-    secrets = [key_of(offer) or "" for kind, offer in offered if kind == "provider"]
-    secrets += _strings(plan.options, only_secrets=True)
-    urls = [*plan.models, plan.base_url, plan.ollama_url, *_strings(plan.options)]
-    urls += [model.provider.endpoint for model in models]
-    return Redactor([*secrets, *(secret for url in urls if url for secret in url_secrets(url))])
+def _key_problems(models: list[LiveModel]) -> Iterator[tuple[str, list[LiveModel]]]:
+    """Each key that cannot be used, and the models that therefore must not be contacted."""
+    for name in dict.fromkeys(model.provider.key_name for model in models):
+        users = [model for model in models if model.provider.key_name == name]
+        holders = [model for model in users if model.provider.key and model.provider.needs_key]
+        hosts = sorted({model.host for model in holders})
+        if lacking := [model for model in users if model.lacks_key]:
+            yield f"{name} is not set. It is needed by {', '.join(model.label for model in lacking)}.", lacking
+        elif len(hosts) > 1:
+            advice = "One key never goes to two hosts: give each host a run of its own."
+            yield f"{name} would be sent to {' and '.join(hosts)}. {advice}", holders
+        elif holders and not re.fullmatch(r"[!-~]+", holders[0].provider.key or ""):
+            yield f"{name} holds a space or a character that no key has. Copy it again.", holders
+
+
+async def look_up(provider: Provider) -> ModelInfo:
+    """The provider's preflight, given a little patience."""
+    async with asyncio.timeout(_PREFLIGHT_SECONDS):
+        return await Requester(1, _PREFLIGHT_RETRIES).send(provider.preflight)
+
+
+async def _check(model: LiveModel, redactor: Redactor) -> str | None:
+    try:
+        info = await look_up(model.provider)
+        model.entry = model.entry.model_copy(update=redactor.data({"digest": info.digest, "details": info.details}))
+        model.supports_tools = info.supports_tools
+    except TimeoutError:
+        return f"{model.label}: no answer within {_PREFLIGHT_SECONDS} s from {model.entry.endpoint}."
+    except (Exception, SystemExit) as error:
+        return f"{model.label}: {describe(error)}"
+    return None

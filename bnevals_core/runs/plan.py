@@ -1,56 +1,131 @@
-"""What to run. The fields are the options of `bn-evals run`."""
+"""What to run. The fields are the options of `bn-evals run`, and the keys of its config file."""
 
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from bnevals_core.model.arm import PLAIN, TOOLS
 from bnevals_core.model.sandboxes import Isolation, SandboxName
 from bnevals_core.support.values import Value
 
 
-class Plan(Value):
-    """What to run. Only `models` is needed."""
+def _checked_name(name: str) -> str:
+    if not (name.isprintable() and re.fullmatch(r"\S(.{0,198}\S)?", name)):
+        raise ValueError("should be one line of at most 200 characters, with no space at either end")
+    return name
 
+
+def _checked_path(path: str | Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("should be a path")
+    return Path(path)
+
+
+def _shape(value: object) -> str:
+    """Which side of a union a value is meant for, so that a mistake is reported once."""
+    return "(many)" if isinstance(value, Mapping | Value) else "(one)"
+
+
+_ONE, _MANY, _BY_SHAPE = Tag("(one)"), Tag("(many)"), Discriminator(_shape)
+SHAPES = (_ONE.tag, _MANY.tag)
+"""Pydantic puts these into the location of an error, where they mean nothing to a user."""
+
+Name = Annotated[str, AfterValidator(_checked_name)]
+Location = Annotated[str | Path, AfterValidator(_checked_path)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Lift = Annotated[float, Field(ge=-1, le=1)]
+
+
+class _Settings(Value):
     # Models and URLs can hold credentials, so neither a repr nor an error shows them.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
-    models: list[str] = Field(min_length=1, repr=False)
-    """Each is `provider:model`, or `provider:model@URL`."""
-    corpus: Path = Path("prompts")
-    fixtures: Path | None = None
+
+class ModelSpec(_Settings):
+    """A model with a label or options of its own."""
+
+    model: str = Field(repr=False, description="provider:model, or provider:model@URL.")
+    label: Name | None = Field(default=None, description="Its name in every table. One model may have several.")
+    options: dict[str, Any] = Field(default={}, repr=False, description="The provider's options, for this model alone.")
+
+
+class ArmSpec(_Settings):
+    """An arm. A name alone is a built-in one: plain, tools, checkers or reference."""
+
+    name: Name = Field(pattern=r"^[^,=]*$")
+    docs: Location | None = Field(default=None, description="A text file that goes before every prompt.")
+    server: str | None = Field(default=None, description="The command of a stdio MCP server, run in the sandbox.")
+    folder: Location = Field(default=Path(), description="The server's working folder, of which it gets a copy.")
+    tools: Sequence[str] | None = Field(
+        default=None, min_length=1, description="Which of the server's tools to offer, or with none, of the engine's."
+    )
+
+
+class Plan(_Settings):
+    """What to run. Only `models` is needed."""
+
+    models: Sequence[Annotated[Annotated[str, _ONE] | Annotated[ModelSpec, _MANY], _BY_SHAPE]] = Field(
+        min_length=1, repr=False
+    )
+    arms: Sequence[Annotated[Annotated[str, _ONE] | Annotated[ArmSpec, _MANY], _BY_SHAPE]] = ()
+    """The first is the baseline. By default plain and tools."""
+    mcp_delta: bool = True
+    """False is short for the arm plain alone."""
+
+    corpus: Location = Path("prompts")
+    fixtures: Location | None = None
     allow_generated: bool = False
-    tiers: list[str] = []
-    cases: list[str] = []
+    tiers: Sequence[str] = []
+    cases: Sequence[str] = []
     """Globs on case ids."""
     shard: tuple[PositiveInt, PositiveInt] | None = None
 
-    mcp_delta: bool = True
-    """Whether to ask with tools too."""
     samples: PositiveInt = 1
     max_tool_rounds: PositiveInt = 8
     max_tokens: PositiveInt | None = None
     temperature: NonNegativeFloat | None = None
     seed: int | None = None
     num_ctx: PositiveInt | None = None
-    ollama_url: str | None = Field(None, repr=False)
-    base_url: str | None = Field(None, repr=False)
-    options: dict[str, dict[str, Any]] = Field({}, repr=False)
+    ollama_url: str | None = Field(default=None, repr=False)
+    base_url: str | None = Field(default=None, repr=False)
+    options: Mapping[str, Mapping[str, Any]] = Field(default={}, repr=False)
     """Providers' own options, by provider and field."""
 
     concurrency: PositiveInt | None = None
     timeout: PositiveFloat | None = None
     retries: NonNegativeInt = 5
     max_cost: PositiveFloat | None = None
-    prices: dict[str, tuple[NonNegativeFloat, NonNegativeFloat]] = {}
-    """US dollars per million input and output tokens, by `provider:model`."""
+    prices: Mapping[str, Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2, max_length=4)]] = {}
+    """US dollars per million tokens, by label or `provider:model`: input, output, and perhaps cache read and write."""
 
-    run_dir: Path | None = None
-    out: list[Path] = []
+    min_pass_rate: Annotated[Annotated[Share, _ONE] | Annotated[Mapping[str, Share], _MANY], _BY_SHAPE] | None = None
+    """A gate for every arm, or one for each arm that it names. The name `*` stands for the others."""
+    min_lift: Annotated[Annotated[Lift, _ONE] | Annotated[Mapping[str, Lift], _MANY], _BY_SHAPE] | None = None
+    must_help: Sequence[str] = []
+    """The arms whose verdict must be `helps`."""
+
+    run_dir: Location | None = None
+    out: Sequence[Location] = []
     sandbox: SandboxName | None = None
     isolation: Isolation = "realm"
     engine: str | None = None
+    dom: Literal["auto", "browser"] = "auto"
+    screenshots: bool = False
 
     @field_validator("shard")
     @classmethod
@@ -59,7 +134,22 @@ class Plan(Value):
             raise ValueError("I must be from 1 to N")
         return shard
 
+    @model_validator(mode="after")
+    def _chooses_arms_one_way(self) -> Self:
+        if self.arms and not self.mcp_delta:
+            raise ValueError("--no-mcp-delta is short for --arms plain, so give only one of the two")
+        return self
+
     @property
-    def arms(self) -> list[str]:
-        """The arms' names."""
-        return [PLAIN, TOOLS] if self.mcp_delta else [PLAIN]
+    def model_specs(self) -> list[ModelSpec]:
+        return [ModelSpec(model=model) if isinstance(model, str) else model for model in self.models]
+
+    @property
+    def arm_specs(self) -> list[ArmSpec]:
+        """The arms to ask in, the default ones included."""
+        arms = self.arms or ([PLAIN, TOOLS] if self.mcp_delta else [PLAIN])
+        return [ArmSpec.model_construct(name=arm) if isinstance(arm, str) else arm for arm in arms]
+
+    @property
+    def has_gate(self) -> bool:
+        return self.min_pass_rate is not None or self.min_lift is not None or bool(self.must_help)

@@ -1,10 +1,9 @@
 """Readies a run. Whatever is wrong is listed in one refusal, before anything is spent."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -13,41 +12,38 @@ from bnevals_core.corpus.corpus import Corpus, load_corpus
 from bnevals_core.corpus.references import failing_references
 from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.generation.redact import Redactor
-from bnevals_core.model.arm import TOOLS, Arm
-from bnevals_core.model.conversation import Tool
+from bnevals_core.model.arm import Arm
 from bnevals_core.plugins.provider import Provider
 from bnevals_core.reports.output import check_output
+from bnevals_core.runs import resume
+from bnevals_core.runs.arms import LiveArm, open_arms
 from bnevals_core.runs.cost import Price, price_for
-from bnevals_core.runs.model_checks import check
-from bnevals_core.runs.models import LiveModel, redactor_for, resolve
+from bnevals_core.runs.gates import gate_problems
+from bnevals_core.runs.models import LiveModel, check, resolve
 from bnevals_core.runs.plan import Plan
+from bnevals_core.runs.scorer_info import scorer_info
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.store import folder as folders
+from bnevals_core.store.folder import CASES, HOME, MANIFEST
 from bnevals_core.store.questions import Setup, corpus_digest, model_key
-from bnevals_core.store.run import Manifest, ModelEntry
+from bnevals_core.store.run import Manifest, now
 from bnevals_core.support.errors import RefusedError
-from bnevals_core.support.files import digest
 from bnevals_core.toolsets.engine import EngineTools
 
 
 @dataclass(frozen=True)
 class Ready:
-    """A run that can start."""
+    """A run that can start. Its manifest may hold more models and arms than the plan: those that the folder had."""
 
     plan: Plan
     setup: Setup
     folder: Path
-    earlier: Manifest | None
-    """What the folder's run had set out to do, if there is one."""
     models: list[LiveModel]
+    arms: dict[str, LiveArm]
     prices: dict[str, Price | None]
     scorer: Scorer
     redactor: Redactor
-
-    def earlier_digest(self, model: ModelEntry) -> str | None:
-        """The digest of the model's weights when the folder last saw it."""
-        seen = self.earlier.models if self.earlier else []
-        return next((other.digest for other in seen if model_key(other) == model_key(model)), None)
+    notes: list[tuple[str, str]]
+    """Each model or arm that differs from the folder's, and what follows from that."""
 
 
 @asynccontextmanager
@@ -60,46 +56,40 @@ async def preflight(plan: Plan, scorer: Scorer | None = None, *, offline: bool =
 async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offline: bool) -> Ready:
     problems: list[str] = []
     try:
-        scorer = scorer or await stack.enter_async_context(
-            await asyncio.to_thread(Scorer, plan.sandbox, plan.isolation, plan.engine)
-        )
+        scorer = scorer or await stack.enter_async_context(await asyncio.to_thread(_scorer, plan))
     except RefusedError as error:
         problems += error.problems
-    model_problems: list[str] = []
-    models = resolve(plan, model_problems)
+    models, redactor = resolve(plan, problems)
     for model in models:
         stack.push_async_callback(_close, model.provider)
-    redactor = redactor_for(plan, models)
-    (corpus, tools), found = await asyncio.gather(
-        asyncio.to_thread(_materials, plan, scorer, problems), check([] if offline else models, plan, redactor)
+    (corpus, case_ids), arms, found = await asyncio.gather(
+        asyncio.to_thread(_cases, plan, scorer, problems),
+        open_arms(plan, EngineTools(scorer.pool), stack, problems) if scorer else asyncio.sleep(0, list[LiveArm]()),
+        check([] if offline else models, redactor),
     )
     prices = {model.label: price_for(model, plan) for model in models}
-    problems += map(redactor.message, [*model_problems, *found, *_price_problems(plan, models, prices)])
-    problems += _output_problems(plan)
-    case_ids = _select(corpus, plan, problems) if corpus else []
-    folder, earlier = _place(plan, models, scorer, problems)
+    problems += [*found, *_tool_problems(models, arms), *gate_problems(plan), *_output_problems(plan)]
+    problems += map(redactor.message, _price_problems(plan, models, prices))
+    folder, earlier = HOME, None
+    try:
+        folder, earlier = resume.place(plan, models, scorer.engine if scorer else None)
+    except RefusedError as error:
+        problems += error.problems
     if problems or not (scorer and corpus):
         raise RefusedError(*dict.fromkeys(problems))
 
-    cases = {case.id: case for case in corpus}
-    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
-    manifest = Manifest(
-        created=earlier.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
-        version=__version__,
-        engine=scorer.engine,
-        sandbox=scorer.sandbox,
-        models=[model.entry for model in models],
-        arms=[Arm(name=name, tools=tools if name == TOOLS else []) for name in plan.arms],
-        samples=plan.samples,
-        max_tool_rounds=plan.max_tool_rounds,
-        corpus_digest=corpus_digest(data),
-        case_ids=case_ids,
-        shard=plan.shard,
-        demonstration=corpus.generated,
-    )
-    prompts = ((case_id, prompts_for(cases[case_id], manifest.arms, scorer)) for case_id in manifest.asked_ids)
-    setup = Setup(manifest, data, await asyncio.to_thread(lambda: dict(prompts)))
-    return Ready(plan, setup, folder, earlier, models, prices, scorer, redactor)
+    if offline and earlier:
+        _assume_same_weights(models, earlier)
+    setup = await asyncio.to_thread(_setup, plan, scorer, corpus, case_ids, models, [a.arm for a in arms], earlier)
+    labels, names = {model.label for model in models}, {live.arm.name for live in arms}
+    setup = await asyncio.to_thread(resume.with_mixed_arms_marked, setup, folder, labels, names)
+    live_arms = {live.arm.name: replace(live, arm=setup.manifest.arm(live.arm.name)) for live in arms}
+    notes = list(resume.changes(earlier, setup.manifest)) if earlier else []
+    return Ready(plan, setup, folder, models, live_arms, prices, scorer, redactor, notes)
+
+
+def _scorer(plan: Plan) -> Scorer:
+    return Scorer(plan.sandbox, plan.isolation, plan.engine)
 
 
 async def _close(provider: Provider) -> None:
@@ -108,19 +98,57 @@ async def _close(provider: Provider) -> None:
         await provider.aclose()
 
 
-def _materials(plan: Plan, scorer: Scorer | None, problems: list[str]) -> tuple[Corpus | None, list[Tool]]:
-    """The corpus and the tools. Without a sandbox the corpus is still checked, as far as it can be."""
-    corpus, tools = None, []
+def _assume_same_weights(models: list[LiveModel], earlier: Manifest) -> None:
+    """With no service contacted, a model's weights are taken to be those that the folder last saw."""
+    resume.joined_models(models, earlier)
+    digests = {model_key(old): old.digest for old in earlier.models}
+    for model in models:
+        model.entry = model.entry.model_copy(update={"digest": digests.get(model_key(model.entry))})
+
+
+def _setup(
+    plan: Plan,
+    scorer: Scorer,
+    corpus: Corpus,
+    case_ids: list[str],
+    models: list[LiveModel],
+    arms: list[Arm],
+    earlier: Manifest | None,
+) -> Setup:
+    cases = {case.id: case for case in corpus}
+    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
+    began = now()
+    manifest = Manifest(
+        created=earlier.created if earlier else began,
+        commands=[began],
+        version=__version__,
+        engine=scorer.engine,
+        scorer=scorer_info(scorer, data, earlier),
+        sandbox=scorer.sandbox,
+        models=resume.joined_models(models, earlier),
+        arms=resume.joined_arms(arms, earlier, scorer.engine),
+        samples=plan.samples,
+        max_tool_rounds=plan.max_tool_rounds,
+        corpus_digest=corpus_digest(data),
+        case_ids=case_ids,
+        shard=plan.shard,
+        demonstration=corpus.generated,
+    )
+    prompts = {case_id: prompts_for(cases[case_id], manifest.arms, scorer) for case_id in manifest.asked_ids}
+    return Setup(manifest, data, prompts)
+
+
+def _cases(plan: Plan, scorer: Scorer | None, problems: list[str]) -> tuple[Corpus | None, list[str]]:
+    """The corpus and the ids to ask. Without a sandbox the corpus is still checked, as far as it can be."""
+    corpus, case_ids = None, []
     try:
         corpus = load_corpus(plan.corpus, plan.fixtures, allow_generated=plan.allow_generated, scorer=scorer)
-        problems += failing_references(corpus, scorer) if scorer else []
+        case_ids = _select(corpus, plan, problems)
+        if scorer:
+            problems += failing_references(corpus, scorer)
     except RefusedError as error:
         problems += error.problems
-    try:
-        tools = EngineTools(scorer.pool).listing() if scorer and plan.mcp_delta else []
-    except RefusedError as error:
-        problems.append(f"{error} So there is no lift to measure. Check --engine, or add --no-mcp-delta.")
-    return corpus, tools
+    return corpus, case_ids
 
 
 def _select(corpus: Corpus, plan: Plan, problems: list[str]) -> list[str]:
@@ -139,47 +167,23 @@ def _select(corpus: Corpus, plan: Plan, problems: list[str]) -> list[str]:
     return [case.id for case in corpus if case.id in chosen]
 
 
-def _price_problems(plan: Plan, models: list[LiveModel], prices: dict[str, Price | None]) -> list[str]:
-    names = {*prices, *(f"{model.entry.provider}:{model.entry.name}" for model in models)}
-    problems = [f"--price names {name}, which is not in --models." for name in plan.prices if name not in names]
+def _tool_problems(models: list[LiveModel], arms: list[LiveArm]) -> Iterator[str]:
+    for model in models:
+        if not model.supports_tools and any(live.arm.tools for live in arms):
+            yield f"{model.label} does not support tools. Add --no-mcp-delta, or name only --arms that have none."
+
+
+def _price_problems(plan: Plan, models: list[LiveModel], prices: dict[str, Price | None]) -> Iterator[str]:
+    names = {*prices, *(model.entry.spec for model in models)}
+    yield from (f"--price names {name}, which is not in --models." for name in plan.prices if name not in names)
     for label, price in prices.items():
         if plan.max_cost is not None and price is None:
-            problems.append(f"--max-cost cannot be kept: the price of {label} is unknown. Give it with --price.")
-    return problems
+            yield f"--max-cost cannot be kept: the price of {label} is unknown. Give it with --price."
 
 
-def _output_problems(plan: Plan) -> list[str]:
-    own = [plan.run_dir.resolve() / name for name in (folders.MANIFEST, folders.CASES)] if plan.run_dir else []
-    problems = [f"--out {path} would overwrite a file of the run itself." for path in plan.out if path.resolve() in own]
-    return problems + [problem for path in plan.out for problem in check_output(path)]
-
-
-def _place(
-    plan: Plan, models: list[LiveModel], scorer: Scorer | None, problems: list[str]
-) -> tuple[Path, Manifest | None]:
-    """The run's folder, and the manifest that it already holds."""
-    folder = plan.run_dir or folders.HOME
-    try:
-        if not plan.run_dir:
-            folder = _default_folder(plan, models, scorer.engine.digest if scorer else "")
-        earlier = folders.existing_manifest(folder)
-        folders.refuse_if_signed(folder)
-    except RefusedError as error:
-        problems += error.problems
-        return folder, None
-    if earlier and scorer and earlier.engine.digest != scorer.engine.digest:
-        was, now = (f"{e.name} {e.version} ({e.digest[:12]})" for e in (earlier.engine, scorer.engine))
-        advice = "Use that --engine, another --run-dir, or `bn-evals rescore`."
-        problems.append(
-            f"{folder} was scored with the engine {was}, not {now}, and one table never mixes two. {advice}"
-        )
-    return folder, earlier
-
-
-def _default_folder(plan: Plan, models: list[LiveModel], engine: str) -> Path:
-    """This command's last run if that is unfinished, else a new one. A limit raised to go on does not count."""
-    keys = sorted(model_key(model.entry) for model in models)
-    asked = [str(plan.corpus.resolve()), plan.tiers, plan.cases, plan.shard, plan.arms, plan.samples]
-    tag = digest([keys, engine, asked])[:8]
-    last = folders.latest_folder(tag)
-    return last if last and not folders.is_finished(last) else folders.next_folder(tag)
+def _output_problems(plan: Plan) -> Iterator[str]:
+    own = [Path(plan.run_dir).resolve() / name for name in (MANIFEST, CASES)] if plan.run_dir else []
+    for path in map(Path, plan.out):
+        if path.resolve() in own:
+            yield f"--out {path} would overwrite a file of the run itself."
+        yield from check_output(path)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bnevals_core.generation.loop import Ask, CallTools, next_step
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Usage
 from bnevals_core.runs.cost import guess_tokens
 from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.preflight import Ready, preflight
+from bnevals_core.runs.resume import is_unanswered
 from bnevals_core.store.folder import JOURNAL
 from bnevals_core.store.journal import History, read_journal
 from bnevals_core.store.run import ModelEntry
@@ -34,8 +35,11 @@ class Estimate:
 class Preview:
     """What a plan would do."""
 
+    arms: list[Arm]
     prompts: dict[str, dict[str, str]]
+    """By case id, then by arm, each without its arm's preamble."""
     estimates: list[Estimate]
+    notes: list[tuple[str, str]]
 
 
 def _requests(prompt_tokens: int, reply_tokens: int, rounds: int) -> Iterator[Usage]:
@@ -50,10 +54,11 @@ def _estimate(ready: Ready, model: ModelEntry, history: History) -> Estimate:
     manifest, estimate = ready.setup.manifest, Estimate(model.label)
     prompt_tokens: dict[str, list[int]] = {arm.name: [] for arm in manifest.arms}
     for question in ready.setup.questions(model):
-        offered = manifest.arm(question.arm).tool_names
-        step = next_step(history.log(question).exchanges, offered, manifest.max_tool_rounds)
-        if isinstance(step, Ask | CallTools):
-            prompt_tokens[question.arm].append(guess_tokens(question.prompt))
+        if question.arm not in ready.arms:
+            continue
+        arm = manifest.arm(question.arm)
+        if is_unanswered(history.log(question), arm, manifest):
+            prompt_tokens[arm.name].append(guess_tokens(arm.preamble) + guess_tokens(question.prompt))
             estimate.fewest_requests += 1
             estimate.most_requests += 1 + (manifest.max_tool_rounds if question.tools else 0)
         else:
@@ -78,6 +83,6 @@ async def preview(plan: Plan) -> Preview:
     """What `plan` would ask, less what its folder already holds. Nothing is written."""
     async with preflight(plan, offline=True) as ready:
         history, _ = read_journal(ready.folder / JOURNAL)
-        # No service is contacted, so a model's weights are taken to be those that the folder last saw.
-        models = [m.model_copy(update={"digest": ready.earlier_digest(m)}) for m in ready.setup.manifest.models]
-        return Preview(ready.setup.prompts, [_estimate(ready, model, history) for model in models])
+        prompts = {case_id: {arm: its[arm] for arm in ready.arms} for case_id, its in ready.setup.prompts.items()}
+        estimates = [_estimate(ready, model.entry, history) for model in ready.models]
+        return Preview([live.arm for live in ready.arms.values()], prompts, estimates, ready.notes)

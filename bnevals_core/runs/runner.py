@@ -1,21 +1,38 @@
 """Carries out a plan: the preflight, every model's questions, then the reports."""
 
 import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from bnevals_core.model.result import Outcome
 from bnevals_core.reports.output import write_report
-from bnevals_core.runs.asking import ModelRunner
+from bnevals_core.runs.asking import SCORING_WORKERS, ModelRunner, score
 from bnevals_core.runs.cost import Budget
 from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.preflight import Ready, preflight
 from bnevals_core.runs.progress import Progress
+from bnevals_core.runs.resume import is_unanswered
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.store.folder import assemble, mark_finished, open_folder
-from bnevals_core.store.journal import History, Journal
+from bnevals_core.stats.summary import Summary, summarize
+from bnevals_core.store.folder import mark_finished, open_folder
+from bnevals_core.store.journal import Journal
+from bnevals_core.store.questions import Question
 from bnevals_core.store.run import Run
 from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.errors import BnEvalsError, RefusedError
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A run, and the labels of those of its models that the plan named."""
+
+    run: Run
+    labels: list[str]
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarize(self.run)
 
 
 async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
@@ -24,15 +41,7 @@ async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress |
     Raises `RefusedError`, with nothing spent, if the preflight finds problems. What goes unanswered is an error among
     the results, not an exception. A given `scorer` replaces the plan's sandbox and engine, and stays open.
     """
-    async with preflight(plan, scorer) as ready:
-        with open_folder(ready.folder, ready.setup) as journal:
-            await _ask_all(ready, journal, progress or Progress())
-            finished = await asyncio.to_thread(assemble, ready.setup, journal.history, ready.folder)
-    for path in plan.out:
-        await asyncio.to_thread(_report, finished, path)
-    if all(result.score for result in finished.results):
-        mark_finished(ready.folder)
-    return finished
+    return (await carry_out(plan, scorer, progress or Progress())).run
 
 
 def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
@@ -40,54 +49,73 @@ def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None =
     return wait_for(arun(plan, scorer=scorer, progress=progress))
 
 
-def _report(finished: Run, path: Path) -> None:
+async def carry_out(plan: Plan, scorer: Scorer | None, progress: Progress) -> Finished:
+    """`arun`, with what else the command line needs to end."""
+    async with preflight(plan, scorer) as ready:
+        with open_folder(ready.folder, ready.setup) as journal:
+            is_complete = await _ask_all(ready, journal, progress)
+            finished = Finished(await asyncio.to_thread(journal.run), [model.label for model in ready.models])
+    for path in plan.out:
+        await asyncio.to_thread(_report, finished, Path(path))
+    if is_complete:
+        mark_finished(ready.folder)
+    return finished
+
+
+def _report(finished: Finished, path: Path) -> None:
     try:
-        write_report(finished, path)
+        write_report(finished.run, path)
     except (OSError, RefusedError) as error:
         # No longer a refusal, which would say that nothing was spent.
         why = f"{path}: cannot be written: {error.strerror}" if isinstance(error, OSError) else error
         raise BnEvalsError(
-            f"{why}. The answers are safe in {finished.folder}, and the same command goes on."
+            f"{why}. The answers are safe: `bn-evals report {finished.run.folder}` writes their reports."
         ) from error
 
 
-def _standing(ready: Ready, history: History) -> tuple[dict[str, list[Outcome]], float]:
-    """The outcomes that need no more work, by model, and what the run has cost so far."""
-    reused: dict[str, list[Outcome]] = {}
-    spent = 0.0
-    for model in ready.setup.manifest.models:
-        outcomes = reused[model.label] = []
-        for question in ready.setup.questions(model) if history else ():
-            spent += history.log(question).spent
-            if scored := history.score(question):
-                outcomes.append("pass" if scored.score.passed else "fail")
-    return reused, spent
-
-
-async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> None:
-    manifest = ready.setup.manifest
-    reused, spent = _standing(ready, journal.history)
-    progress.started(ready.folder, len(manifest.asked_ids) * len(manifest.arms) * manifest.samples, reused)
-    budget = Budget(ready.plan.max_cost, spent)
+async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> bool:
+    """Whether all that the plan names has a score."""
+    manifest, budget = ready.setup.manifest, Budget(ready.plan.max_cost)
+    runners = {model.label: ModelRunner(ready, model, journal, budget, progress) for model in ready.models}
+    kept_unscored = []
+    for question in ready.setup.all_questions():
+        log = journal.history.log(question)
+        budget.spent += log.spent
+        if question.model in runners and question.arm in ready.arms:
+            runners[question.model].take(question, log)
+        elif not log.score(question) and not is_unanswered(log, manifest.arm(question.arm), manifest):
+            kept_unscored.append(question)
+    total = len(manifest.asked_ids) * len(ready.arms) * manifest.samples
+    progress.started(ready.folder, total, {label: runner.reused for label, runner in runners.items()})
+    for subject, note in ready.notes:
+        progress.noted(subject, note)
     lanes: dict[tuple[str, str], list[ModelRunner]] = {}
     for model in ready.models:
-        if ready.earlier_digest(model.entry) not in (None, model.entry.digest):
-            progress.noted(model.label, "its digest has changed, so answers from the earlier one are not used")
         # Models that share hardware go in turn, or the server would swap them in and out for every request.
         lane = ("server", model.server) if model.provider.shares_hardware else ("model", model.label)
-        lanes.setdefault(lane, []).append(ModelRunner(ready, model, journal, budget, progress))
+        lanes.setdefault(lane, []).append(runners[model.label])
     try:
         async with asyncio.TaskGroup() as group:
-            for runners in lanes.values():
-                group.create_task(_in_turn(runners))
+            for lane_runners in lanes.values():
+                group.create_task(_in_turn(lane_runners))
+            queue = iter(kept_unscored)
+            for _ in range(min(SCORING_WORKERS, len(kept_unscored))):
+                group.create_task(_score_all(ready, journal, queue))
     except ExceptionGroup as failures:
         # Every worker meets the same full disk; the caller wants that one error.
         first: Exception = failures
         while isinstance(first, ExceptionGroup):
             first = first.exceptions[0]
         raise first from None
+    return not any(runner.has_errors for runner in runners.values())
 
 
 async def _in_turn(runners: list[ModelRunner]) -> None:
     for runner in runners:
         await runner.run()
+
+
+async def _score_all(ready: Ready, journal: Journal, queue: Iterator[Question]) -> None:
+    """The folder's other models and arms are asked nothing, but one table has one scorer and one set of cases."""
+    for question in queue:
+        await score(ready, journal, question)

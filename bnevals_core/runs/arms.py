@@ -1,0 +1,137 @@
+"""Builds a plan's arms: the built-in ones, docs files, subsets of tools and MCP servers."""
+
+import asyncio
+import shlex
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bnevals_core.generation.redact import MASK, SECRET_FIELD, Redactor, url_secrets
+from bnevals_core.model.arm import CHECKERS, PLAIN, REFERENCE, TOOLS, Arm, ServerInfo
+from bnevals_core.model.conversation import Tool
+from bnevals_core.runs.plan import ArmSpec, Plan
+from bnevals_core.store.folder import HOME
+from bnevals_core.support.errors import EngineError, RefusedError
+from bnevals_core.support.text import excerpt, listed
+from bnevals_core.toolsets.engine import REFERENCE_TOOL, Call, EngineTools
+from bnevals_core.toolsets.server import ServerTools
+
+BUILT_IN = (PLAIN, TOOLS, CHECKERS, REFERENCE)
+_LARGEST_FILE = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class LiveArm:
+    """An arm, and what answers its calls."""
+
+    arm: Arm
+    tools: EngineTools | ServerTools
+
+    @asynccontextmanager
+    async def session(self) -> AsyncIterator[Call]:
+        """What runs one conversation's calls. No other conversation sees the state that they leave."""
+        if isinstance(self.tools, EngineTools):
+            yield self.tools.call
+        else:
+            async with self.tools.session() as session:
+                yield session.call
+
+
+def read_text(path: Path) -> str:
+    """A config or docs file. Raises `RefusedError`."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise RefusedError(f"{path}: cannot be read ({error.strerror}).") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise RefusedError(f"{path}: is not UTF-8 text. Save it as UTF-8.")
+    if len(text) > _LARGEST_FILE:
+        raise RefusedError(f"{path}: is too large: it may hold {_LARGEST_FILE:,} characters.")
+    return text
+
+
+async def built_in_arm(name: str, engine: EngineTools) -> Arm:
+    """One of `BUILT_IN`, as this engine makes it."""
+    if name == PLAIN:
+        return Arm(name=name)
+    if name == REFERENCE:
+        return Arm(name=name, preamble=_preamble(await engine.reference()))
+    tools = await asyncio.to_thread(engine.listing)
+    return Arm(name=name, tools=[tool for tool in tools if name == TOOLS or tool.name != REFERENCE_TOOL])
+
+
+async def open_arms(plan: Plan, engine: EngineTools, stack: AsyncExitStack, problems: list[str]) -> list[LiveArm]:
+    """The plan's arms, less those that add to `problems`. Their servers can be started until `stack` closes."""
+    specs, arms = plan.arm_specs, []
+    problems += [f"The arm {name} is named twice." for name, n in Counter(s.name for s in specs).items() if n > 1]
+    for spec in specs:
+        try:
+            arms.append(await _open(spec, plan, engine, stack))
+        except EngineError as error:
+            problems.append(f"{error} So there is no lift to measure. Check --engine, or add --no-mcp-delta.")
+        except RefusedError as error:
+            problems += [f"The arm {excerpt(spec.name, 60)}: {problem}" for problem in error.problems]
+    return arms
+
+
+async def _open(spec: ArmSpec, plan: Plan, engine: EngineTools, stack: AsyncExitStack) -> LiveArm:
+    is_defined = (spec.docs, spec.server, spec.tools) != (None, None, None)
+    if spec.name in BUILT_IN:
+        if is_defined:
+            raise RefusedError("is built in, and means the same in every run. Give yours another name.")
+        return LiveArm(await built_in_arm(spec.name, engine), engine)
+    if not is_defined:
+        raise RefusedError(f"is not one of {', '.join(BUILT_IN)}. Give it docs, tools or a server in the config file.")
+    docs = "" if spec.docs is None else read_text(Path(spec.docs))
+    if spec.docs is not None and not docs.strip():
+        raise RefusedError(f"{spec.docs}: is empty.")
+    if spec.server is None:
+        tools = _picked(await asyncio.to_thread(engine.listing), spec.tools) if spec.tools else []
+        return LiveArm(Arm(name=spec.name, preamble=_preamble(docs), tools=tools), engine)
+    server = await stack.enter_async_context(ServerTools(spec.server, Path(spec.folder), plan.sandbox, _hidden(plan)))
+    arm = Arm(
+        name=spec.name,
+        preamble=_preamble(server.instructions, docs),
+        tools=_picked(server.tools, spec.tools),
+        server=ServerInfo(command=_published(spec.server), digest=server.digest),
+    )
+    return LiveArm(arm, server)
+
+
+def _preamble(*parts: str) -> str:
+    # No provider can send a lone surrogate, which a server's instructions may hold.
+    text = "".join(f"{part.strip()}\n\n" for part in parts if part.strip())
+    return text.encode("utf-8", "backslashreplace").decode("utf-8")
+
+
+def _picked(tools: list[Tool], names: Sequence[str] | None) -> list[Tool]:
+    known = [tool.name for tool in tools]
+    if unknown := [name for name in names or () if name not in known]:
+        raise RefusedError(f"there is no tool called {listed(unknown)}. There are {listed(known, 30)}.")
+    return [tool for tool in tools if names is None or tool.name in names]
+
+
+def _hidden(plan: Plan) -> list[Path]:
+    """All that holds or may come to hold the cases' checks and answers."""
+    corpus = Path(plan.corpus)
+    places = [corpus, corpus.resolve().parent / "fixtures", plan.fixtures, plan.run_dir, HOME, *plan.out]
+    return [Path(place) for place in places if place is not None]
+
+
+def _published(command: str) -> str:
+    """A server's command as a run stores it, with no credential and no folder of this machine."""
+    words, is_secret = [], False
+    for word in shlex.split(Redactor(url_secrets(command)).message(command)):
+        option, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+        if is_secret or (equals and SECRET_FIELD.search(option)):
+            value = MASK
+        elif Path(value).is_absolute():
+            value = Path(value).name
+        is_secret = not equals and bool(SECRET_FIELD.search(option))
+        words.append(option + equals + value)
+    return " ".join(words)

@@ -1,0 +1,109 @@
+"""Gates: what a plan requires of the figures. Doubtful samples can leave one undecided, but never decide it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from bnevals_core.model.result import arm_name
+from bnevals_core.runs.plan import Plan
+from bnevals_core.stats.summary import ArmSummary, Delta, Summary
+from bnevals_core.support.values import Value
+
+EVERY_ARM = "*"
+_ROUNDING = 1e-9
+
+GateOutcome = Literal["pass", "fail", "undecided"]
+
+
+class GateResult(Value):
+    """One gate, for one model in one arm."""
+
+    model: str
+    arm: str
+    outcome: GateOutcome
+    """`undecided` if results are missing, or if the doubtful samples could turn it either way."""
+    message: str
+
+
+def gate_problems(plan: Plan) -> Iterator[str]:
+    """Why a gate of the plan could never be judged."""
+    arms = [arm.name for arm in plan.arm_specs]
+    gates = {
+        "--min-pass-rate": (_by_arm(plan.min_pass_rate), arms),
+        "--min-lift": (_by_arm(plan.min_lift), arms[1:]),
+        "--must-help": (plan.must_help, arms[1:]),
+    }
+    for flag, (named, judged) in gates.items():
+        if named and not judged:
+            yield f"{flag} needs a lift. Name the baseline and another arm in --arms."
+        else:
+            for name in named:
+                if name not in (EVERY_ARM, *judged):
+                    yield f"{flag} names the arm {name}, and can judge only {', '.join(judged)}."
+
+
+def check_gates(plan: Plan, summary: Summary, models: list[str] | None = None) -> list[GateResult]:
+    """Judge the plan's gates, in the arms that it names, for the models with these labels or else for all."""
+    arms = {arm.name for arm in plan.arm_specs}
+    rates = {(rate.model, rate.arm): rate for rate in summary.runs if models is None or rate.model in models}
+    # A shard may hold no case.
+    rates = {entry: rate for entry, rate in rates.items() if rate.scored or rate.errors}
+    results = []
+    for rate in rates.values():
+        if rate.arm in arms and (least := _limit(plan.min_pass_rate, rate.arm)) is not None:
+            results.append(_result([rate], *_judge_rate(rate, least)))
+    for delta in summary.deltas:
+        if delta.arm in arms and (delta.model, delta.arm) in rates:
+            both = [rates[delta.model, delta.arm], rates[delta.model, delta.baseline]]
+            if (least := _limit(plan.min_lift, delta.arm)) is not None:
+                results.append(_result(both, *_judge_lift(delta, least)))
+            if not {delta.arm, EVERY_ARM}.isdisjoint(plan.must_help):
+                results.append(_result(both, *_judge_verdict(delta)))
+    return results
+
+
+def _by_arm(gate: float | Mapping[str, float] | None) -> Mapping[str, float]:
+    return gate if isinstance(gate, Mapping) else {} if gate is None else {EVERY_ARM: gate}
+
+
+def _limit(gate: float | Mapping[str, float] | None, arm: str) -> float | None:
+    limits = _by_arm(gate)
+    return limits.get(arm, limits.get(EVERY_ARM))
+
+
+def _result(rates: list[ArmSummary], outcome: GateOutcome, message: str) -> GateResult:
+    # The missing results could turn a gate either way.
+    if any(rate.errors for rate in rates):
+        outcome, message = "undecided", "lacks results, so its gate is not judged."
+    model, arm = rates[0].model, rates[0].arm
+    return GateResult(model=model, arm=arm, outcome=outcome, message=f"{arm_name(model, arm)} {message}")
+
+
+def _outcome(worst: float, best: float, least: float) -> GateOutcome:
+    return "pass" if worst >= least - _ROUNDING else "fail" if best < least - _ROUNDING else "undecided"
+
+
+def _judge_rate(rate: ArmSummary, least: float) -> tuple[GateOutcome, str]:
+    strict = rate.strict_pass_rate or 0
+    outcome = _outcome(strict, rate.pass_rate or 0, least)
+    meets = "under" if outcome == "fail" else "which meets"
+    doubt = f", but only {strict:.1%} if its {rate.doubtful} doubtful samples fail" if outcome == "undecided" else ""
+    return outcome, f"passed {rate.passed} of {rate.scored}, {meets} --min-pass-rate {least:g}{doubt}."
+
+
+def _judge_lift(delta: Delta, least: float) -> tuple[GateOutcome, str]:
+    worst, best = delta.worst_lift or 0, delta.best_lift or 0
+    outcome = _outcome(worst, best, least)
+    meets = {
+        "pass": "which meets",
+        "fail": "under",
+        "undecided": f"but doubtful samples put it anywhere from {worst:+.3f} to {best:+.3f}, on both sides of",
+    }[outcome]
+    return outcome, f"has a lift of {delta.lift or 0:+.3f} over {delta.baseline}, {meets} --min-lift {least:g}."
+
+
+def _judge_verdict(delta: Delta) -> tuple[GateOutcome, str]:
+    if delta.verdict == "helps":
+        return "pass", "helps, as --must-help requires."
+    if delta.verdict_as_scored == "helps":
+        return "undecided", "helps as scored, but not if its doubtful samples fail, so --must-help is not met."
+    return "fail", f"has the verdict {delta.verdict}, and --must-help requires helps."

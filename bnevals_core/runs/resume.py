@@ -1,0 +1,148 @@
+"""Which folder a run goes into, and what it keeps of the run that the folder holds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from bnevals_core.generation.loop import Ask, CallTools, next_step
+from bnevals_core.model.arm import REFERENCE, Arm
+from bnevals_core.model.identity import EngineInfo
+from bnevals_core.runs.models import LiveModel
+from bnevals_core.runs.plan import Plan
+from bnevals_core.store import folder as folders
+from bnevals_core.store.journal import read_journal
+from bnevals_core.store.lines import SampleLog
+from bnevals_core.store.questions import Setup, model_key
+from bnevals_core.store.run import Manifest, ModelEntry
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.files import digest
+
+
+def place(plan: Plan, models: list[LiveModel], engine: EngineInfo | None) -> tuple[Path, Manifest | None]:
+    """The run's folder, and the manifest that it already holds. Raises `RefusedError` if it cannot be added to."""
+    folder = Path(plan.run_dir) if plan.run_dir else _default_folder(plan, models, engine)
+    earlier = folders.existing_manifest(folder)
+    folders.refuse_if_signed(folder)
+    if earlier and engine and earlier.engine.digest != engine.digest and not _is_upgrade(earlier.engine, engine):
+        advice = "Use that --engine, another --run-dir, or `bn-evals rescore`."
+        raise RefusedError(
+            f"{folder} was scored with the engine {_name(earlier.engine)}, not {_name(engine)}, "
+            f"and one table never mixes two. {advice}"
+        )
+    return folder, earlier
+
+
+def _default_folder(plan: Plan, models: list[LiveModel], engine: EngineInfo | None) -> Path:
+    """This command's last run if that is unfinished, else a new one. A limit raised to go on does not count."""
+    keys = sorted(model_key(model.entry) for model in models)
+    arms = [arm.name for arm in plan.arm_specs]
+    asked = [str(Path(plan.corpus).resolve()), plan.tiers, plan.cases, plan.shard, arms, plan.samples]
+    tag = digest([keys, engine and engine.digest, asked])[:8]
+    # A gate judges the model as it is now, and the one behind a name may have changed since the last run.
+    last = None if plan.has_gate else folders.latest_folder(tag)
+    return last if last and not folders.is_finished(last) else folders.next_folder(tag)
+
+
+def _is_upgrade(was: EngineInfo, engine: EngineInfo) -> bool:
+    """An earlier release's bundled engine is gone, so nobody can be told to use that."""
+    return was.name == engine.name == "bundled" and was.digest != engine.digest
+
+
+def _name(engine: EngineInfo) -> str:
+    return f"{engine.name} {engine.version} ({engine.digest[:12]})"
+
+
+def joined_models(models: list[LiveModel], earlier: Manifest | None) -> list[ModelEntry]:
+    """The folder's models and the command's. One with the same label or the same settings takes the other's place."""
+    table = list(earlier.models) if earlier else []
+    labels = {model.label for model in models}
+    for model in models:
+        same = [at for at, old in enumerate(table) if _has_settings(model, old)]
+        if same:
+            model.entry = model.entry.model_copy(update={"options": table[same[0]].options})
+        places = [at for at, old in enumerate(table) if old.label == model.label]
+        if places := places or [at for at in same if table[at].label not in labels]:
+            table[places[0]] = model.entry
+        else:
+            table.append(model.entry)
+    return table
+
+
+def _has_settings(model: LiveModel, old: ModelEntry) -> bool:
+    """An option that the provider has gained since, and that is at its default, changes no request."""
+    fields = type(model.provider.options).model_fields
+    options = {
+        name: value
+        for name, value in model.entry.options.items()
+        if name in old.options or name not in fields or value != fields[name].get_default(call_default_factory=True)
+    }
+    return model_key(model.entry.model_copy(update={"options": options})) == model_key(old)
+
+
+def joined_arms(arms: list[Arm], earlier: Manifest | None, engine: EngineInfo) -> list[Arm]:
+    """The folder's arms and the command's. The baseline stays, unless the command names several and so one itself."""
+    if not earlier:
+        return arms
+    table = {arm.name: _carried(arm, earlier.engine, engine) for arm in earlier.arms}
+    for arm in arms:
+        old = table.get(arm.name)
+        if not (old and old.engine and _is_upgrade(old.engine, engine) and _is_same_choice(old, arm)):
+            table[arm.name] = arm
+    return sorted(table.values(), key=lambda arm: len(arms) < 2 or arm.name != arms[0].name)
+
+
+def _carried(arm: Arm, was: EngineInfo, engine: EngineInfo) -> Arm:
+    """A stored arm, still naming the engine that made it once the run is scored with another."""
+    is_the_engines = arm.name == REFERENCE or (arm.tools and not arm.server)
+    if not is_the_engines or arm.engine or was.digest == engine.digest:
+        return arm
+    return arm.model_copy(update={"engine": was})
+
+
+def _is_same_choice(old: Arm, new: Arm) -> bool:
+    """Whether two arms differ only in the engine's words."""
+    return old.name == REFERENCE or (old.preamble, old.tool_names, old.server) == (new.preamble, new.tool_names, None)
+
+
+def is_unanswered(log: SampleLog, arm: Arm, manifest: Manifest) -> bool:
+    """Whether the model has more to say."""
+    return isinstance(next_step(log.exchanges, arm.tool_names, manifest.max_tool_rounds), Ask | CallTools)
+
+
+def with_mixed_arms_marked(setup: Setup, folder: Path, labels: set[str], names: set[str]) -> Setup:
+    """`setup`, saying so of each arm that an earlier engine began and that these models will go on with."""
+    manifest = setup.manifest
+    begun = {arm.name: arm for arm in manifest.arms if arm.engine and arm.tools and arm.name in names}
+    if not begun:
+        return setup
+    history, _ = read_journal(folder / folders.JOURNAL)
+    mixed = {
+        question.arm
+        for question in setup.all_questions()
+        if question.model in labels
+        and question.arm in begun
+        and is_unanswered(history.log(question), begun[question.arm], manifest)
+    }
+    arms = [a.model_copy(update={"continued_by": manifest.engine}) if a.name in mixed else a for a in manifest.arms]
+    return replace(setup, manifest=manifest.model_copy(update={"arms": arms}))
+
+
+def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
+    """Each model or arm of the folder that is not what it was, and what follows from that."""
+    for model in manifest.models:
+        for old in earlier.models:
+            is_same = model_key(old) == model_key(model)
+            if is_same and old.digest and model.digest and old.digest != model.digest:
+                yield model.label, "its digest has changed, so answers from the earlier one are not used"
+            elif old.label == model.label and not is_same:
+                yield model.label, "its options or its server have changed, so answers given before are not used"
+    arms = {arm.name: arm for arm in earlier.arms}
+    for arm in (arm for arm in manifest.arms if arm.name in arms):
+        was = arms[arm.name]
+        if arm.engine and arm.continued_by:
+            engines = f"{_name(arm.engine)} and {_name(arm.continued_by)}"
+            yield f"arm {arm.name}", f"its answers mix the tools of two engines, {engines}. Reports say so"
+        elif arm.engine:
+            yield f"arm {arm.name}", f"it stays as the engine {_name(arm.engine)} made it, and is scored with today's"
+        elif was != arm:
+            yield f"arm {arm.name}", "its docs, tools or server have changed, so answers given before are not used"
