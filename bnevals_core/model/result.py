@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import FiniteFloat
 
-from bnevals_core.model.conversation import Exchange, Usage
+from bnevals_core.model.conversation import Exchange, Turn, Usage
 from bnevals_core.model.score import Score
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.values import Value
@@ -25,6 +25,11 @@ class Key(NamedTuple):
 def arm_name(model: str, arm: str) -> str:
     """A model in an arm, for a sentence."""
     return f"{model} ({arm})"
+
+
+def is_draw(turn: Turn) -> bool:
+    """Whether the model had a go. It had none if the request was refused for its length."""
+    return turn.stop != "context" or bool(turn.text or turn.usage.output_tokens)
 
 
 class Attempt(Value):
@@ -89,5 +94,9 @@ class Result(Value):
 
     @property
     def doubtful(self) -> bool:
-        """Whether a draw may have been lost. The strict figures count such a sample as a failure."""
-        return any(attempt.kind == "doubtful" for attempt in self.attempts)
+        """Whether a draw may have been lost. The strict figures count such a sample as a failure.
+
+        So is one that the model began and that has no score yet: bad drafts take more turns, and meet more outages.
+        """
+        is_hanging = self.score is None and any(is_draw(exchange.turn) for exchange in self.exchanges)
+        return is_hanging or any(attempt.kind == "doubtful" for attempt in self.attempts)
