@@ -332,6 +332,7 @@ def test_text_between_elements_is_the_pages(text, gap, last):
 @pytest.mark.parametrize(
     ("draft", "between", "answer"),
     [
+        ("<h1>{a}</h1>\nHi\n<b>{b}</b>", "Corrected:", "<h1>{{ a }}</h1>\nHi\n<b>{{ b }}</b>"),
         (DRAFT, "Das ist Vue. Besser so", ANSWER),
         ('<input v-model="a">', "Corrected:", '<input :value="a()">'),
         ("<p>{a}</p>", "Wait, it needs a label:", "<p>Name: {{ a }}</p>"),
@@ -346,6 +347,16 @@ def test_a_second_version_is_not_joined_to_the_first(draft, between, answer):
 )
 def test_the_answer_ends_at_the_end_token(token):
     assert extract(f"{ANSWER}{token}\nuser\nAgain.\nassistant\nHm.</think>\n{fenced(DRAFT)}") == ANSWER
+
+
+@pytest.mark.parametrize("label", ["Choose a template:", "Answer:", "Press `q` to leave."])
+def test_a_label_between_unlike_elements_is_the_pages(label):
+    page = f'<h1>{{{{ name }}}}</h1>\n{label}\n<input :value="a">'
+    assert extract(page) == page
+
+
+def test_unfenced_output_is_not_joined_to_its_template():
+    assert extract(f"{ANSWER}\n\nDas ergibt:\n\n{OUTPUT}") == ANSWER
 
 
 def test_an_element_named_like_an_end_token_stays():

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
-from bnevals_core.scoring.extraction.markup import HOLDS_MARKUP, STARTS_AS_MARKUP, shown_words
+from bnevals_core.scoring.extraction.markup import HOLDS_MARKUP, STARTS_AS_MARKUP, is_dynamic, shown_words
 
 Span = tuple[int, int]
 
@@ -15,6 +15,8 @@ Span = tuple[int, int]
 _LINE = re.compile(r'(?=[^\s\ufeff])(?:[^\S\r\n]*+(?:<[A-Za-z](?:"[^"]*+"|[^<>"`]++){1,99}+>|[^\s<]++|<))++')
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,2})(?!`)([^`]++)\1(?!`)")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]*+)(?:[^<>]*+(?<=/)(>))?|(<!--|\{\{)|(-->|\}\})")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
+_OPENER = re.compile(r"<([A-Za-z][\w:.-]*+)")
 _CLOSER = re.compile(r"</([A-Za-z][\w:.-]*+)")
 _NOT_WORDS = re.compile(r"<[^<>]*+>[^<>]*+</[^<>]*+>|<[^<>]*+>?|\{\{[^{}]*+\}\}|\"[^\"]*+\"")
 
@@ -46,17 +48,19 @@ _INTERPOLATION = re.compile(r"\{\{[^{}]*+")
 _INTRODUCTION = re.compile(r"([^<{`]{1,200}[:.!])[* \t]*+(?=<[A-Za-z!])|([^<{`]{1,200}:)[* \t]*+(?=\{[{%])")
 _LAST_TAG = re.compile(r"(.*</[\w:.-]++>)[ \t]++([A-Z][^<>{}]*+)")
 _SENTENCE_WORDS = 5
+_COMPARED = 2000
 
 
 def loose_markup(text: str) -> Iterator[Span]:
     """Each stretch of the text that reads as a template."""
     pieces = _pieces(text)
     first = 0
-    for index, ((start, end), following) in enumerate(zip_longest(pieces, pieces[1:])):
-        if following is None or _starts_again(text[start:end], text[end : following[0]], text[slice(*following)]):
-            start = pieces[first][0]
-            start -= 0 if first else _own_text_length(text[:start], backwards=True)
-            end += 0 if following else _own_text_length(text[end:], backwards=False)
+    for index, ((_, end), following) in enumerate(zip_longest(pieces, pieces[1:])):
+        start, opening_end = pieces[first]
+        opening = text[start : min(opening_end, start + _COMPARED)]
+        if not following or _starts_again(opening, text[end : following[0]], text[slice(*following)][:_COMPARED]):
+            start -= 0 if first else _own_text_length(text[:start].split("\n")[::-1])
+            end += 0 if following else _own_text_length(text[end:].split("\n"))
             yield start, _before_last_remark(text, start, end)
             first = index + 1
 
@@ -83,22 +87,22 @@ def _pieces(text: str) -> list[Span]:
     return pieces
 
 
-def _starts_again(before: str, between: str, after: str) -> bool:
+def _starts_again(opening: str, between: str, after: str) -> bool:
     """Whether the markup after some text is another template: it shows the same again, or is announced as code."""
-    words, elements = shown_words(before), set(_CLOSER.findall(before)) - {"template"}
-    repeats = elements <= set(_CLOSER.findall(after))
-    last = between.strip().rpartition("\n")[2]
-    if (repeats and words and words == shown_words(after)) or "`" in between or last.startswith(("# ", "##", "**")):
+    repeats = set(_OPENER.findall(opening)) - {"template"} <= set(_OPENER.findall(after))
+    if repeats and (words := shown_words(opening)) and words == shown_words(after):
         return True
-    announces = _SHOP_TALK.search(last) or _CHATTY.match(last) or (repeats and _COMMENTARY.fullmatch(last[:-1]))
-    return last.endswith(":") and bool(announces)
+    lead = between.strip().rpartition("\n")[2]
+    is_output = repeats and is_dynamic(opening) and not is_dynamic(after)
+    is_spoken = is_output or _SHOP_TALK.search(lead) or _CHATTY.match(lead) or _COMMENTARY.fullmatch(lead[:-1])
+    is_announced = "`" in between or lead.startswith(("#", "**")) or (lead.endswith(":") and is_spoken)
+    return bool(is_announced and (repeats or _BLANK_LINE.search(between)))
 
 
-def _own_text_length(beside: str, *, backwards: bool) -> int:
-    """How much of the text beside a template is its own: the lines that touch it, up to a remark or a blank line."""
-    lines = beside.split("\n")[:: -1 if backwards else 1]
-    own = takewhile(lambda line: line.strip(" \t\r\ufeff") and not _is_remark(line.strip(), False), lines[1:])
-    return 0 if lines[0].strip() or not (kept := list(own)) else len("\n".join([lines[0], *kept]))
+def _own_text_length(lines: list[str]) -> int:
+    """How much of the text beside a template is its own. `lines` lead away from it, from the rest of its own line."""
+    own = list(takewhile(lambda line: line.strip(" \t\r\ufeff") and not _is_remark(line.strip(), False), lines[1:]))
+    return len("\n".join([lines[0], *own])) if own and not lines[0].strip() else 0
 
 
 def _before_last_remark(text: str, start: int, end: int) -> int:
