@@ -6,5 +6,5 @@ CASES = Path(__file__).with_name("cases")
 FIXTURES = Path(__file__).with_name("fixtures")
 RECORDINGS = Path(__file__).with_name("recordings")
 
-MODELS = ("replay:model-written-samples", "replay:smollm2-360m")
+MODELS = ("replay:model-written-samples", "replay:granite-350m")
 """Each plays the file of its name in `RECORDINGS`."""

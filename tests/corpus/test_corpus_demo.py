@@ -10,26 +10,33 @@ import pytest
 
 from bnevals_core import CorpusError, demo, load_corpus
 from bnevals_core.corpus.check import check_corpus
+from bnevals_core.model.conversation import Turn
 from bnevals_core.model.score import Stage
 from bnevals_core.plugins import loader
 from bnevals_core.store.folder import load_run
 from support.cli import bn_evals
 
 RECORD_DEMO = Path(__file__).parents[2] / "scripts/record-demo"
+ARMS = "plain,tools,checkers,reference"
 SAMPLES = "replay:model-written-samples"
 
 
 @pytest.fixture(scope="module")
 def shown(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    done = bn_evals("demo", "--engine", "bundled", "--run-dir", "run", "--out", "demo.md", cwd=folder)
+    done = bn_evals("demo", "--engine", "bundled", "--arms", ARMS, "--run-dir", "run", "--out", "demo.md", cwd=folder)
     assert done.returncode == 0, done.stderr
     return done, folder
 
 
 @pytest.fixture(scope="module")
-def samples(shown):
-    return [result for result in load_run(shown[1] / "run").results if result.model == SAMPLES]
+def results(shown):
+    return list(load_run(shown[1] / "run").results)
+
+
+@pytest.fixture(scope="module")
+def samples(results):
+    return [result for result in results if result.model == SAMPLES]
 
 
 def test_the_cases_are_marked_and_catch_every_wrong_answer_tried(scorer):
@@ -38,7 +45,9 @@ def test_the_cases_are_marked_and_catch_every_wrong_answer_tried(scorer):
     corpus = load_corpus(demo.CASES, allow_generated=True, scorer=scorer)
     assert {case.author for case in corpus} == {"model"}
     check = check_corpus(corpus, scorer)
-    assert (check.findings, list(corpus.references), corpus.unused) == ([], [case.id for case in corpus], [])
+    assert check.findings == []
+    assert list(corpus.references) == [case.id for case in corpus]
+    assert corpus.unused == []
     assert sorted(case.tier for case in corpus) == sorted(["T1", "T2", "T3", "T4", "T5"] * 4)
     assert check.mutants > 3 * len(corpus)
 
@@ -54,7 +63,7 @@ def test_it_ranks_both_recordings_and_says_that_it_is_a_demonstration(shown):
     for report in (done.stdout, (folder / "demo.md").read_text(encoding="utf-8")):
         assert "demonstration" in report[:400].lower()
         assert "model-written-samples" in report
-        assert "smollm2-360m" in report
+        assert "granite-350m" in report
         assert "measure no model" in " ".join(report.split())
 
 
@@ -81,10 +90,20 @@ def test_options_that_the_demo_cannot_honour_are_refused(tmp_path, arguments):
     assert not list(tmp_path.iterdir())
 
 
-def test_recording_a_run_gives_back_the_turns_that_it_played(tmp_path):
-    recording = demo.RECORDINGS / "smollm2-360m.jsonl"
-    arguments = ["--models", f"replay:{recording}", "--tier", "T1", "--run-dir", "run", "--engine", "bundled"]
-    assert bn_evals("demo", *arguments, cwd=tmp_path).returncode == 0
-    subprocess.run([sys.executable, RECORD_DEMO, "run", "again.jsonl"], cwd=tmp_path, check=True)
-    played = [line for line in recording.read_bytes().splitlines() if json.loads(line)["id"].startswith("t1-")]
-    assert (tmp_path / "again.jsonl").read_bytes().splitlines() == played
+def test_it_needs_no_browser(results):
+    assert [result.key for result in results if result.score.judged_by == "browser"] == []
+
+
+def turns_in(recording):
+    lines = map(json.loads, recording.read_bytes().splitlines())
+    return {(line["id"], line["arm"]): [Turn.model_validate(turn) for turn in line["turns"]] for line in lines}
+
+
+@pytest.mark.parametrize("model", demo.MODELS)
+def test_a_recording_matches_todays_prompts_and_tools(shown, tmp_path, model):
+    recording = demo.RECORDINGS / f"{model.removeprefix('replay:')}.jsonl"
+    again = tmp_path / "again.jsonl"
+    subprocess.run([sys.executable, RECORD_DEMO, shown[1] / "run", again, "--model", model], check=True)
+    assert turns_in(again) == turns_in(recording)
+    today, then = (json.loads(file.with_suffix(".shown.json").read_bytes()) for file in (again, recording))
+    assert today == then, "The recording is stale. bnevals_core/demo/README.md says how to make it again."

@@ -14,7 +14,12 @@ from support.distributions import PLUGINS, ROOT
 CORE = Path("bnevals_core")
 # Each of these is imported only by the program whose plugin it is.
 HOSTED = {ROOT / CORE / "pytest_plugin.py", ROOT / CORE / "hatch_build.py"}
-DISTRIBUTIONS = {"bnevals_core": "bn-evals", "pydantic_core": "pydantic", "pywintypes": "docker", "ruamel": "ruamel.yaml"}
+DISTRIBUTIONS = {
+    "bnevals_core": "bn-evals",
+    "pydantic_core": "pydantic",
+    "pywintypes": "docker",
+    "ruamel": "ruamel.yaml",
+}
 
 
 def project(folder="."):
