@@ -10,6 +10,9 @@ const own = (text, placeholder) => text?.trim().slice(0, 200) || placeholder;
 /** @param {string} directive */
 const wrap = (directive) => `Wrap the content in a template: <template ${directive}>...</template>`;
 
+/** @type {Advice} */
+const listen = (value, name) => `Listen with @: @${name}="${own(value, 'handler')}"`;
+
 /** @param {Value} value A loop as Vue or Angular writes it. */
 function loopHeader(value) {
   const [, item = 'item', list = 'items'] = /^\W*(?:let\s+)?(\w+)\b.*?\s(?:in|of)\s+([^;]+)/s.exec(own(value, '')) ?? [];
@@ -41,10 +44,10 @@ export const ADVICE = /** @satisfies {Record<string, Advice>} */ ({
     return `Bind it and write it back: :value="${name}" @input="${name}.set($event.target.value)"`;
   },
   bind: (value, name) => `Bind the attribute with a colon: :${name}="${own(value, 'value')}"`,
-  on: (value, name) => `Listen with @: @${name}="${own(value, 'handler')}"`,
+  on: listen,
   reactOn: (value, name = '') => {
     const handler = own(value, 'handler');
-    return ADVICE.on(/^[\w$.]+$/.test(handler) ? `${handler}($event)` : handler, name.toLowerCase());
+    return listen(/^[\w$.]+$/.test(handler) ? `${handler}($event)` : handler, name.toLowerCase());
   },
   className: (value) =>
     `Write ${/[()?:]/.test(value ?? '') ? ':class' : 'class'}="${own(value, '')}". class and :class are merged.`,
