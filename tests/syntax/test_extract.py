@@ -221,6 +221,8 @@ def test_looking_back_at_an_answer_does_not_replace_it(remark, piece):
         'analysisMaybe <p v-if="a">x</p>. No.assistantfinal@',
         "@<\uff5cend\u2581of\u2581sentence\uff5c>",
         "@<eos>",
+        "<tool_calls><b>x</b></tool_calls>\n@",
+        "<|channel|>analysis<|message|><b>x</b><|end|>\n<|channel|>final<|message|>@<|end|><|start|>user<b>{{ y }}</b>",
         "@\n\nPlease adjust the styling to suit your needs.",
     ],
 )
@@ -379,6 +381,7 @@ PIECES = [
     *["```", "```html\n", "\n```\n", "~~~", "`", "<think>", "</think>", "<answer>", "<tool_call>", "<pre>", "<script>"],
     *["<p>", "</p>", "<a ", "<", ">", "{{", "}}", "{{ a }}", "{", "{%", "<!--", "@if (", '"', "'", "/*", "\ud800"],
     *[" ", "\n", "\r\n", "\n\n", "a", ".", ":", "Here is the template: ", "Output:", "const a = ", "in Vue "],
+    *["<|channel|>final", "<|end|>", "<function=", '<a "', "<b>{{ a }}</b>\nx\n"],
     "```html\n<p>{{ a }}</p>\n```\n",
 ]
 

@@ -20,7 +20,7 @@ from bnevals_core.scoring.extraction.reasoning import answer_parts
 
 # Tool calls in each model's syntax, and what a chat template leaves around an answer. They look like markup.
 _WRAPPING = re.compile(
-    r"<(tool_call|tool_response|function_calls?|function(?==)|\uff5cDSML\uff5c\w{1,30}+).*?(?:</\1>|\Z)"
+    r"<(tool_calls?|tool_response|function_calls?|function(?==)|\uff5cDSML\uff5c\w{1,30}+)[\s=>].*?(?:</\1>|\Z)"
     r"|<\|tool_call_(?:begin|start)\|>.*?(?:<\|tool_call_end\|>|\Z)|(?:\[TOOL_CALLS\]|\bto=functions\.).*"
     r"|<\|\w{1,30}\|>|<start_of_turn>|<\uff5c[\w\u2581]{1,30}\uff5c>"
     r"|</?(?:answer|final_answer|final|response|solution)>",

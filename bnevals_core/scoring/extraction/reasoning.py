@@ -13,12 +13,12 @@ _OPENER = (
 )
 _CLOSER = (
     rf"</(?P<closed>{_NAMES})\s*>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>"
-    r"|<\|channel\|>final.{0,40}?<\|message\|>|<\|end\|>(?=<\|start\|>)|<channel\|>|(?-i:assistantfinal)"
+    r"|<\|channel\|>final.{0,40}?<\|message\|>|<\|end\|>|<channel\|>|(?-i:assistantfinal)"
 )
-# gpt-oss ends each of its channels with `<|end|>`, and goes on.
+# Where gpt-oss goes on after `<|end|>`, that closed only a channel.
 _END_TOKEN = re.compile(
     r"<(?<!`<)(?:\|(?:im_end|eot|eot_id|eom_id|end_?of_?text|return|call|user|observation|END_OF_TURN_TOKEN)\|>"
-    r"|\|end\|>(?!<\|start\|>assistant)|end_of_turn>|turn\|>|eos>|\uff5cend\u2581of\u2581sentence\uff5c>)"
+    r"|\|end\|>(?!\s*+<\|(?:start\|>assistant|channel))|end_of_turn>|turn\|>|eos>|\uff5cend\u2581of\u2581sentence\uff5c>)"
 )
 # Backticks just after `<code>` are text.
 _FENCE = r"(?<!<code>)(?<!`)`{3,}|(?<!~)~{3,}"
