@@ -16,6 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("bn-evals")
     group.addoption("--bn-sandbox", choices=["docker", "bwrap"], help="The sandbox of the bn_scorer fixture.")
     group.addoption("--bn-engine", metavar="bundled|npm:VERSION|PATH", help="The engine of the bn_scorer fixture.")
+    group.addoption("--bn-dom", choices=["auto", "browser"], default="auto", help="The DOM of the bn_scorer fixture.")
 
 
 @pytest.fixture(scope="session")
@@ -23,5 +24,6 @@ def bn_scorer(pytestconfig: pytest.Config) -> Iterator[Scorer]:
     """A `Scorer` whose sandbox starts once for all the tests."""
     from bnevals_core import Scorer
 
-    with Scorer(pytestconfig.getoption("bn_sandbox"), engine=pytestconfig.getoption("bn_engine")) as scorer:
+    option = pytestconfig.getoption
+    with Scorer(option("bn_sandbox"), engine=option("bn_engine"), dom=option("bn_dom")) as scorer:
         yield scorer

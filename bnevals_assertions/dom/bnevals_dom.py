@@ -1,42 +1,170 @@
-"""Assertions on the elements that a CSS selector finds: in the rendered HTML, or in the live DOM under `then`."""
+"""Assertions on the elements that a selector finds.
 
-from collections.abc import Sequence
-from typing import Any, Literal
+Those on markup read the rendered HTML, or the live page under a `then`. Those on values, visibility, focus, styles and
+accessibility always read the live page.
+"""
 
-from bnevals_core import Assertion, Count, Name, Text, Verdict, collapse_space, hookimpl, requests, show
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, field_validator, model_validator
+
+from bnevals_core import (
+    ActionAssertion,
+    Assertion,
+    Count,
+    Name,
+    Place,
+    Selector,
+    Text,
+    Verdict,
+    collapse_space,
+    hookimpl,
+    optional,
+    requests,
+    show,
+)
 
 NO_MATCH = "nothing that the selector matches"
 
+# HTML reads only whether these are there, so `disabled`, `disabled="true"` and `disabled="false"` are all the same.
+BOOLEAN_ATTRIBUTES = {
+    *("allowfullscreen", "async", "autofocus", "autoplay", "checked", "controls", "default", "defer", "disabled"),
+    *("formnovalidate", "hidden", "inert", "ismap", "itemscope", "loop", "multiple", "muted", "nomodule", "novalidate"),
+    *("open", "playsinline", "readonly", "required", "reversed", "selected"),
+}
+
+
+def _each(phrases: Iterable[str]) -> str:
+    """What the matches have, in their order."""
+    told = list(phrases)
+    more = f" and {len(told) - 12} more" if len(told) > 12 else ""
+    return ", ".join(told[:12]) + more or NO_MATCH
+
 
 class _OnMatches(Assertion):
-    selector: Name
+    selector: Selector
 
     def needs(self) -> Sequence[requests.Request]:
         return [requests.Select(self.selector)]
 
 
 class SelectorCount(_OnMatches):
-    """`selector` matches exactly `count` elements."""
+    """`selector` matches exactly `count` elements, or at least `min` and at most `max`."""
+
+    model_config = ConfigDict(json_schema_extra={"anyOf": [{"required": [name]} for name in ("count", "min", "max")]})
 
     type: Literal["selector_count"]
-    count: Count
+    count: Count | None = optional(None)
+    min: Count | None = optional(None)
+    max: Count | None = optional(None)
+
+    @model_validator(mode="after")
+    def _some_count_fails(self) -> Self:
+        if self.count is None and self.max is None and not self.min:
+            raise ValueError("needs a `count`, a `max`, or a `min` above 0")
+        return self
+
+    def mistake(self, place: Place) -> str | None:
+        if self.count is not None and (self.min, self.max) != (None, None):
+            return "give either `count`, or `min` and `max`"
+        if self.max is not None and (self.min or 0) > self.max:
+            return "`min` is above `max`, so nothing could pass"
+        return None
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         texts = [collapse_space(element["text"]) for element in answers[0]]
+        if self.count is not None:
+            passed, wanted = len(texts) == self.count, str(self.count)
+        else:
+            passed = len(texts) >= (self.min or 0) and (self.max is None or len(texts) <= self.max)
+            bounds = {"at least": self.min, "at most": self.max}
+            wanted = " and ".join(f"{words} {bound}" for words, bound in bounds.items() if bound is not None)
         found = f"{len(texts)}: {show(texts)}" if texts else NO_MATCH
-        return Verdict(len(texts) == self.count, f"{self.count} of {show(self.selector)}", found)
+        return Verdict(passed, f"{wanted} of {show(self.selector)}", found)
 
 
-class SelectorText(_OnMatches):
-    """The whole text of some match is `value`, taking each run of white space as one space."""
+class _OnVisible(_OnMatches):
+    def needs(self) -> Sequence[requests.Request]:
+        return [requests.Select(self.selector, visible=True)]
+
+    @staticmethod
+    def read(matches: Sequence[requests.Element]) -> tuple[list[str], str]:
+        """The texts that a user sees, and a phrase for them."""
+        texts = [
+            collapse_space(match.get("visible_text", match["text"])) for match in matches if match.get("visible", True)
+        ]
+        hidden = [collapse_space(match["text"]) for match in matches if not match.get("visible", True)]
+        if not texts:
+            return texts, f"only hidden matches: {show(hidden)}" if hidden else NO_MATCH
+        return texts, show(texts) + (f", and {len(hidden)} hidden" if hidden else "")
+
+
+class _OnTexts(_OnVisible):
+    def wanted(self) -> list[str]:
+        """The texts to find."""
+        raise NotImplementedError
+
+    def mistake(self, place: Place) -> str | None:
+        """Below an action, the top level may be meant. So the case itself must show that the text comes only later."""
+        acted = next((at for at, one in enumerate(place.earlier) if isinstance(one, ActionAssertion)), None)
+        if acted is None or not place.top_level:
+            return None
+        if not (new := [text for text in self.wanted() if text and not place.gives(text)]):
+            return None
+        at_first = [one for one in place.earlier[:acted] if isinstance(one, _OnTexts) and one.selector == self.selector]
+        changed = bool(at_first) and not any(text in one.wanted() for one in at_first for text in new)
+        written = [getattr(one, "value", None) for one in place.earlier[acted:] if not isinstance(one, _OnMatches)]
+        values = {str(value) for value in written if type(value) in (str, int, float)} - {""}
+        if changed or any(Place(new).gives(value) and not place.gives(value) for value in values):
+            return (
+                f"at the top level, {self.type} reads the page before any action, but it expects {show(new[0])}, which "
+                "only an action seems to bring. Put it under that action's `then`, or else above the first action."
+            )
+        return None
+
+
+class SelectorText(_OnTexts):
+    """The whole visible text of some match is `value`, taking each run of white space as one space."""
 
     type: Literal["selector_text"]
     value: Text
 
+    def wanted(self) -> list[str]:
+        return [collapse_space(self.value)]
+
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        texts = [collapse_space(element["text"]) for element in answers[0]]
-        expected = f"{show(self.selector)} with the text {show(self.value)}"
-        return Verdict(collapse_space(self.value) in texts, expected, show(texts) if texts else NO_MATCH)
+        texts, found = self.read(answers[0])
+        return Verdict(self.wanted()[0] in texts, f"{show(self.selector)} with the text {show(self.value)}", found)
+
+
+class SelectorTexts(_OnTexts):
+    """The texts of all the visible matches are `values`, in order."""
+
+    type: Literal["selector_texts"]
+    values: list[Text]
+
+    def wanted(self) -> list[str]:
+        return [collapse_space(value) for value in self.values]
+
+    def judge(self, answers: Sequence[Any]) -> Verdict:
+        texts, found = self.read(answers[0])
+        return Verdict(texts == self.wanted(), f"{show(self.selector)} with the texts {show(self.values)}", found)
+
+
+class SelectorVisible(_OnVisible):
+    """Some match is visible, or with a `value` of false, none is."""
+
+    type: Literal["selector_visible"]
+    value: StrictBool = True
+
+    def needs(self) -> Sequence[requests.Request]:
+        return [requests.Select(self.selector, visible=True, view="live")]
+
+    def judge(self, answers: Sequence[Any]) -> Verdict:
+        texts, found = self.read(answers[0])
+        expected = f"{show(self.selector)} {'' if self.value else 'not '}to be visible"
+        return Verdict(bool(texts) == self.value, expected, f"{len(texts)} visible: {found}" if texts else found)
 
 
 class SelectorAttribute(_OnMatches):
@@ -46,12 +174,133 @@ class SelectorAttribute(_OnMatches):
     name: Name
     value: Text | None
 
+    @property
+    def _asks_for_presence(self) -> bool:
+        return self.name.lower() in BOOLEAN_ATTRIBUTES and self.value in ("", "true", self.name.lower())
+
+    def mistake(self, place: Place) -> str | None:
+        name = self.name.lower()
+        if self.value is None or self._asks_for_presence or (name, self.value) == ("hidden", "until-found"):
+            return None
+        if name in BOOLEAN_ATTRIBUTES:
+            return (
+                f"{name} is a boolean attribute, so its text means nothing: even {name}={show(self.value)} turns it "
+                "on. Give the value true for present, or null for absent."
+            )
+        # Where the case hands over the very text, every right answer has it.
+        written = [getattr(one, "value", None) for one in place.earlier if isinstance(one, ActionAssertion)]
+        if name == "style" and not Place([place.given, written]).gives(self.value):
+            return (
+                "a style compared as text fails right answers that space or order it otherwise. "
+                "Use selector_style, with one property's name and value."
+            )
+        return None
+
     def judge(self, answers: Sequence[Any]) -> Verdict:
         values = [element["attributes"].get(self.name.lower()) for element in answers[0]]
-        wanted = f"without {self.name}" if self.value is None else f"with {self.name}={show(self.value)}"
-        return Verdict(self.value in values, f"{show(self.selector)} {wanted}", show(values) if values else NO_MATCH)
+        if self._asks_for_presence:
+            passed, wanted = any(value is not None for value in values), f"with {self.name}"
+        else:
+            passed, wanted = self.value in values, self._phrase(self.value)
+        return Verdict(passed, f"{show(self.selector)} {wanted}", _each(f"one {self._phrase(one)}" for one in values))
+
+    def _phrase(self, value: str | None) -> str:
+        return f"without {self.name}" if value is None else f"with {self.name}={show(value)}"
+
+
+def _not_null(value: Any) -> Any:
+    if value is None or isinstance(value, dict):
+        raise ValueError("should be text, true or false for a box, or a list for a multiple select")
+    return value
+
+
+class SelectorValue(_OnMatches):
+    """The live value of some match is `value`: text, a boolean for a box, or a list for a multiple select."""
+
+    type: Literal["selector_value"]
+    value: Annotated[StrictBool | list[Text] | Text, Field(union_mode="left_to_right"), BeforeValidator(_not_null)]
+
+    def needs(self) -> Sequence[requests.Request]:
+        return [requests.ReadValues(self.selector)]
+
+    def judge(self, answers: Sequence[Any]) -> Verdict:
+        wanted, *values = (sorted(value) if isinstance(value, list) else value for value in [self.value, *answers[0]])
+        expected = f"{show(self.selector)} {self._phrase(self.value)}"
+        return Verdict(wanted in values, expected, _each(f"one {self._phrase(value)}" for value in answers[0]))
+
+    @staticmethod
+    def _phrase(value: Any) -> str:
+        if isinstance(value, bool):
+            return "that is ticked" if value else "that is not ticked"
+        if isinstance(value, list):
+            return f"with {show(value)} chosen" if value else "with nothing chosen"
+        return "that is no form control" if value is None else f"with the value {show(value)}"
+
+
+class SelectorFocused(_OnMatches):
+    """Some match has the focus."""
+
+    type: Literal["selector_focused"]
+
+    def needs(self) -> Sequence[requests.Request]:
+        return [requests.ReadFocus(self.selector)]
+
+    def judge(self, answers: Sequence[Any]) -> Verdict:
+        focus, active = answers[0], answers[0]["active"]
+        found = "the focus on no element"
+        if active is not None:
+            name = collapse_space(active["text"]) or active["attributes"].get("name") or active["attributes"].get("id")
+            found = f"the focus on <{active['tag']}>" + (f" {show(name)}" if name else "")
+        return Verdict(focus["focused"], f"the focus on {show(self.selector)}", found if focus["matches"] else NO_MATCH)
+
+
+class SelectorStyle(_OnMatches):
+    """The computed style `name` of some match is `value`."""
+
+    type: Literal["selector_style"]
+    name: Name
+    value: Text
+
+    @field_validator("name")
+    @classmethod
+    def _as_css_spells_it(cls, name: str) -> str:
+        if not name.startswith("--") and not (name.islower() and name.replace("-", "").isalpha()):
+            raise ValueError("should be one property as CSS spells it, such as background-color")
+        return name
+
+    def needs(self) -> Sequence[requests.Request]:
+        return [requests.ReadStyles(self.selector, self.name, self.value.strip().removesuffix(";"))]
+
+    def judge(self, answers: Sequence[Any]) -> Verdict:
+        values = [collapse_space(value) for value in answers[0]["values"]]
+        return Verdict(
+            collapse_space(answers[0]["wanted"]) in values,
+            f"{show(self.selector)} with {self.name}: {self.value}",
+            _each(f"one with {show(value)}" if value else f"one with no style named {self.name}" for value in values),
+        )
+
+
+class Accessible(Assertion):
+    """axe-core finds no violation of `rules`: by default WCAG A and AA, without the rules about a whole page."""
+
+    type: Literal["accessible"]
+    rules: Annotated[list[Name], Field(min_length=1)] | None = None
+
+    def needs(self) -> Sequence[requests.Request]:
+        return [requests.FindViolations(self.rules)]
+
+    def judge(self, answers: Sequence[Any]) -> Verdict:
+        found = "; ".join(
+            f"{broken['rule']} ({broken['help']}) at {' and '.join(map(show, broken['elements']))}"
+            for broken in answers[0]
+        )
+        rules = ", ".join(self.rules) if self.rules else "WCAG A or AA"
+        return Verdict(not found, f"no violation of {rules}", found or "none")
 
 
 @hookimpl
 def bnevals_assertions() -> list[type[Assertion]]:
-    return [SelectorCount, SelectorText, SelectorAttribute]
+    return [
+        *(SelectorCount, SelectorText, SelectorTexts, SelectorAttribute),
+        *(SelectorValue, SelectorVisible, SelectorFocused, SelectorStyle, Accessible),
+    ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from bnevals_core.model.score import Dom
     from bnevals_core.scoring.scorer import Scorer
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -31,6 +32,13 @@ _engine_option = click.option(
     metavar="bundled|npm:VERSION|PATH",
     help="The BaseNative to score with.  [default: the official packages in ./node_modules, else bundled]",
 )
+add_dom = click.option(
+    "--dom",
+    type=click.Choice(["auto", "browser"]),
+    default="auto",
+    show_default=True,
+    help="Start Chromium only for what needs it, or score everything there. The verdicts are the same.",
+)
 
 fixtures_option = click.option(
     "--fixtures", metavar="DIR", type=PATH, help="Reference answers.  [default: fixtures, beside the corpus]"
@@ -52,7 +60,7 @@ def scorer_options(command: Command) -> Command:
     return sandbox_option(_isolation_option(_engine_option(command)))
 
 
-def start_scorer(**arguments: Any) -> "Scorer":
+def start_scorer(dom: "Dom" = "auto", screenshots: bool = False, **arguments: Any) -> "Scorer":
     """A `Scorer` whose container starts while the scorer's own libraries load, which takes about as long."""
     from bnevals_core.isolation.sandbox import Sandbox
 
@@ -60,4 +68,4 @@ def start_scorer(**arguments: Any) -> "Scorer":
 
     from bnevals_core.scoring.scorer import Scorer
 
-    return Scorer(sandbox)
+    return Scorer(sandbox, dom=dom, screenshots=screenshots)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -42,6 +43,15 @@ def _print(value: Any) -> str:
     raise ValueError("must be text or a number, not null" if value is None else "must be text or a number")
 
 
+def texts_in(data: Any) -> Iterator[str]:
+    """Every text and number in JSON data, at any depth, as a template would print it."""
+    if isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from texts_in(item)
+    elif isinstance(data, str) or (type(data) in (int, float) and abs(data) < 1e308):
+        yield _print(data)
+
+
 def _filled(text: str) -> str:
     if not text:
         raise ValueError("must not be empty")
@@ -68,6 +78,27 @@ def _identifier(name: str) -> str:
 
 Identifier = Annotated[Name, AfterValidator(_identifier)]
 """A name that an expression can use."""
+
+
+_FUNCTION_START = re.compile(
+    r"(?:\s|//.*\n|/\*(?s:.*?)\*/)*+(?:async\b\s*)?(?:(?P<only>[\w$]+)\s*=>|(?P<keyword>function\b[\s\w$]*)?\()"
+)
+_PARENTHESIS_OR_STRING = re.compile(r"""[()]|(["'`])(?:\\.|(?!\1).)*+\1?""", re.DOTALL)
+
+
+def parameters_of(function: str) -> str:
+    """The parameters in a function's source, as they are written. Raises `ValueError` if it starts as no function."""
+    if start := _FUNCTION_START.match(function):
+        if start["only"]:
+            return start["only"]
+        depth = 1
+        for token in _PARENTHESIS_OR_STRING.finditer(function, start.end()):
+            depth += {"(": 1, ")": -1}.get(token[0], 0)
+            if depth == 0:
+                if start["keyword"] or function[token.end() :].lstrip().startswith("=>"):
+                    return collapse_space(function[start.end() : token.start()])
+                break
+    raise ValueError("should be a JavaScript function, such as (id) => todos.set(...)")
 
 
 def only_json(value: Any) -> Any:

@@ -5,6 +5,8 @@ from typing import Literal
 from bnevals_core.support.values import Value
 
 Stage = Literal["generate", "extract", "validate", "render", "hydrate", "assertions"]
+Dom = Literal["auto", "browser"]
+"""Which DOM may answer: the shim where it is known to equal Chromium, or always Chromium."""
 
 
 class Diagnostic(Value):
@@ -24,6 +26,31 @@ class RuntimeDiagnostic(Value):
     stage: Literal["render", "hydrate"]
     code: str
     message: str
+
+
+class Idiom(Value):
+    """A place where a template uses another framework's syntax."""
+
+    framework: str
+    name: str
+    """A short name to count by, such as `v-if`."""
+    line: int
+    col: int
+    text: str
+    """What the template says there."""
+
+
+class Review(Value):
+    """What reading a template shows, without running it."""
+
+    drift: list[str] = []
+    idioms: list[Idiom] = []
+    diagnostics: list[Diagnostic] = []
+
+    @property
+    def codes(self) -> list[str]:
+        """The code of each of the validator's errors that is no false alarm."""
+        return [found.code for found in self.diagnostics if found.severity == "error" and not found.overruled]
 
 
 class AssertionResult(Value):
@@ -47,7 +74,10 @@ class Score(Value):
     reason: str | None = None
     """Why it failed, in a sentence."""
     drift: list[str] = []
+    idioms: list[Idiom] = []
     template: str | None = None
+    candidates: int = 1
+    """How many templates the reply held for extraction to choose among."""
     assertions: list[AssertionResult] = []
     """The case's own in order, then those of its hidden variants. Empty if an earlier stage failed."""
     diagnostics: list[Diagnostic] = []
@@ -56,10 +86,17 @@ class Score(Value):
     """As the engine rendered it."""
     dom: list[str] = []
     """`innerHTML` after mounting and after each action."""
+    judged_by: Literal["shim", "browser"] | None = None
+    """Which DOM answered the assertions. The verdict is the same with either."""
+    screenshot: str | None = None
+    """A picture of the page's last state, as a `data:` URL, if the scorer takes them."""
 
 
 class Mutant(Value):
-    """A template broken on purpose in one place."""
+    """A template made wrong on purpose: broken in one place, or hedging with several spellings of each value."""
 
+    kind: Literal["mutant", "hedged"] = "mutant"
+    change: str = ""
     description: str
+    """The change, and where it is."""
     template: str

@@ -1,20 +1,33 @@
 """The contract of an assertion plugin."""
 
 import json
+import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, ValidationInfo
 
-from bnevals_core.model.fields import Written, problem
-from bnevals_core.model.javascript import SearchText
-from bnevals_core.model.requests import Action, Markup, Request, View
+from bnevals_core.model.fields import Written, optional, problem
+from bnevals_core.model.javascript import SearchText, texts_in
+from bnevals_core.model.locators import Locator
+from bnevals_core.model.requests import Action, Markup, Obstacle, Request, View
 from bnevals_core.plugins import loader
 from bnevals_core.support.errors import PluginError
 from bnevals_core.support.text import excerpt
+
+_OBSTACLES = {
+    "missing": "nothing that the selector matches",
+    "hidden": "only {detail}, which is hidden",
+    "inert": "only {detail}, which is inert or behind a modal dialog",
+    "covered": "{detail}, which something else covers",
+    "reloads": "a submit that would reload the page",
+    "unsuitable": "{detail}, which is the wrong kind of element for that",
+    "unfocusable": "{detail}, which cannot take the focus",
+    "no-option": "no such option: {detail}",
+}
 
 
 @dataclass(frozen=True)
@@ -28,13 +41,33 @@ class Verdict:
 
 def show(value: Any) -> str:
     """A value as a verdict quotes it: JSON, cut if it is long. Markup keeps its own quotes, to stay readable."""
+    if isinstance(value, Locator):
+        return excerpt(str(value))
     return f'"{excerpt(value)}"' if isinstance(value, str) else excerpt(json.dumps(value, ensure_ascii=False))
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an assertion stands in its case."""
+
+    given: Any
+    """The prompt and the first data."""
+    earlier: Sequence["Assertion"] = ()
+    """The assertions before it, with those that they hold and those that hold it."""
+    top_level: bool = True
+
+    def gives(self, text: str) -> bool:
+        """Whether the prompt or the first data holds `text` as whole words."""
+        pattern = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+        return any(pattern.search(given) for given in texts_in(self.given))
 
 
 class Assertion(Written):
     """One check of a case. A subclass narrows `type` to a `Literal`, which is its name, and adds its own fields."""
 
-    type: str
+    # Type checkers let a subclass narrow a field only if it is `Any`.
+    type: Any
+    note: Any = optional(None, "A remark for people. Nothing reads it.")
 
     @abstractmethod
     def needs(self) -> Sequence[Request]:
@@ -44,8 +77,23 @@ class Assertion(Written):
     def judge(self, answers: Sequence[Any]) -> Verdict:
         """Decide from the answers, one for each request."""
 
+    def parts(self) -> Sequence["Assertion"]:
+        """The assertions that it holds."""
+        return ()
 
-def _from_plugin(data: Any) -> Assertion:
+    def mistake(self, place: Place) -> str | None:
+        """Why it would fail right answers here, and what to write instead. A case with such a mistake is refused."""
+        return None
+
+
+def with_parts(assertion: Assertion) -> Iterator[Assertion]:
+    """An assertion, and then all that it holds at any depth."""
+    yield assertion
+    for part in assertion.parts():
+        yield from with_parts(part)
+
+
+def _from_plugin(data: Any, info: ValidationInfo) -> Assertion:
     if isinstance(data, Assertion):
         return data
     if not isinstance(data, dict) or not isinstance(data.get("type"), str):
@@ -54,7 +102,7 @@ def _from_plugin(data: Any) -> Assertion:
         model = loader.assertion(data["type"])
     except PluginError as error:
         raise ValidationError.from_exception_data("Assertion", [problem(("type",), str(error))]) from None
-    return model.model_validate(data)
+    return model.model_validate(data, context=info.context)
 
 
 AnyAssertion = Annotated[SerializeAsAny[Assertion], BeforeValidator(_from_plugin)]
@@ -98,13 +146,24 @@ class ActionAssertion(Assertion):
     def describe(self) -> str:
         """The action as it completes "after ..."."""
 
+    def explain(self, obstacle: Obstacle) -> str:
+        """Why the action could not be done, as it completes "found ..."."""
+        return _OBSTACLES[obstacle["reason"]].format(detail=excerpt(obstacle["detail"]) or "an element")
+
+    def parts(self) -> Sequence[Assertion]:
+        return self.then
+
     def needs(self) -> Sequence[Request]:
-        return [self.action(), *(replace(request, view="live") for inner in self.then for request in inner.needs())]
+        inner = (request for part in self.then for request in part.needs())
+        live = (request if request.view == "live" else replace(request, view="live") for request in inner)
+        return [self.action(), *live]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        if not answers[0]:
-            return Verdict(False, f"an element for {self.describe()}", "nothing that the selector matches")
-        verdicts = judge_all(self.then, answers[1:])
+        done, *observed = answers
+        obstacle: Obstacle = {"reason": "missing", "detail": ""}
+        if not done:
+            return Verdict(False, f"{self.describe()} to work", self.explain(obstacle))
+        verdicts = judge_all(self.then, observed)
         told = [verdict for verdict in verdicts if not verdict.passed] or verdicts
         return Verdict(
             all(verdict.passed for verdict in verdicts),
@@ -117,3 +176,24 @@ def judge_all(assertions: Sequence[Assertion], answers: Sequence[Any]) -> list[V
     """Give each assertion its share of the answers to all their requests."""
     remaining = iter(answers)
     return [assertion.judge(list(islice(remaining, len(assertion.needs())))) for assertion in assertions]
+
+
+def require_assertion_types(cases: Iterable[object]) -> None:
+    """Refuse in one line, where validating would give a line for each assertion. The cases are plain data."""
+    if missing := sorted(set(_types_in(list(cases))) - set(loader.names("assertion"))):
+        raise PluginError(
+            f"These cases need assertion types that no working plugin offers: {excerpt(', '.join(missing))}. "
+            "Install their plugins. `bn-evals plugins` lists those that you have."
+        )
+
+
+def _types_in(cases: list[object]) -> Iterator[str]:
+    waiting = [(case, False) for case in cases]
+    while waiting:
+        data, is_assertion = waiting.pop()
+        if isinstance(data, list):
+            waiting += [(item, is_assertion) for item in data]
+        elif isinstance(data, dict):
+            if is_assertion and isinstance(data.get("type"), str):
+                yield data["type"]
+            waiting += [(data.get(name), name != "hidden") for name in ("assertions", "assertion", "then", "hidden")]

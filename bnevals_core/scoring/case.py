@@ -1,19 +1,60 @@
 """A case: a requirement, the data that the template gets, and the checks on what it does."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
-from bnevals_core.model.fields import Written
-from bnevals_core.model.javascript import Identifier, Name, only_json
-from bnevals_core.model.requests import ReadCalls, ReadSignal, SetSignal, to_wire
-from bnevals_core.plugins.assertion import AnyAssertion, Assertion
+from bnevals_core.model import requests
+from bnevals_core.model.fields import STORED, Written, is_stored, optional, problem
+from bnevals_core.model.javascript import Identifier, Name, SearchText, only_json, parameters_of
+from bnevals_core.plugins.assertion import AnyAssertion, Assertion, Place, with_parts
 from bnevals_core.support.errors import CorpusError
 from bnevals_core.support.validation import problems_of
 
+TEMPLATE_LIMIT = 256 * 1024
+
 Values = Annotated[dict[str, Any], AfterValidator(only_json)]
 Tier = Literal["T1", "T2", "T3", "T4", "T5"]
+
+# In doubt a case is a model's: a person can reword their name, while a wrong claim of evidence goes unseen.
+_NAMES_A_MODEL = re.compile(
+    r"""(?<![a-z])(?: models? | modelwritten | llms? | (?-i:AI|A\.I\.) | ai(?=-|\W*$) | (?:auto)?generated | synthetic
+        | machine | bot | assistant | (?:chat)?gpt | copilot | codex | deepseek | qwen | ollama | openai | anthropic
+        # These are people's names too, so they count only alone, or before a version or a product's name.
+        | (?:claude|gemini|gemma|llama|mistral|granite|grok|kimi|phi|opus|sonnet|haiku)
+          (?=\W*(?:$|\d|(?:code|opus|sonnet|haiku|pro|flash|large|medium|small)\b))
+    )(?![a-z])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def names_a_model(author: object) -> bool:
+    """Whether a case's `author` says that a model wrote it, in whole or in part."""
+    if isinstance(author, dict):
+        return any(value and (names_a_model(key) or names_a_model(value)) for key, value in author.items())
+    if isinstance(author, list):
+        return any(map(names_a_model, author))
+    return isinstance(author, str) and bool(_NAMES_A_MODEL.search(author))
+
+
+def _declared(info: ValidationInfo) -> Mapping[str, Any]:
+    """The fields so far of the case under validation, with those of the variant under validation laid over them."""
+    case = (info.context or {}).get("variant_of")
+    if case is None:
+        return info.data
+    data = {name: (case[name] or {}) | (info.data.get(name) or {}) for name in ("context", "state") if name in case}
+    return {**case, **data}
 
 
 def _require(noun: str, name: str, fields: list[str], declared: Mapping[str, Any]) -> None:
@@ -24,25 +65,78 @@ def _require(noun: str, name: str, fields: list[str], declared: Mapping[str, Any
             raise ValueError(f"unknown {noun} {name!r}; {' and '.join(fields)}: {', '.join(known) or 'none'}")
 
 
-def _uses_declared_names(assertion: Assertion, info: ValidationInfo) -> Assertion:
-    declared = dict(info.data)
-    if case := (info.context or {}).get("variant_of"):
-        declared = dict(case)
-        if "state" in case:
-            declared["state"] = {**(case["state"] or {}), **(info.data.get("state") or {})}
-    for request in assertion.needs():
-        match request:
-            case SetSignal():
-                _require("signal", request.signal, ["state"], declared)
-                only_json(to_wire(request))
-            case ReadSignal():
-                _require("signal", request.signal, ["state", "computed"], declared)
-            case ReadCalls():
-                _require("handler", request.handler, ["handlers"], declared)
+def _can_be_asked(assertion: Assertion, info: ValidationInfo) -> Assertion:
+    try:
+        needs = list(assertion.needs())
+    except Exception as error:
+        raise ValueError(f"the plugin of {assertion.type} failed: {type(error).__name__}: {error}") from None
+    for request in needs:
+        if not requests.is_known(request):
+            raise ValueError(
+                f"a plugin asks the sandbox for {request!r}, which it does not know. "
+                f"The requests are: {', '.join(requests.KINDS)}."
+            )
+        if isinstance(request, requests.SetSignal):
+            _require("signal", request.signal, ["state"], _declared(info))
+            only_json(requests.to_wire(request))
+        elif isinstance(request, requests.ReadSignal):
+            _require("signal", request.signal, ["state", "computed"], _declared(info))
+        elif isinstance(request, requests.ReadCalls | requests.CountIdleCalls):
+            _require("handler", request.handler, ["handlers", "functions"], _declared(info))
     return assertion
 
 
-Assertions = Annotated[list[Annotated[AnyAssertion, AfterValidator(_uses_declared_names)]], Field(min_length=1)]
+def _without_mistakes(assertions: list[Assertion], info: ValidationInfo) -> list[Assertion]:
+    if is_stored(info):
+        return assertions
+    declared = _declared(info)
+    given = [declared.get(name) for name in ("prompt", "context", "state")]
+    earlier: list[Assertion] = []
+    problems = []
+    for index, assertion in enumerate(assertions):
+        for part in with_parts(assertion):
+            if mistake := part.mistake(Place(given, earlier, top_level=part is assertion)):
+                problems.append(problem((index,), mistake))
+            earlier.append(part)
+    if problems:
+        raise ValidationError.from_exception_data("Assertions", problems)
+    return assertions
+
+
+def blind_to_actions(assertions: Sequence[Assertion]) -> list[int]:
+    """The index of each assertion that stands below an action, yet reads the page as it was before any."""
+    acted, found = False, []
+    for index, assertion in enumerate(assertions):
+        needs = [request for request in assertion.needs() if not isinstance(request, requests.AttributeNames)]
+        if acted and any(request.view != "live" for request in needs):
+            found.append(index)
+        acted = acted or any(isinstance(request, requests.Action) for request in needs)
+    return found
+
+
+Assertions = Annotated[
+    list[Annotated[AnyAssertion, AfterValidator(_can_be_asked)]],
+    Field(min_length=1),
+    AfterValidator(_without_mistakes),
+]
+
+
+class Function(Written):
+    """A function of the context. The model sees its name, its parameters and `doc`, but never its code."""
+
+    js: str = Field(description="JavaScript, such as (id) => todos.set(...). It sees the case's names and `raw`.")
+    doc: str = Field(default="", description="What it does or gives, as the model reads it.")
+
+    @field_validator("js")
+    @classmethod
+    def _is_a_function(cls, source: str) -> str:
+        parameters_of(source)
+        return source
+
+    @property
+    def parameters(self) -> str:
+        """As the code declares them, such as `id, done`."""
+        return parameters_of(self.js)
 
 
 class Variant(Written):
@@ -51,6 +145,7 @@ class Variant(Written):
     context: Values | None = None
     state: Values | None = None
     assertions: Assertions
+    note: Any = optional(None, "A remark for people. Nothing reads it.")
 
     @field_validator("context", "state")
     @classmethod
@@ -58,9 +153,8 @@ class Variant(Written):
         # The model is told which names are signals, so no answer could follow such a change.
         case = (info.context or {}).get("variant_of", {})
         for name in values or ():
-            fields = [
-                field for field in ("state", "context", "computed", "handlers") if name in (case.get(field) or ())
-            ]
+            kinds = ("state", "context", "computed", "handlers", "functions")
+            fields = [field for field in kinds if name in (case.get(field) or ())]
             if fields and info.field_name not in fields:
                 raise ValueError(
                     f"{name!r} is in the case's {fields[0]}, so it cannot be in a variant's {info.field_name}"
@@ -69,51 +163,104 @@ class Variant(Written):
 
 
 def _variant(data: Any, info: ValidationInfo) -> Variant:
-    return Variant.model_validate(data, context={"variant_of": info.data})
+    return Variant.model_validate(data, context={**(info.context or {}), "variant_of": info.data})
+
+
+def _words(tags: Any) -> Any:
+    return tags.replace(",", " ").split() if isinstance(tags, str) else tags
+
+
+def _is_a_reason(text: str) -> str:
+    if not text.strip():
+        raise ValueError("give the reason for waiving it")
+    return text
+
+
+Tags = Annotated[
+    list[SearchText],
+    BeforeValidator(_words, json_schema_input_type=list[Name] | str),
+    AfterValidator(lambda tags: list(dict.fromkeys(tags))),
+]
 
 
 class Case(Written):
     """One question and its checks. Only a corpus needs `id`, `tier` and `prompt`."""
 
+    model_config = ConfigDict(extra="allow")
+    misnomers = {
+        **dict.fromkeys(("signal", "signals"), "state"),
+        **dict.fromkeys(("props", "vars", "variables"), "context"),
+        **dict.fromkeys(("methods", "helpers"), "functions"),
+        **dict.fromkeys(("assert", "asserts", "checks", "then", "not"), "assertions"),
+        **dict.fromkeys(("variant", "variants", "hidden_variants", "hidden_cases", "hidden_assertions"), "hidden"),
+        **dict.fromkeys(("written_by", "generated_by", "authored_by"), "author"),
+        **dict.fromkeys(("waived", "waivers"), "waive"),
+    }
+
     # The names that a case declares come before the assertions, which are checked against them.
-    id: str = Field("", description="Unique in the corpus. The reference answer is <fixtures>/<id>.html.")
-    tier: Tier | None = Field(None, description="T1 one directive, T2 combinations, T3 signals, T4 forms, T5 bait.")
-    prompt: str | None = Field(None, description="The requirement, as the model reads it.")
-    author: Any = Field(None, description='"model" marks a case that no person wrote.')
-    context: Values = Field({}, description="Plain values, by name.")
-    state: Values | None = Field(None, description="Signals and their first values.")
-    computed: dict[Identifier, Name] = Field({}, description="Computed signals and their expressions.")
-    handlers: list[Identifier] = Field([], description="Functions that the template may call. Calls are recorded.")
+    id: str = Field(default="", description="Unique in the corpus. The reference answer is <fixtures>/<id>.html.")
+    tier: Tier | None = Field(
+        default=None, description="T1 one directive, T2 combinations, T3 signals, T4 forms, T5 bait."
+    )
+    tags: Tags = optional(default=[], description="Words by which reports group cases.")
+    prompt: str | None = Field(default=None, description="The requirement, as the model reads it.")
+    author: Any = Field(default=None, description='"model" marks a case that no person wrote.')
+    context: Values = Field(default={}, description="Plain values, by name.")
+    state: Values | None = Field(default=None, description="Signals and their first values.")
+    computed: dict[Identifier, Name] = Field(default={}, description="Computed signals and their expressions.")
+    handlers: list[Identifier] = Field(default=[], description="Functions that only record their calls.")
+    functions: dict[Identifier, Function] = optional(default={}, description="Functions with code. Calls are recorded.")
     assertions: Assertions
     hidden: list[Annotated[Variant, BeforeValidator(_variant)]] = Field(
-        [], description="Other data, never shown to the model, that the same template must pass."
+        default=[], description="Other data, never shown to the model, that the same template must pass."
+    )
+    waive: dict[Name, Annotated[str, AfterValidator(_is_a_reason)]] = optional(
+        default={}, description="Findings of `corpus check` that do not apply, each with the reason."
     )
 
-    @field_validator("context", "computed", "handlers", "hidden", mode="before")
+    @property
+    def by_model(self) -> bool:
+        """Whether a model wrote it, which makes a run a demonstration."""
+        return names_a_model(self.author)
+
+    @field_validator("tags", "context", "computed", "handlers", "functions", "hidden", "waive", mode="before")
     @classmethod
     def _null_is_absent(cls, value: Any, info: ValidationInfo) -> Any:
         return cls.model_fields[str(info.field_name)].get_default() if value is None else value
 
-    @field_validator("computed", "handlers")
+    @field_validator("computed", "handlers", "functions")
     @classmethod
     def _names_are_free(cls, names: Any, info: ValidationInfo) -> Any:
-        for field in ("context", "state", "computed"):
+        for field in ("context", "state", "computed", "handlers"):
             if taken := [name for name in names if name in (info.data.get(field) or ())]:
                 raise ValueError(f"{taken[0]!r} is already a name in {field}")
         return names
 
+    @field_validator("tags", "functions", "waive", mode="wrap")
+    @classmethod
+    def _once_an_extra_field(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        # A run of 0.1.0 could store anything under these names.
+        try:
+            return handler(value)
+        except ValidationError:
+            if is_stored(info):
+                return handler(None)
+            raise
 
-TEMPLATE_LIMIT = 256 * 1024
 
-
-def validate_case(fields: dict[str, Any]) -> Case:
+def validate_case(fields: dict[str, Any], context: dict[str, Any] | None = None) -> Case:
     """The case that `fields` describe. Raises `CorpusError` with a line for each fault."""
     if is_blank(fields):
         raise CorpusError(f"the case {fields.get('id')!r} is still blank. Write its prompt and its assertions.")
     try:
-        return Case.model_validate(fields)
+        return Case.model_validate(fields, context=context)
     except ValidationError as error:
         raise CorpusError(*problems_of(error)) from None
+
+
+def stored_case(fields: dict[str, Any]) -> Case:
+    """A case as a run stored it. Fields that were ignored then are ignored still, and no mistake is pointed out."""
+    return validate_case(fields, {STORED: True})
 
 
 def is_blank(fields: dict[str, Any]) -> bool:

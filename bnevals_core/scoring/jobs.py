@@ -1,19 +1,27 @@
 """Turns a case into a job for the sandbox, and the sandbox's findings into a score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bnevals_core.isolation.pool import Failure
 from bnevals_core.model.requests import to_wire
 from bnevals_core.model.score import AssertionResult, Score
 from bnevals_core.plugins.assertion import Assertion, judge_all
-from bnevals_core.scoring.case import Case
+from bnevals_core.scoring.case import Case, blind_to_actions
 from bnevals_core.support.errors import CorpusError, PluginError
+
+_AS_FOUND = ("drift", "idioms", "diagnostics", "html", "dom", "judged_by", "screenshot")
 
 
 def data_of(case: Case) -> dict[str, Any]:
     """What the template sees."""
-    return {"context": case.context, "state": case.state, "computed": case.computed, "handlers": case.handlers}
+    return {
+        "context": case.context,
+        "state": case.state,
+        "computed": case.computed,
+        "handlers": case.handlers,
+        "functions": {name: function.js for name, function in case.functions.items()},
+    }
 
 
 def variants_of(case: Case) -> list[dict[str, Any]]:
@@ -36,38 +44,41 @@ def variants_of(case: Case) -> list[dict[str, Any]]:
     ]
 
 
-def _results(case: Case, answers: list[list[Any]]) -> list[AssertionResult]:
-    groups = [(None, case.assertions), *((index, hidden.assertions) for index, hidden in enumerate(case.hidden))]
+def _results(assertions: Sequence[Assertion], answers: list[Any], hidden: int | None) -> Iterator[AssertionResult]:
     try:
-        return [
-            AssertionResult(
-                type=assertion.type,
-                passed=verdict.passed,
-                detail=f"{_place(hidden)}expected {verdict.expected}, found {verdict.found}",
-                expected=verdict.expected,
-                found=verdict.found,
-                hidden=hidden,
-            )
-            for (hidden, assertions), its_answers in zip(groups, answers, strict=True)
-            for assertion, verdict in zip(assertions, judge_all(assertions, its_answers), strict=True)
-        ]
+        verdicts = judge_all(assertions, answers)
     except Exception as error:
         raise PluginError(f"An assertion type failed while judging: {type(error).__name__}: {error}") from error
+    for index, (assertion, verdict) in enumerate(zip(assertions, verdicts, strict=True)):
+        found = verdict.found
+        if not verdict.passed and index in blind_to_actions(assertions):
+            found += " on the page before any action (to read it after one, put this under that action's `then`)"
+        yield AssertionResult(
+            type=assertion.type,
+            passed=verdict.passed,
+            detail=f"{_place(hidden)}expected {verdict.expected}, found {found}",
+            expected=verdict.expected,
+            found=found,
+            hidden=hidden,
+        )
 
 
 def _place(hidden: int | None) -> str:
     return "" if hidden is None else f"with hidden[{hidden}]: "
 
 
-def score_from(template: str, case: Case, findings: dict[str, Any] | Failure) -> Score:
+def score_from(template: str, case: Case, candidates: int, findings: dict[str, Any] | Failure) -> Score:
     """The score that the worker's findings amount to."""
     if isinstance(findings, Failure):
         findings = {"stage": "validate", **findings.progress, "failure": findings.reason}
     if "problems" in findings:
         raise CorpusError(*findings["problems"])
-    assertions = []
+    assertions: list[AssertionResult] = []
     if findings["failure"] is None:
-        assertions = _results(case, findings["answers"])
+        own, *others = findings["answers"]
+        assertions += _results(case.assertions, own, None)
+        for index, (hidden, answers) in enumerate(zip(case.hidden, others, strict=True)):
+            assertions += _results(hidden.assertions, answers, index)
         reason = next((f"{result.type}: {result.detail}" for result in assertions if not result.passed), None)
         failed_at = "assertions" if reason else None
     else:
@@ -76,11 +87,12 @@ def score_from(template: str, case: Case, findings: dict[str, Any] | Failure) ->
         failed_at = findings["stage"]
     return Score.model_validate(
         {
-            **{name: findings[name] for name in ("drift", "diagnostics", "html", "dom") if name in findings},
+            **{name: findings[name] for name in _AS_FOUND if name in findings},
             "passed": failed_at is None,
             "failed_at": failed_at,
             "reason": reason,
             "template": template,
+            "candidates": candidates,
             "assertions": assertions,
             "runtime_diagnostics": findings.get("notes", []),
         }

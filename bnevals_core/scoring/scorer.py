@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from functools import partial
 from itertools import islice
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar, get_args
 
 from bnevals_core.isolation.pool import Failure, awaited, required
 from bnevals_core.isolation.sandbox import Sandbox
 from bnevals_core.model.identity import SandboxInfo
 from bnevals_core.model.sandboxes import Isolation
-from bnevals_core.model.score import Mutant, Score
+from bnevals_core.model.score import Dom, Mutant, Review, Score
 from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, validate_case
-from bnevals_core.scoring.extraction.extract import extract
+from bnevals_core.scoring.extraction.extract import extraction
 from bnevals_core.scoring.jobs import data_of, score_from, variants_of
-from bnevals_core.support.errors import CorpusError
+from bnevals_core.support.errors import CorpusError, RefusedError
 
 T = TypeVar("T")
 
@@ -39,7 +39,11 @@ def _without_markup(problems: list[list[str]] | Failure) -> Score:
     # An unsound case is refused whatever the reply, so that it can never count against a model.
     if found := required(problems)[0]:
         raise CorpusError(*found)
-    return Score(passed=False, failed_at="extract", reason="the reply holds no markup")
+    return Score(passed=False, failed_at="extract", reason="the reply holds no markup", candidates=0)
+
+
+def _review(findings: dict[str, Any] | Failure) -> Review:
+    return Review() if isinstance(findings, Failure) else Review.model_validate(findings)
 
 
 class Scorer:
@@ -50,6 +54,8 @@ class Scorer:
         isolation: whether each case gets a fresh "realm" or a whole "container".
         engine: "bundled", "npm:VERSION" or a path. By default the official packages in ./node_modules, else bundled.
         workers: the most sandboxes to run at once. By default one a core, up to eight.
+        dom: "auto" starts Chromium only for what needs it, and "browser" sends it everything.
+        screenshots: whether each score gets a picture of the page's last state. This needs Chromium.
     """
 
     def __init__(
@@ -58,7 +64,13 @@ class Scorer:
         isolation: Isolation = "realm",
         engine: str | os.PathLike[str] | None = None,
         workers: int | None = None,
+        *,
+        dom: Dom = "auto",
+        screenshots: bool = False,
     ) -> None:
+        if dom not in get_args(Dom):
+            raise RefusedError(f"dom must be 'auto' or 'browser', not {dom!r}.")
+        self.dom, self.screenshots = dom, screenshots
         self._sandbox = sandbox if isinstance(sandbox, Sandbox) else Sandbox(sandbox, isolation, engine, workers)
         self.pool, backend = self._sandbox.pool, self._sandbox.backend
         self.engine = self._sandbox.bundles.engine
@@ -92,15 +104,23 @@ class Scorer:
 
     def submit(self, template: str, case: Case | Mapping[str, Any]) -> Future[Score]:
         """Start scoring a template, exactly as given."""
-        template, case = _checked(template, "template"), _as_case(case)
-        job = {"op": "score", "template": template[:_SENT_CHARACTERS], "variants": variants_of(case)}
-        return self.pool.submit(job, partial(score_from, template, case))
+        return self._submit(_checked(template, "template"), _as_case(case), 1)
+
+    def _submit(self, template: str, case: Case, candidates: int) -> Future[Score]:
+        job = {
+            "op": "score",
+            "template": template[:_SENT_CHARACTERS],
+            "variants": variants_of(case),
+            "dom": self.dom,
+            "screenshot": self.screenshots,
+        }
+        return self.pool.submit(job, partial(score_from, template, case, candidates))
 
     def submit_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Future[Score]:
         """Start scoring the template that a model's reply holds."""
-        template = extract(_checked(reply, "reply"))
-        if template is not None:
-            return self.submit(template, case)
+        found = extraction(_checked(reply, "reply"))
+        if found.template is not None:
+            return self._submit(found.template, _as_case(case), found.candidates)
         return self.pool.submit({"op": "lint", "cases": [variants_of(_as_case(case))]}, _without_markup)
 
     def score(self, template: str, case: Case | Mapping[str, Any]) -> Score:
@@ -122,6 +142,11 @@ class Scorer:
     def score_many(self, pairs: Iterable[tuple[str, Case | Mapping[str, Any]]]) -> Iterator[Score]:
         """Score (template, case) pairs lazily, in order, on all cores."""
         return self._in_order(self.submit(template, case) for template, case in pairs)
+
+    async def areview(self, template: str, case: Case | Mapping[str, Any]) -> Review:
+        """A template's drift and the validator's diagnostics, without running it. One too large to read has none."""
+        job = {"op": "review", "template": template[:_SENT_CHARACTERS], "data": data_of(_as_case(case))}
+        return await awaited(self.pool.submit(job, _review))
 
     async def adrift(self, template: str, case: Case) -> list[str]:
         """The other frameworks whose syntax a template uses. One too large to read has none."""

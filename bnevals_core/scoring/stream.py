@@ -1,11 +1,12 @@
 """Scores a stream of JSON Lines: one result for each input, in order, in flat memory."""
 
 import io
-import json
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from queue import Queue
+
+import webencodings
 
 from bnevals_core.model.score import Score
 from bnevals_core.scoring.case import validate_case
@@ -19,12 +20,13 @@ _SHAPE = 'should be {"case": {...}, "template": "..."}, or have "reply" in place
 
 def _lines(source: io.BufferedReader) -> Iterator[str]:
     """Each line, cut just past the limit."""
-    text = io.TextIOWrapper(source, encoding=json.detect_encoding(source.peek(4)[:4]), errors="surrogateescape")
+    _, encoding = webencodings.decode(source.peek(3)[:3], webencodings.UTF8, "ignore")
+    text = io.TextIOWrapper(source, encoding=encoding.name, errors="surrogateescape")
     while line := text.readline(LINE_LIMIT + 1):
         rest = line
         while len(rest) > LINE_LIMIT and not rest.endswith("\n"):
             rest = text.readline(LINE_LIMIT + 1)
-        yield line
+        yield line.removeprefix("\ufeff")
 
 
 def _submit(line: str, scorer: Scorer) -> Future[Score]:
