@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from bnevals_core.cli.options import PATH, allow_generated_option, fixtures_option, scorer_options
+from bnevals_core.cli.options import PATH, add_dom, allow_generated_option, fixtures_option, scorer_options
 from bnevals_core.scoring.case import Tier
 from bnevals_core.support.text import inert
 
@@ -28,13 +28,14 @@ def command() -> None:
     required=True,
     help="T1 one directive, T2 combinations, T3 signals, T4 whole forms, T5 bait for other frameworks' habits.",
 )
+@click.option("--yaml", is_flag=True, help="Write YAML, which allows comments and long prompts.")
 @_corpus_option
-def new(case_id: str, tier: str, corpus: Path) -> None:
+def new(case_id: str, tier: str, yaml: bool, corpus: Path) -> None:
     """Start a blank case for you to fill in."""
-    from bnevals_core.corpus.blank import write_blank_case
+    from bnevals_core.corpus.authoring import write_blank_case
     from bnevals_core.corpus.folders import fixtures_beside
 
-    click.echo(inert(str(write_blank_case(corpus, case_id, tier))))
+    click.echo(inert(str(write_blank_case(corpus, case_id, tier, yaml=yaml))))
     fixture = fixtures_beside(corpus) / f"{case_id}.html"
     advice = f"Write its prompt and assertions, put a right answer in {fixture}, then run `bn-evals corpus check`."
     click.echo(inert(advice), err=True)
@@ -46,7 +47,7 @@ def schema() -> None:
 
     Save it as prompts/case.schema.json, and `corpus new` links each new case to it.
     """
-    from bnevals_core.corpus.schema import case_schema
+    from bnevals_core.corpus.authoring import case_schema
     from bnevals_core.support.files import to_json
 
     click.echo(to_json(case_schema(), indent=2))
@@ -57,14 +58,14 @@ def schema() -> None:
 @fixtures_option
 @allow_generated_option
 @scorer_options
+@add_dom
 def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_arguments: Any) -> None:
     """Find cases that fail a right answer or pass a wrong one.
 
-    Each fixture must pass its case. Broken copies of it, its hard-coded output, an empty template and a comment
-    must all fail. Exits with 1 if there is a finding.
+    Each fixture must pass its case. Broken copies of it, a hidden copy, one that hedges, its hard-coded output,
+    an empty template and a comment must all fail. Exits with 1 if there is a finding.
     """
-    from bnevals_core.corpus.check import check_corpus
-    from bnevals_core.corpus.check_report import describe
+    from bnevals_core.corpus.check import check_corpus, describe
     from bnevals_core.corpus.corpus import find_cases, load_corpus
     from bnevals_core.scoring.scorer import Scorer
 
@@ -74,6 +75,6 @@ def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_a
         cases = load_corpus(corpus, fixtures, allow_generated=allow_generated, scorer=scorer)
         result = check_corpus(cases, scorer)
     for line in describe(result, cases):
-        click.secho(inert(line), fg={"    + ": "green", "    - ": "red"}.get(line[:6]))
+        click.secho(inert(line.text), fg={"added": "green", "removed": "red", None: None}[line.change])
     if result.findings:
         raise SystemExit(1)

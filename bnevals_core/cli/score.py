@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from bnevals_core.cli.options import scorer_options, start_scorer
-from bnevals_core.support.errors import BnEvalsError, CorpusError
+from bnevals_core.cli.options import add_dom, scorer_options, start_scorer
+from bnevals_core.support.errors import BnEvalsError
 
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
@@ -15,6 +15,7 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 @click.argument("file", type=_FILE, default="-")
 @click.option("--case", "case_file", type=_FILE, help="Score FILE as one template against this case, for reading.")
 @scorer_options
+@add_dom
 def command(file: str, case_file: str | None, **sandbox: Any) -> None:
     """Score templates or replies that you already have.
 
@@ -48,12 +49,9 @@ def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
 
 
 def _score_one(template_file: str, case_file: str, sandbox: dict[str, Any]) -> None:
-    from bnevals_core.corpus.reading import read_case, read_template
+    from bnevals_core.corpus.reading import in_file, read_case, read_template
     from bnevals_core.scoring.explain import explain
 
     case, template = read_case(case_file), read_template(template_file)
-    with start_scorer(**sandbox) as scorer:
-        try:
-            click.echo(explain(scorer.score(template, case)))
-        except CorpusError as error:
-            raise CorpusError(*(f"{case_file}: {problem}" for problem in error.problems)) from None
+    with start_scorer(**sandbox) as scorer, in_file(case_file):
+        click.echo(explain(scorer.score(template, case)))

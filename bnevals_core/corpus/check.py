@@ -2,39 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import difflib
+import json
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Literal
+from itertools import groupby
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-from bnevals_core.corpus.references import failure, score_references
-from bnevals_core.plugins.assertion import ActionAssertion, Assertion
+from bnevals_core.corpus.corpus import Corpus, failure, score_references
+from bnevals_core.scoring.case import Case, Tier, blind_to_actions
+from bnevals_core.support.text import counted
 from bnevals_core.support.values import Value
 
 if TYPE_CHECKING:
-    from bnevals_core.corpus.corpus import Corpus
-    from bnevals_core.scoring.case import Case
     from bnevals_core.scoring.scorer import Scorer
 
-# Extra fields are kept, but whoever writes one of these expects it to be checked.
-_TELLING_FIELDS = ("then", "selector", "count", "flags", "args", "arguments")
+CASES_A_TIER = 20
+_WIDTH = 110
 
-Kind = Literal["fixture", "ignored", "empty", "comment", "hard-coded", "mutant"]
+Kind = Literal["fixture", "order", "empty", "comment", "hard-coded", "hidden", "hedged", "mutant"]
+
+_WORDING: dict[Kind, str] = {
+    "fixture": "its fixture fails {detail}",
+    "order": "{detail} stands below an action, but reads the page as it was before any. "
+    "Put it under that action's `then`, or above the first action.",
+    "empty": "an empty template passes. Assert something that a right answer shows.",
+    "comment": "a template that is only a comment passes. Assert something that a right answer shows.",
+    "hard-coded": "its own output, hard-coded, passes. Add a `hidden` variant with other data.",
+    "hidden": "its fixture passes inside <div hidden>. Assert what a user sees, as with selector_text.",
+    "hedged": "a copy that prints several spellings of each value passes. Assert a whole text, as with selector_text.",
+    "mutant": "a broken copy of its fixture still passes: {detail}",
+}
 
 
 class Flaw(Value):
-    """A template on which a case gives the wrong verdict."""
+    """A way in which a case gives the wrong verdict."""
 
     id: str
     kind: Kind
-    template: str
+    template: str = ""
     detail: str = ""
-    """Why the fixture failed, which field is ignored, or how the mutant was broken."""
+    """Why the fixture failed, which assertion is out of order, or how and where the mutant was broken."""
+    change: str = ""
+    """How the mutant was broken, without the place, which any edit of the fixture would move."""
+
+    @property
+    def name(self) -> str | None:
+        """What a case's `waive` calls it. A fixture that fails cannot be waived."""
+        return None if self.kind == "fixture" else self.change if self.kind == "mutant" else self.kind
 
 
 class CorpusCheck(Value):
     """What checking a corpus found."""
 
     findings: list[Flaw]
+    waived: list[Flaw] = []
     mutants: int
     """How many broken copies of fixtures were tried."""
 
@@ -42,23 +64,28 @@ class CorpusCheck(Value):
 def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
     """Score every fixture, and then the wrong templates that each case ought to fail."""
     scores = score_references(corpus, scorer)
-    findings = [
+    flaws = [
         Flaw(id=case_id, kind="fixture", template=corpus.references[case_id], detail=failure(score))
         for case_id, score in scores.items()
         if not score.passed
     ]
-    for case in corpus:
-        ignored = _ignored_fields([*case.assertions, *(one for hidden in case.hidden for one in hidden.assertions)])
-        findings += [Flaw(id=case.id, kind="ignored", template="", detail=detail) for detail in ignored]
+    flaws += [flaw for case in corpus for flaw in _out_of_order(case)]
     # Breaking a fixture that fails already would show nothing.
     outputs = {case_id: score.html or "" for case_id, score in scores.items() if score.passed}
 
     def suspects_of(case: Case) -> list[Flaw]:
-        suspects = _shortcuts(case, outputs.get(case.id))
+        # The comment holds the right output, to catch an assertion that reads what no user sees.
+        remark = (outputs.get(case.id) or "no answer").replace("--", "- -")
+        suspects = [Flaw(id=case.id, kind="empty"), Flaw(id=case.id, kind="comment", template=f"<!-- {remark} -->")]
         if case.id in outputs:
+            fixture = corpus.references[case.id]
             suspects += [
-                Flaw(id=case.id, kind="mutant", template=mutant.template, detail=mutant.description)
-                for mutant in scorer.mutants(corpus.references[case.id], case)
+                Flaw(id=case.id, kind="hard-coded", template=outputs[case.id]),
+                Flaw(id=case.id, kind="hidden", template=f"<div hidden>{fixture}</div>"),
+                *(
+                    Flaw(id=case.id, kind=one.kind, template=one.template, detail=one.description, change=one.change)
+                    for one in scorer.mutants(fixture, case)
+                ),
             ]
         return suspects
 
@@ -69,30 +96,81 @@ def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
             for suspect in suspects
         ]
     verdicts = scorer.score_many((suspect.template, case) for suspect, case in trials)
-    findings += [suspect for (suspect, _), score in zip(trials, verdicts, strict=True) if score.passed]
+    flaws += [suspect for (suspect, _), score in zip(trials, verdicts, strict=True) if score.passed]
+    flaws.sort(key=lambda flaw: flaw.id)
+    waivers = {(case.id, name) for case in corpus for name in case.waive}
     return CorpusCheck(
-        findings=sorted(findings, key=lambda finding: finding.id),
+        findings=[flaw for flaw in flaws if (flaw.id, flaw.name) not in waivers],
+        waived=[flaw for flaw in flaws if (flaw.id, flaw.name) in waivers],
         mutants=sum(suspect.kind == "mutant" for suspect, _ in trials),
     )
 
 
-def _ignored_fields(assertions: Iterable[Assertion]) -> Iterator[str]:
-    for assertion in assertions:
-        yield from (
-            f"{assertion.type} ignores `{name}`" for name in assertion.model_extra or () if name in _TELLING_FIELDS
-        )
-        if isinstance(assertion, ActionAssertion):
-            yield from _ignored_fields(assertion.then)
+def _out_of_order(case: Case) -> Iterator[Flaw]:
+    groups = {"": case.assertions} | {f"hidden[{at}].": hidden.assertions for at, hidden in enumerate(case.hidden)}
+    for prefix, assertions in groups.items():
+        for index in blind_to_actions(assertions):
+            yield Flaw(id=case.id, kind="order", detail=f"{prefix}assertions[{index}] ({assertions[index].type})")
 
 
-def _shortcuts(case: Case, output: str | None) -> list[Flaw]:
-    """Answers that do none of the work. Each is a finding if the case passes it."""
-    # The comment holds the right output, to catch an assertion that reads what no user sees.
-    remark = (output or "no answer").replace("--", "- -")
-    shortcuts = [
-        Flaw(id=case.id, kind="empty", template=""),
-        Flaw(id=case.id, kind="comment", template=f"<!-- {remark} -->"),
+class Line(NamedTuple):
+    """A line of the report, and whether a diff adds or removes it."""
+
+    text: str
+    change: Literal["added", "removed"] | None = None
+
+
+def describe(check: CorpusCheck, corpus: Corpus) -> Iterator[Line]:
+    """The report: findings by case, what was waived or left out, coverage and a verdict."""
+    for case_id, findings in groupby(check.findings, key=lambda finding: finding.id):
+        for finding in findings:
+            yield Line(f"{case_id}: {_WORDING[finding.kind].format(detail=finding.detail)}")
+            if finding.kind in ("mutant", "hedged"):
+                yield from _diff(corpus.references[case_id], finding.template)
+            if finding.name:
+                yield Line(f'    If that is right: "waive": {{{json.dumps(finding.name, ensure_ascii=False)}: "why"}}')
+        yield Line("")
+    yield from map(Line, _summary(check, corpus))
+
+
+def _summary(check: CorpusCheck, corpus: Corpus) -> Iterator[str]:
+    used = {(flaw.id, flaw.name) for flaw in check.waived}
+    waivers = [(case.id, name, reason) for case in corpus for name, reason in case.waive.items()]
+    idle = [
+        f"{case_id}: waive: no finding is called {name!r}"
+        for case_id, name, _ in waivers
+        if (case_id, name) not in used
     ]
-    if output is not None:
-        shortcuts.append(Flaw(id=case.id, kind="hard-coded", template=output))
-    return shortcuts
+    sections = {
+        "Waived:": [f"{case_id}: {name}: {reason}" for case_id, name, reason in waivers if (case_id, name) in used],
+        "No fixture, so not shown to be passable:": [case.id for case in corpus if case.id not in corpus.references],
+        "Not used:": corpus.unused + idle,
+    }
+    for title, lines in sections.items():
+        if lines:
+            yield from (title, *(f"    {line}" for line in lines), "")
+    yield f"Coverage, against {CASES_A_TIER} cases a tier:"
+    for tier in get_args(Tier):
+        count = sum(case.tier == tier for case in corpus)
+        yield f"    {tier}  {count:>3}/{CASES_A_TIER}  {'#' * min(count, CASES_A_TIER):.<{CASES_A_TIER}}"
+    caught = check.mutants - sum(flaw.kind == "mutant" for flaw in [*check.findings, *check.waived])
+    cases = counted(len({finding.id for finding in check.findings}), "case")
+    verdict = f"{counted(len(check.findings), 'finding')} in {cases}" if check.findings else "No findings"
+    tally = f"{counted(len(corpus), 'case')}, {counted(len(corpus.references), 'fixture')}"
+    yield from ("", f"{tally}, {caught} of {check.mutants} broken copies caught. {verdict}.")
+
+
+def _diff(fixture: str, mutant: str) -> Iterator[Line]:
+    """A unified diff without file names. Long lines are cut down to the part where the change starts."""
+    lines = list(difflib.unified_diff(fixture.split("\n"), mutant.split("\n"), n=1, lineterm=""))[2:]
+    change = next((at for at, (old, new) in enumerate(zip(fixture, mutant, strict=False)) if old != new), len(mutant))
+    column = len(fixture[:change].rpartition("\n")[2])
+    start = 0 if column < _WIDTH * 2 // 3 else column - _WIDTH // 3
+    for line in lines:
+        text = line if line[0] == "@" else f"{line[0]} {_window(line[1:], start)}"
+        yield Line(f"    {text}", "added" if line[0] == "+" else "removed" if line[0] == "-" else None)
+
+
+def _window(line: str, start: int) -> str:
+    start = start if len(line) > start else 0
+    return f"{'...' if start else ''}{line[start : start + _WIDTH]}{'...' if len(line) > start + _WIDTH else ''}"

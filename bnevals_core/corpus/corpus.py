@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from bnevals_core.corpus.fixtures import Fixtures, read_fixtures
-from bnevals_core.corpus.folders import case_files, fixtures_beside, leaves_folder
+from bnevals_core.corpus.folders import Fixtures, case_files, fixtures_beside, leaves_folder, read_fixtures
 from bnevals_core.corpus.invalid_case import checkable_part
-from bnevals_core.corpus.reading import read_fields
-from bnevals_core.scoring.case import Case, is_blank, validate_case
+from bnevals_core.corpus.reading import YAML_ENDINGS, has_ending, read_fields
+from bnevals_core.scoring.case import Case, is_blank, names_a_model, validate_case
 from bnevals_core.support.errors import CorpusError
 
 if TYPE_CHECKING:
+    from bnevals_core.model.score import Score
     from bnevals_core.scoring.scorer import Scorer
 
 REQUIRED = ("id", "tier", "prompt")
@@ -39,12 +39,12 @@ class Corpus(Sequence[Case]):
     """The reference answer of each case that has one, by id."""
     reference_files: dict[str, Path] = field(default_factory=dict, repr=False)
     unused: list[str] = field(default_factory=list, repr=False)
-    """Each fixture that is no case's and each JSON file that is no case, and why."""
+    """Each fixture that is no case's and each file that is no case, and why."""
 
     @property
     def generated(self) -> bool:
         """Whether a model wrote any of the cases, which makes a run a demonstration."""
-        return any(_by_model(case.author) for case in self.cases)
+        return any(case.by_model for case in self.cases)
 
     @overload
     def __getitem__(self, index: int) -> Case: ...
@@ -80,12 +80,13 @@ def load_corpus(
     drafts = [draft for draft in drafts if not draft.is_foreign]
     if not drafts and not problems:
         raise _empty(folder)
+    drafts = _without_sources(drafts, unused)
     _find_duplicates(drafts)
     if scorer is not None:
         _lint(drafts, scorer)
     problems += [f"{draft.file}: {problem}" for draft in drafts for problem in dict.fromkeys(draft.problems)]
     if not allow_generated:
-        problems += _generated([draft.file for draft in drafts if _by_model(draft.fields.get("author"))])
+        problems += _generated([draft.file for draft in drafts if names_a_model(draft.fields.get("author"))])
 
     answers = Fixtures()
     fixtures_folder = fixtures_beside(folder) if fixtures is None else Path(fixtures)
@@ -95,6 +96,27 @@ def load_corpus(
         raise CorpusError(*problems)
     cases = sorted((draft.case for draft in drafts if draft.case), key=lambda case: case.id)
     return Corpus(tuple(cases), answers.templates, answers.files, unused + answers.unused)
+
+
+def failing_references(corpus: Corpus, scorer: Scorer) -> list[str]:
+    """One problem for each fixture that fails its own case."""
+    return [
+        f"{corpus.reference_files.get(case_id, case_id)}: this fixture fails its own case {case_id!r} {failure(score)}"
+        for case_id, score in score_references(corpus, scorer).items()
+        if not score.passed
+    ]
+
+
+def score_references(corpus: Corpus, scorer: Scorer) -> dict[str, Score]:
+    """The score of each fixture, by its case's id."""
+    cases = [case for case in corpus if case.id in corpus.references]
+    scores = scorer.score_many((corpus.references[case.id], case) for case in cases)
+    return {case.id: score for case, score in zip(cases, scores, strict=True)}
+
+
+def failure(score: Score) -> str:
+    """Where a template failed, and why."""
+    return f"at {score.failed_at}: {score.reason}"
 
 
 def find_cases(folder: Path) -> tuple[list[Path], list[str]]:
@@ -110,7 +132,7 @@ def find_cases(folder: Path) -> tuple[list[Path], list[str]]:
 
 
 def _empty(folder: Path) -> CorpusError:
-    return CorpusError(f"The corpus is empty: {folder} holds no case (*.json).\n{_FIRST_CASE}")
+    return CorpusError(f"The corpus is empty: {folder} holds no case (.json or .yaml).\n{_FIRST_CASE}")
 
 
 @dataclass
@@ -129,7 +151,7 @@ class _Draft:
 
     @property
     def is_foreign(self) -> bool:
-        """It is JSON of some other purpose, such as package.json or a report."""
+        """It is a file of some other purpose, such as package.json or a report."""
         own = {*REQUIRED, "assertions", "context", "state", "hidden"}
         return bool(self.fields) and own.isdisjoint(name.strip().lower() for name in self.fields)
 
@@ -142,8 +164,21 @@ def _read(file: Path) -> _Draft:
             draft.problems += _unfit_for_a_corpus(draft.fields)
         draft.case = validate_case(draft.fields)
     except CorpusError as error:
-        draft.problems += [problem.removeprefix(f"{file}: ") for problem in error.problems]
+        draft.problems += error.problems
     return draft
+
+
+def _without_sources(drafts: list[_Draft], unused: list[str]) -> list[_Draft]:
+    """Leaves out a YAML file that was converted to the JSON file beside it. If the two differ, both stay, and clash."""
+    converted = {draft.file.with_suffix(""): draft for draft in drafts if has_ending(draft.file, ".json")}
+    kept = []
+    for draft in drafts:
+        twin = converted.get(draft.file.with_suffix("")) if has_ending(draft.file, *YAML_ENDINGS) else None
+        if twin and draft.fields and draft.fields == twin.fields:
+            unused.append(f"{draft.file}: is the same case as {twin.file.name}")
+        else:
+            kept.append(draft)
+    return kept
 
 
 def _find_duplicates(drafts: list[_Draft]) -> None:
@@ -171,10 +206,6 @@ def _unfit_for_a_corpus(fields: dict[str, Any]) -> list[str]:
     if isinstance(case_id := fields.get("id"), str) and leaves_folder(case_id):
         found.append(f"id: {case_id!r} would name a file outside the fixtures folder. Choose a plain name.")
     return found
-
-
-def _by_model(author: object) -> bool:
-    return isinstance(author, str) and author.strip().lower() == "model"
 
 
 def _generated(files: list[Path]) -> list[str]:

@@ -2,13 +2,14 @@
 
 import difflib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from pydantic import TypeAdapter, ValidationError
 
-from bnevals_core.model.requests import Request, Select
+from bnevals_core.model.requests import Request, Select, is_known
 from bnevals_core.plugins.assertion import AnyAssertion, Assertion
-from bnevals_core.scoring.case import Case, Variant
+from bnevals_core.scoring.case import Case, Function, Variant
 
 
 class _Broken(Assertion):
@@ -30,6 +31,10 @@ def checkable_part(fields: dict[str, Any]) -> Case:
         state=_part(fields, "state", dict),
         computed={name: text for name, text in _part(fields, "computed", dict).items() if isinstance(text, str)},
         handlers=[name for name in _part(fields, "handlers", list) if isinstance(name, str)],
+        functions={
+            name: Function.model_construct(js=_part(function, "js", str) or "() => {}")
+            for name, function in _part(fields, "functions", dict).items()
+        },
         assertions=_assertions(fields),
         hidden=[Variant.model_construct(assertions=_assertions(one)) for one in _part(fields, "hidden", list)],
     )
@@ -48,14 +53,22 @@ def _assertions(fields: object) -> list[Assertion]:
     return [_assertion(data) for data in _part(fields, "assertions", list)]
 
 
+def _askable(assertion: Assertion) -> Assertion:
+    """The assertion, unless its plugin fails or asks for what the sandbox does not know, which is reported already."""
+    with suppress(Exception):
+        if all(map(is_known, assertion.needs())):
+            return assertion
+    return _Broken(type="", requests=[])
+
+
 def _assertion(data: Any) -> Assertion:
     reader: TypeAdapter[Assertion] = TypeAdapter(AnyAssertion)
     try:
-        return reader.validate_python(data)
+        return _askable(reader.validate_python(data))
     except ValidationError as error:
         faulty = {fault["loc"][0] for fault in error.errors() if fault["loc"]}
     try:
-        return reader.validate_python({name: data[name] for name in data.keys() - faulty} if faulty else data)
+        return _askable(reader.validate_python({key: data[key] for key in data.keys() - faulty} if faulty else data))
     except ValidationError:
         selector, then = _part(data, "selector", str), _part(data, "then", dict)
         inner = [then] if then else _part(data, "then", list)

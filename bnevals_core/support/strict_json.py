@@ -7,11 +7,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import webencodings
+
 from bnevals_core.support.errors import CorpusError
 from bnevals_core.support.text import excerpt
 
 DEPTH_LIMIT = 64
-_TOO_DEEP = f"is nested more than {DEPTH_LIMIT} levels deep"
+TOO_DEEP = f"is nested more than {DEPTH_LIMIT} levels deep"
+
+
+def decoded(data: bytes) -> str:
+    """The text of a file that a person saved: UTF-8, or UTF-16 with its byte-order mark. Raises `CorpusError`."""
+    try:
+        text, _ = webencodings.decode(data, webencodings.UTF8, "strict")
+    except UnicodeDecodeError as error:
+        raise CorpusError(not_unicode(error)) from None
+    if "\0" in text:
+        raise CorpusError("holds zero bytes, so it is not UTF-8 text. Save the file as UTF-8.")
+    return text
 
 
 def parse_json(data: bytes | str, *, one_line: bool = False) -> Any:
@@ -26,7 +39,7 @@ def parse_json(data: bytes | str, *, one_line: bool = False) -> Any:
     except UnicodeDecodeError as error:
         raise CorpusError(not_unicode(error)) from None
     except RecursionError:
-        raise CorpusError(_TOO_DEEP) from None
+        raise CorpusError(TOO_DEEP) from None
     except ValueError:
         raise CorpusError("holds a number with too many digits") from None
     if isinstance(value, dict | list) and (problems := list(dict.fromkeys(_faults(value, ())))):
@@ -88,7 +101,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _faults(parent: dict[str, Any] | list[Any], location: tuple[str | int, ...]) -> Iterator[str]:
     if len(location) >= DEPTH_LIMIT:
-        yield f"{field_name(location[:2])}: {_TOO_DEEP}"
+        yield f"{field_name(location[:2])}: {TOO_DEEP}"
         return
     for key, value in parent.items() if isinstance(parent, dict) else enumerate(parent):
         if isinstance(value, str):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bnevals_core import CorpusError, load_corpus
-from bnevals_core.corpus.references import failing_references
+from bnevals_core.corpus.corpus import failing_references
 from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 
 

@@ -9,10 +9,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from bnevals_core import ActionAssertion, Corpus, CorpusError, load_corpus
-from bnevals_core.corpus.blank import write_blank_case
-from bnevals_core.corpus.check import CorpusCheck, Flaw, check_corpus
-from bnevals_core.corpus.check_report import describe
-from bnevals_core.corpus.schema import case_schema
+from bnevals_core.corpus.authoring import case_schema, write_blank_case
+from bnevals_core.corpus.check import CorpusCheck, Flaw, check_corpus, describe
 from bnevals_core.demo import CASES
 from bnevals_core.plugins import loader
 from support.cli import bn_evals

@@ -2,15 +2,17 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { render } from '../../engine/server/index.js';
-import { findMutants } from '../../worker/syntax/mutants.js';
+import { brokenCopies, findMutants, hedgedCopies } from '../../worker/syntax/mutants.js';
 import { TRIGGERS, chooser, correctTemplate, standingErrors } from './support.js';
 
-const templatesOf = (template, valuesOf) => findMutants(template, valuesOf).map((mutant) => mutant.template);
+const templatesOf = (template, valuesOf) => brokenCopies(template, valuesOf).map((mutant) => mutant.template);
 const rendered = (template, context) => templatesOf(template).map((mutant) => render(mutant, context));
 
 test('drops and negates a condition, and swaps its branches', () => {
-  const mutants = findMutants('<p>\n  <template @if="a || b">yes</template> <template @else>no</template></p>');
-  assert.deepEqual(mutants, [
+  const mutants = brokenCopies('<p>\n  <template @if="a || b">yes</template> <template @else>no</template></p>');
+  assert.equal(mutants[0].change, 'drop the condition of @if="a || b"');
+  const told = mutants.map(({ description, template }) => ({ description, template }));
+  assert.deepEqual(told, [
     {
       description: 'drop the condition of @if="a || b" (line 2, column 13)',
       template: '<p>\n  <template @if="true">yes</template> <template @else>no</template></p>',
@@ -74,6 +76,24 @@ test('removes a binding and a handler', () => {
   ]);
 });
 
+test('removes a handler that only keeps the page from reloading', () => {
+  assert.deepEqual(templatesOf('<form @submit="$event.preventDefault()"></form>'), ['<form></form>']);
+});
+
+test('removes each job of a handler in turn', () => {
+  assert.deepEqual(templatesOf(`<i @keyup="$event.preventDefault(); a &amp;&amp; b(';'); c();"></i>`), [
+    '<i></i>',
+    '<i @keyup="$event.preventDefault();  c();"></i>',
+    `<i @keyup="$event.preventDefault(); a &amp;&amp; b(';'); "></i>`,
+  ]);
+});
+
+test('hedges on every value in the text, and on none in an attribute', () => {
+  const [{ template }] = hedgedCopies('<p id="{{ a }}">{{ n() }} of {{a}}{{ 1 }}</p>');
+  assert.equal(template, '<p id="{{ a }}">{{ n() }} / {{ n }} / {{ n() }} of {{a}} / {{a}} / {{a}}{{ 1 }}</p>');
+  assert.deepEqual(hedgedCopies('<p>Hello</p>'), []);
+});
+
 test('breaks the condition within an expression', () => {
   assert.deepEqual(templatesOf('<p :class="a > 1 && \'big\'"></p>').slice(1), [
     '<p :class="true && \'big\'"></p>',
@@ -91,7 +111,7 @@ test('makes no mutant that could not differ', () => {
     '<template @for="r of [1]">x</template><template @for="r of rows.slice(0, 1)">x</template>',
     '<template><p :id="a">{{ a }}</p><template @if="a">x</template></template>',
     '<template @switch="a">{{ a }}<template @case="1">x</template><template @default>x</template></template>',
-    '<form :key="a" :id="null" @submit="$event.preventDefault()" @click="save"></form>',
+    '<form :key="a" :id="null" @drop="$event.preventDefault()" @click="save"></form>',
     '<script id="{{ a }}">"{{ a }}"</script><style>{{ a }}</style>',
   ];
   assert.deepEqual(
@@ -115,7 +135,7 @@ test('every mutant of a correct template is valid, new and told apart', () => {
 });
 
 test('samples the mutants of a huge template from end to end', () => {
-  const mutants = findMutants('<p>{{ a }}</p>\n'.repeat(5000));
+  const mutants = brokenCopies('<p>{{ a }}</p>\n'.repeat(5000));
   assert.ok(JSON.stringify(mutants).length < 4 * 2 ** 20);
   assert.match(mutants.at(-1).description, /line 4\d\d\d,/);
 });

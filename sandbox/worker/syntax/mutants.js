@@ -12,6 +12,7 @@ import { codeOf, isExpression, lastStartingBy, regionsOf } from './regions.js';
 /** @import {Attribute, Span, Tag} from './scan.js' */
 /** @typedef {(start: number, end: number) => string[]} ValuesOf */
 /** @typedef {{start: number, what: string, edits: () => Edit[]}} Mutation The edits wait, since few may be needed. */
+/** @typedef {{kind: string, change: string, description: string, template: string}} Mutant */
 
 /** Each mutant is a whole copy, so a very large template gets an even sample of them. This counts characters. */
 const TOTAL_SIZE = 3_000_000;
@@ -20,21 +21,51 @@ const UNREACHED_VALUE = 'frozen';
 
 /** A `:key` is a habit from other frameworks that shows nothing, and `@t` is no handler. */
 const NOT_BEHAVIOUR = new Set([':key', '@t']);
-/** No assertion can see the difference when one of these is removed. */
+/** No assertion can see the difference when one of these is removed, but for a submit that is no longer prevented. */
 const IDLE_BINDING = /^(?:false|null|undefined|)$/;
 const IDLE_HANDLER = /^(?:[\s;]|\$event\.preventDefault\(\))*$|^[\w$.]+$/;
+const PREVENTS = /\$event\.preventDefault\(\)/;
 const NAME = /(?<![\w$.])(?!(?:true|false|null|undefined)(?![\w$]))[A-Za-z_$]/;
 
 /**
  * @param {string} template
  * @param {ValuesOf} valuesOf The texts that the interpolation at `template.slice(start, end)` gives when rendered.
- * @returns {{description: string, template: string}[]} In the order of the source.
+ * @returns {Mutant[]} The broken copies, and then the copy that hedges.
  */
-export function findMutants(template, valuesOf = () => []) {
-  const { blocks, elements, shown } = liveParts(template);
-  const expressions = regionsOf(template).filter(
+export const findMutants = (template, valuesOf) => [...brokenCopies(template, valuesOf), ...hedgedCopies(template)];
+
+/** The expressions that are ever evaluated. @param {string} template @param {Span[]} shown */
+const liveExpressions = (template, shown) =>
+  regionsOf(template).filter(
     (region) => isExpression(region) && region.start < (shown[lastStartingBy(shown, region.start)]?.end ?? 0),
   );
+
+/**
+ * What a model writes when it is unsure how to read a value: several spellings, of which one is right. The right one
+ * stands on both sides, so that a search still finds it with the words before it, or with those after it.
+ * @param {string} template
+ * @returns {Mutant[]} One copy, or none if the template prints no value.
+ */
+export function hedgedCopies(template) {
+  const edits = liveExpressions(template, liveParts(template).shown)
+    .filter((region) => !region.attribute && NAME.test(codeOf(template, region)))
+    .map((region) => {
+      const source = textOf(template, region);
+      const after = region.end + 2;
+      return { start: after, end: after, text: ` / {{${source.replace(/(?<=[\w$])\(\)/g, '')}}} / {{${source}}}` };
+    });
+  const change = 'print several spellings of each value';
+  return edits.length ? [{ kind: 'hedged', change, description: change, template: applyEdits(template, edits).text }] : [];
+}
+
+/**
+ * @param {string} template
+ * @param {ValuesOf} valuesOf
+ * @returns {Mutant[]} In the order of the source.
+ */
+export function brokenCopies(template, valuesOf = () => []) {
+  const { blocks, elements, shown } = liveParts(template);
+  const expressions = liveExpressions(template, shown);
   const mutations = [
     ...blocks.flatMap((block) => blockMutations(template, block)),
     ...elements.flatMap((element) => removals(template, element)),
@@ -47,7 +78,8 @@ export function findMutants(template, valuesOf = () => []) {
     .filter((_, index) => index % step === 0)
     .map(({ start, what, edits }) => {
       const { line, col } = positionOf(start);
-      return { description: `${what} (line ${line}, column ${col})`, template: applyEdits(template, edits()).text };
+      const description = `${what} (line ${line}, column ${col})`;
+      return { kind: 'mutant', change: what, description, template: applyEdits(template, edits()).text };
     });
 }
 
@@ -101,11 +133,36 @@ function removals(template, element) {
     const { name, value, start, end } = attribute;
     const isBinding = name[0] === ':';
     if (!value || (!isBinding && name[0] !== '@') || NOT_BEHAVIOUR.has(name)) return [];
-    if ((isBinding ? IDLE_BINDING : IDLE_HANDLER).test(value.trim())) return [];
+    if (isBinding ? IDLE_BINDING.test(value.trim()) : isIdle(name, value)) return [];
     const what = `remove the ${isBinding ? 'binding' : 'handler'} ${quote(template, attribute)}`;
     const spaced = template[start - 1] === ' ' && /[\s>]/.test(template[end]);
-    return [{ start, what, edits: () => [{ start: spaced ? start - 1 : start, end, text: '' }] }];
+    const whole = { start, what, edits: () => [{ start: spaced ? start - 1 : start, end, text: '' }] };
+    return isBinding ? [whole] : [whole, ...statementRemovals(template, attribute)];
   });
+}
+
+/** @param {string} event The handler's attribute. @param {string} code */
+const isIdle = (event, code) => IDLE_HANDLER.test(code.trim()) && !(event === '@submit' && PREVENTS.test(code));
+
+/**
+ * One handler often does several jobs, such as one for Enter and one for Escape.
+ * @param {string} template @param {Attribute} handler @returns {Mutation[]}
+ */
+function statementRemovals(template, handler) {
+  // The semicolon that ends a character reference, or lies in a string, ends no statement.
+  const code = blank(blank(handler.value ?? '', /(&quot;|&#39;).*?\1|&#?\w+;/gs), STRING);
+  const statements = [...code.matchAll(/[^;\s][^;]*;?/g)].map(({ 0: text, index }) => ({
+    start: handler.valueStart + index,
+    end: handler.valueStart + index + text.length,
+  }));
+  if (statements.length < 2 || !handler.quoted) return [];
+  return statements
+    .filter((span) => !isIdle(handler.name, textOf(template, span)))
+    .map((span) => ({
+      start: span.start,
+      what: `remove ${quote(template, span).replace(/;?\s*$/, '')} from the handler ${handler.name}`,
+      edits: () => [{ ...span, text: '' }],
+    }));
 }
 
 /** @param {string} template @param {Region} region @param {ValuesOf} valuesOf @returns {Mutation[]} */
