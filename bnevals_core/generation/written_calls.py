@@ -51,11 +51,11 @@ def _object(name: str, arguments: str) -> str:
 
 
 def _from_json(call: re.Match[str]) -> str:
-    name, body = call[1], call[2].strip()
+    """Not every syntax marks where a call ends. What follows the JSON is dropped, as extraction drops it."""
+    body = call[2].strip()
     with suppress(ValueError, RecursionError):
-        end = _DECODER.raw_decode(body)[1]
-        return _object(name, body[:end]) + body[end:]
-    return _object(name, body)
+        body = body[: _DECODER.raw_decode(body)[1]]
+    return _object(call[1], body)
 
 
 def _from_tags(parameter: re.Pattern[str]) -> Callable[[re.Match[str]], str]:

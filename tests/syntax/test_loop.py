@@ -95,6 +95,12 @@ def test_no_damage_to_a_call_raises():
         assert isinstance(step(Turn(text=damaged)), Answered | CallTools | Failed)
 
 
+@pytest.mark.parametrize("syntax", [name for name in CALLS if name != "json"])
+def test_with_a_template_after_it_either_the_call_is_run_or_the_template_scored(syntax):
+    after = step(Turn(text=f"{CALLS[syntax]}\n\n<b>{{{{ b }}}}</b>"))
+    assert isinstance(after, CallTools) or extract(after.reply) == "<b>{{ b }}</b>"
+
+
 def test_a_call_in_an_invented_turn_is_not_run():
     assert isinstance(step(Turn(text=f"{TEMPLATE}<|im_end|>{CALLS['glm']}")), Answered)
 
