@@ -1,33 +1,46 @@
 """One request to a model, made once and bounded in time. Whether to ask again is for the caller to decide."""
 
-import asyncio
 from collections.abc import Sequence
 from contextvars import ContextVar
 from types import TracebackType
+from typing import Self
 
-from bnevals_core.model.conversation import Conversation, Tool, Turn
+from bnevals_core.model.conversation import Conversation, Message, Tool, ToolResults, Turn
 from bnevals_core.plugins.provider import Provider
 from bnevals_core.support.errors import FinalError, ProviderError, TimedOutError
+from bnevals_core.support.files import to_json
 from bnevals_core.support.usage import Usage
 
 MOST_TIMEOUTS = 20
 """A whole reply may last this many times the longest silence, so that an endless trickle ends."""
+MAX_REQUEST_CHARACTERS = 8_000_000
+"""About two million tokens."""
 
 _current: ContextVar["Watch | None"] = ContextVar("watch", default=None)
 
 
 class Watch:
-    """Ends a request that falls silent or never ends, and gives any error the tokens reported so far."""
+    """Ends a request that falls silent or never ends. Once tokens are reported, any error is doubtful and has them."""
 
-    def __init__(self, silence: float, advice: str = "") -> None:
+    def __init__(self, silence: float, advice: str, *, longest: float) -> None:
+        # Every command imports the providers, and most never start an event loop.
+        import asyncio
+
         self.usage: Usage | None = None
         self._silence = silence
+        self._longest = longest
         self._advice = advice
         self._timeout = asyncio.timeout(None)
         self._loop = asyncio.get_running_loop()
         self._heard = self._loop.time()
-        self._end = self._heard + MOST_TIMEOUTS * silence
+        self._end = self._heard + longest
         self._outer = _current.get()
+
+    @classmethod
+    def of(cls, provider: Provider) -> Self:
+        """The watch over one of a provider's requests to its model."""
+        timeout = provider.options.timeout
+        return cls(timeout, f"Raise {provider.setting('timeout')}.", longest=MOST_TIMEOUTS * timeout)
 
     async def __aenter__(self) -> None:
         await self._timeout.__aenter__()
@@ -39,15 +52,16 @@ class Watch:
     ) -> None:
         self._alarm.cancel()
         _current.reset(self._token)
-        if isinstance(error, ProviderError):
-            error.usage = error.usage or self.usage
+        if isinstance(error, ProviderError) and self.usage:
+            error.doubtful = True
+            error.usage = self.usage if error.usage in (None, Usage()) else error.usage
         try:
             await self._timeout.__aexit__(kind, error, trace)
         except TimeoutError:
             problem = f"Nothing came for {self._silence:g} s."
             if self._end < self._heard + self._silence:
-                problem = f"The reply had not ended after {MOST_TIMEOUTS * self._silence:g} s."
-            raise TimedOutError(f"{problem} {self._advice}".strip(), usage=self.usage) from None
+                problem = f"The reply had not ended after {self._longest:g} s."
+            raise TimedOutError(f"{problem} {self._advice}", usage=self.usage) from None
 
     def hear(self, usage: Usage | None) -> None:
         self._heard = self._loop.time()
@@ -72,7 +86,10 @@ def still_answering(usage: Usage | None = None) -> None:
 
 async def attempt(provider: Provider, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
     """The model's next turn. Any fault that is not the model's, even a plugin's bug, is a `ProviderError`."""
-    async with Watch(provider.options.timeout, f"Raise {provider.setting('timeout')}."):
+    if sum(map(_size, conversation.messages)) > MAX_REQUEST_CHARACTERS:
+        # The model's own calls made it so long. As an error, it would drop out of the arm with tools alone.
+        return Turn(stop="context", stop_detail=f"the conversation has over {MAX_REQUEST_CHARACTERS:,} characters")
+    async with Watch.of(provider):
         try:
             turn = await provider.complete(conversation, tools)
         except ProviderError:
@@ -83,4 +100,10 @@ async def attempt(provider: Provider, conversation: Conversation, tools: Sequenc
             raise FinalError(f"The {provider.name} provider failed: {type(error).__name__}: {error}") from error
         if not isinstance(turn, Turn):
             raise FinalError(f"The {provider.name} provider returned {type(turn).__name__}, not a Turn.")
-        return turn
+        return turn.storable()
+
+
+def _size(message: Message) -> int:
+    if isinstance(message, ToolResults):
+        return sum(len(result.text) for result in message.results)
+    return len(to_json(message.raw)) if isinstance(message, Turn) and message.raw else len(message.text)

@@ -1,43 +1,53 @@
-"""Reaches a model service over HTTP, and takes its key nowhere else."""
+"""The base of a provider whose model is behind HTTP."""
 
 from __future__ import annotations
 
-import base64
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
-from functools import cache, cached_property
+import re
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import aclosing
+from functools import cached_property
+from inspect import isawaitable
 from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AfterValidator
 
-from bnevals_core.generation.wire import Reply, encode, quote
+from bnevals_core.generation import wordings
+from bnevals_core.generation.attempt import Watch, still_answering
+from bnevals_core.generation.redact import url_secrets
+from bnevals_core.generation.stream import Joiner, events
+from bnevals_core.generation.wire import MISSHAPEN, Reply, encode
+from bnevals_core.model.conversation import Stop
 from bnevals_core.plugins.provider import Provider
-from bnevals_core.support.errors import FinalError, ModelUnavailableError, TemporaryError
+from bnevals_core.support.errors import ModelUnavailableError, ProviderError, TemporaryError
 from bnevals_core.support.urls import is_loopback, without_credentials
+from bnevals_core.support.usage import Usage, count_at
 
 if TYPE_CHECKING:
-    import ssl
     from types import ModuleType
 
-    import httpx
+    from bnevals_core.generation.transport import Transport
 
 MAX_REPLY_BYTES = 32 * 2**20
+BYTES_FOR_A_TOKEN = 1024
+"""A stream wraps every token in an event, so a high token limit raises the limit on a reply's size."""
 LOOKUP_SECONDS = 20
 """The most that a look-up may take. `--timeout` is for a model's answer."""
 
+_HEADERS = {"accept": "application/json, */*", "content-type": "application/json", "user-agent": "bn-evals"}
+_STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl")
+_STREAM_START = re.compile(rb"\s*(data:|event:|:|\{.*\}\r?\n\{)")
+
 
 def _checked(url: str) -> str:
-    import httpx
-
     # The messages never quote the URL: in one that cannot be parsed, the password cannot be found either.
     try:
         parts = urlsplit(url.strip())
-        sound = parts.scheme in ("http", "https") and parts.port != 0 and httpx.URL(parts.geturl()).host
-    except (ValueError, httpx.InvalidURL):
+        sound = parts.scheme in ("http", "https") and parts.port != 0 and (parts.hostname or "").encode("idna")
+    except ValueError:
         sound = False
-    if not sound or " " in parts.netloc:
+    if not sound or re.search(r"[\s\\]", parts.netloc):
         raise ValueError("must be a URL such as http://127.0.0.1:8000/v1, with any / ? or # in a password escaped")
     return parts._replace(path=parts.path.rstrip("/"), fragment="").geturl()
 
@@ -46,25 +56,19 @@ BaseUrl = Annotated[str, AfterValidator(_checked)]
 """The type of a `base_url` option: http or https, kept without a final slash."""
 
 
-@cache
-def _certificates() -> ssl.SSLContext:
-    import httpx
-
-    return httpx.create_ssl_context()
-
-
 class HttpProvider(Provider):
-    """A provider whose options have a `base_url`. `get` and `post` make one attempt and return any status.
+    """A provider whose options have a `base_url`. `get`, `post` and `stream` draw once and return any status.
 
-    A loopback URL needs no key and skips the proxy, redirects are not followed, and `--timeout` bounds the
-    whole request. A user and password in the URL are sent as basic authentication.
+    A loopback URL needs no key and skips the proxy, redirects are not followed, and a reply is bounded in size and
+    time. A user and password in the URL are sent as basic authentication.
     """
+
+    _transport: Transport | None = None
+    _streams = True
 
     def __init__(self, model: str, options: Any, key: str | None = None) -> None:
         # A key read from a file, or pasted, often ends in a line break.
         super().__init__(model, options, (key or "").strip() or None)
-        self._idle: list[httpx.AsyncHTTPTransport] = []
-        self._urls: dict[str, httpx.URL] = {}
 
     @property
     def endpoint(self) -> str:
@@ -81,163 +85,203 @@ class HttpProvider(Provider):
 
     def headers(self) -> dict[str, str]:
         """What authenticates a request. Override it for a service that takes no bearer token."""
-        if self._basic:
-            return {"authorization": f"Basic {self._basic}"}
         return {"authorization": f"Bearer {self.key}"} if self.key else {}
+
+    def usage_of(self, body: dict[str, Any]) -> Usage:
+        """The tokens that a body reports, whatever else is wrong with it. Override it in the service's own names."""
+        return Usage(**{name: count_at(body, "usage", name) for name in Usage.model_fields})
 
     async def get(self, path: str) -> Reply:
         """Look something up. `path` is added to the base URL."""
-        return await self._request("GET", path, None, lookup=True)
+        async with self.watch(lookup=True):
+            return await self._request("GET", path, None)
 
     async def post(self, path: str, body: Mapping[str, Any], *, lookup: bool = False) -> Reply:
         """Send JSON, leaving out the top-level fields that are None."""
-        return await self._request("POST", path, encode(body), lookup=lookup)
+        async with self.watch(lookup=lookup):
+            reply = await self._request("POST", path, body)
+        return reply if lookup else self._drawn(reply)
 
-    async def aclose(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
+    async def stream(self, path: str, body: Mapping[str, Any], joiner: Joiner) -> Reply:
+        """Like `post` with `"stream": true`, for server-sent events or JSON lines. A whole answer is also taken."""
+        return await self._draw(lambda sent: self._request("POST", path, sent, joiner), body)
 
-    def client_settings(self) -> dict[str, Any]:
-        """Arguments that make an SDK's own httpx client keep the same rules. `attempt` keeps its time."""
-        remote = not is_loopback(self.endpoint)
-        return {
-            "trust_env": remote,
-            "follow_redirects": False,
-            "timeout": None,
-            # Without trust_env a client would not read SSL_CERT_FILE.
-            "verify": remote or self._verify,
-        }
+    async def call_sdk(
+        self,
+        sdk: ModuleType,
+        method: Callable[..., Awaitable[Any]],
+        body: Mapping[str, Any],
+        joiner: Joiner | None = None,
+        *,
+        lookup: bool = False,
+    ) -> Reply:
+        """Like `post`, or with a joiner like `stream`, through a `with_raw_response` method of an SDK's client."""
+        if joiner:
+            return await self._draw(lambda sent: self._call(sdk, method, sent, joiner), body)
+        async with self.watch(lookup=lookup):
+            reply = await self._call(sdk, method, body, None)
+        return reply if lookup else self._drawn(reply)
 
     def sdk_settings(self, sdk: ModuleType) -> dict[str, Any]:
         """Arguments for the async client of `anthropic`, `openai` or another SDK of their make."""
+        import httpx2
+
         return {
             # Given none, an SDK looks for a key by itself, and may find one that is meant for another host.
             "api_key": self.key or "none",
-            "base_url": self.shown_endpoint,
-            "default_headers": {name.title(): value for name, value in self.headers().items()},
-            "default_query": dict(parse_qsl(urlsplit(self.endpoint).query)),
-            # An SDK would retry a spent quota, and sleep for as long as it is told to.
+            "base_url": self.transport.base,
+            # An SDK's own retry would be a second draw that nobody sees.
             "max_retries": 0,
             "timeout": None,
-            "http_client": sdk.DefaultAsyncHttpxClient(**self.client_settings()),
+            "http_client": sdk.DefaultAsyncHttpxClient(**self.client_settings(httpx2)),
         }
 
-    async def call_sdk(
-        self, sdk: ModuleType, method: Callable[..., Awaitable[Any]], body: Mapping[str, Any], *, lookup: bool = False
-    ) -> Reply:
-        """Like `post`, through a `with_raw_response` method of such an SDK. Raw JSON keeps a turn as it came."""
-        async with self.attempt(sdk.APIConnectionError, lookup=lookup):
-            try:
-                response = (await method(**json.loads(encode(body)))).http_response
-            except sdk.APIStatusError as error:
-                response = error.response
-            return self.reply(response.status_code, response.headers, await response.aread())
+    def client_settings(self, httpx: ModuleType) -> dict[str, Any]:
+        """Arguments that send a client of the module `httpx` or `httpx2` through our transport, with its rules."""
+        return {"transport": self.transport.for_sdk(httpx), "trust_env": False, "follow_redirects": False}
 
-    @asynccontextmanager
-    async def attempt(self, *faults: type[BaseException], lookup: bool = False) -> AsyncIterator[None]:
-        """Bound one request in time, and turn `faults`, the client's connection errors, into `TemporaryError`."""
-        import asyncio
+    def watch(self, *, lookup: bool = False) -> Watch:
+        """Bounds a request in time, in an `async with`."""
+        if lookup:
+            return Watch(LOOKUP_SECONDS, f"It was a look-up at {self.shown_endpoint}.", longest=LOOKUP_SECONDS)
+        return Watch.of(self)
 
-        if self.key and not (self.key.isascii() and self.key.isprintable()):
-            raise ModelUnavailableError(f"{self.key_name} holds a character that no key has. Copy the key again.")
-        seconds = LOOKUP_SECONDS if lookup else self.options.timeout
-        try:
-            async with asyncio.timeout(seconds):
-                yield
-        except TimeoutError:
-            advice = "" if lookup else " --timeout allows more."
-            raise TemporaryError(f"{self.shown_endpoint} did not answer within {seconds:g} s.{advice}") from None
-        except faults as fault:
-            # An SDK hides the reason, such as a bad certificate, behind words of its own.
-            cause = fault.__cause__ or fault.__context__ or fault
-            unsent = "Connect" in type(fault).__name__ + type(cause).__name__
-            reason = quote(str(cause) or str(fault) or type(fault).__name__, self._secrets).rstrip(".")
-            raise TemporaryError(f"Cannot reach {self.shown_endpoint}: {reason}.", doubtful=not unsent) from None
-
-    def reply(self, status: int, headers: Mapping[str, str], content: bytes) -> Reply:
-        """A `Reply` from the parts of a response, for one that an SDK fetched."""
+    def reply(self, status: int, headers: Mapping[str, str], content: bytes, **more: Any) -> Reply:
+        """A `Reply` from the parts of a response."""
         advice = f"Check {self.key_name}." if self.key else f"It wants a key, and got none from {self.key_name}."
-        return Reply(status, headers, content, self.shown_endpoint, self._secrets, advice if self.key_name else "")
+        advice = advice if self.key_name else ""
+        return Reply(status, headers, content, self.shown_endpoint, self._secrets, advice, self.usage_of, **more)
 
-    async def _request(self, method: str, path: str, content: bytes | None, *, lookup: bool) -> Reply:
-        import httpx
+    def check_token_limit(self, reply: Reply) -> None:
+        """Stop the model, and name a limit that fits, if the reply refuses ours."""
+        room = reply.room(self.options.max_tokens)
+        if room is not None and room < self.options.max_tokens:
+            # Other prompts are longer, and so is a tool loop.
+            fits = room * 3 // 4
+            advice = f"Give {self.setting('max_tokens', fits)}." if fits > 0 else "The conversation alone is too long."
+            raise reply.error(advice, ModelUnavailableError)
 
-        async with self.attempt(httpx.RequestError, OSError, lookup=lookup):
-            request = httpx.Request(method, self._url(path), headers=self._headers, content=content)
-            # httpx's pool walks every connection for every request, which triples the CPU at a concurrency of 16.
-            # A pool of one for each request in flight costs the same at any concurrency, and never makes one queue.
-            transport = self._idle.pop() if self._idle else self._connect()
-            try:
-                response = await transport.handle_async_request(request)
-                return self.reply(response.status_code, response.headers, await self._read(response))
-            finally:
-                self._idle.append(transport)
+    @property
+    def transport(self) -> Transport:
+        """The connections, which are opened on first use."""
+        if self._transport is None:
+            from bnevals_core.generation.transport import Transport
 
-    async def _read(self, response: httpx.Response) -> bytes:
-        body = bytearray()
+            if self.key and not (self.key.isascii() and self.key.isprintable()):
+                raise ModelUnavailableError(f"{self.key_name} holds a character that no key has. Copy the key again.")
+            most = max(MAX_REPLY_BYTES, BYTES_FOR_A_TOKEN * self.options.max_tokens)
+            headers = {name.lower(): value for name, value in self.headers().items()}
+            self._transport = Transport(self.endpoint, headers, self._secrets, self.options.timeout, most)
+        return self._transport
+
+    async def aclose(self) -> None:
+        if transport := self._transport:
+            self._transport = None
+            await transport.aclose()
+
+    async def _draw(self, send: Callable[[Mapping[str, Any]], Awaitable[Reply]], body: Mapping[str, Any]) -> Reply:
+        streams = self._streams
+        async with self.watch():
+            reply = await send({**body, "stream": True} if streams else {**body, "stream_options": None})
+        if streams and reply.refuses(*wordings.NO_STREAM):
+            self._streams = False
+            return await self._draw(send, body)
+        return self._drawn(reply)
+
+    def _drawn(self, reply: Reply) -> Reply:
+        """From here on the attempt has drawn, so that any later error is doubtful and carries the tokens."""
+        if not reply.failed:
+            still_answering(reply.usage)
+        return reply
+
+    async def _request(
+        self, method: str, path: str, body: Mapping[str, Any] | None, joiner: Joiner | None = None
+    ) -> Reply:
+        transport = self.transport
+        response = await transport.send(method, transport.base + path, _HEADERS, None if body is None else encode(body))
+        async with response, aclosing(transport.chunks(response)) as chunks:
+            if joiner and _is_stream(response.status, response.headers):
+                return await self._join(response.headers, events(chunks), joiner)
+            content = b"".join([chunk async for chunk in chunks])
+        if joiner and response.status == 200 and _STREAM_START.match(content):
+            # A gateway has given the stream another content type.
+            return await self._join(response.headers, events(_once(content)), joiner)
+        return self.reply(response.status, response.headers, content)
+
+    async def _call(
+        self, sdk: ModuleType, method: Callable[..., Awaitable[Any]], body: Mapping[str, Any], joiner: Joiner | None
+    ) -> Reply:
         try:
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise FinalError(
-                        f"{self.shown_endpoint} sent more than {MAX_REPLY_BYTES // 2**20} MiB in one answer."
-                    )
+            raw = await method(**json.loads(encode(body)))
+        except sdk.APIStatusError as error:
+            return self.reply(error.status_code, error.response.headers, await error.response.aread())
+        except sdk.APIConnectionError as error:
+            # The SDK has wrapped what our transport raised.
+            raise (error.__cause__ or error) from None
+        response = raw.http_response
+        try:
+            if joiner and _is_stream(response.status_code, response.headers):
+                return await self._join(response.headers, _sdk_events(sdk, raw), joiner)
+            return self.reply(response.status_code, response.headers, await response.aread())
         finally:
             await response.aclose()
-        return bytes(body)
 
-    def _connect(self) -> httpx.AsyncHTTPTransport:
-        import httpx
+    async def _join(self, headers: Mapping[str, str], stream: AsyncGenerator[Any, None], joiner: Joiner) -> Reply:
+        begun = False
+
+        def failure(error: object, stop: Stop | None = None) -> Reply:
+            content = json.dumps({"error": error}).encode("ascii")
+            return self.reply(200, headers, content, streamed=joiner.body if begun else None, stop=stop)
 
         try:
-            return httpx.AsyncHTTPTransport(verify=self._verify, proxy=self._proxy)
-        except (ValueError, ImportError, httpx.InvalidURL):
-            raise ModelUnavailableError(
-                "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no http URL. SOCKS needs the package socksio."
-            ) from None
-
-    @cached_property
-    def _verify(self) -> ssl.SSLContext:
-        import ssl
-
-        # Loading the certificates takes longer than a hundred requests. Plain HTTP gets a context that trusts nobody.
-        return _certificates() if self.endpoint.startswith("https") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-    @cached_property
-    def _proxy(self) -> str | None:
-        from urllib.request import getproxies, proxy_bypass
-
-        parts = urlsplit(self.shown_endpoint)
-        if is_loopback(self.shown_endpoint) or proxy_bypass(parts.netloc):
-            return None
-        proxies = getproxies()
-        proxy = proxies.get(parts.scheme) or proxies.get("all")
-        return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-    def _url(self, path: str) -> httpx.URL:
-        import httpx
-
-        if path not in self._urls:
-            query = urlsplit(self.endpoint).query
-            self._urls[path] = httpx.URL(self.shown_endpoint + path + (query and f"?{query}"))
-        return self._urls[path]
-
-    @cached_property
-    def _basic(self) -> str | None:
-        parts = urlsplit(self.endpoint)
-        if not (parts.username or parts.password):
-            return None
-        return base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode("utf-8")).decode("ascii")
-
-    @cached_property
-    def _headers(self) -> dict[str, str]:
-        kind = "application/json"
-        return {"accept": kind, "content-type": kind, "user-agent": "bn-evals", **self.headers()}
+            async for event in stream:
+                if event is None:
+                    joiner.whole = True
+                    break
+                if error := event.get("error"):
+                    return failure(error)
+                joiner.add(event)
+                begun = True
+        except RecursionError:
+            return failure("its arguments are nested too deeply", "malformed_call")
+        except MISSHAPEN as error:
+            return failure(f"an unreadable event: {error!r}")
+        except TemporaryError:
+            # All that was lost after the end of the turn is its token counts.
+            if not joiner.whole:
+                raise
+        finally:
+            if begun:
+                still_answering(self.usage_of(joiner.body))
+            await stream.aclose()
+        if not joiner.whole:
+            # This is how Ollama gives up on a model that repeats itself.
+            return failure("the stream ended before the turn did", "repetition" if joiner.repeats else None)
+        return self.reply(200, headers, joiner.content(), streamed=joiner.body)
 
     @cached_property
     def _secrets(self) -> list[str]:
-        parts = urlsplit(self.endpoint)
-        password = parts.password or parts.username or ""
-        found = [self.key, self._basic, password, unquote(password), *(value for _, value in parse_qsl(parts.query))]
+        in_query = (value for _, value in parse_qsl(urlsplit(self.endpoint).query))
         # A stand-in key such as "x" is no secret, and hiding it would garble every message.
-        return [secret for secret in found if secret and len(secret) >= 6]
+        return [secret for secret in (self.key, *url_secrets(self.endpoint), *in_query) if secret and len(secret) >= 6]
+
+
+def _is_stream(status: int, headers: Mapping[str, str]) -> bool:
+    return status == 200 and bool(_STREAM_TYPE.search(headers.get("content-type", "")))
+
+
+async def _once(content: bytes) -> AsyncGenerator[bytes, None]:
+    yield content
+
+
+async def _sdk_events(sdk: ModuleType, raw: Any) -> AsyncGenerator[Any, None]:
+    """The events of an SDK's stream as JSON data, with an error among them as it was on the wire."""
+    stream = raw.parse()
+    try:
+        async for event in await stream if isawaitable(stream) else stream:
+            yield event.to_dict(warnings=False)
+    except sdk.APIError as error:
+        if isinstance(error.__cause__, ProviderError):
+            raise error.__cause__ from None
+        said = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
+        yield {"error": said or str(error)}

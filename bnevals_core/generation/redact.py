@@ -10,15 +10,17 @@ from pydantic import SecretStr
 
 from bnevals_core.model.conversation import Turn
 from bnevals_core.support.files import to_json
+from bnevals_core.support.urls import keys_in_path
 
 MASK = "[redacted]"
 
 # Patterns, not a URL parser: a URL too broken to parse can still hold a password.
 _USERINFO = re.compile(r"(?<=://)(\S+)@")
+_PATH = re.compile(r"://[^/\s]*(/[^?#\s]*)")
 _QUERY_SECRET = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig|signature|auth|code)=([^&#\s]+)", re.I)
 _AS_A_KEY = r"""(?i:Bearer |Basic |api[-_ ]?key(?: is |["']?[:=] ?["']?))"""
 _START = 12
-SECRET_FIELD = re.compile(r"(^|[_-]|api)(key|token|secret|password|headers|authorization)$", re.I)
+SECRET_FIELD = re.compile(r"(^|[_-]|api)(keys?|token|secrets?|passwords?|headers|authorization)$", re.I)
 
 
 def url_secrets(text: str) -> Iterator[str]:
@@ -27,7 +29,8 @@ def url_secrets(text: str) -> Iterator[str]:
         user, _, password = userinfo.partition(":")
         basic = base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode("utf-8", "replace")).decode("ascii")
         yield from (userinfo, basic, password or user, unquote(password or user))
-    for value in _QUERY_SECRET.findall(text):
+    in_paths = (key for path in _PATH.findall(text) for key in keys_in_path(path))
+    for value in (*_QUERY_SECRET.findall(text), *in_paths):
         yield from (value, unquote(value))
 
 
@@ -88,6 +91,10 @@ class Redactor:
         patterns = [pattern for pattern in found if not re.search(pattern, public)]
         return _without(data, patterns) if patterns else data
 
+    def options(self, options: dict[str, Any]) -> Any:
+        """A provider's options, fit to store: every string under a name like `api_key` is masked, at any depth."""
+        return self.data(_masked(options))
+
     def turn(self, turn: Turn, prompt: str) -> Turn:
         """A turn without secrets. Nothing else in it changes, since its template is what gets scored."""
         if not self._secrets:
@@ -95,6 +102,14 @@ class Redactor:
         data = turn.model_dump()
         clean = self.data(data, public=prompt)
         return turn if clean is data else Turn.model_validate(clean)
+
+
+def _masked(value: Any, *, secret: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {name: _masked(item, secret=secret or bool(SECRET_FIELD.search(name))) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, secret=secret) for item in value]
+    return MASK if secret and isinstance(value, str) else value
 
 
 def _field(name: str, value: Any, patterns: list[str]) -> Any:

@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from io import StringIO
 from typing import Any
 
@@ -48,7 +48,7 @@ class Joiner(ABC):
         return json.dumps(self.body, default=StringIO.getvalue).encode("ascii")
 
 
-async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[Any]:
+async def events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Any, None]:
     """The JSON data of server-sent events, or of JSON lines, up to any `[DONE]`, for which it gives None."""
     pending: list[bytes] = []
     async for chunk in chunks:

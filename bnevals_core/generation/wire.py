@@ -1,29 +1,36 @@
-"""What a service's answer means: an envelope to read, or an error and whether to ask again."""
+"""What a service's answer means: a body to read, a fault of the model's, or an error of a certain kind."""
 
 import json
 import math
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, model_validator
 
+from bnevals_core.generation import wordings
+from bnevals_core.generation.redact import Redactor
+from bnevals_core.model.conversation import Stop, Turn
 from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, RateLimitError, TemporaryError
 from bnevals_core.support.text import excerpt
+from bnevals_core.support.usage import Usage
+from bnevals_core.support.validation import problems_of
 from bnevals_core.support.values import Value
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
+MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError)
+"""What reading JSON data of the wrong shape raises."""
+
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-# Services answer 429 both to "slow down" and to "you have no money". Only the error's code tells them apart.
-_SPENT = re.compile(
-    r"insufficient_quota|credit_balance_exhausted|quota_exceeded|(\w+_)?(spend|usage)_limit_(exceeded|reached)"
-)
 # A gateway's own 404 can quote the path, which holds "/models".
 _NO_SUCH_MODEL = re.compile(r"not_found_error|NOT_FOUND|(?<!/)[Mm]odel")
+_READ_OF_AN_ERROR = 20_000
+_TURNED_AWAY = (401, 402, 403, 404, 405, 407, 410)
 
 
 class Envelope(Value):
@@ -43,15 +50,13 @@ def encode(body: Mapping[str, Any]) -> bytes:
 
 
 def quote(text: str, secrets: Sequence[str]) -> str:
-    """One short line of a service's words. Secrets go first, since half a key could not be found afterwards."""
-    for secret in secrets:
-        text = text.replace(secret, "[redacted]")
-    return excerpt(" ".join(text.split()))
+    """One short line of a service's words, without secrets."""
+    return excerpt(" ".join(Redactor(secrets).message(text[:_READ_OF_AN_ERROR]).split()))
 
 
 @dataclass(frozen=True)
 class Reply:
-    """An HTTP response, whatever its status."""
+    """An HTTP response, whatever its status. For a stream, `content` is its events joined."""
 
     status: int
     headers: Mapping[str, str]
@@ -61,16 +66,27 @@ class Reply:
     secrets: Sequence[str] = field(default=(), repr=False)
     key_advice: str = ""
     """What to tell someone whose key was refused."""
+    usage_of: Callable[[dict[str, Any]], Usage] = field(default=lambda _: Usage(), repr=False)
+    streamed: dict[str, Any] | None = field(default=None, repr=False)
+    """For a stream that failed after it had begun: what had come by then."""
+    stop: Stop | None = None
+    """For a stream that the model's own output broke: how."""
 
     @cached_property
     def data(self) -> dict[str, Any]:
         """The body, or an empty object if that is no JSON object."""
-        try:
-            # llama.cpp can cut a character in half at the token limit, and that turn still counts.
-            value = json.loads(self.content.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
-            return {}
-        return value if isinstance(value, dict) else {}
+        return self._parsed if isinstance(self._parsed, dict) else {}
+
+    @cached_property
+    def usage(self) -> Usage:
+        """The tokens that it reports, even if nothing else in it can be read."""
+        return self.usage_of(self.data if self.streamed is None else self.streamed)
+
+    @property
+    def model(self) -> str | None:
+        """The model that it names in a field `model`."""
+        name = self.data.get("model")
+        return name if isinstance(name, str) else None
 
     @property
     def failed(self) -> bool:
@@ -84,69 +100,148 @@ class Reply:
             return not _NO_SUCH_MODEL.search(json.dumps(self._error))
         return self.status in (405, 501) or (self.status == 200 and self.content.strip() == b"{}")
 
-    def complains_of(self, pattern: str) -> bool:
-        """Whether it is an error whose body matches a regular expression, in any case."""
-        return self.failed and bool(re.search(pattern, self.content.decode("utf-8", "replace"), re.IGNORECASE))
+    def complains_of(self, *patterns: str) -> bool:
+        """Whether it is an error whose body matches one of some regular expressions, in any case."""
+        return self.failed and any(self._find(pattern) for pattern in patterns)
+
+    def refuses(self, *patterns: str) -> bool:
+        """Whether it turns the request down in such words before any output, so that another is no second draw."""
+        return self.status in (400, 413, 422) and self.complains_of(*patterns)
+
+    def failed_turn(self) -> Turn | None:
+        """The turn, if the reply tells of a fault of the model's. Servers report many of those as errors."""
+        if self._parsed is RecursionError:
+            # Nothing but a call's arguments can nest without end.
+            return Turn(stop="malformed_call", stop_detail="its arguments are nested too deeply")
+        stop = self.stop or self._models_fault()
+        if stop == "context" and self.usage.output_tokens + bool(self.streamed):
+            # The conversation fitted, and the reply ran on until the window was full.
+            return Turn(stop="length", stop_detail=self.message, to_raise="the context size", usage=self.usage)
+        return stop and Turn(stop=stop, stop_detail=self.message, usage=self.usage)
+
+    @property
+    def counts_limit(self) -> bool:
+        """Whether it refuses a conversation that may fit the window, because the token limit on top of it does not."""
+        return self.refuses(*wordings.MODELS_FAULTS["context"]) and self.refuses(*wordings.LIMIT_COUNTED)
+
+    def room(self, max_tokens: int) -> int | None:
+        """If it refuses `max_tokens` as too many: how many it would take."""
+        for pattern in wordings.TOKEN_LIMITS if self.status in (400, 413, 422, 429) else ():
+            if found := self._find(pattern):
+                said = {name: int(number) for name, number in found.groupdict().items() if number}
+                return said.get("most") or said["limit"] - said.get("input", said.get("total", max_tokens) - max_tokens)
+        return None
 
     def read(self, envelope: type[Shape]) -> Shape:
         """The body as `envelope`. Raises for an error and for any other body, so neither is ever scored."""
+        with self.reading() as data:
+            return envelope.model_validate(data)
+
+    @contextmanager
+    def reading(self) -> Iterator[dict[str, Any]]:
+        """Like `read`, for a block that takes the body apart by itself, as with an SDK's unchecked types."""
         if self.failed:
             raise self.error()
+        if not self.data:
+            raise TemporaryError(f"{self.origin} sent no JSON data: {self.message or 'the body is empty'}")
         try:
-            if not self.data:
-                raise TemporaryError(f"{self.origin} sent no JSON data: {self.message or 'the body is empty'}")
-            return envelope.model_validate(self.data)
-        except ValidationError as error:
-            first = error.errors()[0]
-            fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-            raise TemporaryError(f"{self.origin} sent an unreadable answer ({fault}): {self.message}") from None
+            yield self.data
+        except MISSHAPEN as error:
+            fault = problems_of(error)[0] if isinstance(error, ValidationError) else repr(error)
+            problem = f"{self.origin} sent an unreadable answer ({quote(fault, self.secrets)}): {self.message}"
+            raise TemporaryError(problem, usage=self.usage) from None
 
     @property
     def message(self) -> str:
         """The service's own words, short and without secrets."""
         said = self._error.get("message") or self.data.get("error")
-        return quote(said if said and isinstance(said, str) else self.content.decode("utf-8", "replace"), self.secrets)
+        return quote(said if said and isinstance(said, str) else self._text, self.secrets)
 
     def error(self, advice: str = "", kind: type[ProviderError] | None = None) -> ProviderError:
-        """The exception to raise. Its class follows from the status and the error's code, unless `kind` is given."""
-        status = self.status
-        # A gateway that has already said 200 gives the status of the service behind it as the code.
-        if status < 300 and isinstance(code := self._error.get("code"), int):
-            status = code
-        if status == 401:
+        """The exception to raise. Its class follows from the status and the wording, unless `kind` is given."""
+        status = self._status
+        if status == 401 or self.complains_of(*wordings.BAD_KEY):
             advice = advice or self.key_advice
         elif 300 <= status < 400:
             target = quote(self.headers.get("location", "").partition("?")[0], self.secrets)
             advice = f"It redirects to {target}. Redirects could carry a key elsewhere, so give the final URL."
-        kind = kind or self._kind(status)
-        message = f"{self.origin} answered {self.status}: {self.message.rstrip('.') or 'no message'}. {advice}".strip()
-        if kind is TemporaryError and status in (429, 529):
-            return RateLimitError(message, self.retry_after)
-        if kind is TemporaryError:
-            return TemporaryError(message, self.retry_after, doubtful=self.status not in (402, 503))
-        return kind(message)
+        elif self.complains_of(*wordings.NO_TOOLS):
+            advice = advice or "Turn on the server's tool calling, or ask without tools: --no-mcp-delta."
+        elif self.complains_of(*wordings.NO_MEMORY):
+            advice = advice or "A smaller context window needs less."
+        kind = kind or self._kind()
+        message = f"{self.origin} answered {status}: {self.message.rstrip('.') or 'no message'}. {advice}".strip()
+        error = kind(message)
+        if isinstance(error, TemporaryError):
+            error.retry_after = self.retry_after
+        error.usage = self.usage
+        not_served = issubclass(kind, RateLimitError | ModelUnavailableError) or status == 503
+        error.doubtful = not not_served or self.streamed is not None or self.usage.output_tokens > 0
+        return error
 
     @property
     def retry_after(self) -> float | None:
-        """The seconds to wait that `Retry-After` asks for, as a number or as a date."""
+        """The seconds to wait that it asks for: in `Retry-After`, as a number or as a date, or else in its body."""
         from email.utils import parsedate_to_datetime
 
         asked = self.headers.get("retry-after", "")
+        if not asked and (found := self._find(wordings.WAIT)):
+            return 60 * float(found["minutes"] or 0) + float(found["seconds"])
         try:
             seconds = float(asked) if ":" not in asked else parsedate_to_datetime(asked).timestamp() - time.time()
         except (ValueError, OverflowError):
             return None
         return max(seconds, 0) if math.isfinite(seconds) else None
 
+    @cached_property
+    def _parsed(self) -> object:
+        try:
+            # llama.cpp can cut a character in half at the token limit, and that turn still counts.
+            return json.loads(self.content.decode("utf-8-sig", "replace"))
+        except ValueError:
+            return None
+        except RecursionError:
+            return RecursionError
+
+    @cached_property
+    def _text(self) -> str:
+        # Go writes < and > as escapes, so JSON is spelt again in one way.
+        error = self.data.get("error")
+        text = json.dumps({"error": error}, ensure_ascii=False) if error else self.content.decode("utf-8", "replace")
+        return text[:_READ_OF_AN_ERROR]
+
     @property
     def _error(self) -> dict[str, Any]:
         error = self.data.get("error")
         return error if isinstance(error, dict) else {}
 
-    def _kind(self, status: int) -> type[ProviderError]:
-        if any(_SPENT.fullmatch(str(self._error.get(name))) for name in ("type", "code", "error_code")):
+    @property
+    def _status(self) -> int:
+        """A gateway that has already said 200 gives the status of the service behind it as the error's code."""
+        code = self._error.get("code")
+        return code if self.status < 300 and isinstance(code, int) and 400 <= code < 600 else self.status
+
+    def _find(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, self._text, re.IGNORECASE)
+
+    def _models_fault(self) -> Stop | None:
+        if not self.failed or self._status in (401, 402, 404, 429, 529):
+            return None
+        if not 400 <= self._status < 500 and self.complains_of(*wordings.UNPARSED_OUTPUT):
+            return "malformed_call"
+        return next((stop for stop, patterns in wordings.MODELS_FAULTS.items() if self.complains_of(*patterns)), None)
+
+    def _kind(self) -> type[ProviderError]:
+        status = self._status
+        if self.complains_of(*wordings.SPENT, *wordings.NO_TOOLS, *wordings.NO_MEMORY):
             return ModelUnavailableError
         # OpenRouter's 402 names a wait when credit is only tied up in requests that are under way.
-        if status < 300 or status >= 500 or status in (408, 409, 429) or (status == 402 and self.retry_after):
+        if status in (429, 529) or (status == 402 and self.retry_after):
+            return RateLimitError
+        if status < 300 and self.complains_of(*wordings.BUSY):
+            return RateLimitError
+        if status < 300 or status >= 500 or status in (408, 409):
             return TemporaryError
-        return ModelUnavailableError if status < 400 or status in (401, 402, 403, 404, 405, 407, 410) else FinalError
+        if status < 400 or status in _TURNED_AWAY or self.complains_of(*wordings.BAD_KEY, *wordings.BAD_OPTION):
+            return ModelUnavailableError
+        return FinalError

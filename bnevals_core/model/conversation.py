@@ -1,6 +1,7 @@
 """What passes between the tool loop and a provider."""
 
 import json
+import math
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
@@ -10,6 +11,9 @@ from bnevals_core.support import jsontext
 from bnevals_core.support.errors import Mismatch
 from bnevals_core.support.usage import Usage as Usage
 from bnevals_core.support.values import Value
+
+MAX_DEPTH = 64
+"""Of a call's arguments."""
 
 
 class Tool(Value):
@@ -35,6 +39,8 @@ class ToolResult(Value):
     text: str
     """Its text blocks, joined by newlines."""
     is_error: bool = False
+    hit_limit: bool = Field(default=False, exclude=True)
+    """The sandbox stopped the call. Which limit it met first depends on the machine."""
     structured: Any = Field(default=None, exclude=True)
     """An MCP server's `structuredContent`. This and `blocks` are for rubrics: a model and a run get only the text."""
     blocks: tuple[Any, ...] = Field(default=(), exclude=True)
@@ -86,7 +92,7 @@ class Turn(Value):
     raw: Any = None
     """The turn as it came, as JSON data, for the provider to send back unchanged."""
 
-    def calling(self, calls: Iterable[tuple[str, str, object]]) -> Self:
+    def calling(self, calls: Iterable[tuple[object, object, object]]) -> Self:
         """This turn with its calls, each an id, a name, and arguments that may still be JSON text.
 
         A turn that is not whole gets none, and one with a call that cannot be read becomes a `malformed_call`.
@@ -94,15 +100,51 @@ class Turn(Value):
         if self.stop != "end":
             return self
         try:
-            read = tuple(ToolCall(id=id, name=name, arguments=_arguments(given)) for id, name, given in calls)
-        except (ValueError, RecursionError):
-            return self.model_copy(update={"stop": "malformed_call", "stop_detail": "its arguments are no JSON object"})
-        return self.model_copy(update={"tool_calls": read}) if read else self
+            read = tuple(_call(*call) for call in calls)
+        except _UnreadableCallError as error:
+            return self.model_copy(update={"stop": "malformed_call", "stop_detail": str(error)})
+        return self.model_copy(update={"tool_calls": read}).storable() if read else self
+
+    def storable(self) -> Self:
+        """This turn with nothing in it that a journal, a tool or the next request could not take."""
+        changes = {}
+        if (raw := _plain(self.raw, 2 * MAX_DEPTH)) is not self.raw:
+            changes["raw"] = raw
+        if any(_plain(call.arguments, MAX_DEPTH) is not call.arguments for call in self.tool_calls):
+            changes["tool_calls"] = ()
+            if self.stop == "end":
+                detail = "its arguments are nested too deeply, or hold a number that is not finite"
+                changes |= {"stop": "malformed_call", "stop_detail": detail}
+        return self.model_copy(update=changes) if changes else self
 
 
-def _arguments(given: object) -> Any:
-    value = json.loads(given.strip() or "null") if isinstance(given, str) else given
-    return {} if value is None else value
+def _plain(value: Any, depth: int) -> Any:
+    """JSON data with None for what is too deep or not finite. It is the same object if nothing was."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return None
+    items = list(value.values()) if isinstance(value, dict) else value
+    plain = [_plain(item, depth - 1) for item in items]
+    if all(new is old for new, old in zip(plain, items, strict=True)):
+        return value
+    return dict(zip(value, plain, strict=True)) if isinstance(value, dict) else plain
+
+
+class _UnreadableCallError(Exception):
+    pass
+
+
+def _call(id: object, name: object, given: object) -> ToolCall:
+    if not (name and isinstance(name, str)):
+        raise _UnreadableCallError("it names no tool")
+    try:
+        arguments: Any = json.loads(given.strip() or "null") if isinstance(given, str) else given
+        return ToolCall(id="" if id is None else str(id), name=name, arguments={} if arguments is None else arguments)
+    except (ValueError, RecursionError):
+        raise _UnreadableCallError("its arguments are no JSON object") from None
 
 
 class UserMessage(Value):

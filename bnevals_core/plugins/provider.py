@@ -44,8 +44,8 @@ class Provider(ABC):
     """The environment variable that holds the key."""
     Options: ClassVar[type[ProviderOptions]] = ProviderOptions
     default_concurrency: ClassVar[int] = 8
-    shares_hardware: ClassVar[bool] = False
-    """Whether models at one endpoint must run in turn."""
+    shares_hardware: bool = False
+    """Whether models at one endpoint must run in turn. A preflight may set it on the instance."""
     run_options: ClassVar[Mapping[str, str]] = {}
     """The fields of a `Plan` that it takes beyond those of `ProviderOptions`, each with the option that it sets."""
     private_options: ClassVar[frozenset[str]] = frozenset()

@@ -1,5 +1,6 @@
 """What a URL points at, and how to show it without its credentials."""
 
+import hashlib
 import ipaddress
 import re
 from collections.abc import Iterable
@@ -7,6 +8,10 @@ from urllib.parse import urlsplit
 
 _URL = r"\b[a-z][a-z0-9+]{1,9}://[^\s\"'<>]*[^\s\"'<>.,:;)]"
 _IP_ADDRESS = r"(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:]+\])"
+# A part of a path that is long, or has a run such as hunter2 or XkQzPw. The names in APIs' own paths are short words.
+_KEY_LIKE = re.compile(r".{16,}|.*(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{7,}.*")
+_API_VERSION = re.compile(r"v\d+((alpha|beta)\d*)?")
+_MASKED = re.compile(r"\[redacted-\w+\]")
 
 
 def is_loopback(url: str) -> bool:
@@ -20,10 +25,27 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def keys_in_path(path: str) -> list[str]:
+    """The parts of a URL's path that may be keys, as some gateways take them."""
+    parts = filter(_KEY_LIKE.fullmatch, path.split("/"))
+    return [part for part in parts if not (_API_VERSION.fullmatch(part) or _MASKED.fullmatch(part))]
+
+
 def without_credentials(url: str) -> str:
-    """`url` without its user, password and query, any of which can hold a key."""
+    """`url` without its user, password and query, and with a short digest for what may be a key in its path."""
     parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+    # The digest keeps apart two endpoints that differ only there, since one's answers are not the other's.
+    masks = {
+        key: f"[redacted-{hashlib.sha256(ascii(key).encode('ascii')).hexdigest()[:8]}]"
+        for key in keys_in_path(parts.path)
+    }
+    path = "/".join(masks.get(part, part) for part in parts.path.split("/"))
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path, query="", fragment="").geturl()
+
+
+def addresses_in(text: str) -> list[str]:
+    """Each URL and IP address in a text."""
+    return re.findall(rf"{_URL}|{_IP_ADDRESS}(?::\d+)?", text, flags=re.IGNORECASE)
 
 
 def without_addresses(text: str, endpoints: Iterable[str | None] = ()) -> str:

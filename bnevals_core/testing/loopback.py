@@ -3,7 +3,7 @@
 import contextlib
 import json
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -26,6 +26,13 @@ class Raw:
     status: int
     body: object = ""
     headers: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass
+class Streamed(Raw):
+    """A response whose body is an iterable of strings or bytes, each sent as it comes. `HANG_UP` among them cuts it."""
+
+    body: Iterable[object] = ()
 
 
 HANG_UP = Raw(0)
@@ -68,17 +75,29 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.server.answer(request)
         if raw is HANG_UP:
             raise ConnectionError
+        if isinstance(raw, Streamed):
+            self._start(raw, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+            for piece in raw.body:
+                if not isinstance(piece, str | bytes):
+                    raise ConnectionError
+                if data := piece.encode("utf-8") if isinstance(piece, str) else piece:
+                    self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            self.wfile.write(b"0\r\n\r\n")
+            return
         body, kind = (
             (raw.body, "text/html") if isinstance(raw.body, str | bytes) else (json.dumps(raw.body), "application/json")
         )
         data = body.encode("utf-8") if isinstance(body, str) else body
-        self.send_response(raw.status)
-        for name, value in {"content-type": kind, "content-length": len(data), **raw.headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
+        self._start(raw, {"content-type": kind, "content-length": len(data)})
         self.wfile.write(data)
 
     do_POST = do_GET
+
+    def _start(self, raw: Raw, usual: Mapping[str, object]) -> None:
+        self.send_response(raw.status)
+        for name, value in {**usual, **raw.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
 
     def handle(self) -> None:
         # A client that timed out, or was killed, is what some tests are about.

@@ -1,7 +1,9 @@
 """Anthropic's models, through the Messages API and its SDK."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,18 +12,20 @@ from pydantic import Field
 from bnevals_core import (
     BaseUrl,
     Conversation,
-    Envelope,
     HttpProvider,
+    Joiner,
     ModelInfo,
     ModelUnavailableError,
     Provider,
     ProviderOptions,
+    Reply,
     Stop,
     TemporaryError,
     Tool,
     Turn,
     Usage,
     UserMessage,
+    count_at,
     hookimpl,
 )
 
@@ -38,6 +42,8 @@ STOPS: dict[str, Stop] = {
     "pause_turn": "paused",
     "schema_enforcement_failed": "malformed_call",
 }
+CACHE = {"cache_control": {"type": "ephemeral"}}
+"""Marks the end of a start that later requests share. Writing it costs a quarter more, and reading it a tenth."""
 
 
 class AnthropicOptions(ProviderOptions):
@@ -47,33 +53,28 @@ class AnthropicOptions(ProviderOptions):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
 
 
-class Listed(Envelope):
-    id: str | None = None
-    lifecycle: str | None = None
-    max_tokens: int | None = None
-    capabilities: dict[str, Any] | None = None
+class MessageJoiner(Joiner):
+    """The SDK's own joining would take a call's arguments for whole when they have been cut off."""
 
+    def add(self, event: dict[str, Any]) -> None:
+        match event["type"]:
+            case "message_start":
+                self.body = {**event["message"], "content": []}
+            case "content_block_start":
+                self.body["content"].append(event["content_block"])
+            case "content_block_delta":
+                self._extend(self.body["content"][event["index"]], event["delta"])
+            case "message_delta":
+                self.body |= event["delta"]
+                counts = [usage for usage in (self.body.get("usage"), event.get("usage")) if isinstance(usage, dict)]
+                self.body["usage"] = {name: n for usage in counts for name, n in usage.items() if n is not None}
+                self.whole = bool(self.body.get("stop_reason"))
 
-class Block(Envelope):
-    type: str
-    text: str = ""
-    id: str = ""
-    name: str = ""
-    input: Any = None
-
-
-class Tokens(Envelope):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_input_tokens: int = 0
-    cache_creation_input_tokens: int = 0
-
-
-class Message(Envelope):
-    model: str | None = None
-    content: list[Block]
-    stop_reason: str = "no reason given"
-    usage: Tokens | None = None
+    def _extend(self, block: dict[str, Any], delta: dict[str, Any]) -> None:
+        if delta["type"] == "input_json_delta":
+            self.append(block, "input", delta["partial_json"])
+        elif (name := delta["type"].removesuffix("_delta")) in ("text", "thinking", "signature"):
+            self.append(block, name, delta[name])
 
 
 class Anthropic(HttpProvider):
@@ -90,51 +91,48 @@ class Anthropic(HttpProvider):
         reply = await self.call_sdk(anthropic, retrieve, {"model_id": self.model}, lookup=True)
         if reply.status == 404 and not reply.unserved:
             raise reply.error(f"This key has no model called {self.model!r}.")
-        listed = Listed() if reply.unserved else reply.read(Listed)
+        with nullcontext({}) if reply.unserved else reply.reading() as data:
+            listed = anthropic.types.ModelInfo.model_construct(**data)
         if problems := list(self._problems(listed)):
             raise ModelUnavailableError(" ".join(problems))
-        return ModelInfo(details=listed.model_dump(include={"id", "lifecycle"}, exclude_none=True))
+        return ModelInfo(details=listed.model_dump(include={"id", "lifecycle"}, exclude_none=True, warnings=False))
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
         import anthropic
 
         offered = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in tools]
+        messages = list(_messages(conversation))
+        if offered:
+            offered[-1] |= CACHE
+        # Only a conversation with tools goes on, and nobody would read any other from the cache.
+        if offered and len(messages) > 1 and messages[-1]["role"] == "user":
+            *before, last = _blocks(messages[-1]["content"])
+            messages[-1]["content"] = [*before, last | CACHE]
         body = {
             "model": self.model,
             "max_tokens": self.options.max_tokens,
-            "messages": list(_messages(conversation)),
+            "messages": messages,
             "tools": offered or None,
             "output_config": self.options.effort and {"effort": self.options.effort},
         }
-        reply = await self.call_sdk(anthropic, self._client.messages.with_raw_response.create, body)
-        if reply.complains_of("prompt is too long|exceeds? context limit"):
-            return Turn(stop="context", stop_detail=reply.message)
-        if reply.complains_of("blocked by content filter"):
-            return Turn(stop="refusal", stop_detail=reply.message)
-        # A limit that the user set, and an empty balance, come as a plain 400.
-        if reply.complains_of("enforced_spend_limit_reached|credit balance|(usage|spend) limit"):
-            raise reply.error(kind=ModelUnavailableError)
-        message = reply.read(Message)
-        stop, tokens = STOPS.get(message.stop_reason, "unknown"), message.usage or Tokens()
-        if stop == "end" and not (message.content or tokens.output_tokens):
-            raise reply.error("Its answer is empty.", TemporaryError)
-        cached = tokens.cache_read_input_tokens
-        return Turn(
-            text="".join(block.text for block in message.content if block.type == "text"),
-            stop=stop,
-            stop_detail=message.stop_reason,
-            usage=Usage(
-                input_tokens=tokens.input_tokens + cached + tokens.cache_creation_input_tokens,
-                output_tokens=tokens.output_tokens,
-                cached_tokens=cached,
-            ),
-            model=message.model,
-            raw=reply.data["content"],
-        ).calling((block.id, block.name, block.input) for block in message.content if block.type == "tool_use")
+        reply = await self.call_sdk(anthropic, self._client.messages.with_raw_response.create, body, MessageJoiner())
+        self.check_token_limit(reply)
+        return reply.failed_turn() or _turn(reply)
+
+    def usage_of(self, body: dict[str, Any]) -> Usage:
+        read = count_at(body, "usage", "cache_read_input_tokens")
+        written = count_at(body, "usage", "cache_creation_input_tokens")
+        return Usage(
+            input_tokens=count_at(body, "usage", "input_tokens") + read + written,
+            output_tokens=count_at(body, "usage", "output_tokens"),
+            cached_tokens=read,
+            cache_write_tokens=written,
+        )
 
     async def aclose(self) -> None:
         if client := vars(self).pop("_client", None):
             await client.close()
+        await super().aclose()
 
     @cached_property
     def _client(self) -> "anthropic.AsyncAnthropic":
@@ -142,22 +140,53 @@ class Anthropic(HttpProvider):
 
         return anthropic.AsyncAnthropic(open_telemetry=False, **self.sdk_settings(anthropic))
 
-    def _problems(self, listed: Listed) -> Iterator[str]:
+    def _problems(self, listed: "anthropic.types.ModelInfo") -> Iterator[str]:
         if listed.lifecycle == "retired":
             yield f"{self.model} is retired."
         for name in ("temperature", "seed"):
             if getattr(self.options, name) is not None:
-                yield f"Anthropic's API takes no {name}, so leave out --{name}."
-        if listed.max_tokens and self.options.max_tokens > listed.max_tokens:
-            yield f"{self.model} writes at most {listed.max_tokens} tokens, so give --max-tokens {listed.max_tokens}."
-        effort, efforts = self.options.effort, (listed.capabilities or {}).get("effort")
-        if effort and efforts and not (efforts.get(effort) or {}).get("supported"):
-            yield f"{self.model} does not take anthropic.effort={effort}."
+                yield f"Anthropic's API takes no {name}, so leave out {self.setting(name)}."
+        if (most := listed.max_tokens) and self.options.max_tokens > most:
+            yield f"{self.model} writes at most {most} tokens, so give {self.setting('max_tokens', most)}."
+        effort, efforts = self.options.effort, listed.capabilities and listed.capabilities.effort
+        if effort and efforts and not getattr(getattr(efforts, effort, None), "supported", False):
+            yield f"{self.model} does not take {self.setting('effort', effort)}."
+
+
+def _turn(reply: Reply) -> Turn:
+    from anthropic.types import Message
+
+    with reply.reading() as data:
+        for block in data["content"]:
+            # A call's arguments are streamed as text, and must go back as an object.
+            if isinstance(block.get("input"), str):
+                with suppress(ValueError, RecursionError):
+                    block["input"] = json.loads(block["input"] or "{}")
+        message = Message.model_construct(**data)
+        reason = message.stop_reason or "no reason given"
+        stop = STOPS.get(reason, "unknown")
+        if stop == "end" and not (message.content or reply.usage.output_tokens):
+            raise reply.error("Its answer is empty.", TemporaryError)
+        return Turn(
+            text="".join(block.text for block in message.content if block.type == "text"),
+            stop=stop,
+            stop_detail=reason,
+            usage=reply.usage,
+            model=reply.model,
+            raw=data["content"],
+        ).calling((block.id, block.name, block.input) for block in message.content if block.type == "tool_use")
+
+
+def _blocks(content: str | list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _messages(conversation: Conversation) -> Iterator[dict[str, Any]]:
-    for message in conversation.messages:
-        if isinstance(message, UserMessage):
+    for index, message in enumerate(conversation.messages):
+        if isinstance(message, UserMessage) and index == 0 and (shared := conversation.preamble):
+            blocks = [{"type": "text", "text": shared, **CACHE}, *_blocks(message.text.removeprefix(shared))]
+            yield {"role": "user", "content": blocks}
+        elif isinstance(message, UserMessage):
             yield {"role": "user", "content": message.text}
         elif isinstance(message, Turn):
             yield {"role": "assistant", "content": message.raw}

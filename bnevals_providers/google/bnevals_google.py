@@ -1,8 +1,10 @@
 """Google's Gemini models, through the Interactions API. Plain JSON keeps their thought signatures intact."""
 
+import json
 import os
-import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, Literal
 from urllib.parse import quote
@@ -14,6 +16,7 @@ from bnevals_core import (
     Conversation,
     Envelope,
     HttpProvider,
+    Joiner,
     ModelInfo,
     ModelUnavailableError,
     Provider,
@@ -26,6 +29,7 @@ from bnevals_core import (
     Turn,
     Usage,
     UserMessage,
+    count_at,
     hookimpl,
 )
 
@@ -35,12 +39,6 @@ STOPS: dict[str, Stop] = {
     "incomplete": "length",
     "requires_continuation": "paused",
 }
-FAULTS: dict[str, Stop] = {
-    r'"(content_blocked|safety|recitation|prohibited_content)"': "refusal",
-    r"malformed.(function|tool).call|unexpected.tool.call": "malformed_call",
-    r"input token count.*exceeds": "context",
-}
-"""Outcomes that come as errors."""
 
 
 class GoogleOptions(ProviderOptions):
@@ -68,25 +66,46 @@ class Step(Envelope):
     type: str
     content: list[Part] = []
     error: Any = None
-    id: str = ""
-    name: str = ""
+    id: Any = None
+    name: Any = None
     arguments: Any = None
 
 
-class Tokens(Envelope):
-    total_input_tokens: int = 0
-    total_cached_tokens: int = 0
-    total_output_tokens: int = 0
-    total_thought_tokens: int = 0
-
-
 class Interaction(Envelope):
-    model: str | None = None
     status: str
     steps: list[Step] = []
     errors: Any = None
     continuation_token: str | None = None
-    usage: Tokens | None = None
+
+
+class InteractionJoiner(Joiner):
+    def __init__(self) -> None:
+        super().__init__()
+        self._steps: dict[int, dict[str, Any]] = {}
+
+    def add(self, event: dict[str, Any]) -> None:
+        self.body |= {name: value for name, value in (event.get("interaction") or {}).items() if value}
+        self.body |= {name: event[name] for name in ("status", "usage", "continuation_token") if event.get(name)}
+        if event["event_type"] == "step.start":
+            self._steps[event["index"]] = event["step"]
+            self.body["steps"] = list(self._steps.values())
+        elif event["event_type"] == "step.delta":
+            self._extend(self._steps[event["index"]], event["delta"])
+        self.whole = self.body.get("status", "in_progress") not in ("in_progress", "queued")
+
+    def _extend(self, step: dict[str, Any], delta: dict[str, Any]) -> None:
+        match delta["type"]:
+            case "text":
+                parts = step.setdefault("content", [])
+                if not parts or parts[-1]["type"] != "text":
+                    parts.append({"type": "text"})
+                self.append(parts[-1], "text", delta["text"])
+            case "arguments_delta":
+                self.append(step, "arguments", delta.get("arguments", ""))
+            case "thought_signature":
+                step["signature"] = delta.get("signature")
+            case "thought_summary":
+                step.setdefault("summary", []).append(delta.get("content"))
 
 
 class Google(HttpProvider):
@@ -97,17 +116,15 @@ class Google(HttpProvider):
     options: GoogleOptions
 
     def headers(self) -> dict[str, str]:
-        login = {name: value for name, value in super().headers().items() if value.startswith("Basic ")}
-        return {**login, "x-goog-api-key": self.key} if self.key else login
+        return {"x-goog-api-key": self.key} if self.key else {}
 
     async def preflight(self) -> ModelInfo:
         reply = await self.get(f"/{self.options.api_version}/models/{quote(self._name, safe='')}")
-        self._check_key(reply)
         if reply.unserved:
             return ModelInfo()
         if reply.status == 404:
             only_beta = self._name.endswith("-latest") and self.options.api_version == "v1"
-            advice = " A -latest alias needs --option google.api_version=v1beta." if only_beta else ""
+            advice = f" A -latest alias needs {self.setting('api_version', 'v1beta')}." if only_beta else ""
             raise reply.error(f"The model {self.model!r} is unknown or retired.{advice}")
         listed = reply.read(Listed)
         if problems := list(self._problems(listed)):
@@ -132,59 +149,59 @@ class Google(HttpProvider):
             "continuation_token": begun[-1]["continuation_token"] if begun else None,
             "store": False,
         }
-        reply = await self.post(f"/{self.options.api_version}/interactions", body)
-        self._check_key(reply)
-        for pattern, stop in FAULTS.items():
-            if reply.complains_of(pattern):
-                return Turn(stop=stop, stop_detail=reply.message)
-        if reply.complains_of("function calling is not enabled"):
-            raise reply.error("Run it with --no-mcp-delta.", ModelUnavailableError)
-        return _turn(reply, [Step.model_validate(step) for raw in begun for step in raw["steps"]])
+        reply = await self.stream(f"/{self.options.api_version}/interactions", body, InteractionJoiner())
+        self.check_token_limit(reply)
+        earlier = [Step.model_validate(step) for raw in begun for step in raw["steps"]]
+        return reply.failed_turn() or _turn(reply, earlier)
+
+    def usage_of(self, body: dict[str, Any]) -> Usage:
+        written = sum(count_at(body, "usage", name) for name in ("total_output_tokens", "total_thought_tokens"))
+        return Usage(
+            input_tokens=count_at(body, "usage", "total_input_tokens"),
+            output_tokens=written,
+            cached_tokens=count_at(body, "usage", "total_cached_tokens"),
+        )
 
     @property
     def _name(self) -> str:
         return self.model.removeprefix("models/")
 
-    def _check_key(self, reply: Reply) -> None:
-        # Older endpoints call a bad key a bad request.
-        if reply.complains_of("API_KEY_INVALID"):
-            raise reply.error(reply.key_advice, ModelUnavailableError)
-
     def _problems(self, listed: Listed) -> Iterator[str]:
         if (most := listed.outputTokenLimit) and self.options.max_tokens > most:
-            yield f"{self.model} writes at most {most} tokens, so give --max-tokens {most}."
+            yield f"{self.model} writes at most {most} tokens, so give {self.setting('max_tokens', most)}."
         if listed.maxTemperature is not None and (self.options.temperature or 0) > listed.maxTemperature:
-            yield f"{self.model} takes a --temperature of at most {listed.maxTemperature:g}."
+            yield f"{self.model} takes a {self.setting('temperature')} of at most {listed.maxTemperature:g}."
         if self.options.thinking_level and listed.thinking is False:
-            yield f"{self.model} cannot think, so leave out google.thinking_level."
+            yield f"{self.model} cannot think, so leave out {self.setting('thinking_level')}."
 
 
 def _turn(reply: Reply, earlier: list[Step]) -> Turn:
     interaction = reply.read(Interaction)
-    steps, tokens = interaction.steps, interaction.usage or Tokens()
-    written = tokens.total_output_tokens + tokens.total_thought_tokens
-    stop, detail = STOPS.get(interaction.status, "unknown"), interaction.status
+    steps, raw_steps = interaction.steps, reply.data.get("steps") or []
+    stop = STOPS.get(interaction.status, "unknown")
     errors = [step.error for step in steps if step.type == "model_output" and step.error] or interaction.errors
     if interaction.status == "failed" or (errors and stop == "end"):
-        said = ascii(errors).replace("'", '"')
-        found = next((stop for pattern, stop in FAULTS.items() if re.search(pattern, said, re.IGNORECASE)), None)
-        if found is None:
-            raise reply.error("The interaction failed.", TemporaryError)
-        stop = found
-    elif (stop == "end" and not (steps or written or earlier)) or (
+        failure = replace(reply, content=json.dumps({"error": errors or "failed"}).encode("ascii"), streamed=reply.data)
+        if turn := failure.failed_turn():
+            return turn
+        raise failure.error("The interaction failed.", TemporaryError)
+    if (stop == "end" and not (steps or reply.usage.output_tokens or earlier)) or (
         stop == "paused" and not interaction.continuation_token
     ):
         raise reply.error("It gave no answer.", TemporaryError)
+    for step in raw_steps:
+        # A call's arguments are streamed as text, and must go back as an object.
+        if isinstance(step.get("arguments"), str):
+            with suppress(ValueError, RecursionError):
+                step["arguments"] = json.loads(step["arguments"] or "{}")
     parts = [part for step in steps if step.type == "model_output" for part in step.content]
     return Turn(
         text="".join(part.text for part in parts if part.type == "text"),
         stop=stop,
-        stop_detail=detail,
-        usage=Usage(
-            input_tokens=tokens.total_input_tokens, output_tokens=written, cached_tokens=tokens.total_cached_tokens
-        ),
-        model=interaction.model,
-        raw={"steps": reply.data.get("steps") or [], "continuation_token": interaction.continuation_token},
+        stop_detail=interaction.status,
+        usage=reply.usage,
+        model=reply.model,
+        raw={"steps": raw_steps, "continuation_token": interaction.continuation_token},
     ).calling((step.id, step.name, step.arguments) for step in [*earlier, *steps] if step.type == "function_call")
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
@@ -14,21 +14,23 @@ from bnevals_core import (
     Conversation,
     Envelope,
     HttpProvider,
+    Joiner,
     ModelInfo,
     ModelUnavailableError,
     Provider,
     ProviderOptions,
+    Reply,
     Stop,
     TemporaryError,
     Tool,
     Turn,
     Usage,
     UserMessage,
+    count_at,
     hookimpl,
 )
 
 if TYPE_CHECKING:
-    import httpx
     import ollama
 
 DEFAULT_WINDOW = 32768
@@ -41,7 +43,7 @@ class OllamaOptions(ProviderOptions):
     base_url: BaseUrl = Field(default_factory=lambda: os.environ.get("OLLAMA_HOST") or "127.0.0.1")
     num_ctx: int | None = Field(default=None, gt=0)
     num_thread: int | None = Field(default=None, gt=0)
-    think: bool | None = None
+    think: bool | Literal["low", "medium", "high"] | None = None
 
     @field_validator("base_url", mode="before")
     @classmethod
@@ -49,9 +51,11 @@ class OllamaOptions(ProviderOptions):
         """Take what Ollama's own tools take, such as `gpu-box` or `:11500`, and the URL of its /v1 API."""
         if not isinstance(host, str):
             return host
-        host = re.sub(r"(?<!/)/(v1|api)/?$", "", host.strip())
+        host = re.sub(r"(?<!/)/(v1|api)/?$", "", host.strip().strip("\"'").strip())
         if "://" in host:
             return host
+        if re.fullmatch(r"[\da-f]*(:[\da-f]*){2,}", host, re.IGNORECASE):
+            host = f"[{host}]"
         parts = urlsplit(f"http://127.0.0.1{host}" if host.startswith(":") else f"http://{host}")
         has_port = re.search(r":\d+$", parts.netloc)
         return (parts if has_port else parts._replace(netloc=f"{parts.netloc}:11434")).geturl()
@@ -60,16 +64,17 @@ class OllamaOptions(ProviderOptions):
 class Shown(Envelope):
     capabilities: list[str] | None = None
     model_info: dict[str, Any] = {}
+    remote_host: str = ""
 
 
 class Function(Envelope):
-    name: str
+    name: Any = None
     arguments: Any = None
 
 
 class Call(Envelope):
-    id: str = ""
-    function: Function
+    id: Any = None
+    function: Function = Field(default_factory=Function)
 
 
 class Said(Envelope):
@@ -79,12 +84,25 @@ class Said(Envelope):
 
 
 class Chat(Envelope):
-    model: str | None = None
     message: Said
     done: bool = True
     done_reason: str = "stop"
-    prompt_eval_count: int = 0
-    eval_count: int = 0
+
+
+class ChatJoiner(Joiner):
+    """Ollama's own client cannot send `truncate` or `shift`, and drops the ids of calls."""
+
+    def add(self, event: dict[str, Any]) -> None:
+        message = self.body.get("message", {})
+        self.body = {**event, "message": message}
+        for name, value in (event.get("message") or {}).items():
+            if name in ("content", "thinking"):
+                self.append(message, name, value or "")
+            elif name == "tool_calls":
+                message.setdefault(name, []).extend(value or ())
+            else:
+                message[name] = value
+        self.whole = event.get("done") is not False
 
 
 class Ollama(HttpProvider):
@@ -98,6 +116,17 @@ class Ollama(HttpProvider):
 
     _window: int | None = None
     _version: str | None = None
+
+    def __init__(self, model: str, options: OllamaOptions, key: str | None = None) -> None:
+        super().__init__(model, options, key)
+        self._in_cloud = (
+            bool(re.search(r"[:-]cloud$", model.lower())) or urlsplit(self.endpoint).hostname == "ollama.com"
+        )
+        self.shares_hardware = not self._in_cloud
+
+    @property
+    def is_free(self) -> bool:
+        return not self._in_cloud
 
     async def describe_server(self) -> str:
         names = [model.model or model.name or "" for model in await self._pulled()]
@@ -114,6 +143,9 @@ class Ollama(HttpProvider):
         limit = facts.get(f"{facts.get('general.architecture')}.context_length")
         if problems := list(self._problems(shown, limit)):
             raise ModelUnavailableError(" ".join(problems))
+        # A copy of a cloud model can have any name.
+        if shown.remote_host:
+            self._in_cloud, self.shares_hardware = True, False
         self._window = self.options.num_ctx or min(DEFAULT_WINDOW, limit or DEFAULT_WINDOW)
         details = entry.details.model_dump(include={"parameter_size", "quantization_level"}) if entry.details else {}
         return ModelInfo(
@@ -137,59 +169,55 @@ class Ollama(HttpProvider):
             "messages": list(_messages(conversation)),
             "tools": [{"type": "function", "function": tool.model_dump()} for tool in tools] or None,
             "think": self.options.think,
-            "stream": False,
             # By default Ollama drops what does not fit and answers 200, and the arm with tools is the longer one.
             "truncate": False,
             "shift": False,
             "options": {name: value for name, value in options.items() if value is not None},
         }
-        reply = await self.post("/api/chat", body)
-        if reply.complains_of("exceeds the (available )?context"):
-            return Turn(stop="context", stop_detail=self._window_advice)
-        # This comes as a 500, but it is the model that failed.
-        if reply.complains_of("error parsing tool call"):
-            return Turn(stop="malformed_call", stop_detail=reply.message)
-        if reply.complains_of("does not support tools"):
-            raise reply.error("Run it with --no-mcp-delta.", ModelUnavailableError)
-        if reply.complains_of("requires more system memory"):
-            raise reply.error("A smaller --num-ctx needs less.", ModelUnavailableError)
+        reply = await self.stream("/api/chat", body, ChatJoiner())
+        if turn := reply.failed_turn():
+            is_limit = turn.stop in ("context", "length")
+            return turn.model_copy(update=self._full_window) if is_limit else turn
         if reply.status == 404:
             raise reply.error(self._pull_advice)
         chat = reply.read(Chat)
         # A token is at least a byte, so most conversations plainly fit, and any version will do for those.
-        if len(ascii(body)) + chat.eval_count >= (self._window or 0):
+        if len(ascii(body)) + reply.usage.output_tokens >= (self._window or 0):
             await self._refuse_if_old()
-        stop, detail = self._stop(chat, bool(tools))
-        # A first reply that runs on until the window is full is the model's failure, not a prompt that is too long.
-        if detail == self._window_advice and len(conversation.messages) > 1:
-            stop = "context"
-        return Turn(
+        stop, detail = self._stop(chat, reply, bool(tools))
+        turn = Turn(
             text=chat.message.content or "",
             stop=stop,
             stop_detail=detail,
-            usage=Usage(input_tokens=chat.prompt_eval_count, output_tokens=chat.eval_count),
-            model=chat.model,
+            usage=reply.usage,
+            model=reply.model,
             raw=reply.data["message"],
-        ).calling((call.id, call.function.name, call.function.arguments) for call in chat.message.tool_calls)
+        )
+        if stop == "length" and reply.usage.input_tokens + reply.usage.output_tokens >= (self._window or 0):
+            # A first reply that runs on until the window is full is the model's failure, not a prompt that is too long.
+            stop = "context" if len(conversation.messages) > 1 else "length"
+            return turn.model_copy(update={"stop": stop, **self._full_window})
+        return turn.calling((call.id, call.function.name, call.function.arguments) for call in chat.message.tool_calls)
 
-    def _stop(self, chat: Chat, has_tools: bool) -> tuple[Stop, str]:
-        said = chat.message
+    def usage_of(self, body: dict[str, Any]) -> Usage:
+        return Usage(input_tokens=count_at(body, "prompt_eval_count"), output_tokens=count_at(body, "eval_count"))
+
+    def _stop(self, chat: Chat, reply: Reply, has_tools: bool) -> tuple[Stop, str]:
+        said, written = chat.message, reply.usage.output_tokens
         silent = not ((said.content or "").strip() or said.tool_calls)
-        if chat.done_reason in ("load", "unload") or (silent and (said.content is None or not chat.done)):
+        if chat.done_reason in ("load", "unload") or (silent and said.content is None and not said.thinking):
             raise TemporaryError(f"{self.shown_endpoint} answered without running the model.")
         if not chat.done:
-            return "unknown", "Ollama gave up before the model had finished"
-        if chat.done_reason == "length":
-            filled = chat.prompt_eval_count + chat.eval_count >= (self._window or 0)
-            return "length", self._window_advice if filled else "length"
+            if not (said.content or said.thinking):
+                raise TemporaryError(f"{self.shown_endpoint} answered before the model had finished.")
+            return "repetition", "Ollama gave up before the model had finished"
         if chat.done_reason != "stop":
-            return "unknown", chat.done_reason
+            return "length" if chat.done_reason == "length" else "unknown", chat.done_reason
+        if silent and said.thinking.strip():
+            return "reasoning_only", "all that it wrote came as thinking"
         # Ollama swallows a call that it cannot parse. All that shows is tokens, beyond the closing one, with no text.
-        if has_tools and silent and chat.eval_count > 1 and not said.thinking:
-            return (
-                "malformed_call",
-                f"Ollama dropped {chat.eval_count} tokens: a broken call, or one to an unknown tool",
-            )
+        if has_tools and silent and written > 1:
+            return "malformed_call", f"Ollama dropped {written} tokens: a broken call, or one to an unknown tool"
         return "end", chat.done_reason
 
     async def _refuse_if_old(self) -> None:
@@ -206,32 +234,29 @@ class Ollama(HttpProvider):
         if shown.capabilities is not None and "completion" not in shown.capabilities:
             yield f"{self.model} does not write text."
         if self.options.think and "thinking" not in (shown.capabilities or ["thinking"]):
-            yield f"{self.model} cannot think, so leave out ollama.think."
+            yield f"{self.model} cannot think, so leave out {self.setting('think')}."
+        if self.options.think is False and shown.model_info.get("general.architecture") in ("gptoss", "gpt-oss"):
+            yield f"{self.model} always thinks. The least is {self.setting('think', 'low')}."
         if limit and (self.options.num_ctx or 0) > limit:
-            yield f"{self.model} has a window of {limit} tokens, so --num-ctx can be at most {limit}."
+            yield f"{self.model} has a window of {limit} tokens, so {self.setting('num_ctx')} can be at most {limit}."
 
     async def _pulled(self) -> "Sequence[ollama.ListResponse.Model]":
         import httpx
         import ollama
 
-        def authenticate(request: "httpx.Request") -> "httpx.Request":
-            # The client adds OLLAMA_API_KEY whatever the host, and that key is for ollama.com.
-            request.headers.pop("authorization", None)
-            request.headers.update(self.headers())
-            request.url = request.url.copy_merge_params(urlsplit(self.endpoint).query)
-            return request
-
+        address = self.setting("base_url")
         try:
             async with (
-                self.attempt(httpx.RequestError, ConnectionError, lookup=True),
-                ollama.AsyncClient(self.shown_endpoint, auth=authenticate, **self.client_settings()) as client,
+                self.watch(lookup=True),
+                ollama.AsyncClient(self.transport.base, **self.client_settings(httpx)) as client,
             ):
                 return list((await client.list()).models)
         except TemporaryError as error:
-            raise TemporaryError(f"{error} Start Ollama with `ollama serve`, or give --ollama-url.") from None
+            advice = f"Start Ollama with `ollama serve`, or give {address}."
+            raise TemporaryError(f"{error} {advice}", doubtful=False) from None
         except ollama.ResponseError as error:
             reply = self.reply(error.status_code, {}, str(error.error).encode("utf-8", "replace"))
-            raise reply.error("Is --ollama-url the address of an Ollama?") from None
+            raise reply.error(f"Is {address} the address of an Ollama?") from None
         except (ValueError, TypeError):
             raise ModelUnavailableError(f"{self.shown_endpoint} does not answer as Ollama does.") from None
 
@@ -240,8 +265,8 @@ class Ollama(HttpProvider):
         return f"Run: ollama pull {shlex.quote(self.model)}"
 
     @property
-    def _window_advice(self) -> str:
-        return f"the window of {self._window} tokens is full; --num-ctx sets it"
+    def _full_window(self) -> dict[str, str]:
+        return {"stop_detail": f"the window of {self._window} tokens is full", "to_raise": self.setting("num_ctx")}
 
 
 def _canonical(name: str) -> str:

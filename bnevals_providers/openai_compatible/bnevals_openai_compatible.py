@@ -13,6 +13,7 @@ from bnevals_core import (
     Conversation,
     Envelope,
     HttpProvider,
+    Joiner,
     ModelInfo,
     ModelUnavailableError,
     Provider,
@@ -24,17 +25,20 @@ from bnevals_core import (
     Turn,
     Usage,
     UserMessage,
+    count_at,
     hookimpl,
+    still_answering,
 )
 
 STOPS: dict[str, Stop] = {
     **dict.fromkeys(("stop", "tool_calls", "eos", "eos_token", "end_turn", "stop_sequence"), "end"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
     "content_filter": "refusal",
+    "repetition": "repetition",
 }
-OVERFLOW = r"context_length_exceeded|exceed_context_size|maximum context length|exceeds? the (\w+ )?context"
-LIMIT_COUNTED = r"max_(completion_)?tokens|in the (completion|output)|output tokens"
-NO_TOOLS = r"not support tools|enable-auto-tool-choice|--jinja|support tool use"
+LABELS = ("role", "id", "type", "format")
+"""Fields that servers repeat in every event. Other text comes in pieces."""
+CACHE = {"cache_control": {"type": "ephemeral"}}
 OURS = {
     "model",
     "messages",
@@ -68,6 +72,8 @@ class Listed(Envelope):
     id: str
     owned_by: str | None = None
     supported_parameters: list[str] | None = None
+    pricing: Any = None
+    lifecycle_status: Any = None
 
 
 class Listing(Envelope):
@@ -75,13 +81,13 @@ class Listing(Envelope):
 
 
 class Function(Envelope):
-    name: str
+    name: Any = None
     arguments: Any = None
 
 
 class Call(Envelope):
-    id: str = ""
-    function: Function
+    id: Any = None
+    function: Function = Field(default_factory=Function)
 
 
 class Part(Envelope):
@@ -92,10 +98,12 @@ class Part(Envelope):
 class Said(Envelope):
     content: str | list[Part] | None = None
     refusal: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
     tool_calls: list[Call] = []
 
     @property
-    def calls(self) -> list[tuple[str, str, object]]:
+    def calls(self) -> list[tuple[object, object, object]]:
         return [(call.id, call.function.name, call.function.arguments) for call in self.tool_calls]
 
 
@@ -105,22 +113,73 @@ class Choice(Envelope):
     error: Any = None
 
 
-class InputDetails(Envelope):
-    cached_tokens: int = 0
-
-
-class Tokens(Envelope):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int = 0
-    prompt_tokens_details: InputDetails | None = None
-
-
 class Completion(Envelope):
-    model: str | None = None
     choices: list[Choice] = Field(min_length=1)
-    usage: Tokens | None = None
-    system_fingerprint: str | None = None
+
+
+class CompletionJoiner(Joiner):
+    """Keeps the fields that it does not know, since a server may want its reasoning and signatures back."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._message: dict[str, Any] = {"role": "assistant"}
+        self._choice: dict[str, Any] = {"message": self._message}
+        self._calls: dict[object, dict[str, Any]] = {}
+        self.body = {"choices": [self._choice]}
+
+    def add(self, event: dict[str, Any]) -> None:
+        for name in ("model", "usage", "system_fingerprint"):
+            if value := event.get(name):
+                self.body[name] = value
+        if not event.get("choices"):
+            return
+        choice = event["choices"][0]
+        self._merge(self._message, choice.get("delta") or choice.get("message") or {})
+        if "finish_reason" in choice and not self.whole:
+            self._choice["finish_reason"] = choice["finish_reason"]
+            self.whole = bool(choice["finish_reason"])
+        if error := choice.get("error"):
+            self.body["error"] = error
+
+    def _merge(self, into: dict[str, Any], delta: dict[str, Any]) -> None:
+        for name, value in delta.items():
+            if value is None:
+                into.setdefault(name, None)
+            elif name in LABELS:
+                into[name] = into.get(name) or value
+            elif name == "name":
+                into[name] = value if into.get(name) in (None, value) else into[name] + value
+            elif isinstance(value, str):
+                self.append(into, name, value)
+            elif isinstance(value, dict):
+                into[name] = into.get(name) or {}
+                self._merge(into[name], value)
+            elif isinstance(value, list) and into is self._message:
+                for item in value:
+                    self._add_item(name, item)
+            else:
+                into[name] = value
+
+    def _add_item(self, name: str, item: Any) -> None:
+        if name == "content":
+            # Mistral sends parts, with its reasoning among them.
+            self.append(self._message, name, item["text"] if item["type"] == "text" else "")
+            return
+        items = self._message[name] = self._message.get(name) or []
+        if name == "tool_calls":
+            call = self._calls.get(index := item.pop("index", None))
+            # Gemini gives every call the index 0, so a new id with a name also starts one.
+            is_new = item.get("id") and (item.get("function") or {}).get("name")
+            if call is None or (is_new and item["id"] != call.get("id")):
+                items.append(call := {})
+                self._calls[index] = call
+            self._merge(call, item)
+        elif name == "reasoning_details":
+            if not items or "data" in item or any(items[-1].get(key) != item.get(key) for key in ("type", "index")):
+                items.append({})
+            self._merge(items[-1], item)
+        else:
+            items.append(item)
 
 
 class OpenAICompatible(HttpProvider):
@@ -132,6 +191,8 @@ class OpenAICompatible(HttpProvider):
     private_options = frozenset({"keyless"})
 
     _limit_field = "max_tokens"
+    _asks_usage = True
+    _marks_cache = False
 
     def __init__(self, model: str, options: CompatibleOptions, key: str | None = None) -> None:
         super().__init__(model, options, None if options.keyless else key)
@@ -147,7 +208,9 @@ class OpenAICompatible(HttpProvider):
 
     async def preflight(self) -> ModelInfo:
         if not self.endpoint:
-            raise ModelUnavailableError(f"It needs a server: give --base-url URL, or {self.name}:{self.model}@URL.")
+            raise ModelUnavailableError(
+                f"It needs a server: give {self.setting('base_url', 'URL')}, or {self.name}:{self.model}@URL."
+            )
         reply = await self.get("/models")
         lists_nothing = reply.status == 404 or reply.unserved
         if lists_nothing or (reply.status == 200 and (reply.failed or not reply.data)):
@@ -162,7 +225,12 @@ class OpenAICompatible(HttpProvider):
         # An Ollama with nothing pulled says null. An empty list is a gateway that keeps its models to itself.
         if reply.data.get("data", []) == []:
             return ModelInfo()
+        # Azure lists its catalogue, and knows a model by the name of its deployment.
+        if ".azure." in self.shown_endpoint or any(entry.lifecycle_status for entry in listing.data):
+            return ModelInfo()
         entry = self._entry(listing.data)
+        # Through OpenRouter, Claude caches only what is marked.
+        self._marks_cache = entry.id.startswith("anthropic/") and "input_cache_write" in str(entry.pricing)
         if problems := list(self._problems(entry)):
             raise ModelUnavailableError(" ".join(problems))
         if entry.owned_by == "library":
@@ -170,42 +238,62 @@ class OpenAICompatible(HttpProvider):
         return ModelInfo(supports_tools=entry.supported_parameters is None or "tools" in entry.supported_parameters)
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
+        messages = list(_messages(conversation))
+        if self._marks_cache and (shared := conversation.preamble):
+            rest = messages[0]["content"].removeprefix(shared)
+            messages[0]["content"] = [{"type": "text", "text": shared, **CACHE}, {"type": "text", "text": rest}]
         body = {
+            **(CACHE if self._marks_cache and tools else {}),
             **self.options.extra_body,
             "model": self.model,
-            "messages": list(_messages(conversation)),
+            "messages": messages,
             "tools": [{"type": "function", "function": tool.model_dump()} for tool in tools] or None,
             "temperature": self.options.temperature,
             "seed": self.options.seed_for(conversation),
         }
-        reply = await self._ask(body)
-        if reply.complains_of(OVERFLOW):
-            return Turn(stop="context", stop_detail=reply.message)
-        # These come as errors, but it is the model that failed, and leaving them out would flatter it.
-        if reply.complains_of("error parsing tool call|tool_use_failed|failed to parse tool call"):
-            return Turn(stop="malformed_call", stop_detail=reply.message)
-        if reply.complains_of('"content_filter"|input was flagged'):
-            return Turn(stop="refusal", stop_detail=reply.message)
-        if tools and reply.complains_of(NO_TOOLS):
-            raise reply.error("Turn on the server's tool calling, or use --no-mcp-delta.", ModelUnavailableError)
-        completion = reply.read(Completion)
-        turn = _turn(completion, reply)
-        if completion.system_fingerprint == "fp_ollama":
-            return await self._checked_with_ollama(turn, body)
-        return turn
-
-    async def _ask(self, body: dict[str, Any]) -> Reply:
-        field = self._limit_field
-        reply = await self.post("/chat/completions", {**body, field: self.options.max_tokens})
-        if reply.complains_of(OVERFLOW):
+        reply = await self._ask(body, self.options.max_tokens)
+        room = reply.room(self.options.max_tokens)
+        if room is not None and len(messages) > 1 and reply.status in (400, 422):
+            # The limit fitted at first, so it is the tool loop that has filled the window.
+            if room <= 0:
+                return Turn(stop="context", stop_detail=reply.message)
+            reply = await self._ask(body, room)
+        elif room is None and reply.counts_limit:
             # vLLM wants room for the whole limit, which would fail a tool loop long before the window is full.
             # What is left of the window is then the tighter limit, and the server applies that by itself.
-            if reply.complains_of(LIMIT_COUNTED):
-                return await self.post("/chat/completions", body)
-        elif field == "max_tokens" and reply.status == 400 and reply.complains_of("max_completion_tokens"):
+            reply = await self._ask(body, None)
+        self.check_token_limit(reply)
+        if turn := reply.failed_turn():
+            return turn
+        if reply.data.get("system_fingerprint") == "fp_ollama":
+            return await self._checked_with_ollama(_turn(reply), body)
+        return _turn(reply)
+
+    def usage_of(self, body: dict[str, Any]) -> Usage:
+        usage = body.get("usage")
+        sent = count_at(usage, "prompt_tokens")
+        cached = count_at(usage, "prompt_tokens_details", "cached_tokens") or count_at(usage, "prompt_cache_hit_tokens")
+        return Usage(
+            input_tokens=sent,
+            # Some servers count reasoning only in the total.
+            output_tokens=max(count_at(usage, "completion_tokens"), sent and count_at(usage, "total_tokens") - sent),
+            cached_tokens=cached,
+            cache_write_tokens=count_at(usage, "prompt_tokens_details", "cache_write_tokens"),
+        )
+
+    async def _ask(self, body: dict[str, Any], limit: int | None) -> Reply:
+        """One draw. A request that is refused for its spelling is sent again in the server's own."""
+        field, asks_usage = self._limit_field, self._asks_usage
+        options = {"include_usage": True} if asks_usage else None
+        sent = {"stream_options": options, **body, field: limit}
+        reply = await self.stream("/chat/completions", sent, CompletionJoiner())
+        if field == "max_tokens" and reply.refuses("max_completion_tokens") and not reply.counts_limit:
             self._limit_field = "max_completion_tokens"
-            return await self._ask(body)
-        return reply
+        elif asks_usage and reply.refuses("stream_options|include_usage"):
+            self._asks_usage = False
+        else:
+            return reply
+        return await self._ask(body, limit)
 
     def _entry(self, listed: list[Listed]) -> Listed:
         by_name = {entry.id.lower().removeprefix("models/"): entry for entry in listed}
@@ -226,7 +314,7 @@ class OpenAICompatible(HttpProvider):
     def _problems(self, entry: Listed) -> Iterator[str]:
         for name in ("temperature", "seed"):
             if getattr(self.options, name) is not None and name not in (entry.supported_parameters or [name]):
-                yield f"{self.model} takes no {name}, so leave out --{name}."
+                yield f"{self.model} takes no {name}, so leave out {self.setting(name)}."
 
     async def _ollama_info(self, name: str) -> ModelInfo:
         """Ollama's /v1 tells neither tool support nor the digest, but its native API is one level up."""
@@ -255,8 +343,9 @@ class OpenAICompatible(HttpProvider):
             "options": {"num_predict": 1},
         }
         reply = await self.post("/../api/chat", probe)
-        detail = "Ollama's window is full; the ollama provider has --num-ctx"
-        if reply.complains_of(OVERFLOW):
+        still_answering(turn.usage)
+        detail = "Ollama's window is full; the ollama provider can set its size"
+        if (refused := reply.failed_turn()) and refused.stop == "context":
             return Turn(stop="context", stop_detail=detail, usage=turn.usage, model=turn.model)
         if reply.failed:
             raise reply.error("So it is not known whether Ollama read the whole conversation.")
@@ -270,8 +359,8 @@ def _native(message: dict[str, Any]) -> dict[str, Any]:
     return {**message, "tool_calls": [{"function": call.model_dump(exclude={"id"})} for call in calls]}
 
 
-def _turn(completion: Completion, reply: Reply) -> Turn:
-    choice, tokens = completion.choices[0], completion.usage or Tokens()
+def _turn(reply: Reply) -> Turn:
+    choice = reply.read(Completion).choices[0]
     said = choice.message
     parts = said.content or ""
     text = parts if isinstance(parts, str) else "".join(part.text for part in parts if part.type == "text")
@@ -281,7 +370,8 @@ def _turn(completion: Completion, reply: Reply) -> Turn:
     stop, detail = STOPS.get(reason, "unknown"), reason or "no reason given"
     if choice.error or reason == "error":
         raise reply.error("It broke off its answer.", TemporaryError)
-    generated = tokens.completion_tokens or (said.content is not None and choice.finish_reason)
+    thought = said.reasoning_content or said.reasoning
+    generated = reply.usage.output_tokens or thought or (said.content is not None and choice.finish_reason)
     if stop in ("end", "unknown") and not (text or said.tool_calls or said.refusal or generated):
         raise reply.error("Its answer is empty.", TemporaryError)
     if said.refusal:
@@ -290,20 +380,10 @@ def _turn(completion: Completion, reply: Reply) -> Turn:
         stop, detail = "malformed_call", "the server announced a call and sent none"
     elif stop == "unknown" and said.calls:
         stop = "end"
-    sent = tokens.prompt_tokens
-    return Turn(
-        text=text,
-        stop=stop,
-        stop_detail=detail,
-        usage=Usage(
-            input_tokens=sent,
-            # Some servers count reasoning only in the total.
-            output_tokens=max(tokens.completion_tokens, tokens.total_tokens - sent if sent else 0),
-            cached_tokens=(tokens.prompt_tokens_details or InputDetails()).cached_tokens,
-        ),
-        model=completion.model,
-        raw=raw["message"],
-    ).calling(said.calls)
+    elif stop == "end" and thought and not (text.strip() or said.calls):
+        stop, detail = "reasoning_only", "all that it wrote came as reasoning"
+    turn = Turn(text=text, stop=stop, stop_detail=detail, usage=reply.usage, model=reply.model, raw=raw["message"])
+    return turn.calling(said.calls)
 
 
 def _messages(conversation: Conversation) -> Iterator[Any]:

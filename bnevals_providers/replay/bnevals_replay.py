@@ -63,7 +63,7 @@ class Replay(Provider):
             if getattr(self.options, name) != getattr(usual, name)
         ]
         if names:
-            flags = " and ".join(f"--{name.replace('_', '-')}" for name in names)
+            flags = " and ".join(map(self.setting, names))
             raise ModelUnavailableError(f"A recording is played as it is, so leave out {flags}.")
         note = self._path.with_suffix(".txt")
         return ModelInfo(

@@ -3,8 +3,8 @@
 Point a provider at one with `--option PROVIDER.base_url={server.url}`. `listed` is added to what a look-up tells.
 """
 
-from support.model_server import ModelServer, require
-from support.strict_servers import as_text
+from support.model_server import ModelServer, pieces, require
+from support.strict_servers import as_text, text_of
 
 
 class _CloudServer(ModelServer):
@@ -47,7 +47,7 @@ class _CloudServer(ModelServer):
 
 class AnthropicServer(_CloudServer):
     chat_path = "/v1/messages"
-    fields = frozenset({"model", "max_tokens", "messages", "tools", "output_config"})
+    fields = frozenset({"model", "max_tokens", "messages", "tools", "output_config", "stream"})
 
     def error(self, message, code):
         kind = {"authentication": "authentication_error", "model_not_found": "not_found_error"}
@@ -64,8 +64,11 @@ class AnthropicServer(_CloudServer):
         require("anthropic-version" in request.headers, "anthropic-version: header is required")
         require("max_tokens" in body, "max_tokens: Field required")
         for tool in body.get("tools", []):
-            require(tool.keys() == {"name", "description", "input_schema"}, "tools: unexpected fields")
+            require(
+                tool.keys() - {"cache_control"} == {"name", "description", "input_schema"}, "tools: unexpected fields"
+            )
             require(tool["input_schema"].get("type") == "object", "input_schema.type: Field required")
+        require(str(body).count("'cache_control'") <= 4, "A maximum of 4 blocks with cache_control may be provided")
         texts, waiting = [], set()
         for message in body["messages"]:
             content = message["content"]
@@ -77,7 +80,7 @@ class AnthropicServer(_CloudServer):
                 self.require_issued(content)
                 waiting = {block["id"] for block in content if block["type"] == "tool_use"}
             else:
-                texts += [block["content"] for block in results] or [content]
+                texts += [block["content"] for block in results if block["type"] == "tool_result"] or [text_of(content)]
         require(not waiting, "a tool_use has no tool_result")
         return texts
 
@@ -97,11 +100,41 @@ class AnthropicServer(_CloudServer):
             "usage": {"input_tokens": say.input_tokens, "output_tokens": say.output_tokens},
         }
 
+    def events(self, body):
+        usage = body["usage"]
+        start = {**body, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
+        yield {"type": "message_start", "message": start}
+        for index, block in enumerate(body["content"]):
+            if block["type"] == "tool_use":
+                empty, kind, name, text = {"input": {}}, "input_json_delta", "partial_json", as_text(block["input"])
+            else:
+                name = "text" if block["type"] == "text" else "signature"
+                empty, kind, text = {name: ""}, f"{name}_delta", block[name]
+            yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+            for piece in [text] if name == "signature" else pieces(text):
+                yield {"type": "content_block_delta", "index": index, "delta": {"type": kind, name: piece}}
+            yield {"type": "content_block_stop", "index": index}
+        counted = {"output_tokens": usage["output_tokens"]}
+        yield {"type": "message_delta", "delta": {"stop_reason": body["stop_reason"]}, "usage": counted}
+        yield {"type": "message_stop"}
+
 
 class OpenAIServer(_CloudServer):
     prefix = "/v1"
     chat_path = "/v1/responses"
-    fields = frozenset({"model", "input", "tools", "max_output_tokens", "temperature", "reasoning", "store"})
+    fields = frozenset(
+        {
+            "model",
+            "input",
+            "tools",
+            "max_output_tokens",
+            "temperature",
+            "reasoning",
+            "store",
+            "stream",
+            "prompt_cache_key",
+        }
+    )
 
     def look_up(self, path, request):
         name = path.removeprefix("/v1/models/")
@@ -119,7 +152,7 @@ class OpenAIServer(_CloudServer):
             call="function_call",
             result="function_call_output",
             call_id="call_id",
-            user_text=lambda item: item["content"] if item.get("role") == "user" else None,
+            user_text=lambda item: text_of(item["content"]) if item.get("role") == "user" else None,
         )
 
     def say(self, say, request, number):
@@ -154,10 +187,22 @@ class OpenAIServer(_CloudServer):
             },
         }
 
+    def events(self, body):
+        events = [
+            {"type": "response.created", "response": {**body, "status": "in_progress", "output": [], "usage": None}}
+        ]
+        for index, item in enumerate(body["output"]):
+            at = {"item_id": item["id"], "output_index": index, "content_index": 0, "logprobs": []}
+            text = "".join(part.get("text", "") for part in item.get("content", []))
+            events += [{"type": "response.output_text.delta", **at, "delta": piece} for piece in pieces(text)]
+            events.append({"type": "response.output_item.done", "output_index": index, "item": item})
+        events.append({"type": f"response.{body['status']}", "response": body})
+        return [{**event, "sequence_number": number} for number, event in enumerate(events)]
+
 
 class GoogleServer(_CloudServer):
     chat_path = "/v1/interactions"
-    fields = frozenset({"model", "input", "tools", "generation_config", "continuation_token", "store"})
+    fields = frozenset({"model", "input", "tools", "generation_config", "continuation_token", "store", "stream"})
 
     def key_of(self, request):
         return request.headers.get("x-goog-api-key", "")
@@ -203,3 +248,24 @@ class GoogleServer(_CloudServer):
             **({"errors": [{"code": "content_blocked", "message": "Blocked."}]} if say.stop == "refusal" else {}),
             **({"continuation_token": f"token{number}"} if say.stop == "requires_continuation" else {}),
         }
+
+    def events(self, body):
+        created = {"id": "v1_1", "status": "in_progress", "model": body["model"]}
+        yield {"event_type": "interaction.created", "interaction": created}
+        for index, step in enumerate(body["steps"]):
+            if step["type"] == "thought":
+                start, deltas = {"type": "thought"}, [{"type": "thought_signature", "signature": step["signature"]}]
+            elif step["type"] == "model_output":
+                start = {"type": "model_output"}
+                deltas = [{"type": "text", "text": piece} for piece in pieces(step["content"][0]["text"])]
+            else:
+                start = {**step, "arguments": {}}
+                deltas = [
+                    {"type": "arguments_delta", "arguments": piece} for piece in pieces(as_text(step["arguments"]))
+                ]
+            yield {"event_type": "step.start", "index": index, "step": start}
+            yield from ({"event_type": "step.delta", "index": index, "delta": delta} for delta in deltas)
+            yield {"event_type": "step.stop", "index": index}
+        ended = {name: value for name, value in body.items() if name != "steps"}
+        yield {"event_type": "interaction.completed", "interaction": {"id": "v1_1", **ended}}
+        yield "[DONE]"

@@ -3,6 +3,7 @@
 import asyncio
 
 from bnevals_core import Conversation, Tool, ToolResult, ToolResults, UserMessage
+from bnevals_core.generation.attempt import attempt
 from bnevals_core.plugins import loader
 from support.cloud_servers import AnthropicServer, GoogleServer, OpenAIServer
 from support.strict_servers import ChatServer, OllamaServer
@@ -40,7 +41,7 @@ class Session:
 
     def ask(self, *later, prompt="Write it.", tools=(VALIDATE,), **fields):
         conversation = Conversation(messages=(UserMessage(text=prompt), *later), **fields)
-        return self.runner.run(self.provider.complete(conversation, tools))
+        return self.runner.run(attempt(self.provider, conversation, tools))
 
 
 def answers(turn, text="valid", is_error=False):

@@ -2,9 +2,22 @@
 
 import json
 
-from support.model_server import HANG_UP, ModelServer, Raw, Rejected, Say, require
+from support.model_server import (
+    HANG_UP,
+    Broken,
+    Cut,
+    ModelServer,
+    Raw,
+    Rejected,
+    Say,
+    Silence,
+    Slow,
+    Trickle,
+    pieces,
+    require,
+)
 
-__all__ = ["HANG_UP", "ChatServer", "OllamaServer", "Raw", "Say"]
+__all__ = ["HANG_UP", "Broken", "ChatServer", "Cut", "OllamaServer", "Raw", "Say", "Silence", "Slow", "Trickle"]
 
 
 class _MessagesServer(ModelServer):
@@ -24,8 +37,7 @@ class _MessagesServer(ModelServer):
                 calls = message.get("tool_calls", [])
                 waiting = [call["id"] if key == "tool_call_id" else call["function"]["name"] for call in calls]
             else:
-                require(isinstance(message["content"], str), "content: expected a string")
-                texts.append(message["content"])
+                texts.append(text_of(message["content"]))
         require(texts and not waiting, "the conversation does not end with the user or a tool")
         request.prompt, *request.results = texts
 
@@ -44,7 +56,8 @@ class ChatServer(_MessagesServer):
         body = request.body
         require(body["model"] in self.models, "The model does not exist", 404, "model_not_found")
         require(body.get("tools") != [], "[] is too short - 'tools'")
-        require(None not in body.values() and not body.get("stream"), "null or stream is not expected")
+        require(None not in body.values(), "null is not expected")
+        require(body.get("stream") or "stream_options" not in body, "stream_options needs stream")
         self.check_messages(request, "tool_call_id")
 
     def say(self, say, request, number):
@@ -73,11 +86,31 @@ class ChatServer(_MessagesServer):
             },
         }
 
+    def events(self, body):
+        (choice,) = body["choices"]
+        message = choice["message"]
+
+        def chunk(delta, reason=None):
+            choices = [{"index": 0, "delta": delta, "finish_reason": reason}]
+            return {**body, "object": "chat.completion.chunk", "choices": choices, "usage": None}
+
+        first = {name: value for name, value in message.items() if name != "tool_calls"}
+        yield chunk({**first, "content": message["content"] and ""})
+        yield from (chunk({"content": piece}) for piece in pieces(message["content"] or ""))
+        for index, call in enumerate(message.get("tool_calls", [])):
+            yield chunk({"tool_calls": [{"index": index, **call, "function": {**call["function"], "arguments": ""}}]})
+            for piece in pieces(call["function"]["arguments"]):
+                yield chunk({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
+        yield chunk({}, choice["finish_reason"])
+        yield {**chunk({}), "choices": [], "usage": body["usage"]}
+        yield "[DONE]"
+
 
 class OllamaServer(_MessagesServer):
     """For `ollama:m --ollama-url {server.url}`. Set `capabilities`, `digest`, `window` or `version` to change them."""
 
     chat_path = "/api/chat"
+    stream_type = "application/x-ndjson"
     capabilities = ("completion", "tools")
     digest = "d" * 64
     window = 131072
@@ -108,8 +141,8 @@ class OllamaServer(_MessagesServer):
         body = request.body
         self._require_model(request)
         require(not request.tools or "tools" in self.capabilities, f"{body['model']} does not support tools")
-        # The real server takes these, and then streams or cuts in silence.
-        require([body.get(name) for name in ("stream", "truncate", "shift")] == [False] * 3, "a default was left on")
+        # The real server takes these, and then cuts in silence.
+        require([body.get(name) for name in ("truncate", "shift")] == [False] * 2, "a default was left on")
         self.check_messages(request, "tool_name")
         tokens = len(json.dumps([body["messages"], body.get("tools")])) // 4
         require(tokens <= body["options"]["num_ctx"], "the input length exceeds the context length")
@@ -131,10 +164,27 @@ class OllamaServer(_MessagesServer):
             "eval_count": say.output_tokens,
         }
 
+    def events(self, body):
+        message, empty = body["message"], {"role": "assistant", "content": ""}
+        parts = [{"thinking": piece} for piece in pieces(message.get("thinking", ""))]
+        parts += [{"content": piece} for piece in pieces(message["content"])]
+        parts += [{"tool_calls": [call]} for call in message.get("tool_calls", [])]
+        yield from ({"model": body["model"], "message": empty | part, "done": False} for part in parts)
+        yield {**body, "message": empty}
+
+    def frame(self, event):
+        return json.dumps(event) + "\n"
+
 
 def as_text(arguments):
     """A string is sent as it is, so that a script can give broken JSON."""
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def text_of(content):
+    """A message's text, which may come in parts."""
+    require(isinstance(content, str | list), "content: expected a string or parts")
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
 def _tagged(name):
