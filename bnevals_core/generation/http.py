@@ -228,36 +228,37 @@ class HttpProvider(Provider):
 
     async def _join(self, headers: Mapping[str, str], stream: AsyncGenerator[Any, None], joiner: Joiner) -> Reply:
         begun = False
-
-        def failure(error: object, stop: Stop | None = None) -> Reply:
-            content = json.dumps({"error": error}).encode("ascii")
-            return self.reply(200, headers, content, streamed=joiner.body if begun else None, stop=stop)
-
+        error: object = None
+        stop: Stop | None = None
         try:
             async for event in stream:
                 if event is None:
                     joiner.whole = True
                     break
                 if error := event.get("error"):
-                    return failure(error)
+                    break
+                begun = begun or joiner.is_output(event)
                 joiner.add(event)
-                begun = True
         except RecursionError:
-            return failure("its arguments are nested too deeply", "malformed_call")
-        except MISSHAPEN as error:
-            return failure(f"an unreadable event: {error!r}")
+            error, stop = "its arguments are nested too deeply", "malformed_call"
+        except MISSHAPEN as fault:
+            error = f"an unreadable event: {fault!r}"
         except TemporaryError:
             # All that was lost after the end of the turn is its token counts.
             if not joiner.whole:
                 raise
         finally:
-            if begun:
+            error = error or joiner.body.get("error")
+            if begun or not error:
                 still_answering(self.usage_of(joiner.body))
             await stream.aclose()
-        if not joiner.whole:
+        if not (error or joiner.whole):
             # This is how Ollama gives up on a model that repeats itself.
-            return failure("the stream ended before the turn did", "repetition" if joiner.repeats else None)
-        return self.reply(200, headers, joiner.content(), streamed=joiner.body)
+            error, stop = "the stream ended before the turn did", "repetition" if joiner.repeats else None
+        if error:
+            content = json.dumps({"error": error}).encode("ascii")
+            return self.reply(200, headers, content, streamed=joiner.body if begun else None, stop=stop)
+        return self.reply(200, headers, joiner.content())
 
     @cached_property
     def _secrets(self) -> list[str]:

@@ -28,6 +28,10 @@ class Joiner(ABC):
     def add(self, event: dict[str, Any]) -> None:
         """Take one event into `body`."""
 
+    def is_output(self, event: dict[str, Any]) -> bool:
+        """False for an event that only opens the stream. A rate limit after nothing else has cost no draw."""
+        return True
+
     def append(self, target: dict[str, Any], name: str, text: str) -> None:
         """Add to the text at `target[name]`, somewhere in `body`, without copying what is there."""
         buffer = target.get(name)

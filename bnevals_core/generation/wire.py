@@ -68,7 +68,7 @@ class Reply:
     """What to tell someone whose key was refused."""
     usage_of: Callable[[dict[str, Any]], Usage] = field(default=lambda _: Usage(), repr=False)
     streamed: dict[str, Any] | None = field(default=None, repr=False)
-    """For a stream that failed after it had begun: what had come by then."""
+    """For a stream that failed after some output: what had come by then."""
     stop: Stop | None = None
     """For a stream that the model's own output broke: how."""
 
@@ -114,7 +114,7 @@ class Reply:
             # Nothing but a call's arguments can nest without end.
             return Turn(stop="malformed_call", stop_detail="its arguments are nested too deeply")
         stop = self.stop or self._models_fault()
-        if stop == "context" and self.usage.output_tokens + bool(self.streamed):
+        if stop == "context" and self._has_output:
             # The conversation fitted, and the reply ran on until the window was full.
             return Turn(stop="length", stop_detail=self.message, to_raise="the context size", usage=self.usage)
         return stop and Turn(stop=stop, stop_detail=self.message, usage=self.usage)
@@ -176,7 +176,7 @@ class Reply:
             error.retry_after = self.retry_after
         error.usage = self.usage
         not_served = issubclass(kind, RateLimitError | ModelUnavailableError) or status == 503
-        error.doubtful = not not_served or self.streamed is not None or self.usage.output_tokens > 0
+        error.doubtful = not not_served or self._has_output
         return error
 
     @property
@@ -220,6 +220,10 @@ class Reply:
         """A gateway that has already said 200 gives the status of the service behind it as the error's code."""
         code = self._error.get("code")
         return code if self.status < 300 and isinstance(code, int) and 400 <= code < 600 else self.status
+
+    @property
+    def _has_output(self) -> bool:
+        return self.streamed is not None or self.usage.output_tokens > 0
 
     def _find(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, self._text, re.IGNORECASE)

@@ -4,11 +4,13 @@ import asyncio
 import json
 import os
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 from unittest.mock import patch
 
+from bnevals_core.generation.attempt import attempt
 from bnevals_core.model.conversation import (
     Conversation,
     Tool,
@@ -22,9 +24,10 @@ from bnevals_core.model.conversation import (
 from bnevals_core.plugins.provider import Provider
 from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
 from bnevals_core.support.files import to_json
-from bnevals_core.testing.loopback import HANG_UP, Loopback, Raw, Request
+from bnevals_core.testing.loopback import HANG_UP, Loopback, Raw, Request, Streamed
 
 _KEY = "sk-conformance-0123456789"
+_KINDS = (ModelUnavailableError, FinalError, TemporaryError)
 _MARK = "conformance-prompt"
 _PROMPT = UserMessage(text=_MARK + " {{ x }} {# ${y} %s {0} \\n é")
 _TOOL = Tool(name="look", description="Looks.", parameters={"type": "object", "properties": {"at": {"type": "string"}}})
@@ -38,8 +41,15 @@ _CALLING = _ANSWER.model_copy(update={"text": "", "tool_calls": _CALLS})
 class _Trial:
     """One provider and one stand-in, for one rule."""
 
-    def __init__(self, cls: type[Provider], model: str, speak: Callable[[Turn], object], lookups: Mapping[str, object]):
-        self.cls, self.model, self.speak, self.lookups = cls, model, speak, lookups
+    def __init__(
+        self,
+        cls: type[Provider],
+        model: str,
+        speak: Callable[[Turn], object],
+        stream: Callable[[Turn], Sequence[str]] | None,
+        lookups: Mapping[str, object],
+    ) -> None:
+        self.cls, self.model, self.speak, self.stream, self.lookups = cls, model, speak, stream, lookups
         self.stack = AsyncExitStack()
         self.server = self.stack.enter_context(Loopback(self._respond))
         self.asked: list[str] = []
@@ -63,16 +73,20 @@ class _Trial:
         return self.provider
 
     async def ask(self, answer: Turn | Raw | None, *after: Turn | ToolResults, tools: bool = False) -> Turn:
-        self.answer = Raw(200, self.speak(answer)) if isinstance(answer, Turn) else answer
+        if isinstance(answer, Turn):
+            answer = Streamed(200, self.stream(answer)) if self.stream else Raw(200, self.speak(answer))
+        self.answer = answer
         conversation = Conversation(messages=(_PROMPT, *after), sample=2, case_id="secret-case-id")
-        return await self.provider.complete(conversation, [_TOOL] if tools else [])
+        return await attempt(self.provider, conversation, [_TOOL] if tools else [])
 
-    async def fails(self, answer: Raw | None, kind: type[ProviderError], what: str) -> Any:
+    async def fails(self, answer: Raw | None, kind: type[ProviderError], what: str, *, drawn: bool = True) -> Any:
         before = len(self.asked)
         try:
             await self.ask(answer)
         except ProviderError as error:
-            _require(type(error) is kind, f"{what} raised {type(error).__name__}, not {kind.__name__}")
+            found = next((base for base in _KINDS if isinstance(error, base)), ProviderError)
+            _require(found is kind, f"{what} raised {found.__name__}, not {kind.__name__}: {error}")
+            _require(error.doubtful or not drawn, f"{what} was not doubtful, though the model may have answered")
             _require(len(self.asked) <= before + 1, f"{what} was retried, which is the core's job")
             _require(not self.cls.key_name or _KEY not in str(error), f"the message for {what} holds the key")
             return error
@@ -129,12 +143,14 @@ async def _survives_lone_surrogates(trial: _Trial) -> None:
 
 async def _sorts_errors(trial: _Trial) -> None:
     said = {"error": {"message": f"Refused the key {_KEY}"}}
-    error = await trial.fails(Raw(429, said, {"retry-after": 7}), TemporaryError, "a 429")
+    error = await trial.fails(Raw(429, said, {"retry-after": 7}), TemporaryError, "a 429", drawn=False)
     _require(error.retry_after == 7, "Retry-After was not passed on")
     await trial.fails(HANG_UP, TemporaryError, "a closed connection")
     await trial.fails(Raw(400, said), FinalError, "a 400")
+    for status in (408, 500, 502, 504):
+        await trial.fails(Raw(status, said), TemporaryError, f"a {status}")
     for status in (401, 402, 403, 404):
-        await trial.fails(Raw(status, said), ModelUnavailableError, f"a {status}")
+        await trial.fails(Raw(status, said), ModelUnavailableError, f"a {status}", drawn=False)
 
 
 async def _never_answers_with_an_error(trial: _Trial) -> None:
@@ -152,7 +168,7 @@ async def _keeps_time(trial: _Trial) -> None:
 
 async def _stays_on_its_host(trial: _Trial) -> None:
     other = trial.stack.enter_context(Loopback(lambda _: Raw(200, trial.speak(_ANSWER))))
-    await trial.fails(Raw(307, "", {"location": other.root}), ModelUnavailableError, "a redirect")
+    await trial.fails(Raw(307, "", {"location": other.root}), ModelUnavailableError, "a redirect", drawn=False)
     with patch.dict(os.environ, HTTP_PROXY=other.root, http_proxy=other.root, NO_PROXY="", no_proxy=""):
         await trial.start()
         await trial.ask(_ANSWER)
@@ -170,6 +186,30 @@ async def _drops_no_option(trial: _Trial) -> None:
         _require(trial.sent(sent), f"{name} was neither sent, as {sent}, nor refused by the preflight")
 
 
+async def _waits_for_a_slow_stream(trial: _Trial) -> None:
+    assert trial.stream
+    text = "".join(trial.stream(_ANSWER))
+
+    def slowly() -> Iterator[str]:
+        size = len(text) // 15 + 1
+        for start in range(0, len(text), size):
+            time.sleep(0.08)
+            yield text[start : start + size]
+
+    await trial.start(timeout=1)
+    turn = await trial.ask(Streamed(200, slowly()))
+    _require(turn.text == _ANSWER.text, f"text is {turn.text!r}, not {_ANSWER.text!r}")
+
+
+async def _doubts_a_cut_stream(trial: _Trial) -> None:
+    assert trial.stream
+    events = trial.stream(_ANSWER)
+    half = events[: len(events) // 2]
+    await trial.fails(Streamed(200, [*half, HANG_UP]), TemporaryError, "a connection that dropped in mid-stream")
+    await trial.fails(Streamed(200, half), TemporaryError, "a stream that ended before its turn")
+
+
+_STREAM_RULES = (_waits_for_a_slow_stream, _doubts_a_cut_stream)
 _RULES: tuple[Callable[[_Trial], Awaitable[None]], ...] = (
     _answers,
     _sends_only_the_question,
@@ -190,16 +230,18 @@ def check_provider(
     *,
     model: str = "model",
     lookups: Mapping[str, object] | None = None,
+    stream: Callable[[Turn], Sequence[str]] | None = None,
 ) -> list[str]:
     """The rules that `provider` breaks, one line each. Its options need a `base_url`.
 
     `speak(turn)` gives the JSON in which the real service would say `turn`: its `text`, `tool_calls`, `stop` ("end"
     or "length"), `usage` and `model`. If the service signs its turns, put `turn.raw`, a string, where the signature
-    goes. `lookups` maps each path that the preflight reads to its JSON.
+    goes. `lookups` maps each path that the preflight reads to its JSON. For a provider that streams, `stream(turn)`
+    gives the events as text, in the order and the framing of the wire.
     """
 
     async def try_rule(rule: Callable[[_Trial], Awaitable[None]]) -> str | None:
-        trial = _Trial(provider, model, speak, lookups or {})
+        trial = _Trial(provider, model, speak, stream, lookups or {})
         try:
             async with trial.stack:
                 await trial.start()
@@ -209,4 +251,5 @@ def check_provider(
             return f"{rule.__name__.strip('_').replace('_', ' ')}: {fault}"
         return None
 
-    return [fault for rule in _RULES if (fault := asyncio.run(try_rule(rule)))]
+    rules = (*_RULES, *_STREAM_RULES) if stream else _RULES
+    return [fault for rule in rules if (fault := asyncio.run(try_rule(rule)))]

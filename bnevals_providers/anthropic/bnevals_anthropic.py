@@ -70,6 +70,9 @@ class MessageJoiner(Joiner):
                 self.body["usage"] = {name: n for usage in counts for name, n in usage.items() if n is not None}
                 self.whole = bool(self.body.get("stop_reason"))
 
+    def is_output(self, event: dict[str, Any]) -> bool:
+        return event["type"] not in ("message_start", "ping")
+
     def _extend(self, block: dict[str, Any], delta: dict[str, Any]) -> None:
         if delta["type"] == "input_json_delta":
             self.append(block, "input", delta["partial_json"])

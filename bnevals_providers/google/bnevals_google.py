@@ -93,6 +93,9 @@ class InteractionJoiner(Joiner):
             self._extend(self._steps[event["index"]], event["delta"])
         self.whole = self.body.get("status", "in_progress") not in ("in_progress", "queued")
 
+    def is_output(self, event: dict[str, Any]) -> bool:
+        return event["event_type"] not in ("interaction.created", "interaction.status_update")
+
     def _extend(self, step: dict[str, Any], delta: dict[str, Any]) -> None:
         match delta["type"]:
             case "text":
@@ -181,7 +184,8 @@ def _turn(reply: Reply, earlier: list[Step]) -> Turn:
     stop = STOPS.get(interaction.status, "unknown")
     errors = [step.error for step in steps if step.type == "model_output" and step.error] or interaction.errors
     if interaction.status == "failed" or (errors and stop == "end"):
-        failure = replace(reply, content=json.dumps({"error": errors or "failed"}).encode("ascii"), streamed=reply.data)
+        said = {"error": errors or "failed", "usage": reply.data.get("usage")}
+        failure = replace(reply, content=json.dumps(said).encode("ascii"))
         if turn := failure.failed_turn():
             return turn
         raise failure.error("The interaction failed.", TemporaryError)

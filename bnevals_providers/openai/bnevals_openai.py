@@ -60,7 +60,10 @@ class ResponseJoiner(Joiner):
             self.whole = True
         elif kind == "error":
             self.body["error"] = event
-            self.whole = True
+
+    def is_output(self, event: dict[str, Any]) -> bool:
+        opens_or_fails = ("response.created", "response.queued", "response.in_progress", "response.failed", "error")
+        return event["type"] not in opens_or_fails or count_at(event, "response", "usage", "output_tokens") > 0
 
 
 class OpenAI(HttpProvider):

@@ -141,6 +141,10 @@ class CompletionJoiner(Joiner):
         if error := choice.get("error"):
             self.body["error"] = error
 
+    def is_output(self, event: dict[str, Any]) -> bool:
+        deltas = (choice.get("delta") or {} for choice in event.get("choices") or ())
+        return any(value for delta in deltas for name, value in delta.items() if name != "role")
+
     def _merge(self, into: dict[str, Any], delta: dict[str, Any]) -> None:
         for name, value in delta.items():
             if value is None:

@@ -139,7 +139,11 @@ def test_errors_are_raised_after_one_request(name, step, kind):
             {
                 "output": [],
                 "status": "completed",
-                "usage": {"input_tokens": 7, "input_tokens_details": {"cached_tokens": 4}, "output_tokens": 3},
+                "usage": {
+                    "input_tokens": 7,
+                    "input_tokens_details": {"cached_tokens": 4, "cache_write_tokens": 2},
+                    "output_tokens": 3,
+                },
             },
         ),
         (
@@ -152,9 +156,9 @@ def test_errors_are_raised_after_one_request(name, step, kind):
     ],
 )
 def test_input_includes_cached_tokens(name, body):
-    assert one_turn(name, Raw(200, {"model": "m", **body})).usage == Usage(
-        input_tokens=7, output_tokens=3, cached_tokens=4
-    )
+    written = 0 if name == "google" else 2
+    expected = Usage(input_tokens=7, output_tokens=3, cached_tokens=4, cache_write_tokens=written)
+    assert one_turn(name, Raw(200, {"model": "m", **body})).usage == expected
 
 
 def test_openai_commentary_is_not_the_answer():

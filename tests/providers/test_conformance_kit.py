@@ -5,6 +5,7 @@ import os
 import pytest
 
 from bnevals_core import TemporaryError, ToolResults, Turn, UserMessage
+from bnevals_core.generation import transport
 from bnevals_core.plugins import loader
 from bnevals_core.testing import check_provider
 from support.model_server import Request
@@ -14,7 +15,7 @@ from support.strict_servers import Say
 Sound = loader.provider("openaiCompatible")
 
 
-def faults(name, provider):
+def faults(name, provider, streams=False):
     server = SERVERS[name]()
     server.server_close()
     request = Request("POST", "", {}, {"model": "m"})
@@ -27,24 +28,25 @@ def faults(name, provider):
 
     def signed(say, turn):
         body = server.say(say, request, 0)
-        body["choices"][0]["message"]["reasoning_details"] = turn.raw
+        body["choices"][0]["message"]["reasoning_details"] = [{"signature": turn.raw}]
         return body
 
     paths = {"ollama": ["/api/tags", "/api/show"], "openaiCompatible": []}.get(name, ["/v1/models/m"])
     lookups = {path.removeprefix(server.prefix): server.look_up(path, request) for path in paths}
-    return check_provider(provider, speak, model="m", lookups=lookups)
+    stream = (lambda turn: server.stream(speak(turn))) if streams else None
+    return check_provider(provider, speak, model="m", lookups=lookups, stream=stream)
 
 
 @pytest.mark.parametrize("name", SERVERS)
 def test_our_providers_conform(name):
-    assert faults(name, loader.provider(name)) == []
+    assert faults(name, loader.provider(name), streams=True) == []
 
 
 class Careless(Sound):
     """Makes the mistakes that providers in the wild have made."""
 
-    async def post(self, path, body, **options):
-        return await super().post(path, {**body, "temperature": 0.7}, **options)
+    async def stream(self, path, body, joiner):
+        return await super().stream(path, {**body, "temperature": 0.7}, joiner)
 
     async def complete(self, conversation, tools):
         messages = [self.rebuilt(message) for message in conversation.messages]
@@ -65,7 +67,9 @@ class Careless(Sound):
 
 def test_a_faulty_provider_fails_each_rule_that_it_breaks():
     found = dict(fault.split(": ", 1) for fault in faults("openaiCompatible", Careless))
-    assert found.pop("survives lone surrogates").startswith("raised UnicodeEncodeError")
+    assert found.pop("survives lone surrogates").startswith(
+        "raised FinalError: The openaiCompatible provider failed: Unicode"
+    )
     assert found == {
         "answers": "model is 'm', not 'answering-model'",
         "sends only the question": "the request holds 'temperature'",
@@ -73,15 +77,41 @@ def test_a_faulty_provider_fails_each_rule_that_it_breaks():
         "reports truncation": "a turn that was cut off has the stop 'end'",
         "sorts errors": "a 429 was returned as a turn",
         "never answers with an error": "a 500 that holds an answer was returned as a turn",
-        "keeps time": "an answer later than the time-out was returned as a turn",
         "drops no option": "temperature was neither sent, as 0.375, nor refused by the preflight",
     }
 
 
-def test_a_provider_that_lets_the_proxy_see_loopback_fails():
-    class Proxied(Sound):
-        @property
-        def _proxy(self):
-            return os.environ.get("HTTP_PROXY") if os.environ.get("no_proxy") == "" else None
+def test_a_provider_that_lets_the_proxy_see_loopback_fails(monkeypatch):
+    monkeypatch.setattr(
+        transport, "_proxy", lambda url: (os.environ.get("no_proxy") == "" and os.environ["HTTP_PROXY"]) or None
+    )
+    assert faults("openaiCompatible", Sound) == ["stays on its host: a request for this machine went to the proxy"]
 
-    assert faults("openaiCompatible", Proxied) == ["stays on its host: a request for this machine went to the proxy"]
+
+def test_a_provider_that_clears_the_doubt_fails():
+    class Sure(Sound):
+        async def complete(self, conversation, tools):
+            try:
+                return await super().complete(conversation, tools)
+            except TemporaryError as error:
+                error.doubtful = False
+                raise
+
+    assert "sorts errors: a closed connection was not doubtful" in faults("openaiCompatible", Sure)[0]
+
+
+def test_a_provider_that_takes_half_a_stream_for_a_turn_fails():
+    class Hasty(Sound):
+        async def stream(self, path, body, joiner):
+            add = joiner.add
+
+            def add_and_end(event):
+                add(event)
+                joiner.body["choices"][0]["finish_reason"] = "stop"
+                joiner.whole = True
+
+            joiner.add = add_and_end
+            return await super().stream(path, body, joiner)
+
+    found = faults("openaiCompatible", Hasty, streams=True)
+    assert "doubts a cut stream: a connection that dropped in mid-stream was returned as a turn" in found

@@ -42,6 +42,7 @@ def test_the_arms_differ_only_by_the_tools(name):
         session.ask()
     without, with_tools = (request.body for request in server.asked)
     assert with_tools.pop("tools")
+    with_tools.pop("prompt_cache_key", None)
     assert without == with_tools
 
 

@@ -95,7 +95,7 @@ def test_a_full_window_is_told_from_the_token_limit():
         rambling, turn = session.ask(), session.ask()
         stopped = [rambling, session.ask(turn, answers(turn)), session.ask(turn, answers(turn, "x" * 4000))]
     assert [turn.stop for turn in stopped] == ["length", "context", "context"]
-    assert all("--num-ctx" in turn.stop_detail for turn in stopped)
+    assert [turn.to_raise for turn in stopped] == ["--num-ctx"] * 3
 
 
 def test_a_call_that_ollama_cannot_parse_is_the_models_failure():
@@ -118,6 +118,11 @@ def test_an_answer_that_only_loaded_the_model_is_asked_again():
         ("box", "http://box:11434"),
         (":11500", "http://127.0.0.1:11500"),
         ("[::1]", "http://[::1]:11434"),
+        ("0.0.0.0", "http://0.0.0.0:11434"),
+        ("::", "http://[::]:11434"),
+        ("::1", "http://[::1]:11434"),
+        (' "box:1" ', "http://box:1"),
+        ("'http://box'", "http://box"),
         ("0.0.0.0:1/", "http://0.0.0.0:1"),
         ("https://box/ollama/v1/", "https://box/ollama"),
         ("http://api", "http://api"),
@@ -131,3 +136,36 @@ def test_ollama_host_is_read_as_ollama_reads_it(host, url, monkeypatch):
 def test_doctor_is_told_what_the_server_has():
     with OllamaServer(models=["b:7b", "a"]) as server, Session("ollama", server.url, model="") as session:
         assert session.runner.run(session.provider.describe_server()) == f"{server.url} has a:latest, b:7b"
+
+
+def test_the_address_that_a_server_listens_on_reaches_it():
+    with OllamaServer() as server, Session("ollama", f"0.0.0.0:{server.server_port}") as session:
+        session.ask()
+    assert server.asked[0].headers["host"] == f"127.0.0.1:{server.server_port}"
+
+
+def test_gpt_oss_takes_a_level_of_thinking_and_cannot_be_told_not_to():
+    shown = Raw(200, {"capabilities": ["completion", "thinking"], "model_info": {"general.architecture": "gptoss"}})
+    with pytest.raises(ModelUnavailableError, match=r"--option ollama\.think=low"):
+        preflight("ollama", options={"think": "false"}, routes={"/api/show": shown})
+    with OllamaServer(routes={"/api/show": shown}) as server, Session("ollama", server.url, think="low") as session:
+        session.ask(tools=())
+    assert server.asked[0].body["think"] == "low"
+
+
+@pytest.mark.parametrize(
+    ("model", "shown", "local"),
+    [
+        ("m", {}, True),
+        ("cloudy:7b", {}, True),
+        ("gpt-oss:120b-cloud", {}, False),
+        ("glm:cloud", {}, False),
+        ("copy", {"remote_host": "https://ollama.com:443"}, False),
+    ],
+)
+def test_a_cloud_model_is_not_free(model, shown, local):
+    routes = {"/api/show": Raw(200, shown)}
+    with OllamaServer(models=[model], routes=routes) as server, Session("ollama", server.url, model=model) as session:
+        session.preflight()
+    assert session.provider.is_free is local
+    assert session.provider.shares_hardware is local

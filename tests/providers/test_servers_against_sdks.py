@@ -34,9 +34,10 @@ def test_anthropic():
     from anthropic.types.message_create_params import MessageCreateParamsBase
 
     server, listed, said = converse("anthropic", effort="low")
-    assert server.fields <= MessageCreateParamsBase.__annotations__.keys()
+    assert server.fields - {"stream"} <= MessageCreateParamsBase.__annotations__.keys()
     types.ModelInfo.model_validate(listed)
     assert [types.Message.model_validate(body).stop_reason for body in said] == ["tool_use", "max_tokens", "refusal"]
+    TypeAdapter(list[types.RawMessageStreamEvent]).validate_python(list(server.events(said[0])))
     body = server.asked[1].body
     shapes = types.ThinkingBlockParam | types.TextBlockParam | types.ToolUseBlockParam | types.ToolResultBlockParam
     blocks = [block for message in body["messages"][1:] for block in message["content"]]
@@ -51,9 +52,10 @@ def test_openai():
     from openai.types.responses.response_input_param import FunctionCallOutput
 
     server, listed, said = converse("openai", reasoning_effort="none", temperature=0)
-    assert server.fields <= ResponseCreateParamsBase.__annotations__.keys()
+    assert server.fields - {"stream"} <= ResponseCreateParamsBase.__annotations__.keys()
     types.Model.model_validate(listed)
     assert [responses.Response.model_validate(body).status for body in said] == ["completed", "incomplete", "completed"]
+    TypeAdapter(list[responses.ResponseStreamEvent]).validate_python(server.events(said[0]))
     body = server.asked[1].body
     shapes = [
         responses.EasyInputMessageParam,
@@ -86,9 +88,12 @@ def test_google_sends_what_its_sdk_sends():
         first = client.interactions.create(input=steps, **common)
         call = first.steps[-1]
         result = {"type": "function_result", "call_id": call.id, "name": call.name, "result": "valid"}
-        last = client.interactions.create(input=[*steps, *first.steps, result], **common)
-    assert (first.status, last.output_text, last.usage.total_thought_tokens) == ("requires_action", "<p></p>", 1)
-    assert [(r.path, r.body) for r in ours.asked] == [(r.path, r.body) for r in theirs.asked]
+        events = list(client.interactions.create(input=[*steps, *first.steps, result], stream=True, **common))
+    assert first.status == "requires_action"
+    assert "".join(getattr(getattr(event, "delta", None), "text", "") for event in events) == "<p></p>"
+    assert events[-1].interaction.usage.total_thought_tokens == 1
+    assert ours.asked[1].path == theirs.asked[1].path
+    assert ours.asked[1].body == theirs.asked[1].body
 
 
 @pytest.mark.parametrize("name", SERVERS)
