@@ -9,6 +9,7 @@ import re
 from typing import Any, NoReturn
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -33,12 +34,14 @@ def parse_yaml(text: str, size_limit: int) -> Any:
     parser.max_depth = 2 * DEPTH_LIMIT
     try:
         root = parser.compose(text)
+    except MaxDepthExceededError:
+        raise CorpusError(TOO_DEEP) from None
     except MarkedYAMLError as error:
         raise CorpusError(_not_yaml(error, text)) from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise CorpusError(f"line {line}: is not valid YAML: it holds a control character") from None
-    except (YAMLError, ValueError, AssertionError) as error:
+    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         raise CorpusError(f"is not valid YAML: {excerpt(str(error))}") from None
     if root is None:
         raise CorpusError("is empty")

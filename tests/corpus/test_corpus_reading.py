@@ -11,15 +11,9 @@ from bnevals_core import Case, CorpusError
 from bnevals_core.corpus.reading import CASE_LIMIT, read_case, read_template
 from bnevals_core.scoring.case import TEMPLATE_LIMIT, validate_case
 from bnevals_core.support.strict_json import parse_json
-from support.corpora import GREETING, greeting
+from support.corpora import GREETING, greeting, json_values
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]
-
-json_values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3),
-    max_leaves=8,
-)
 
 
 @pytest.fixture
@@ -38,10 +32,16 @@ def test_a_case_is_the_same_in_any_unicode_encoding(saved, encoding):
     assert read_case(saved(text.encode(encoding))) == Case.model_validate(GREETING)
 
 
-@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_a_template_is_the_same_however_it_was_saved(saved, encoding, ending):
     assert read_template(saved(f"<p>{ending}Zoë</p>{ending}".encode(encoding))) == "<p>\nZoë</p>"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-32"])
+def test_a_template_in_a_rarer_encoding_is_refused_rather_than_misread(saved, encoding):
+    with pytest.raises(CorpusError, match="Save the file as UTF-8"):
+        read_template(saved("<p>a</p>".encode(encoding)))
 
 
 @pytest.mark.parametrize("read", [read_case, read_template])

@@ -8,9 +8,10 @@ from typing import Literal
 import pytest
 from jsonschema import Draft202012Validator
 
-from bnevals_core import ActionAssertion, Corpus, CorpusError, load_corpus
+from bnevals_core import ActionAssertion, Corpus, CorpusError, load_corpus, requests
 from bnevals_core.corpus.authoring import case_schema, write_blank_case
 from bnevals_core.corpus.check import CorpusCheck, Flaw, check_corpus, describe
+from bnevals_core.corpus.reading import read_fields
 from bnevals_core.demo import CASES
 from bnevals_core.plugins import loader
 from support.cli import bn_evals
@@ -64,6 +65,12 @@ def editor():
 def test_the_schema_accepts_sound_cases(editor):
     cases = [json.loads(path.read_bytes()) for path in CASES.glob("*.json")]
     assert cases
+    data = Path(__file__).parents[1] / "data"
+    cases += map(read_fields, data.glob("interfaces/cases/*"))
+    cases += [
+        greeting(**json.loads(row)["case"]) for row in (data / "browser-verdicts.jsonl").read_bytes().splitlines()
+    ]
+    cases.append(greeting(assertions=[{**GREETING["assertions"][0], "note": "why"}]))
     for case in [*cases, {"$schema": "case.schema.json", "notes": "mine", **GREETING}]:
         editor.validate(case)
 
@@ -86,6 +93,15 @@ def clicking(then):
         {"assertions": [{"type": "renders_contains", "value": ""}]},
         {"assertions": [{"type": "selector_count", "selector": "a", "count": -1}]},
         {"assertions": [clicking([])]},
+        {"assertions": [{**GREETING["assertions"][0], "index": 0}]},
+        {"assertions": [clicking({**GREETING["assertions"][0], "not": True})]},
+        {"assertions": [{"type": "selector_focused", "selector": {"role": "button", "exact": False}}]},
+        {"assertions": [{"type": "selector_focused", "selector": {"label": "a", "text": "b"}}]},
+        {"assertions": [{"type": "selector_focused", "selector": ""}]},
+        {"assertions": [{"type": "not", "assertion": {"type": "nothing"}}]},
+        {"assertions": [{**clicking(GREETING["assertions"]), "type": "after_input", "value": True}]},
+        {"hidden": [{**GREETING["hidden"][0], "handlers": ["go"]}]},
+        {"functions": {"go": {"js": "() => 1", "params": []}}},
         {"assertions": [clicking(clicking({"type": "selector_count", "selector": "a"}))]},
         {"hidden": [{"assertions": [clicking([{"type": "nothing"}])]}]},
     ],
@@ -111,6 +127,13 @@ def test_the_schema_has_the_types_of_other_plugins(monkeypatch):
     assert not editor.is_valid(greeting(assertions=[clicking({**waiting, "seconds": "one"})]))
 
 
+SETTING = {"type": "after_set", "signal": "n", "value": 1, "then": GREETING["assertions"]}
+SEARCHING = greeting(
+    assertions=[{"type": "renders_contains", "value": "Zoë"}],
+    hidden=[{"context": {"name": "Bo"}, "assertions": [{"type": "renders_contains", "value": "Bo"}]}],
+)
+
+
 def findings(tmp_path, scorer, case, fixture):
     files = {"prompts/a.json": case} | ({"fixtures/greeting.html": fixture} if fixture else {})
     return check_corpus(load_corpus(write_files(tmp_path, files)), scorer).findings
@@ -125,6 +148,11 @@ def findings(tmp_path, scorer, case, fixture):
         (greeting(hidden=None), GREETING_ANSWER, {"hard-coded", "mutant"}),
         (GREETING, '<p :title="name">{{ name }}</p>', {"mutant"}),
         (greeting(hidden=None, assertions=[{"type": "renders_excludes", "value": "x"}]), None, {"empty", "comment"}),
+        (SEARCHING, GREETING_ANSWER, {"hidden", "hedged"}),
+        (greeting(handlers=["go"]), '<p @keydown="go()">{{ name }}</p>', {"mutant"}),
+        (greeting(assertions=[SETTING, *GREETING["assertions"]], state={"n": 0}), GREETING_ANSWER, {"order"}),
+        ({**SEARCHING, "waive": {"hidden": "only markup is asked for"}}, GREETING_ANSWER, {"hedged"}),
+        (greeting(waive={"fixture": "no time"}), "<b>{{ name }}</b>", {"fixture"}),
     ],
 )
 def test_check_finds_each_kind_of_weakness(tmp_path, scorer, case, fixture, kinds):
@@ -167,23 +195,39 @@ def test_check_refuses_when_there_is_no_corpus(tmp_path):
 def test_a_diff_of_a_long_line_shows_the_change():
     fixture = "<i></i>" * 100 + "{{ name }}" + "<b></b>" * 100
     finding = Flaw(id="a", kind="mutant", template=fixture.replace("{{ name }}", "Zoë"), detail="frozen")
-    lines = list(describe(CorpusCheck(findings=[finding], mutants=1), Corpus((), {"a": fixture})))
-    removed, added = lines[2:4]
+    lines = describe(CorpusCheck(findings=[finding], mutants=1), Corpus((), {"a": fixture}))
+    removed, added = (line.text for line in lines if line.change)
     assert "{{ name }}" in removed
     assert "Zoë" in added
     assert max(len(removed), len(added)) < 130
 
 
-def test_the_guides_example_is_a_sound_case_and_its_table_has_every_type(tmp_path, scorer):
-    guide = (Path(__file__).parents[2] / "docs/cases.md").read_text(encoding="utf-8")
-    case, fixture = (re.search(f"```{language}\n(.*?)```", guide, re.S)[1] for language in ("json", "html"))
-    corpus = load_corpus(write_files(tmp_path, {"prompts/counter.json": case, "fixtures/counter.html": fixture}))
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.browser
+def test_the_guides_examples_are_sound_cases(tmp_path, scorer):
+    guide = (DOCS / "cases.md").read_text(encoding="utf-8")
+    files = dict(re.findall(r"^`((?:prompts|fixtures)/[\w.]+)`[^`]*```\w+\n(.*?)```", guide, re.S | re.M))
+    corpus = load_corpus(write_files(tmp_path, files), scorer=scorer)
+    assert list(corpus.references) == ["counter", "fruit"]
     assert check_corpus(corpus, scorer).findings == []
-    assert [name for name in loader.names("assertion") if f"\n| `{name}` |" not in guide] == []
 
 
-def test_a_field_that_its_assertion_ignores_is_a_finding(tmp_path, scorer):
-    counting = greeting(assertions=[{**GREETING["assertions"][0], "count": 2}])
-    corpus = load_corpus(write_files(tmp_path, {"prompts/greeting.json": counting}))
-    lines = list(describe(check_corpus(corpus, scorer), corpus))
-    assert "ignores `count`" in lines[0]
+def test_the_reference_has_every_type_and_request():
+    reference = (DOCS / "assertions.md").read_text(encoding="utf-8")
+    assert [name for name in loader.names("assertion") if f"\n| `{name}` |" not in reference] == []
+    assert [kind for kind in requests.KINDS if f"`{kind}(" not in reference] == []
+
+
+def test_the_waiver_that_a_finding_prints_waives_it_and_an_idle_one_is_listed(tmp_path, scorer):
+    def report(case):
+        files = {"prompts/a.json": case, "fixtures/greeting.html": '<p :title="name">{{ name }}</p>'}
+        corpus = load_corpus(write_files(tmp_path, files))
+        return "\n".join(line.text for line in describe(check_corpus(corpus, scorer), corpus))
+
+    waiver = json.loads(re.search(r'"waive": (.*)', report(GREETING))[1])
+    waived = report(greeting(waive={**waiver, "hedged": "once needed"}))
+    assert 'Waived:\n    greeting: remove the binding :title="name": why\n' in waived
+    assert "greeting: waive: no finding is called 'hedged'" in waived
+    assert waived.endswith("1 of 2 broken copies caught. No findings.")

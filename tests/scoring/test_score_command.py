@@ -57,7 +57,8 @@ def test_a_file_saved_on_windows_scores_the_same(tmp_path, encoding):
 def test_a_line_that_is_not_unicode_is_named(tmp_path):
     (tmp_path / "in.jsonl").write_bytes(GOOD.encode("cp1252") + b"\n" + GOOD.encode())
     first, second = lines(bn_evals("score", tmp_path / "in.jsonl"))
-    assert ("UTF-8" in first["error"], second["passed"]) == (True, True)
+    assert "UTF-8" in first["error"]
+    assert second["passed"]
 
 
 def test_an_answer_comes_before_the_next_line_is_written():

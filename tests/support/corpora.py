@@ -2,6 +2,8 @@
 
 import json
 
+from hypothesis import strategies as st
+
 GREETING = {
     "id": "greeting",
     "tier": "T1",
@@ -11,6 +13,12 @@ GREETING = {
     "hidden": [{"context": {"name": "Bo"}, "assertions": [{"type": "selector_text", "selector": "p", "value": "Bo"}]}],
 }
 GREETING_ANSWER = "<p>{{ name }}</p>"
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3),
+    max_leaves=8,
+)
 
 
 def greeting(**changes):

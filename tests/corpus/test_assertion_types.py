@@ -1,0 +1,95 @@
+"""Each assertion type's verdicts and words, on model-written cases."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from bnevals_core import load_corpus
+from bnevals_core.corpus.check import check_corpus
+
+pytestmark = pytest.mark.browser
+
+DATA = Path(__file__).parents[1] / "data"
+ROWS = [json.loads(line) for line in (DATA / "browser-verdicts.jsonl").read_text(encoding="utf-8").splitlines()]
+ANYTHING = {"type": "selector_count", "selector": "*", "min": 1}
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["id"])
+def test_a_template_gets_chromiums_verdict(scorer, row):
+    score = scorer.score(row["template"], row["case"])
+    assert score.passed == row["passed"], score.reason
+
+
+def test_real_interfaces_can_be_asked_for_with_no_finding(scorer):
+    corpus = load_corpus(DATA / "interfaces/cases", DATA / "interfaces/answers", allow_generated=True, scorer=scorer)
+    assert len(corpus.references) == 6
+    assert check_corpus(corpus, scorer).findings == []
+
+
+def after(action, selector, **fields):
+    return {"type": f"after_{action}", "selector": selector, "then": ANYTHING, **fields}
+
+
+def on(name, selector, **fields):
+    return {"type": f"selector_{name}", "selector": selector, **fields}
+
+
+@pytest.mark.parametrize(
+    ("template", "assertion", "found"),
+    [
+        ("<p>a</p>", after("click", {"role": "button"}), "nothing that the selector matches"),
+        ("<button hidden>a</button>", after("click", "button"), "which is hidden"),
+        ("<div inert><button>a</button></div>", after("click", "button"), "which is inert"),
+        ("<form></form>", after("submit", "form"), "a submit that would reload the page"),
+        ('<input type="checkbox">', after("input", "input", value="on"), "a box takes after_check"),
+        ("<p>a</p>", after("check", "p", value=True), "the wrong kind of element"),
+        ("<p>a</p>", after("focus", "p"), "cannot take the focus"),
+        ("<select><option>a</option></select>", after("select", "select", value="b"), "no such option"),
+        ("<p hidden>a</p>", on("text", "p", value="a"), 'only hidden matches: ["a"]'),
+        ("<p>a</p><p hidden>b</p>", on("texts", "p", values=["a", "b"]), '["a"], and 1 hidden'),
+        ("<a>a</a>", on("attribute", "a", name="href", value="/"), "one without href"),
+        ("<p>a</p>", on("value", "p", value="a"), "one that is no form control"),
+        ('<input type="checkbox">', on("value", "input", value=True), "one that is not ticked"),
+        ("<input>", on("focused", "input"), "the focus on no element"),
+        ("<p>a</p>", on("style", "p", name="colour", value="red"), "no style named colour"),
+        ("<p>a</p><p>b</p>", on("count", "p", max=1), '2: ["a", "b"]'),
+        ("<input>", {"type": "accessible"}, "label (Form elements must have labels)"),
+        ("<p>a</p>", {"type": "not", "assertion": on("text", "p", value="a")}, '["a"]'),
+    ],
+)
+def test_a_failure_says_what_was_found(scorer, template, assertion, found):
+    [result] = scorer.score(template, {"assertions": [assertion]}).assertions
+    assert not result.passed
+    assert found in result.found
+
+
+@pytest.mark.parametrize(
+    ("template", "assertion"),
+    [
+        ("<form></form>", after("submit", "form", navigates=True)),
+        ("<p>On<span hidden>Off</span></p>", on("text", "p", value="On")),
+        ("<p></p>", on("visible", "p", value=True)),
+        ("<p hidden>a</p>", on("count", "p", count=1)),
+        ('<p style="color:#f00">a</p>', on("style", "p", name="color", value="red")),
+        ('<input value="5">', on("value", "input", value=5)),
+        ("<select multiple><option selected>a<option selected>b</select>", on("value", "select", value=["b", "a"])),
+        ('<select><option>a<option value="b">Big</select>', after("select", "select", value="Big")),
+        ("<p>2</p>", {"type": "any_of", "assertions": [on("text", "p", value="two"), on("text", "p", value=2)]}),
+    ],
+)
+def test_a_right_answer_passes(scorer, template, assertion):
+    assert scorer.score(template, {"assertions": [assertion]}).reason is None
+
+
+@pytest.mark.parametrize("value", [True, "", "disabled"])
+def test_a_boolean_attribute_is_present_however_it_is_spelt(scorer, value):
+    case = {"assertions": [on("attribute", "input", name="disabled", value=value)]}
+    templates = ["<input disabled>", '<input :disabled="true">', '<input disabled="disabled">', "<input>"]
+    assert [scorer.score(template, case).passed for template in templates] == [True, True, True, False]
+
+
+def test_a_failure_below_an_action_says_which_page_it_read(scorer):
+    case = {"state": {"n": 0}, "assertions": [after("click", "button"), on("text", "button", value="1")]}
+    score = scorer.score('<button @click="n.set(1)">{{ n() }}</button>', case)
+    assert "put this under that action's `then`" in score.reason

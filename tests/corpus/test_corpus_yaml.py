@@ -1,0 +1,127 @@
+"""Cases in YAML 1.2, as people type them."""
+
+import io
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from ruamel.yaml import YAML
+
+from bnevals_core import Case, CorpusError, load_corpus
+from bnevals_core.corpus.authoring import write_blank_case
+from bnevals_core.corpus.reading import CASE_LIMIT, read_case
+from bnevals_core.support.strict_yaml import parse_yaml
+from support.corpora import GREETING, greeting, json_values, write_files
+
+TYPED = """\
+# Model-written.
+id: greeting
+tier: T1
+prompt: >-
+  Show the name
+  in a paragraph.
+context: {name: Zoë}  # shown to the model
+assertions:
+  - &shown {type: selector_text, selector: p, value: Zoë}
+hidden:
+  - context: {name: Bo}
+    assertions:
+      - <<: *shown
+        value: Bo
+"""
+
+
+def parse(text):
+    return parse_yaml(text, CASE_LIMIT)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "ending"),
+    [("a.yaml", "utf-8", "\n"), ("a.yml", "utf-8-sig", "\r\n"), ("a.YAML", "utf-16", "\r")],
+)
+def test_a_yaml_case_is_the_same_as_its_json(tmp_path, name, encoding, ending):
+    folder = write_files(tmp_path, {f"prompts/{name}": TYPED.replace("\n", ending).encode(encoding)})
+    assert list(load_corpus(folder)) == [Case.model_validate(GREETING)]
+
+
+@pytest.mark.parametrize(
+    "text", ["no", "on", "y", "2024-01-02", "2024-13-45", "2024-01-02T10:00:00Z", "1:30", "1_000", "="]
+)
+@pytest.mark.parametrize("start", ["", "%YAML 1.1\n---\n"])
+def test_what_older_yaml_converts_stays_text(start, text):
+    assert parse(f"{start}{text}: {text}") == {text: text}
+
+
+def test_numbers_booleans_and_null_are_those_of_the_core_schema():
+    assert (
+        json.dumps(parse("[010, 0o10, 0x10, 1e3, -.5, True, ~, !!str 3]"))
+        == '[10, 8, 16, 1000.0, -0.5, true, null, "3"]'
+    )
+
+
+def test_a_key_is_always_text():
+    assert list(parse("{1: a, true: b, null: c}")) == ["1", "true", "null"]
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(50))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# nothing yet\n", "is empty"),
+        ("- id: a\n", "should hold one case"),
+        ("id: a\n---\nid: b\n", "line 2, column 1: is not valid YAML: expected a single document"),
+        ("id: a\ntier: T1\nid: b\n", "line 3: id: is given twice"),
+        ("context:\n\tn: 1\n", "indent with spaces"),
+        ("value: @if\n", "Put the text in quotes"),
+        ("prompt: Show this: a name\n", "Put the text in quotes"),
+        ("value: {{ n }}\n", "Put the text in quotes"),
+        ("id: a\nselector: form #email\n", "line 2: YAML reads # as the start of a comment"),
+        ("value: #1\n", "YAML reads # as the start of a comment"),
+        ("value: !done\n", "as a tag"),
+        ("value: !!python/name:os.getcwd\n", "as a tag"),
+        ("value: .nan\n", "finite number"),
+        ("value: 1e999\n", "finite number"),
+        ("value: *gone\n", "undefined alias"),
+        ("value: a\x1b\n", "control character"),
+        ("a: &a [*a]\n", "holds itself"),
+        pytest.param(BOMB, "too large once its aliases are expanded", id="aliases"),
+        pytest.param("[" * 100_000, "nested more than 64 levels", id="bottomless"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, text, message):
+    with pytest.raises(CorpusError, match=r"a\.yaml: ") as refusal:
+        read_case(write_files(tmp_path, {"prompts/a.yaml": text}) / "a.yaml")
+    assert message in str(refusal.value)
+
+
+@given(json_values)
+def test_what_a_library_writes_is_read_back(value):
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.default_style = '"'
+    writer.dump({"value": value}, text)
+    assert parse(text.getvalue()) == {"value": value}
+
+
+@given(st.text("a1:-?[]{},&*!|>'\"%@#<\\Ux. \n\t", max_size=20))
+def test_any_text_is_refused_or_gives_json_data(text):
+    with suppress(CorpusError):
+        value = parse(text)
+        assert json.loads(json.dumps(value, allow_nan=False)) == value
+
+
+def test_a_yaml_file_beside_its_json_is_a_source_only_while_they_agree(tmp_path):
+    folder = write_files(tmp_path, {"prompts/a.json": GREETING, "prompts/a.yaml": TYPED})
+    assert load_corpus(folder).unused == [f"{folder}/a.yaml: is the same case as a.json"]
+    write_files(tmp_path, {"prompts/a.json": greeting(tier="T2")})
+    with pytest.raises(CorpusError, match="is a duplicate"):
+        load_corpus(folder)
+
+
+def test_a_blank_case_can_be_yaml(tmp_path):
+    assert write_blank_case(tmp_path, "007", "T1", yaml=True).name == "007.yaml"
+    with pytest.raises(CorpusError, match="the case '007' is still blank"):
+        load_corpus(tmp_path)
