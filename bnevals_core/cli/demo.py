@@ -9,7 +9,6 @@ from bnevals_core import demo
 from bnevals_core.cli.run import execute, given_options
 from bnevals_core.cli.run_options import run_options
 from bnevals_core.corpus.needs import require_assertion_types
-from bnevals_core.model.arm import PLAIN, TOOLS
 from bnevals_core.support.errors import RefusedError
 
 
@@ -29,10 +28,10 @@ def command(**options: Any) -> None:
     if "config" not in options:
         options.setdefault("models", list(demo.MODELS))
     if recorded := [model for model in options.get("models", ()) if model in demo.MODELS]:
-        if options.get("samples", 1) > 1 or not {PLAIN, TOOLS}.issuperset(options.get("arms", ())):
+        if options.get("samples", 1) > 1 or "config" in options:
             raise RefusedError(
-                "The demo's recordings hold one sample, in the arms plain and tools. "
-                "Leave out --samples and other --arms, or name live --models."
+                "The demo's recordings hold one sample, in the built-in arms. "
+                "Leave out --samples and --config, or name live --models."
             )
         provider = recorded[0].partition(":")[0]
         options.setdefault("options", {}).setdefault(provider, {})["folder"] = str(demo.RECORDINGS)

@@ -42,7 +42,7 @@ def _blocks(questions: list[Question], arms: list[Arm]) -> int:
     shared = own = 0
     for arm in arms:
         if prompts := list({question.prompt for question in questions if question.arm == arm.name}):
-            start = len(os.path.commonprefix(prompts))
+            start = len(os.path.commonprefix(prompts))  # noqa: RUF071 (these are not paths)
             shared += len(to_json(arm.tools)) + len(arm.preamble) + start
             own += sum(len(prompt) - start for prompt in prompts)
     return 1 + int(_REREADING * (shared + own) / max(shared, 1))

@@ -1,17 +1,20 @@
 """What to run. The fields are the options of `bn-evals run`, and the keys of its config file."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PlainValidator,
     PositiveFloat,
     PositiveInt,
     Tag,
@@ -30,10 +33,16 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _checked_path(path: str | Path) -> Path:
-    if "\0" in str(path):
+def _checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise ValueError("should be a path")
     return Path(path)
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a whole number")
+    return value
 
 
 def _shape(value: object) -> str:
@@ -46,7 +55,8 @@ SHAPES = (_ONE.tag, _MANY.tag)
 """Pydantic puts these into the location of an error, where they mean nothing to a user."""
 
 Name = Annotated[str, AfterValidator(_checked_name)]
-Location = Annotated[str | Path, AfterValidator(_checked_path)]
+Location = Annotated[str | Path, PlainValidator(_checked_path, json_schema_input_type=str)]
+Count = Annotated[PositiveInt, BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Lift = Annotated[float, Field(ge=-1, le=1)]
 
@@ -95,18 +105,18 @@ class Plan(_Settings):
     """Globs on case ids."""
     shard: tuple[PositiveInt, PositiveInt] | None = None
 
-    samples: PositiveInt = 1
-    max_tool_rounds: PositiveInt = 8
-    max_tokens: PositiveInt | None = None
+    samples: Count = 1
+    max_tool_rounds: Count = 8
+    max_tokens: Count | None = None
     temperature: NonNegativeFloat | None = None
     seed: int | None = None
-    num_ctx: PositiveInt | None = None
+    num_ctx: Count | None = None
     ollama_url: str | None = Field(default=None, repr=False)
     base_url: str | None = Field(default=None, repr=False)
     options: Mapping[str, Mapping[str, Any]] = Field(default={}, repr=False)
     """Providers' own options, by provider and field."""
 
-    concurrency: PositiveInt | None = None
+    concurrency: Count | None = None
     timeout: PositiveFloat | None = None
     retries: NonNegativeInt = 5
     max_cost: PositiveFloat | None = None
@@ -126,6 +136,13 @@ class Plan(_Settings):
     engine: str | None = None
     dom: Literal["auto", "browser"] = "auto"
     screenshots: bool = False
+
+    @field_validator("models", "arms", "tiers", "cases", "must_help", "out", mode="before")
+    @classmethod
+    def _is_a_list(cls, value: object) -> object:
+        if not isinstance(value, Iterable) or isinstance(value, str | Mapping):
+            raise ValueError("should be a list, [...]")
+        return list(value)
 
     @field_validator("shard")
     @classmethod

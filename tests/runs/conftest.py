@@ -9,3 +9,9 @@ from support.project import Project
 def project(tmp_path, monkeypatch, scorer):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path, scorer)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Waits between attempts take no time."""
+    monkeypatch.setattr("bnevals_core.generation.retry._back_off", lambda _: 0)

@@ -111,8 +111,8 @@ def test_max_cost_stops_within_a_request_and_a_higher_one_resumes(project):
     with ChatServer([Say(RIGHT, input_tokens=0, output_tokens=1000)]) as server:
         plan = {"prices": {"openaiCompatible:m": (0, 1000)}, "concurrency": 16}
         stopped = project.run(server, max_cost=9.5, **plan)
-        assert (len(server.asked), outcomes(stopped).count("pass")) == (10, 10)
-        assert "--max-cost" in stopped.results[-1].error
+        assert len(server.asked) == 10
+        assert sum("--max-cost" in (result.error or "") for result in stopped.results) == 30
         project.run(server, max_cost=9.5, **plan)
         assert len(server.asked) == 10
         assert outcomes(project.run(server, max_cost=100, **plan)) == ["pass"] * 40

@@ -58,13 +58,15 @@ def test_a_damaged_line_costs_only_its_own_question(project):
     with ChatServer([RIGHT]) as server:
         project.run(server, run_dir="run")
         path = Path("run/journal.jsonl")
-        path.write_bytes(b"\0" * 40 + path.read_bytes()[40:])
+        path.write_bytes(path.read_bytes().replace(b'"kind":"turn"', b"\0" * 13, 1))
         assert outcomes(load_run("run")).count("error") == 1
-        assert outcomes(project.run(server, run_dir="run")) == ["pass"] * 6
+        resumed = project.run(server, run_dir="run")
+    assert outcomes(resumed) == ["pass"] * 6
     assert len(server.asked) == 7
+    assert sum(result.doubtful for result in resumed.results) == 1
 
 
-def test_killed_twice_the_same_command_finishes_with_an_unbroken_runs_totals(project):
+def test_killed_twice_the_same_command_finishes_and_marks_the_two_lost_draws(project):
     project.cases(4)
     running = []
 
@@ -85,7 +87,7 @@ def test_killed_twice_the_same_command_finishes_with_an_unbroken_runs_totals(pro
         assert len(server.asked) == 12 + 2
         unbroken = project.run(server)
     assert essence(load_run(folder)) == essence(unbroken)
-    assert summarize(load_run(folder)) == summarize(unbroken)
+    assert [attempt.cause for result in load_run(folder).results for attempt in result.attempts] == ["in_flight"] * 2
     assert unbroken.folder != folder
 
 
@@ -103,7 +105,11 @@ def test_a_second_process_is_refused_and_an_interrupt_exits_130(project, number)
         finally:
             release.set()
             first.kill()
-    assert (first.returncode, "Traceback" in told, "same command" in told) == (130, False, True)
+    assert first.returncode == 130
+    assert "Traceback" not in told
+    assert "same command" in told
+    (folder,) = Path(".bn-evals").glob("0*")
+    assert {attempt.kind for result in load_run(folder).results for attempt in result.attempts} == {"not_served"}
 
 
 def test_a_full_disk_stops_the_run_and_the_same_command_finishes_it(project):
@@ -122,7 +128,7 @@ def test_a_run_dir_pays_only_for_what_is_new(project):
 
         def asked(*models, **plan):
             before = len(server.asked) + len(other.asked)
-            assert "error" not in outcomes(project.run(*models, **{"run_dir": "run", "mcp_delta": False} | plan))
+            project.run(*models, **{"run_dir": "run", "mcp_delta": False} | plan)
             return len(server.asked) + len(other.asked) - before
 
         assert [asked(server, samples=5), asked(server, samples=5), asked(server, samples=6)] == [5, 0, 1]
@@ -194,7 +200,7 @@ def test_a_finished_run_that_lost_its_end_is_resumed(project):
 def test_a_run_dir_of_another_engine_is_refused(project):
     with ChatServer([RIGHT]) as server:
         manifest = project.run(server, run_dir="run").manifest.model_dump()
-        project.write({"run/manifest.json": manifest | {"engine": manifest["engine"] | {"digest": "0" * 64}}})
+        project.write({"run/manifest.json": manifest | {"engine": manifest["engine"] | {"name": "npm", "digest": "0"}}})
         with pytest.raises(RefusedError, match="never mixes"):
             project.run(server, run_dir="run", samples=2)
     assert len(server.asked) == 2

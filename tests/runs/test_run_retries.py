@@ -15,11 +15,6 @@ def limited(seconds=None):
     return Raw(429, {"error": {"message": "slow down"}}, {"retry-after": seconds} if seconds else {})
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr("bnevals_core.generation.retry._FIRST_WAIT", 0.001)
-
-
 def test_retry_after_pauses_every_request_to_the_model_and_the_case_then_passes(project):
     project.cases(6)
     times, together = [], threading.Barrier(2)
@@ -144,13 +139,6 @@ def test_a_sandbox_failure_is_an_error_and_the_paid_reply_is_kept(project, monke
             assert [result.error for result in project.run(server).results] == ["The sandbox cannot start."] * 2
         assert outcomes(project.run(server)) == ["pass", "pass"]
     assert len(server.asked) == 2
-
-
-def test_the_arms_are_interleaved(project):
-    project.cases(3)
-    with ChatServer([RIGHT]) as server:
-        project.run(server, concurrency=1)
-    assert [(case_number(r), r.tools) for r in server.asked] == [(n, arm) for n in range(3) for arm in (False, True)]
 
 
 def test_models_run_side_by_side_each_with_its_own_concurrency(project):

@@ -65,7 +65,7 @@ class Project:
         write_files(self.root, files)
 
     def run(self, *models, **plan):
-        names = [model if isinstance(model, str) else spec(model) for model in models]
+        names = [model if isinstance(model, str | dict) else spec(model) for model in models]
         return run(Plan(models=names, **plan), scorer=self.scorer)
 
     def cli(self, model, *arguments, **settings):

@@ -1,0 +1,142 @@
+"""One draw for each sample: whatever is asked again stays marked, and every attempt is kept and paid for."""
+
+import random
+import threading
+
+import pytest
+
+from bnevals_core import SandboxError, load_run, summarize
+from support.project import RIGHT, WRONG, case_number, outcomes, validate
+from support.strict_servers import HANG_UP, ChatServer, Raw, Say
+
+DOLLAR_A_REPLY = {"prices": {"openaiCompatible:m": (0, 1000)}, "max_tokens": 1000, "mcp_delta": False}
+
+
+def fault(status, words="something went wrong"):
+    return Raw(status, {"error": {"message": words}})
+
+
+def kinds(result):
+    return [attempt.kind for attempt in result.attempts]
+
+
+def test_every_attempt_is_kept_with_its_kind_and_time(project, impatient):
+    with ChatServer([fault(429), fault(503), fault(500, "new words"), RIGHT]) as server:
+        (result,) = load_run(project.run(server, mcp_delta=False).folder).results
+    assert kinds(result) == ["not_served", "not_served", "doubtful"]
+    assert "new words" in result.attempts[2].message
+    times = [made.time for made in (*result.attempts, *result.exchanges)]
+    assert times == sorted(times)
+    assert result.outcome == "pass"
+
+
+def test_a_request_that_was_not_served_leaves_no_mark(project, impatient):
+    with ChatServer([fault(429), fault(503), RIGHT]) as server:
+        (arm,) = summarize(project.run(server, mcp_delta=False)).runs
+    assert arm.strict_pass_rate == 1
+
+
+@pytest.mark.parametrize("first", [fault(500), fault(422), Say(WRONG, stop="solar_flare"), HANG_UP])
+def test_asking_again_on_resume_keeps_the_mark(project, first):
+    with ChatServer([first, RIGHT]) as server:
+        assert outcomes(project.run(server, mcp_delta=False, retries=0)) == ["error"]
+        (arm,) = summarize(project.run(server, mcp_delta=False)).runs
+    assert arm.pass_rate == 1
+    assert arm.strict_pass_rate == 0
+
+
+@pytest.mark.parametrize("error", [SandboxError("The sandbox cannot start."), KeyError("a plugin's bug")])
+def test_an_answer_that_we_could_not_score_is_marked_and_never_drawn_again(project, monkeypatch, error):
+    async def broken(*_):
+        raise error
+
+    with ChatServer([WRONG, RIGHT]) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr(project.scorer, "ascore_reply", broken)
+            assert outcomes(project.run(server, mcp_delta=False)) == ["error"]
+        (result,) = project.run(server, mcp_delta=False).results
+    assert result.outcome == "fail"
+    assert result.doubtful
+
+
+class CoinModel:
+    """Right on half its draws in either arm, behind a server that hides the bad ones in the arm with tools."""
+
+    WORDS = ("overloaded", "try again later", "rate limit", "internal error", "upstream", "timeout", "çà et là", "")
+
+    def __init__(self, seed):
+        self._random = random.Random(seed)
+        self._lock = threading.Lock()
+        words = " ".join(self._random.sample(self.WORDS, 2))
+        status = self._random.choice([400, 408, 409, 413, 418, 422, 500, 502, 504, 520, 524])
+        ways = [
+            fault(status, words),
+            fault(200, words),
+            Raw(200, f"<html>{words}</html>"),
+            Say(WRONG, stop="solar_flare"),
+            HANG_UP,
+            # The fault comes a turn later, and in a status that says that nothing was served.
+            validate(WRONG),
+        ]
+        self._faults = [ways[seed % len(ways)], *self._random.sample(ways, seed // len(ways))]
+
+    def __call__(self, request):
+        with self._lock:
+            if request.results:
+                return fault(503)
+            if self._random.random() < 0.5:
+                return RIGHT
+            return self._random.choice(self._faults) if request.tools else WRONG
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_faults_in_bad_draws_never_make_a_true_lift_of_zero_help(project, impatient, seed):
+    project.cases(30)
+    verdicts = []
+    with ChatServer(CoinModel(seed)) as server:
+        for retries in (0, 2):
+            (delta,) = summarize(project.run(server, run_dir="run", retries=retries, concurrency=1)).deltas
+            verdicts.append(delta.verdict)
+    assert delta.lift > 0.2, "the faults should have selected good answers"
+    assert "helps" not in verdicts
+
+
+@pytest.mark.parametrize(
+    "unreadable",
+    [Raw(200, {"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 1000}}), Raw(200, "<html>"), HANG_UP],
+)
+def test_replies_that_we_cannot_read_count_against_max_cost_even_after_a_resume(project, impatient, unreadable):
+    project.cases(12)
+    with ChatServer([unreadable]) as server:
+        for _ in range(2):
+            stopped = project.run(server, max_cost=3, **DOLLAR_A_REPLY)
+            assert len(server.asked) == 3
+    assert "--max-cost" in str([result.error for result in stopped.results])
+
+
+def test_requests_that_were_not_served_cost_nothing(project, impatient):
+    with ChatServer([*[fault(503)] * 4, RIGHT]) as server:
+        assert outcomes(project.run(server, max_cost=3, **DOLLAR_A_REPLY)) == ["pass"]
+
+
+def test_a_run_cut_short_is_a_fair_sample_of_every_arm(project):
+    project.cases(100)
+
+    def easy_first(request):
+        return Say(RIGHT if case_number(request) < 40 else WRONG, input_tokens=0, output_tokens=1000)
+
+    with ChatServer(easy_first) as server:
+        summary = summarize(project.run(server, max_cost=80, **DOLLAR_A_REPLY | {"mcp_delta": True}))
+    assert [arm.scored for arm in summary.runs] == [40, 40]
+    assert summary.deltas[0].pairs == 40
+    assert summary.runs[0].pass_rate == pytest.approx(0.4, abs=0.15)
+
+
+def test_a_max_tokens_that_is_refused_outright_stops_the_model_and_names_one_that_fits(project):
+    project.cases(5)
+    words = "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8193. Given: 93 `inputs` tokens"
+    with ChatServer([fault(400, f"{words} and 16000 `max_new_tokens`")]) as server:
+        finished = project.run(server, concurrency=1)
+    assert len(server.asked) == 1
+    assert all("--max-tokens " in result.error for result in finished.results)
+    assert not any(result.doubtful for result in finished.results)
