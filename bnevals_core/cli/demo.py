@@ -8,7 +8,7 @@ import click
 from bnevals_core import demo
 from bnevals_core.cli.run import execute, given_options
 from bnevals_core.cli.run_options import run_options
-from bnevals_core.corpus.needs import require_assertion_types
+from bnevals_core.plugins.assertion import require_assertion_types
 from bnevals_core.support.errors import RefusedError
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bnevals_core.scoring.scorer import Scorer
 
 _DEFAULT_CONFIG = Path("bn-evals.toml")
-_SCORER_OPTIONS = ("sandbox", "isolation", "engine")
+_SCORER_OPTIONS = ("sandbox", "isolation", "engine", "dom", "screenshots")
 _GATE_FAILED = 1
 _CAUSES_SHOWN = 5
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bnevals_core.cli.options import PATH, Command, allow_generated_option, fixtures_option, out_option, scorer_options
+from bnevals_core.cli.options import PATH, Command, add_dom, allow_generated_option, fixtures_option, out_option, scorer_options
 
 
 def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -100,6 +100,8 @@ _OPTIONS = [
     _option("--must-help", "ARM,...", "Exit 1 unless the verdict on that arm is `helps`, for every model.", **_LIST),
     click.option("--dry-run", is_flag=True, help="Show the prompts, the requests and the cost, and ask nothing."),
     scorer_options,
+    add_dom,
+    click.option("--screenshots", is_flag=True, help="Keep a picture of each answer's last state. Needs Chromium."),
 ]
 
 

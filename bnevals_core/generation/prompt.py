@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from bnevals_core.model.arm import Arm
     from bnevals_core.model.conversation import Tool
-    from bnevals_core.scoring.case import Case
+    from bnevals_core.scoring.case import Case, Function
     from bnevals_core.scoring.scorer import Scorer
 
 _TASK = "Write a BaseNative template that meets the requirement below. Answer with the markup alone, unexplained."
@@ -21,6 +21,15 @@ def _values(title: str, values: Mapping[str, Any]) -> str:
     """A JSON object with a line for each name. Indenting the values too would spend tokens on white space."""
     lines = ",\n".join(f"  {_json(name)}: {_json(value)}" for name, value in values.items())
     return f"{title}:\n{{\n{lines}\n}}" if values else ""
+
+
+def _functions(functions: Mapping[str, Function]) -> str:
+    """A line for each. Their code would teach how signals are read and written, so it is never shown."""
+    lines = [
+        f"  {name}({function.parameters})" + (f": {function.doc}" if function.doc else "")
+        for name, function in functions.items()
+    ]
+    return "\n".join(["Functions, which already exist:", *lines]) if lines else ""
 
 
 def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool]) -> str:
@@ -36,6 +45,7 @@ def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool
         _values("Signals, with their first values", state),
         _values("Computed signals, with their first values", {name: first_values.get(name) for name in case.computed}),
         f"Handlers, which are functions that already exist: {', '.join(case.handlers)}" if case.handlers else "",
+        _functions(case.functions),
     ]
     # No provider can send a lone surrogate, so it goes as its escape.
     return "\n\n".join(filter(None, parts)).encode("utf-8", "backslashreplace").decode("utf-8")

@@ -1,6 +1,7 @@
 """Builds a plan's arms: the built-in ones, docs files, subsets of tools and MCP servers."""
 
 import asyncio
+import re
 import shlex
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
@@ -14,6 +15,7 @@ from bnevals_core.model.conversation import Tool
 from bnevals_core.runs.plan import ArmSpec, Plan
 from bnevals_core.store.folder import HOME
 from bnevals_core.support.errors import EngineError, RefusedError
+from bnevals_core.support.strict_json import decoded
 from bnevals_core.support.text import excerpt, listed
 from bnevals_core.toolsets.engine import REFERENCE_TOOL, Call, EngineTools
 from bnevals_core.toolsets.server import ServerTools
@@ -42,17 +44,15 @@ class LiveArm:
 def read_text(path: Path) -> str:
     """A config or docs file. Raises `RefusedError`."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST_FILE + 1)
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+        if len(data) > _LARGEST_FILE:
+            raise RefusedError("is too large: it may hold 4 MiB.")
+        return re.sub(r"\r\n?", "\n", decoded(data))
     except OSError as error:
         raise RefusedError(f"{path}: cannot be read ({error.strerror}).") from None
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise RefusedError(f"{path}: is not UTF-8 text. Save it as UTF-8.")
-    if len(text) > _LARGEST_FILE:
-        raise RefusedError(f"{path}: is too large: it may hold {_LARGEST_FILE:,} characters.")
-    return text
+    except RefusedError as error:
+        raise RefusedError(f"{path}: {error}") from None
 
 
 async def built_in_arm(name: str, engine: EngineTools) -> Arm:

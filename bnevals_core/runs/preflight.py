@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bnevals_core import __version__
-from bnevals_core.corpus.corpus import Corpus, load_corpus
-from bnevals_core.corpus.references import failing_references
+from bnevals_core.corpus.corpus import Corpus, failing_references, load_corpus
 from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.generation.redact import Redactor
 from bnevals_core.model.arm import Arm
@@ -89,7 +88,7 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
 
 
 def _scorer(plan: Plan) -> Scorer:
-    return Scorer(plan.sandbox, plan.isolation, plan.engine)
+    return Scorer(plan.sandbox, plan.isolation, plan.engine, dom=plan.dom, screenshots=plan.screenshots)
 
 
 async def _close(provider: Provider) -> None:

@@ -132,13 +132,13 @@ def test_a_server_sees_no_case_or_run_and_a_change_to_it_asks_its_arm_alone_agai
         ([{"name": "a", "tools": ["lint"]}], "no tool called lint"),
         ([{"name": "a", "docs": "absent.md"}], "absent.md: cannot be read"),
         ([{"name": "a", "docs": "empty.md"}], "empty.md: is empty"),
-        ([{"name": "a", "docs": "wide.md"}], "Save it as UTF-8"),
+        ([{"name": "a", "docs": "old.md"}], "Save the file as UTF-8"),
         ([{"name": "a", "server": "node absent.mjs"}], "cannot start"),
     ],
 )
 def test_an_arm_that_cannot_be_built_is_refused(project, arms, told):
     project.write({"empty.md": " \n"})
-    Path("wide.md").write_text("A lesson.", "utf-16")
+    Path("old.md").write_text("A leçon.", "cp1252")
     with ChatServer() as server, pytest.raises(RefusedError, match=told):
         project.run(server, arms=arms)
 

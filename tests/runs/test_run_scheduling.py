@@ -4,11 +4,12 @@ import asyncio
 import json
 import os
 import threading
+import time
 from itertools import groupby, pairwise
 
 import pytest
 
-from bnevals_core.generation.retry import Requester
+from bnevals_core.generation import retry
 from bnevals_core.support.errors import RateLimitError
 from support.project import RIGHT, VUE, case_number, outcomes, validate
 from support.strict_servers import ChatServer, OllamaServer, Raw
@@ -76,21 +77,18 @@ def test_a_long_preamble_is_sent_once_before_the_rest_go_together(project):
 
 def test_ten_requests_a_minute_with_no_word_on_the_wait_answers_all_forty(project, monkeypatch):
     project.cases(20)
-    lock, clock, served = threading.Lock(), [0.0], []
-
-    def shortest_wait(failures):
-        # The service's clock moves only as fast as the least that the waits of eight requests at once could take.
-        clock[0] += min(0.5 * 2 ** (failures - 1), 30) / 2 / 8
-        return 0
+    # All times are a hundredth of the real ones. A slow machine only makes the limit easier to keep.
+    monkeypatch.setattr("bnevals_core.generation.retry._FIRST_WAIT", retry._FIRST_WAIT / 100)
+    monkeypatch.setattr("bnevals_core.generation.retry._LONGEST_WAIT", retry._LONGEST_WAIT / 100)
+    lock, served = threading.Lock(), []
 
     def script(_):
         with lock:
-            if served.count(minute := clock[0] // 60) == 10:
+            if sum(time.monotonic() - then < 0.6 for then in served) == 10:
                 return Raw(429, {"error": {"message": "slow down"}})
-            served.append(minute)
+            served.append(time.monotonic())
             return RIGHT
 
-    monkeypatch.setattr("bnevals_core.generation.retry._back_off", shortest_wait)
     with ChatServer(script) as server:
         finished = project.run(server)
     assert outcomes(finished) == ["pass"] * 40
@@ -114,7 +112,7 @@ def test_concurrency_falls_to_what_a_service_takes_and_rises_again(impatient):
 
     async def main():
         nonlocal capacity
-        requester = Requester(16, 5)
+        requester = retry.Requester(16, 5)
         await asyncio.gather(*(requester.send(request) for _ in range(100)))
         capacity = 100
         await asyncio.gather(*(requester.send(request) for _ in range(300)))
