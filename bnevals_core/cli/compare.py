@@ -5,27 +5,36 @@ from pathlib import Path
 
 import click
 
-from bnevals_core.cli.options import PATH
+from bnevals_core.cli.options import PATH, out_option
 from bnevals_core.support.errors import BnEvalsError
+from bnevals_core.support.text import inert
 
 
 @click.command()
 @click.argument("a", type=PATH)
 @click.argument("b", type=PATH)
-def command(a: Path, b: Path) -> None:
+@out_option
+def command(a: Path, b: Path, out: tuple[Path, ...]) -> None:
     """List the cases that flipped from the run in folder A to the one in B, with a paired interval.
 
-    Exits 1 only if B is worse beyond noise, for some model in some arm. Otherwise it exits 3 if errors left the
-    comparison incomplete. Two runs of one model each are compared even if the models differ.
+    Exits 1 if B is worse beyond noise for some model in some arm, or if a reply that passed in A fails in B.
+    Otherwise it exits 3 if errors or doubtful samples could hide that. Two runs of one model each are compared even
+    if the models differ.
     """
-    from bnevals_core.reports.comparison import print_comparison
+    from bnevals_core.reports.comparison import comparison_document, write_comparison
+    from bnevals_core.reports.output import require_outputs
+    from bnevals_core.reports.terminal import print_document
     from bnevals_core.stats.compare import compare
     from bnevals_core.store.folder import load_run
 
+    require_outputs(out)
     before, after = load_run(a), load_run(b)
     comparison = compare(before, after)
-    print_comparison(before, after, comparison)
+    for path in out:
+        write_comparison(before, after, path, comparison)
+        click.echo(inert(f"Wrote {path}"), err=True)
+    print_document(comparison_document(before, after, comparison))
     if comparison.regressed:
         sys.exit(1)
-    if not comparison.complete:
+    if not comparison.cleared:
         sys.exit(BnEvalsError.exit_code)

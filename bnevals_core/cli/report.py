@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from bnevals_core.cli.options import PATH, out_option
-from bnevals_core.reports.output import FORMATS, check_output, render_report, write_report
-from bnevals_core.support.errors import BnEvalsError, RefusedError
+from bnevals_core.reports.output import FORMATS, report_pieces, require_outputs, write_report
+from bnevals_core.support.errors import BnEvalsError
 from bnevals_core.support.text import inert
 
 
@@ -20,19 +20,22 @@ def command(folder: Path, out: tuple[Path, ...], format: str | None) -> None:
 
     Exits 3 if the run is incomplete; the reports are still written, and say so.
     """
+    from bnevals_core.stats.summary import summarize
     from bnevals_core.store.folder import load_run
 
-    if problems := [problem for path in out for problem in check_output(path)]:
-        raise RefusedError(*problems)
+    require_outputs(out)
     run = load_run(folder)
+    summary = summarize(run)
     for path in out:
-        write_report(run, path)
+        write_report(run, path, summary)
         click.echo(inert(f"Wrote {path}"), err=True)
     if format:
-        click.echo(render_report(run, format).encode("utf-8"), nl=False)
+        stream = sys.stdout.buffer
+        stream.writelines(piece.encode("utf-8") for piece in report_pieces(run, format, summary))
+        stream.flush()
     else:
         from bnevals_core.reports.terminal import print_summary
 
-        print_summary(run)
-    if any(result.outcome == "error" for result in run.results):
+        print_summary(run, summary)
+    if not summary.complete:
         sys.exit(BnEvalsError.exit_code)

@@ -1,49 +1,151 @@
-"""Prints what changed between two runs."""
+"""The report of what changed between two runs."""
 
+import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from bnevals_core.model.result import arm_name
-from bnevals_core.reports.notices import DEMONSTRATION, Notice, is_replayed, stand_in
-from bnevals_core.reports.tables import ARM, MODEL, Column, tabulate
-from bnevals_core.reports.terminal import Screen
-from bnevals_core.reports.wording import engine_name, percent, points, points_range
-from bnevals_core.stats.compare import Comparison, Flip
+from bnevals_core.reports import junit_report, markdown, notices
+from bnevals_core.reports.csv_report import csv_line
+from bnevals_core.reports.document import ARM, MODEL, Cell, Column, Document, Notice, Table, tabulate, with_rows
+from bnevals_core.reports.json_report import json_pieces
+from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
+from bnevals_core.reports.output import FORMATS, save
+from bnevals_core.reports.wording import both, engine_name, interval_title, judged, percent, points, points_range
+from bnevals_core.stats.compare import ArmChange, Comparison, Flip, compare, offer
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.text import counted, excerpt, listed
 
 _LONGEST_REASON = 160
+_MOST_FLIPS = 200
 
 
-def print_comparison(before: Run, after: Run, comparison: Comparison) -> None:
-    """Print the comparison of run A, `before`, with run B, `after`, to standard output."""
-    screen = Screen()
-    screen.notices(_caveats({"A": before.manifest, "B": after.manifest}, comparison), "yellow")
+def write_comparison(
+    before: Run, after: Run, path: str | os.PathLike[str], comparison: Comparison | None = None
+) -> None:
+    """Save the comparison of two runs, in the format that the ending of `path` names."""
+    save(path, FORMATS, lambda format: _render(before, after, comparison or compare(before, after), format))
+
+
+def comparison_document(before: Run, after: Run, comparison: Comparison) -> Document:
+    """The comparison of run A, `before`, with run B, `after`."""
+
+    def interval(arm: ArmChange) -> str:
+        return "same replies" if arm.same_replies else points_range(arm.low, arm.high)
+
     columns = [
         MODEL,
         ARM,
-        Column("A", lambda arm: percent(arm.rate_before)),
-        Column("B", lambda arm: percent(arm.rate_after)),
-        Column("Change", lambda arm: points(arm.change)),
-        Column(f"{comparison.confidence * 100:.4g}% interval", lambda arm: points_range(arm.low, arm.high)),
-        Column("Verdict", lambda arm: arm.verdict, numeric=False),
+        Column("A", lambda arm: both(percent, arm.rate_before, arm.strict_rate_before)),
+        Column("B", lambda arm: both(percent, arm.rate_after, arm.strict_rate_after)),
+        Column("Change", lambda arm: both(points, arm.change, arm.strict_change)),
+        Column(interval_title(comparison.confidence), interval),
+        Column("Verdict", _verdict, numeric=False),
     ]
-    screen.table(tabulate("From A to B", comparison.arms, columns, _notes(before.manifest, after.manifest, comparison)))
-    for arm in comparison.arms:
-        for title, flips in (("Broken", arm.broken), ("Fixed", arm.fixed)):
-            if flips:
-                screen.heading(f"{title}: {counted(len(flips), 'case')}, {arm_name(arm.model_after, arm.arm)}")
-                for flip in flips:
-                    screen.line(_flip(flip))
+    tables = {
+        "changes": tabulate(
+            "From A to B", comparison.arms, columns, _notes(before.manifest, after.manifest, comparison)
+        ),
+        "broken": _flips("Broken", "Now fails at", [_Row(a, flip) for a in comparison.arms for flip in a.broken]),
+        "fixed": _flips("Fixed", "Had failed at", [_Row(a, flip) for a in comparison.arms for flip in a.fixed]),
+    }
+    return Document(
+        title="BaseNative eval comparison",
+        caveats=list(_caveats({"A": before.manifest, "B": after.manifest}, comparison)),
+        scope=_conclusion(comparison),
+        tables=with_rows(tables),
+    )
+
+
+def _render(before: Run, after: Run, comparison: Comparison, format: str) -> Iterator[str]:
+    document = comparison_document(before, after, comparison)
+    caveats = [str(notice) for notice in document.caveats]
+    match format:
+        case "json":
+            verdicts = {"regressed": comparison.regressed, "cleared": comparison.cleared}
+            return json_pieces({"notices": caveats, "format": 1, **verdicts, **_data(comparison)})
+        case "csv":
+            rows = [{"notice": " ".join(caveats), **_counts(arm)} for arm in comparison.arms]
+            return map(csv_line, [rows[0], *(row.values() for row in rows)])
+        case "xml":
+            cases = list(map(_junit_case, comparison.arms))
+            suite = JUnitSuite(junit_report.suite_name(document, "From A to B"), cases, junit_report.notices(document))
+            return junit_xml(junit_report.name(document), [suite])
+        case "html":
+            from bnevals_core.reports import static_page
+
+            return static_page.render(document)
+    return markdown.render(document)
+
+
+def _data(comparison: Comparison) -> dict[str, object]:
+    def flips(found: list[Flip]) -> list[dict[str, object]]:
+        return [dict(flip) | {"before": flip.before._asdict(), "after": flip.after._asdict()} for flip in found]
+
+    arms = [dict(arm) | {"broken": flips(arm.broken), "fixed": flips(arm.fixed)} for arm in comparison.arms]
+    return dict(comparison) | {"arms": arms}
+
+
+def _counts(arm: ArmChange) -> dict[str, object]:
+    return dict(arm) | {"broken": [flip.id for flip in arm.broken], "fixed": [flip.id for flip in arm.fixed]}
+
+
+def _junit_case(arm: ArmChange) -> JUnitCase:
+    name, change = arm_name(arm.model_after, arm.arm), both(points, arm.change, arm.strict_change)
+    if arm.verdict == "worse":
+        body = "\n".join(f"{flip.id}: {flip.reason}" for flip in arm.broken[:_MOST_FLIPS])
+        return JUnitCase(name, "failure", f"The pass rate changed by {change} points.", "worse", body)
+    if arm.may_be_worse or arm.errors:
+        return JUnitCase(name, "error", "Errors or doubtful samples may hide a regression.")
+    return JUnitCase(name)
+
+
+def _verdict(arm: ArmChange) -> str:
+    if arm.verdict == "inconclusive" and arm.may_be_worse:
+        return judged(arm.verdict, "doubt")
+    return "unchanged" if arm.same_replies and not arm.broken and not arm.fixed else judged(arm.verdict, arm.why)
+
+
+def _conclusion(comparison: Comparison) -> str:
+    if rescored := sum(flip.same_reply for arm in comparison.arms for flip in arm.broken):
+        return f"B is worse than A: in {counted(rescored, 'case')} a reply that passed now fails, which is no noise."
     if comparison.regressed:
-        screen.heading("B is worse than A, beyond noise.")
-    else:
-        screen.heading(f"No regression beyond noise{'' if comparison.complete else ' in what was scored'}.")
+        return "B is worse than A, beyond noise."
+    if any(arm.may_be_worse for arm in comparison.arms):
+        return "Undecided: B is worse than A if its doubtful samples count as failures."
+    if not comparison.complete:
+        return "Undecided: what was scored is not worse beyond noise, but errors left some answers out."
+    return "No regression beyond noise."
 
 
-def _flip(flip: Flip) -> str:
-    before, after = (f"{side.passed}/{side.scored}" for side in (flip.before, flip.after))
-    tense = "now fails" if flip.after.rate < flip.before.rate else "had failed"
-    return f"{flip.id}: {before} to {after}, {tense} at {excerpt(flip.reason, _LONGEST_REASON)}"
+class _Row(NamedTuple):
+    change: ArmChange
+    flip: Flip
+
+    @property
+    def model(self) -> str:
+        return self.change.model_after
+
+    @property
+    def arm(self) -> str:
+        return self.change.arm
+
+
+def _flips(title: str, heading: str, rows: list[_Row]) -> Table:
+    def passes(row: _Row) -> str:
+        return " to ".join(f"{side.passed}/{side.scored}" for side in (row.flip.before, row.flip.after))
+
+    columns = [
+        MODEL,
+        ARM,
+        Column("Case", lambda row: Cell(row.flip.id, cases=[row.flip.id]), numeric=False),
+        Column("Passed", passes),
+        Column("Same reply", lambda row: "yes" if row.flip.same_reply else "no", numeric=False, minor=True),
+        Column(heading, lambda row: excerpt(row.flip.reason, _LONGEST_REASON), numeric=False),
+    ]
+    more = len(rows[_MOST_FLIPS:])
+    notes = [f"The JSON report lists {more:,} more."] if more else []
+    return tabulate(f"{title}: {counted(len(rows), 'case')}", rows[:_MOST_FLIPS], columns, notes)
 
 
 def _notes(before: Manifest, after: Manifest, comparison: Comparison) -> Iterator[str]:
@@ -60,23 +162,26 @@ def _notes(before: Manifest, after: Manifest, comparison: Comparison) -> Iterato
 def _caveats(sides: dict[str, Manifest], comparison: Comparison) -> Iterator[Notice]:
     before, after = sides.values()
     if before.demonstration or after.demonstration:
-        yield DEMONSTRATION
+        yield notices.DEMONSTRATION
     if not comparison.complete:
         yield Notice("incomplete", "This comparison is incomplete", "Answers that ended in an error are left out.")
+    if doubtful := sum(arm.doubtful for arm in comparison.arms):
+        yield notices.doubt(f"{counted(doubtful, 'answer')} of the two runs")
     for side, manifest in sides.items():
         if manifest.shard:
             yield Notice("shard", f"{side} is only shard {manifest.shard[0]} of {manifest.shard[1]}", "")
     yield from _differences(before, after, comparison)
-    if "bundled" in (before.engine.name, after.engine.name):
-        yield stand_in(has_lift=False)
-    if replayed := dict.fromkeys(model.label for model in before.models + after.models if is_replayed(model)):
-        yield Notice("replayed", "Replayed answers", f"{listed(list(replayed))}.")
+    yield from notices.stand_ins([before.engine, after.engine])
+    yield from notices.labels(before.models + after.models)
+    yield from notices.replayed(before.models + after.models)
 
 
 def _differences(before: Manifest, after: Manifest, comparison: Comparison) -> Iterator[Notice]:
     if before.engine.digest != after.engine.digest:
         engines = f"A has {engine_name(before.engine)} and B has {engine_name(after.engine)}."
         yield Notice("engines", "The engines differ", engines)
+    if before.scorer and after.scorer and before.scorer.digest != after.scorer.digest:
+        yield Notice("scorers", "The scorers differ", f"A is by bn-evals {before.version} and B by {after.version}.")
     alone = [len(manifest.asked_ids) - len(comparison.common_cases) for manifest in (before, after)]
     if before.corpus_digest != after.corpus_digest or any(alone):
         headline = "The corpora differ" if before.corpus_digest != after.corpus_digest else "The cases asked differ"
@@ -89,6 +194,9 @@ def _differences(before: Manifest, after: Manifest, comparison: Comparison) -> I
             yield Notice("models", "The models differ", f"A is {label} and B is {partner}.")
         elif (old[label].digest, old[label].options) != (new[label].digest, new[label].options):
             yield Notice("models", "A model's digest or options differ", f"{label}.")
+    names = dict.fromkeys(arm.arm for arm in comparison.arms)
+    if edited_arms := [name for name in names if offer(before.arm(name)) != offer(after.arm(name))]:
+        yield Notice("arms", "An arm's docs, tools or server differ", f"{listed(edited_arms)}.")
     if comparison.unmatched:
-        names = [arm_name(*arm) for arm in comparison.unmatched]
-        yield Notice("unmatched", "In one run only, and not compared", f"{listed(names)}.")
+        alone_arms = [arm_name(*arm) for arm in comparison.unmatched]
+        yield Notice("unmatched", "In one run only, and not compared", f"{listed(alone_arms)}.")

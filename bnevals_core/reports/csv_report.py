@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bnevals_core.reports.json_report import verdict
 from bnevals_core.reports.outline import Outline
-from bnevals_core.stats.summary import spending
+from bnevals_core.stats.spending import spending
 from bnevals_core.support.text import inert
 
 # A spreadsheet set to split at semicolons or tabs misses our quotes, and starts a cell there and on each new line.
@@ -19,13 +19,17 @@ _COLUMNS = (
     *("notice", "model", "tools", "id", "tier", "sample", "outcome", "failed_at", "reason", "drift"),
     *("first_draft_drift", "tool_calls", "input_tokens", "output_tokens", "cost"),
     *("engine", "engine_version", "engine_digest", "template"),
+    # Later columns go last, for those who read by position.
+    *("arm", "model_spec", "tags", "doubtful", "mistakes", "idioms", "validator_missed", "repaired", "not_repaired"),
+    "earlier_command",
 )
 
 
 def render(outline: Outline) -> Iterator[str]:
     """The report, in pieces."""
     run, engine = outline.run, outline.run.manifest.engine
-    yield _line(_COLUMNS)
+    specs = {model.label: model.spec for model in run.manifest.models}
+    yield csv_line(_COLUMNS)
     # CSV has no place for a preamble. The first row spells the caveats out, and the rest keep their headlines,
     # so that no sorted or filtered copy is without them.
     notice = " ".join(map(str, outline.caveats))
@@ -34,14 +38,16 @@ def render(outline: Outline) -> Iterator[str]:
         row = {
             "notice": notice,
             "model": result.model,
+            "model_spec": specs[result.model],
+            "arm": result.arm,
             "tools": result.tools,
             **verdict(run, result),
-            **dict(spending([result])),
+            **dict(spending(result)),
             "engine": engine.name,
             "engine_version": engine.version,
             "engine_digest": engine.digest,
         }
-        yield _line(tuple(_cell(row[column]) for column in _COLUMNS))
+        yield csv_line(row[column] for column in _COLUMNS)
         notice = headlines
 
 
@@ -56,7 +62,8 @@ def _cell(value: object) -> object:
     return value
 
 
-def _line(cells: tuple[object, ...]) -> str:
+def csv_line(cells: Iterable[object]) -> str:
+    """One row, in which no text can pass for a formula."""
     line = io.StringIO()
-    csv.writer(line).writerow(cells)
+    csv.writer(line).writerow(map(_cell, cells))
     return line.getvalue()

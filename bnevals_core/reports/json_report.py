@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from bnevals_core.model.result import Result
-from bnevals_core.reports.outline import Outline
-from bnevals_core.stats.summary import by_arm, tier_of
+from bnevals_core.reports.outline import Outline, public_model
+from bnevals_core.stats.mistakes import ending, is_missed, mistakes_in, repairs_in
+from bnevals_core.stats.outcomes import reason_of
+from bnevals_core.stats.summary import tags_of, tier_of
 from bnevals_core.store.run import Run
 from bnevals_core.support.files import to_json
 
 FORMAT = 1
+
+_FROM_MANIFEST = {"shard", "created", "version", "engine", "scorer", "sandbox", "corpus_digest", "samples"}
 
 # Deep enough to give each result a line of its own, which suits grep and diff and keeps the encoder's fast path.
 _UNFOLDED_LEVELS = 4
@@ -18,49 +22,63 @@ _UNFOLDED_LEVELS = 4
 def render(outline: Outline) -> Iterator[str]:
     """The report, in pieces."""
     run, summary, manifest = outline.run, outline.summary, outline.run.manifest
-    results = by_arm(run)
-    document = {
-        "notices": [str(notice) for notice in outline.caveats],
-        "format": FORMAT,
-        "demonstration": manifest.demonstration,
-        "complete": summary.complete,
-        **manifest.model_dump(
-            include={"shard", "created", "version", "engine", "sandbox", "corpus_digest", "samples", "models"}
-        ),
-        "tools_engine": manifest.tools_engine,
-        "tiers": summary.tiers,
-        "deltas": [{"model": delta.model, **delta.model_dump()} for delta in summary.deltas],
-        "findings": [str(notice) for notice in outline.findings],
-        "failed_by_all": summary.failed_by_all,
-        "runs": [
-            {
-                "model": arm.model,
-                "tools": arm.tools,
-                **arm.model_dump(),
-                "results": (verdict(run, result) for result in results[arm.model, arm.arm]),
-            }
-            for arm in summary.runs
-        ],
-    }
-    yield from _unfold(document, 0)
-    yield "\n"
+    return json_pieces(
+        {
+            "notices": [str(notice) for notice in outline.caveats],
+            "format": FORMAT,
+            "demonstration": manifest.demonstration,
+            "complete": summary.complete,
+            **manifest.model_dump(include=_FROM_MANIFEST),
+            "models": [public_model(model, manifest).model_dump() for model in manifest.models],
+            "arms": [arm.name for arm in manifest.arms],
+            "tools_engine": manifest.tools_engine,
+            "deltas": [{"model": delta.model, "arm": delta.arm, **delta.model_dump()} for delta in summary.deltas],
+            "findings": [str(notice) for notice in outline.findings],
+            **summary.model_dump(exclude={"runs", "deltas"}),
+            "runs": (
+                {
+                    "model": arm.model,
+                    "arm": arm.arm,
+                    "tools": arm.tools,
+                    **arm.model_dump(),
+                    "results": (verdict(run, result) for result in run.results_of(arm.model, arm.arm)),
+                }
+                for arm in summary.runs
+            ),
+        }
+    )
 
 
 def verdict(run: Run, result: Result) -> dict[str, Any]:
     """How one answer came out, as flat data."""
-    score = result.score
+    score, manifest = result.score, run.manifest
+    repairs = list(repairs_in(result, ending(result, manifest))) if score and result.drafts else []
     return {
         "id": result.id,
         "tier": tier_of(run, result.id),
+        "tags": tags_of(run, result.id),
         "sample": result.sample,
         "outcome": result.outcome,
+        "doubtful": result.doubtful,
         "failed_at": score.failed_at if score else None,
-        "reason": score.reason if score else result.error,
+        "reason": reason_of(result, manifest),
+        "mistakes": [found.code for found in mistakes_in(result, manifest)],
+        "validator_missed": bool(score and is_missed(score)),
+        "repaired": [code for code, is_repaired in repairs if is_repaired],
+        "not_repaired": [code for code, is_repaired in repairs if is_repaired is False],
         "drift": score.drift if score else [],
+        "idioms": list(dict.fromkeys(idiom.name for idiom in score.idioms)) if score else [],
         "first_draft_drift": result.first_draft_drift,
         "tool_calls": sum(len(step.results) for step in result.exchanges),
+        "earlier_command": manifest.earlier_command(result),
         "template": score.template if score else None,
     }
+
+
+def json_pieces(document: dict[str, Any]) -> Iterator[str]:
+    """JSON in pieces. A list may be given as an iterator, so that it is never whole in memory."""
+    yield from _unfold(document, 0)
+    yield "\n"
 
 
 def _unfold(value: object, level: int) -> Iterator[str]:

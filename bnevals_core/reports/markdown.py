@@ -1,12 +1,9 @@
-"""The Markdown report."""
+"""Lays a document out as Markdown."""
 
 import re
 from collections.abc import Iterator
 
-from bnevals_core.reports.notices import Notice
-from bnevals_core.reports.outline import Outline
-from bnevals_core.reports.tables import Cell, Table
-from bnevals_core.reports.wording import TITLE
+from bnevals_core.reports.document import Cell, Document, Notice, Table
 from bnevals_core.support.text import one_line
 
 # What starts markup, mathematics or a bare link within a line. No one else's text ever starts a line.
@@ -14,20 +11,21 @@ _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def render(outline: Outline) -> Iterator[str]:
+def render(document: Document) -> Iterator[str]:
     """The report, in pieces."""
-    caveats = [f"> {_notice(notice)}\n\n" for notice in outline.caveats]
+    caveats = [f"> {_notice(notice)}\n\n" for notice in document.caveats]
     # Even the title comes after the word that this is a demonstration.
-    caveats.insert(1 if outline.run.manifest.demonstration else 0, f"# {TITLE}\n\n")
+    caveats.insert(1 if document.banner else 0, f"# {document.title}\n\n")
     yield from caveats
-    yield f"{_text(outline.scope)}\n"
-    for table in outline.tables.values():
+    yield f"{_text(document.scope)}\n"
+    for table in document.tables.values():
         yield from _table(table)
-    if outline.findings:
+    if document.findings:
         yield "\n## Worth a look\n\n"
-        yield from (f"- {_notice(notice)}\n" for notice in outline.findings)
-    yield "\n## How this was measured\n\n"
-    yield from (f"- {_text(name)}: {_text(value)}\n" for name, value in outline.provenance.items())
+        yield from (f"- {_notice(notice)}\n" for notice in document.findings)
+    if document.provenance:
+        yield "\n## How this was measured\n\n"
+        yield from (f"- {_text(name)}: {_text(value)}\n" for name, value in document.provenance.items())
 
 
 def _text(text: str) -> str:

@@ -1,36 +1,29 @@
 """The sentences of a report: what a reader must know before the figures, and what to look into after them."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
+from bnevals_core.generation.loop import Cause
+from bnevals_core.model.identity import EngineInfo
 from bnevals_core.model.result import arm_name
-from bnevals_core.reports.wording import engine_name
-from bnevals_core.stats.summary import Limit, Summary
+from bnevals_core.reports.document import Notice
+from bnevals_core.reports.wording import engine_name, minute
+from bnevals_core.stats.summary import ArmSummary, Summary
 from bnevals_core.store.run import Manifest, ModelEntry, Run
-from bnevals_core.support.text import counted, excerpt, listed, one_line
+from bnevals_core.support.text import counted, excerpt, listed
 
-_LIMITS: dict[Limit, str] = {
-    "tokens": "Cut off at the token limit",
-    "context": "Out of context",
-    "tool_rounds": "Out of tool rounds",
+# A kind of notice, its headline, and the remedy where the provider names none.
+_FAULTS: dict[Cause, tuple[str, str, str]] = {
+    "malformed_call": ("malformed", "Malformed tool calls", "Check the server's chat template and tool parser."),
+    "refusal": ("refused", "Refusals", ""),
+    "repetition": ("repetition", "Stopped for repetition", ""),
+    "reasoning_only": ("reasoning", "Reasoning but no answer", "Check the server's reasoning parser."),
+    "tokens": ("truncated", "Cut off at the token limit", "Raise --max-tokens."),
+    "context": ("truncated", "Out of context", "Raise the context size of the server."),
+    "tool_rounds": ("truncated", "Out of tool rounds", "Raise --max-tool-rounds."),
 }
-_REMEDIES: dict[Limit, str] = {
-    "tokens": "Raise --max-tokens.",
-    "context": "On Ollama, raise --num-ctx.",
-    "tool_rounds": "Raise --max-tool-rounds.",
-}
-
-
-class Notice(NamedTuple):
-    """`headline` is always our own words. `detail` may quote a user or a model."""
-
-    kind: str
-    headline: str
-    detail: str
-
-    def __str__(self) -> str:
-        return one_line(f"{self.headline}. {self.detail}")
-
+_TOOL_MODULES = {"@basenative/mcp", "@basenative/validate"}
+_MODULES = 4
 
 DEMONSTRATION = Notice(
     "demonstration",
@@ -39,23 +32,20 @@ DEMONSTRATION = Notice(
 )
 
 
-def is_replayed(model: ModelEntry) -> bool:
-    """The answers came from a recording."""
-    return model.provider == "replay"
-
-
 def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
     """What limits the meaning of the figures, the gravest first."""
-    manifest = run.manifest
+    manifest, answers = run.manifest, counted(len(run.results), "answer")
     if manifest.demonstration:
         yield DEMONSTRATION
     if not summary.complete:
         yield Notice(
             "incomplete",
             "These results are incomplete",
-            f"{summary.errors:,} of {counted(len(run.results), 'answer')} ended in an error or never came. "
-            "Errors count neither for nor against a model. Run the same command again to finish.",
+            f"{summary.errors:,} of {answers} ended in an error or never came. "
+            "Errors are left out of the figures as scored. Run the same command again to finish.",
         )
+    if doubtful := sum(arm.doubtful for arm in summary.runs):
+        yield doubt(f"{doubtful:,} of {answers}")
     if manifest.shard:
         yield Notice(
             "shard",
@@ -69,25 +59,67 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
             "This is part of the corpus",
             f"Filters chose {len(manifest.case_ids):,} of its {counted(len(run.cases), 'case')}.",
         )
+    if reused := [arm.reused for arm in summary.runs if arm.reused.answers]:
+        first, last = min(minute(one.first or "") for one in reused), max(minute(one.last or "") for one in reused)
+        when = f"at {first}" if first == last else f"between {first} and {last}"
+        count = sum(one.answers for one in reused)
+        yield Notice("reused", "Answers from an earlier command", f"{count:,} of {answers} arrived {when} UTC.")
     yield from _engines(manifest)
-    for model in filter(is_replayed, manifest.models):
-        note = model.details.get("note") or "Played from a recording; no model was asked in this run."
-        yield Notice("replayed", "Replayed answers", f"{model.label}: {excerpt(str(note), 500)}")
+    yield from labels(manifest.models)
+    for model in manifest.models:
+        if model.recording:
+            note = model.details.get("note") or "Played from a recording; no model was asked in this run."
+            yield Notice("replayed", "Replayed answers", f"{model.label}: {excerpt(str(note), 500)}")
+
+
+def doubt(how_many: str) -> Notice:
+    """What to know when some samples are doubtful."""
+    detail = f"For {how_many}, a draw may have been lost to a fault. The strict figures count each as a failure."
+    return Notice("doubtful", "Some samples are doubtful", detail)
+
+
+def labels(models: Iterable[ModelEntry]) -> Iterator[Notice]:
+    """What each free label stands for, so that none can pass one model off as another."""
+    if meanings := dict.fromkeys(f"{model.label} is {model.spec}" for model in models if model.is_relabelled):
+        yield Notice("labels", "Labelled models", f"{'; '.join(meanings)}.")
+
+
+def replayed(models: Iterable[ModelEntry]) -> Iterator[Notice]:
+    """The models of several runs whose answers came from recordings."""
+    if names := list(dict.fromkeys(model.label for model in models if model.recording)):
+        yield Notice("replayed", "Replayed answers", f"{listed(names)}.")
 
 
 def _engines(manifest: Manifest) -> Iterator[Notice]:
     # Rescoring changes the engine that judges, but not the tools that the models saw.
-    tools = (manifest.tools_engine or manifest.engine) if manifest.has_tools else None
-    if tools and tools.name == "bundled":
-        yield stand_in(has_lift=True)
-    elif manifest.engine.name == "bundled":
-        yield stand_in(has_lift=False)
-    if tools and tools != manifest.engine:
-        yield Notice(
-            "rescored",
-            "The tools were those of another engine",
-            f"The models saw the tools of {engine_name(tools)}. Only the scoring is by {engine_name(manifest.engine)}.",
-        )
+    arms = [arm for arm in manifest.arms if not arm.server and (arm.tools or arm.engine)]
+    tools = [engine for arm in arms for engine in (arm.engine or manifest.engine, arm.continued_by) if engine]
+    yield from stand_ins([manifest.engine], tools)
+    for arm in arms:
+        if arm.continued_by:
+            yield Notice(
+                "mixed-tools",
+                "One arm had the tools of two engines",
+                f"In the arm {arm.name}, {engine_name(arm.engine or manifest.engine)} and then "
+                f"{engine_name(arm.continued_by)} answered the tool calls, so its figures mix the two.",
+            )
+        elif arm.engine and arm.engine.digest != manifest.engine.digest:
+            yield Notice(
+                "rescored",
+                "The tools were those of another engine",
+                f"The models saw the tools of {engine_name(arm.engine)} in the arm {arm.name}. "
+                f"Only the scoring is by {engine_name(manifest.engine)}.",
+            )
+
+
+def stand_ins(scoring: Sequence[EngineInfo], tools: Sequence[EngineInfo] = ()) -> Iterator[Notice]:
+    """What to know if any module of the engines that scored, or that answered tool calls, is a bundled one."""
+    in_tools = [one for one in tools if one.name == "bundled" or _TOOL_MODULES.intersection(one.stand_ins)]
+    if engines := in_tools or [one for one in scoring if one.name == "bundled" or one.stand_ins]:
+        notice = stand_in(has_lift=bool(in_tools))
+        modules = sorted({module for engine in engines for module in engine.stand_ins})
+        which = f"The stand-ins are {listed(modules)}. " if 0 < len(modules) < _MODULES else ""
+        yield notice._replace(detail=which + notice.detail)
 
 
 def stand_in(*, has_lift: bool) -> Notice:
@@ -101,35 +133,46 @@ def stand_in(*, has_lift: bool) -> Notice:
 
 def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     """What may have moved the figures, other than the models' skill."""
-    for limit, headline in _LIMITS.items():
-        if where := _by_arm(summary, [arm.truncated.get(limit, 0) for arm in summary.runs]):
-            yield Notice("truncated", headline, f"{where} Each fails at generate. {_REMEDIES[limit]}")
+
+    def among(kind: str, headline: str, count: Callable[[ArmSummary], int], advice: str) -> Iterator[Notice]:
+        counts = [(count(arm), arm_name(arm.model, arm.arm)) for arm in summary.runs]
+        if where := "; ".join(f"{counted(number, 'answer')} of {name}" for number, name in counts if number):
+            yield Notice(kind, headline, f"{where}. {advice}".strip())
+
+    def faults(cause: Cause, arm: ArmSummary) -> int:
+        return arm.faults.get(cause, 0)
+
+    for cause, (kind, headline, remedy) in _FAULTS.items():
+        settings = dict.fromkeys(arm.to_raise[cause] for arm in summary.runs if cause in arm.to_raise)
+        advice = f"Raise {' or '.join(settings)}." if settings else remedy
+        yield from among(kind, headline, partial(faults, cause), f"Each fails at generate. {advice}")
     for delta in summary.deltas:
         if delta.tools_used == 0:
-            yield Notice("unused-tools", "Tools used 0%", f"{delta.model} never called one, so its lift is not theirs.")
+            name = arm_name(delta.model, delta.arm)
+            yield Notice("unused-tools", "Tools used 0%", f"{name} never called one, so its lift is not theirs.")
     for arm in summary.runs:
         if calls := arm.tool_use.recovered_calls:
-            yield Notice(
-                "recovered", "Calls recovered", f"{arm.model} wrote {counted(calls, 'tool call')} as plain text."
-            )
-    if where := _by_arm(summary, [arm.overruled for arm in summary.runs]):
-        yield Notice("overruled", "Validator false alarms overruled", f"{where} A known false alarm fails nothing.")
+            wrote = f"{arm_name(arm.model, arm.arm)} wrote {counted(calls, 'tool call')} as plain text."
+            yield Notice("recovered", "Calls recovered", wrote)
+    yield from among("chosen", "Several templates in a reply", lambda a: a.extraction.chose, "Extraction chose one.")
+    why = "The last turn had no template."
+    yield from among("earlier-turn", "Taken from an earlier turn", lambda arm: arm.extraction.earlier_turn, why)
+    yield from among("tool-call", "Taken from a tool call", lambda arm: arm.extraction.tool_call, why)
+    why = "A known false alarm fails nothing."
+    yield from among("overruled", "Validator false alarms overruled", lambda arm: arm.overruled, why)
     for model in run.manifest.models:
         names = sorted({name for arm in summary.runs if arm.model == model.label for name in arm.answered_by})
         if set(names) - {model.name}:
             yield Notice("answered-by", "Answered under another name", f"{model.label}: {listed(names)}.")
     if summary.failed_by_all:
-        yield Notice(
-            "failed-by-all",
-            f"Every model fails {counted(len(summary.failed_by_all), 'case')}",
-            f"Check that the assertions ask only what the prompt does: {listed(summary.failed_by_all)}.",
-        )
+        yield _failed_by_all(summary)
 
 
-def _by_arm(summary: Summary, counts: list[int]) -> str:
-    parts = [
-        f"{counted(count, 'answer')} of {arm_name(arm.model, arm.arm)}"
-        for arm, count in zip(summary.runs, counts, strict=True)
-        if count
-    ]
-    return f"{'; '.join(parts)}." if parts else ""
+def _failed_by_all(summary: Summary) -> Notice:
+    # An answer that failed before its assertions were tried says nothing about them.
+    tried = {case for arm in summary.runs for one in arm.missed_mistakes for case in one.cases}
+    if suspects := [case for case in summary.failed_by_all if case in tried]:
+        detail = f"Check that the assertions ask only what the prompt does: {listed(suspects)}."
+    else:
+        detail = f"The validator accepted no answer to any of them: {listed(summary.failed_by_all)}."
+    return Notice("failed-by-all", f"Every model fails {counted(len(summary.failed_by_all), 'case')}", detail)

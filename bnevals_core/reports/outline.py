@@ -1,62 +1,75 @@
-"""All that a report says, worked out once for every format."""
+"""All that a run's report says, worked out once for every format."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
-from bnevals_core.reports.notices import Notice, caveats, findings
-from bnevals_core.reports.tables import Table, tables
-from bnevals_core.reports.wording import engine_name
+from bnevals_core.reports.answer_tables import answer_tables
+from bnevals_core.reports.document import Document, with_rows
+from bnevals_core.reports.notices import caveats, findings
+from bnevals_core.reports.rate_tables import rate_tables
+from bnevals_core.reports.wording import TITLE, engine_name
+from bnevals_core.stats.outcomes import publishable
 from bnevals_core.stats.summary import ArmSummary, Delta, Summary, summarize
-from bnevals_core.store.run import Manifest, Run
+from bnevals_core.store.run import Manifest, ModelEntry, Run
 from bnevals_core.support.text import counted, one_line
 
 
-@dataclass(frozen=True)
-class Outline:
-    """A report, before it is laid out."""
+@dataclass(frozen=True, kw_only=True)
+class Outline(Document):
+    """A run's report, with the run and the figures behind it."""
 
     run: Run
     summary: Summary
     arms: list[ArmSummary]
     """In the order of the leaderboard, as are `deltas`."""
     deltas: list[Delta]
-    caveats: list[Notice]
-    scope: str
-    """What was asked and what scored it, in a line."""
-    tables: dict[str, Table]
-    findings: list[Notice]
-    provenance: dict[str, str]
 
     @classmethod
-    def of(cls, run: Run) -> Self:
-        summary = summarize(run)
-        places = _places(summary)
-        arms = sorted(summary.runs, key=lambda arm: places[arm.model])
-        deltas = sorted(summary.deltas, key=lambda delta: places[delta.model])
+    def of(cls, run: Run, summary: Summary | None = None) -> Self:
+        """Given the run's `summary`, it reads no result."""
+        manifest, summary = run.manifest, summary or summarize(run)
+        order = _order(summary)
+        arms = sorted(summary.runs, key=lambda arm: order[arm.model])
+        deltas = sorted(summary.deltas, key=lambda delta: order[delta.model])
         return cls(
+            title=TITLE,
             run=run,
             summary=summary,
             arms=arms,
             deltas=deltas,
             caveats=list(caveats(run, summary)),
-            scope=_scope(run.manifest),
-            tables=tables(run.manifest, summary, arms, deltas),
+            scope=_scope(manifest),
+            tables=with_rows(rate_tables(manifest, summary, arms, deltas) | answer_tables(manifest, summary, arms)),
             findings=list(findings(run, summary)),
-            provenance=_provenance(run.manifest),
+            provenance=_provenance(manifest),
         )
 
 
-def _places(summary: Summary) -> dict[str, int]:
-    """Models rank by their pass rate in the first arm, then in the next. One with no rate comes last."""
+def _order(summary: Summary) -> dict[str, int]:
+    """Models go by their strict pass rate in the first arm, then in the next. One with no rate comes last."""
     rates: dict[str, list[float]] = {}
     for arm in summary.runs:
-        rates.setdefault(arm.model, []).append(-1 if arm.pass_rate is None else arm.pass_rate)
+        rates.setdefault(arm.model, []).append(-1 if arm.strict_pass_rate is None else arm.strict_pass_rate)
     return {model: place for place, model in enumerate(sorted(rates, key=rates.__getitem__, reverse=True))}
 
 
 def _scope(manifest: Manifest) -> str:
     sizes = (len(manifest.models), "model"), (len(manifest.asked_ids), "case"), (manifest.samples, "sample")
     return one_line(f"{', '.join(counted(*size) for size in sizes)} each. Engine: {engine_name(manifest.engine)}.")
+
+
+def public_model(model: ModelEntry, manifest: Manifest) -> ModelEntry:
+    """A model's entry without what says where it is. That describes someone's machines, and reports get published."""
+
+    def public(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: public(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return list(map(public, value))
+        return publishable(value, manifest) if isinstance(value, str) else value
+
+    options = {name: value for name, value in model.options.items() if name not in model.private_options}
+    return model.model_copy(update={"endpoint": None, "options": public(options), "details": public(model.details)})
 
 
 def _provenance(manifest: Manifest) -> dict[str, str]:
@@ -69,15 +82,19 @@ def _provenance(manifest: Manifest) -> dict[str, str]:
         "Started": manifest.created,
         "Harness": f"bn-evals {manifest.version}",
     }
+    if scorer := manifest.scorer:
+        facts["Scorer digest"] = scorer.digest
+        if scorer.browser:
+            facts["Browser"] = scorer.browser
     if manifest.has_tools:
         facts["Tool rounds"] = f"at most {manifest.max_tool_rounds}"
+    for arm in manifest.arms:
+        given = [f"{counted(len(arm.preamble), 'character')} before the prompt"] if arm.preamble else []
+        given += [f"the tools {', '.join(arm.tool_names)}"] if arm.tools else []
+        given += [f"an MCP server with the digest {arm.server.digest[:12]}"] if arm.server else []
+        facts[f"Arm {arm.name}"] = "; ".join(given) or "the prompt alone"
     for model in manifest.models:
-        settings = {"digest": model.digest, **model.options}
-        # Addresses and folders describe the machine that ran it, and a report is for publishing.
-        shown = [f"{name} {value}" for name, value in settings.items() if _is_setting(name, value)]
-        facts[f"Model {model.label}"] = ", ".join(shown) or "default settings"
+        settings = {"digest": model.digest, **public_model(model, manifest).options}
+        shown = [f"{name} {value}" for name, value in settings.items() if isinstance(value, int | float | str)]
+        facts[f"Model {model.label}"] = ", ".join([model.spec] * model.is_relabelled + shown) or "default settings"
     return {one_line(name): one_line(value) for name, value in facts.items()}
-
-
-def _is_setting(name: str, value: object) -> bool:
-    return name not in ("folder", "keyless") and isinstance(value, int | float | str) and "/" not in str(value)

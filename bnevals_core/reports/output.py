@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,16 +11,23 @@ from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import write_atomically
 
 if TYPE_CHECKING:
+    from bnevals_core.stats.summary import Summary
     from bnevals_core.store.run import Run
 
 # The module that renders each format. Only the one in use is imported.
 FORMATS = {"md": "markdown", "json": "json_report", "html": "page", "csv": "csv_report", "xml": "junit_report"}
 
 
-def check_output(path: str | os.PathLike[str]) -> list[str]:
-    """Why a report could not be written to `path`. It changes nothing on the disk."""
-    ending = f"{path}: the name of a report must end in one of .{', .'.join(FORMATS)}"
-    return ([] if _format_of(Path(path)) in FORMATS else [ending]) + unwritable(path)
+def check_output(path: str | os.PathLike[str], formats: Collection[str] = FORMATS) -> list[str]:
+    """Why a report in one of `formats` could not be written to `path`. It changes nothing on the disk."""
+    ending = f"{path}: the name of a report must end in one of .{', .'.join(formats)}"
+    return ([] if _format_of(path) in formats else [ending]) + unwritable(path)
+
+
+def require_outputs(paths: Iterable[str | os.PathLike[str]], formats: Collection[str] = FORMATS) -> None:
+    """Refuse with every reason why any of the reports could not be written."""
+    if problems := [problem for path in paths for problem in check_output(path, formats)]:
+        raise RefusedError(*problems)
 
 
 def unwritable(path: str | os.PathLike[str]) -> list[str]:
@@ -34,29 +41,44 @@ def unwritable(path: str | os.PathLike[str]) -> list[str]:
 
 def render_report(run: "Run", format: str) -> str:
     """A report as text. The format is `md`, `json`, `html`, `csv` or `xml` (JUnit)."""
-    return "".join(_pieces(run, format))
+    return "".join(report_pieces(run, format))
 
 
-def write_report(run: "Run", path: str | os.PathLike[str]) -> None:
-    """Save a report, whole or not at all, in the format that the ending of `path` names."""
-    if problems := check_output(path):
-        raise RefusedError(*problems)
-    target = _target(Path(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(target, _pieces(run, _format_of(Path(path))))
-
-
-def _pieces(run: "Run", format: str) -> Iterator[str]:
+def report_pieces(run: "Run", format: str, summary: "Summary | None" = None) -> Iterator[str]:
+    """A report in pieces, so that a large one is never whole in memory. The run's `summary` saves a pass over it."""
     from bnevals_core.reports.outline import Outline
 
     if format not in FORMATS:
         raise RefusedError(f"{format!r} is not a report format; choose from {', '.join(FORMATS)}")
-    pieces: Iterator[str] = import_module(f"{__package__}.{FORMATS[format]}").render(Outline.of(run))
+    pieces: Iterator[str] = import_module(f"{__package__}.{FORMATS[format]}").render(Outline.of(run, summary))
     return pieces
 
 
-def _format_of(path: Path) -> str:
-    return path.suffix.lower().removeprefix(".")
+def write_report(run: "Run", path: str | os.PathLike[str], summary: "Summary | None" = None) -> None:
+    """Save a report, whole or not at all, in the format that the ending of `path` names."""
+    save(path, FORMATS, lambda format: report_pieces(run, format, summary))
+
+
+def write_reports(run: "Run", paths: Sequence[str | os.PathLike[str]], summary: "Summary | None" = None) -> None:
+    """Save several reports, working the figures out once."""
+    from bnevals_core.stats.summary import summarize
+
+    require_outputs(paths)
+    for path in paths:
+        summary = summary or summarize(run)
+        write_report(run, path, summary)
+
+
+def save(path: str | os.PathLike[str], formats: Collection[str], render: Callable[[str], Iterable[str]]) -> None:
+    """Save, whole or not at all, what `render` gives for the format that the ending of `path` names."""
+    require_outputs([path], formats)
+    target = _target(Path(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(target, render(_format_of(path)))
+
+
+def _format_of(path: str | os.PathLike[str]) -> str:
+    return Path(path).suffix.lower().removeprefix(".")
 
 
 def _target(path: Path) -> Path:

@@ -8,7 +8,7 @@ from importlib.resources import files
 import jinja2
 
 from bnevals_core.reports import wording
-from bnevals_core.reports.notices import DEMONSTRATION, is_replayed
+from bnevals_core.reports.notices import DEMONSTRATION
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.page_data import PageData
 from bnevals_core.stats.summary import Delta
@@ -26,7 +26,7 @@ def render(outline: Outline) -> Iterator[str]:
         report=outline,
         say=vars(wording) | {"counted": counted, "listed": listed},
         demonstration=DEMONSTRATION if outline.run.manifest.demonstration else None,
-        replayed={model.label for model in outline.run.manifest.models if is_replayed(model)},
+        replayed={model.label for model in outline.run.manifest.models if model.recording},
         ticks=_lift_ticks(outline.deltas),
         data=PageData(outline),
         style=style,

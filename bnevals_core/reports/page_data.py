@@ -7,7 +7,9 @@ from bnevals_core.model.conversation import Exchange
 from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score
 from bnevals_core.reports.outline import Outline
-from bnevals_core.stats.summary import STAGES, tier_of
+from bnevals_core.stats.answers import STAGES
+from bnevals_core.stats.outcomes import reason_of
+from bnevals_core.stats.summary import tier_of
 from bnevals_core.support.files import to_json
 from bnevals_core.support.text import excerpt, inert, one_line
 
@@ -56,7 +58,7 @@ class PageData:
     def _answer(self, result: Result) -> dict[str, Any]:
         return {
             "prompt": self._text(result.prompt),
-            "reason": self._text(result.score.reason if result.score else result.error),
+            "reason": self._text(reason_of(result, self._outline.run.manifest)),
             "turns": [self._turn(step) for step in result.exchanges],
             "score": result.score and self._score(result.score),
         }

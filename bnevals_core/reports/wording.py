@@ -1,5 +1,7 @@
 """How figures are written, the same in every format. All of it is ASCII, so any terminal can show it."""
 
+from collections.abc import Callable
+
 from bnevals_core.model.identity import EngineInfo
 
 TITLE = "BaseNative eval results"
@@ -26,6 +28,32 @@ def percent_range(low: float | None, high: float | None) -> str:
 def points_range(low: float | None, high: float | None) -> str:
     """The interval of a difference."""
     return UNKNOWN if low is None else f"{points(low)} to {points(high)}"
+
+
+def p_value(p: float | None) -> str:
+    """A p, to three decimals."""
+    return UNKNOWN if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def both(write: Callable[[float | None], str], as_scored: float | None, strict: float | None) -> str:
+    """A figure, and the strict one beside it where that differs."""
+    first, second = write(as_scored), write(strict)
+    return first if first == second else f"{first} (strict {second})"
+
+
+def judged(verdict: str, why: str | None) -> str:
+    """A verdict. One that is inconclusive only because of doubt says so."""
+    return f"{verdict} (doubt)" if why == "doubt" else verdict
+
+
+def interval_title(confidence: float) -> str:
+    """The heading of a column of intervals."""
+    return f"{confidence * 100:.4g}% interval"
+
+
+def minute(time: str) -> str:
+    """A time as a run stores it, in UTC, cut to the minute."""
+    return time[:16].replace("T", " ")
 
 
 def dollars(cost: float | None) -> str:

@@ -1,26 +1,27 @@
 """What changed between two runs, and whether it is more than noise."""
 
 from collections.abc import Iterator
-from typing import Literal
 
-from bnevals_core.model.result import Result
-from bnevals_core.stats.paired import Contrast
-from bnevals_core.stats.rates import Tallies, Tally
-from bnevals_core.stats.statistics import mean, shared_z
-from bnevals_core.stats.summary import Entry, by_arm, tally
+from bnevals_core.model.arm import Arm
+from bnevals_core.stats.outcomes import Entry, Outcomes, outcomes
+from bnevals_core.stats.paired import Contrast, Ranking, Why
+from bnevals_core.stats.rates import Tally
+from bnevals_core.stats.statistics import shared_z
 from bnevals_core.store.run import Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.values import Value
 
 
 class Flip(Value):
-    """A case whose share of passes differs."""
+    """A case whose share of passes differs, or in which the same reply has another verdict."""
 
     id: str
     before: Tally
     after: Tally
     reason: str
     """Why it failed, in the run where it did worse."""
+    same_reply: bool
+    """The very same reply passed in one run and failed in the other, so the scoring changed."""
 
 
 class ArmChange(Value):
@@ -34,12 +35,23 @@ class ArmChange(Value):
     pairs: int
     dropped: int
     """Cases that an error left unscored in either run."""
+    errors: int
+    """Answers to the common cases, in either run, as is `doubtful`."""
+    doubtful: int
     rate_before: float | None
     rate_after: float | None
     change: float | None
+    strict_rate_before: float | None
+    strict_rate_after: float | None
+    strict_change: float | None
     low: float | None
     high: float | None
-    verdict: Literal["better", "worse", "inconclusive"]
+    verdict: Ranking
+    why: Why | None
+    same_replies: bool
+    """Every compared reply is the same in both runs, as after `rescore`."""
+    may_be_worse: bool
+    """It is worse beyond noise once all doubt counts against the second run."""
     broken: list[Flip]
     fixed: list[Flip]
 
@@ -60,13 +72,17 @@ class Comparison(Value):
 
     @property
     def regressed(self) -> bool:
-        """Some model did worse in some arm, beyond noise."""
+        """Some model did worse in some arm beyond noise, or a reply that had passed now fails."""
         return any(arm.verdict == "worse" for arm in self.arms)
+
+    @property
+    def cleared(self) -> bool:
+        """Nothing regressed, and neither errors nor doubtful samples could be hiding that something did."""
+        return self.complete and not self.regressed and not any(arm.may_be_worse for arm in self.arms)
 
 
 def compare(before: Run, after: Run) -> Comparison:
     """Pair two runs by model, arm and case id. Raises `RefusedError` if they have nothing in common."""
-    old, new = by_arm(before), by_arm(after)
     matches = dict(_matches(before, after))
     asked_after = set(after.manifest.asked_ids)
     common = [case for case in before.manifest.asked_ids if case in asked_after]
@@ -75,22 +91,30 @@ def compare(before: Run, after: Run) -> Comparison:
     if not common:
         raise RefusedError("these runs have no case in common, so there is nothing to compare")
 
-    tallies = {arm: (tally(old[arm]), tally(new[match])) for arm, match in matches.items()}
-    pairings = {arm: Contrast(sides) for arm, sides in tallies.items()}
-    tested = sum(bool(pairing.scored.shares) for pairing in pairings.values())
-    if not tested:
+    old, new = outcomes(before), outcomes(after)
+    sides = {entry: (old[entry], new[match]) for entry, match in matches.items()}
+    paired = [(a, b) for a, b in sides.values() if any(a.samples[case] and b.samples[case] for case in common)]
+    if not paired:
         raise RefusedError("errors left no case scored in both runs, so there is nothing to compare")
+    # The same replies can raise no false alarm, so they must not make the others harder to catch.
+    tested = max(1, sum(not a.same_replies(b) for a, b in paired))
+    arms = [
+        _change(entry, match[0], bool(after.manifest.arm(entry[1]).tools), *sides[entry], shared_z(tested))
+        for entry, match in matches.items()
+    ]
     return Comparison(
-        arms=[
-            _change(arm, match, pairings[arm], shared_z(tested), tallies[arm], (old[arm], new[match]))
-            for arm, match in matches.items()
-        ],
+        arms=arms,
         confidence=1 - 0.05 / tested,
         common_cases=common,
         edited_cases=[case for case in common if before.cases[case] != after.cases[case]],
-        unmatched=[arm for arm in old if arm not in matches] + [arm for arm in new if arm not in matches.values()],
-        complete=not any(side[case].errors for sides in tallies.values() for side in sides for case in common),
+        unmatched=[one for one in old if one not in matches] + [one for one in new if one not in matches.values()],
+        complete=not any(arm.errors for arm in arms),
     )
+
+
+def offer(arm: Arm) -> object:
+    """What makes an arm the same in two runs. The wording of the engine's own tools is the engine's."""
+    return arm.preamble, arm.tool_names, arm.server
 
 
 def _matches(before: Run, after: Run) -> Iterator[tuple[Entry, Entry]]:
@@ -103,35 +127,62 @@ def _matches(before: Run, after: Run) -> Iterator[tuple[Entry, Entry]]:
                 yield (label, arm.name), (partner, arm.name)
 
 
-def _change(
-    arm: Entry,
-    match: Entry,
-    contrast: Contrast,
-    z: float,
-    tallies: tuple[Tallies, Tallies],
-    results: tuple[list[Result], list[Result]],
-) -> ArmChange:
-    def flips(cases: list[str], worse_side: list[Result]) -> list[Flip]:
-        failures = [(one.id, one.score) for one in worse_side if one.score and not one.score.passed]
-        reasons = {case: f"{score.failed_at}: {score.reason}" for case, score in failures}
-        return [Flip(id=case, before=tallies[0][case], after=tallies[1][case], reason=reasons[case]) for case in cases]
+def _change(entry: Entry, model_after: str, tools: bool, old: Outcomes, new: Outcomes, z: float) -> ArmChange:
+    contrast = Contrast((old.tallies, new.tallies))
+    scored, strict, same_replies = contrast.scored, contrast.strict, old.same_replies(new)
 
-    pairing = contrast.scored
-    low, high = pairing.interval(z)
-    rate_before, rate_after = pairing.rates
+    def flips(better: Outcomes, worse: Outcomes) -> list[Flip]:
+        found = ((case, _why_worse(case, better, worse)) for case in scored.shares)
+        return [
+            Flip(id=case, before=old.tallies[case], after=new.tallies[case], reason=how[0], same_reply=how[1])
+            for case, how in found
+            if how
+        ]
+
+    broken, fixed = flips(old, new), flips(new, old)
+    # A rescoring has the very draws of its run, lost ones included, so their doubt is no difference between the two.
+    same_draws = same_replies and all(_doubts(old, case) == _doubts(new, case) for case in scored.shares)
+    verdict, why = contrast.judge(z)
+    if any(flip.same_reply for flip in broken):
+        verdict, why = "worse", None
+    elif same_draws and fixed:
+        verdict, why = "better", None
+    tallies = [side.tallies[case] for case in old.tallies if case in new.tallies for side in (old, new)]
+    low, high = scored.interval(z)
     return ArmChange(
-        model=arm[0],
-        model_after=match[0],
-        arm=arm[1],
-        tools=results[1][0].tools,
-        pairs=len(pairing.shares),
+        model=entry[0],
+        model_after=model_after,
+        arm=entry[1],
+        tools=tools,
+        pairs=len(scored.shares),
         dropped=contrast.dropped,
-        rate_before=rate_before,
-        rate_after=rate_after,
-        change=mean(pairing.differences),
+        errors=sum(tally.errors for tally in tallies),
+        doubtful=sum(tally.doubtful for tally in tallies),
+        rate_before=scored.rates[0],
+        rate_after=scored.rates[1],
+        change=scored.difference,
+        strict_rate_before=strict.rates[0],
+        strict_rate_after=strict.rates[1],
+        strict_change=strict.difference,
         low=low,
         high=high,
-        verdict=contrast.judge(z)[0],
-        broken=flips([case for case, (old, new) in pairing.shares.items() if new < old], results[1]),
-        fixed=flips([case for case, (old, new) in pairing.shares.items() if new > old], results[0]),
+        verdict=verdict,
+        why=why,
+        same_replies=same_replies,
+        may_be_worse=not same_draws and "worse" in (scored.ranking(z), contrast.worst.ranking(z)),
+        broken=broken,
+        fixed=fixed,
     )
+
+
+def _doubts(side: Outcomes, case: str) -> list[bool]:
+    return [sample.doubtful for sample in side.samples[case].values()]
+
+
+def _why_worse(case: str, better: Outcomes, worse: Outcomes) -> tuple[str, bool] | None:
+    """Why a case did worse on one side, if it did, and whether that was a reply that passed on the other."""
+    passing = {sample.reply for sample in better.samples[case].values() if sample.passed}
+    failures = [sample for sample in worse.samples[case].values() if not sample.passed]
+    if same := [sample for sample in failures if sample.reply in passing]:
+        return same[0].reason, True
+    return (failures[0].reason, False) if worse.tallies[case].rate < better.tallies[case].rate else None

@@ -1,92 +1,77 @@
-"""Every figure that a report shows, worked out from a run's results."""
+"""Every figure that a report shows, worked out in one pass over a run's results."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from math import fsum
-from typing import get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
 
-from bnevals_core.generation.loop import Failed, next_step
-from bnevals_core.generation.loop import Limit as Limit
-from bnevals_core.model.result import Result
-from bnevals_core.model.score import Stage
-from bnevals_core.stats.paired import Contrast, Lift, lift
-from bnevals_core.stats.rates import Rate, Tallies, Tally, rate
-from bnevals_core.stats.statistics import share
+from bnevals_core.stats.answers import AnswerCounter, Answers
+from bnevals_core.stats.outcomes import Entry, Outcomes, entries
+from bnevals_core.stats.paired import Contrast, Lift, Ranking, Why, lift
+from bnevals_core.stats.rates import Rate, Tally, only, rate
+from bnevals_core.stats.statistics import holm, share, shared_z
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.values import Value
 
-STAGES: tuple[Stage, ...] = get_args(Stage)
-
-Entry = tuple[str, str]
-"""A model's label, and an arm's name."""
-
-# Request ids, addresses and waits differ between errors of one cause. An HTTP status does not.
-_PARTICULARS = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w.-]*\d[\w.-]*")
+Groups = dict[str, list[str]]
+"""Case ids, by tier or by tag."""
 
 
-class ToolUse(Value):
-    """How the scored answers used the tools."""
-
-    answers: int
-    """Those that made at least one call."""
-    rate: float | None
-    calls: dict[str, int]
-    recovered_calls: int
-    """Calls that the model wrote as plain text."""
-
-
-class Spending(Value):
-    """What the answers took, those that ended in an error included."""
-
-    requests: int
-    input_tokens: int
-    output_tokens: int
-    cached_tokens: int
-    cost: float | None
-    """In US dollars. None unless every request has a known price."""
-
-
-class ErrorCause(Value):
-    """Errors that differ only in their particulars. `message` is the first of them."""
-
-    message: str
-    count: int
-
-
-class ArmSummary(Rate):
-    """One model in one arm. Rates divide by `scored`."""
+class ArmSummary(Answers, Rate):
+    """One model in one arm."""
 
     model: str
     arm: str
     tools: bool
     tiers: dict[str, Rate]
-    stages: dict[Stage, int]
-    drifted: int
-    drift_rate: float | None
-    drift_by_framework: dict[str, int]
-    first_draft_drifted: int
-    first_draft_drift_rate: float | None
-    tool_use: ToolUse
-    overruled: int
-    """Answers in which a validator error was overruled as a known false alarm."""
-    truncated: dict[Limit, int]
-    """Answers that failed at `generate` because they ran into a limit."""
-    error_causes: list[ErrorCause]
-    spending: Spending
-    answered_by: dict[str, int]
-    """Requests, by the model that the response named."""
+    tags: dict[str, Rate]
+    tokens_per_pass: float | None
+    """All the arm's tokens, in and out, over its passing answers."""
+    cost_per_pass: float | None
+    places: tuple[int, int]
+    """The best and the worst place that it could have among the models in this arm."""
+    tied_with: list[str]
+    """The models that this arm's cases cannot separate from it."""
 
 
 class Delta(Lift):
-    """One model's lift."""
+    """One model's lift in one arm."""
 
     model: str
     arm: str
     baseline: str
+    p_corrected: float | None
+    """`p`, corrected for the number of lifts in the run. None where the two arms' replies are the same."""
+    strict_p_corrected: float | None
     tools_used: float | None
-    """The share of scored answers with tools that called one."""
+    """The share of the arm's scored answers that called a tool."""
     tiers: dict[str, Lift]
+
+
+class PooledDelta(Lift):
+    """One arm's lift over all the models. A case counts once, with the mean of its models' differences."""
+
+    arm: str
+    baseline: str
+
+
+class ModelPair(Value):
+    """Model `a` less model `b` in one arm, on the cases scored for both."""
+
+    a: str
+    b: str
+    arm: str
+    difference: float | None
+    strict_difference: float | None
+    low: float | None
+    high: float | None
+    confidence: float
+    """Of the interval. It is raised above 0.95 so that those of all pairs hold together 95% of the time."""
+    verdict: Ranking
+    """How `a` stands to `b`."""
+    why: Why | None
+    pairs: int
+    dropped: int
+    same_replies: bool
+    """Such a pair can raise no false alarm, so it does not widen the others' intervals."""
 
 
 class Summary(Value):
@@ -95,10 +80,20 @@ class Summary(Value):
     runs: list[ArmSummary]
     deltas: list[Delta]
     """One for each model and each arm but the first."""
+    pooled_deltas: list[PooledDelta]
+    """One for each arm but the first, if there are several models."""
+    model_pairs: list[ModelPair]
     tiers: dict[str, int]
     """The number of asked cases in each."""
+    tags: dict[str, int]
     failed_by_all: list[str]
     """Cases on which every model was scored and none ever passed."""
+    passed_by_all: list[str]
+    """Cases of which every sample passed, in every arm, without doubt."""
+    flaky: list[str]
+    """Cases that one model in one arm both passed and failed."""
+    separate_nothing: list[str]
+    """Cases with the same share of passes for every model and arm, where the run has several."""
 
     @property
     def errors(self) -> int:
@@ -110,155 +105,169 @@ class Summary(Value):
         return not self.errors
 
 
-def by_arm(run: Run) -> dict[Entry, list[Result]]:
-    """The results of each model in each arm."""
-    manifest = run.manifest
-    arms: dict[Entry, list[Result]] = {
-        (model.label, arm.name): [] for model in manifest.models for arm in manifest.arms
-    }
-    for result in run.results:
-        arms[result.model, result.arm].append(result)
-    return arms
-
-
 def tier_of(run: Run, case: str) -> str:
     """The tier of the case with this id."""
     return str(run.cases[case].get("tier") or "none")
 
 
+def tags_of(run: Run, case: str) -> list[str]:
+    """The tags of the case with this id. In a case of 0.1.0 the field could hold anything."""
+    tags = run.cases[case].get("tags")
+    return list(dict.fromkeys(map(str, tags))) if isinstance(tags, list) else []
+
+
 def summarize(run: Run) -> Summary:
     """Work out a run's figures."""
     manifest = run.manifest
-    tiers: dict[str, list[str]] = {}
-    for case in manifest.asked_ids:
-        tiers.setdefault(tier_of(run, case), []).append(case)
-    tiers = dict(sorted(tiers.items()))
+    outcomes = {entry: Outcomes(manifest) for entry in entries(manifest)}
+    counters = {entry: AnswerCounter(manifest) for entry in outcomes}
+    for result in run.results:
+        outcomes[result.model, result.arm].add(result)
+        counters[result.model, result.arm].add(result)
 
-    results = by_arm(run)
-    tallies = {arm: tally(answers) for arm, answers in results.items()}
-    arms = {arm: _summarize_arm(arm, results[arm], tallies[arm], tiers, manifest) for arm in results}
-    baseline = manifest.arms[0].name
-    deltas = [
-        _delta(arms[model, arm], baseline, tallies[model, baseline], tallies[model, arm], tiers, manifest.samples)
-        for model, arm in arms
-        if arm != baseline
-    ]
+    tiers = _groups(manifest, lambda case: [tier_of(run, case)])
+    tags = _groups(manifest, lambda case: tags_of(run, case))
+    pairs = _model_pairs(manifest, outcomes)
+    arms = {
+        entry: _arm(entry, outcomes[entry], counter.answers(), pairs, tiers, tags, manifest)
+        for entry, counter in counters.items()
+    }
+    by_case = {case: {entry: its.tallies[case] for entry, its in outcomes.items()} for case in manifest.asked_ids}
+
+    def cases(where: Callable[[Mapping[Entry, Tally]], bool]) -> list[str]:
+        return [case for case, tallies in by_case.items() if where(tallies)]
+
     return Summary(
         runs=list(arms.values()),
-        deltas=deltas,
-        tiers={tier: len(cases) for tier, cases in tiers.items()},
-        failed_by_all=_failed_by_all(tallies, manifest.asked_ids),
+        deltas=_deltas(manifest, outcomes, arms, tiers),
+        pooled_deltas=_pooled_deltas(manifest, outcomes),
+        model_pairs=pairs,
+        tiers={tier: len(its) for tier, its in tiers.items()},
+        tags={tag: len(its) for tag, its in tags.items()},
+        failed_by_all=cases(_is_failed_by_all),
+        passed_by_all=cases(lambda by: all(one.strictly().passed == manifest.samples for one in by.values())),
+        flaky=cases(lambda by: any(0 < one.passed < one.scored for one in by.values())),
+        separate_nothing=cases(_separates_nothing),
     )
 
 
-def _summarize_arm(
-    arm: Entry, results: Sequence[Result], tallies: Tallies, tiers: dict[str, list[str]], manifest: Manifest
+def _groups(manifest: Manifest, names_of: Callable[[str], Iterable[str]]) -> Groups:
+    groups: Groups = {}
+    for case in manifest.asked_ids:
+        for name in names_of(case):
+            groups.setdefault(name, []).append(case)
+    return dict(sorted(groups.items()))
+
+
+def _arm(
+    entry: Entry,
+    outcomes: Outcomes,
+    answers: Answers,
+    pairs: Sequence[ModelPair],
+    tiers: Groups,
+    tags: Groups,
+    manifest: Manifest,
 ) -> ArmSummary:
-    samples = manifest.samples
-    scored = [result for result in results if result.score is not None]
-    scores = [result.score for result in scored if result.score is not None]
-    stages = Counter(score.failed_at for score in scores)
-    drifted = sum(bool(score.drift) for score in scores)
-    first_draft_drifted = sum(bool(result.first_draft_drift) for result in scored)
+    model, arm = entry
+    whole, spent = rate(outcomes.tallies, manifest.samples), answers.spending
+    its_pairs = [pair for pair in pairs if pair.arm == arm and model in (pair.a, pair.b)]
+    ahead = sum(pair.verdict == ("worse" if pair.a == model else "better") for pair in its_pairs)
+    tied = [pair.b if pair.a == model else pair.a for pair in its_pairs if pair.verdict == "inconclusive"]
+
+    def rates(groups: Groups) -> dict[str, Rate]:
+        return {name: rate(only(cases, outcomes.tallies), manifest.samples) for name, cases in groups.items()}
+
     return ArmSummary(
-        **dict(rate(tallies, samples)),
-        model=arm[0],
-        arm=arm[1],
-        tools=bool(manifest.arm(arm[1]).tools),
-        tiers={tier: rate(_only(cases, tallies), samples) for tier, cases in tiers.items()},
-        stages={stage: stages[stage] for stage in STAGES},
-        drifted=drifted,
-        drift_rate=share(drifted, len(scored)),
-        drift_by_framework=_count(framework for score in scores for framework in score.drift),
-        first_draft_drifted=first_draft_drifted,
-        first_draft_drift_rate=share(first_draft_drifted, len(scored)),
-        tool_use=_tool_use(scored),
-        overruled=sum(
-            any(found.overruled and found.severity == "error" for found in score.diagnostics) for score in scores
-        ),
-        truncated=Counter(limit for result in scored if (limit := _limit_met(result, manifest))),
-        error_causes=_error_causes(results),
-        spending=spending(results),
-        answered_by=_count(step.turn.model for result in results for step in result.exchanges if step.turn.model),
+        **dict(whole),
+        **dict(answers),
+        model=model,
+        arm=arm,
+        tools=bool(manifest.arm(arm).tools),
+        tiers=rates(tiers),
+        tags=rates(tags),
+        tokens_per_pass=share(spent.input_tokens + spent.output_tokens, whole.passed),
+        cost_per_pass=None if spent.cost is None else share(spent.cost, whole.passed),
+        places=(1 + ahead, 1 + ahead + len(tied)),
+        tied_with=tied,
     )
 
 
-def _delta(
-    arm: ArmSummary, baseline: str, without: Tallies, with_tools: Tallies, tiers: dict[str, list[str]], samples: int
-) -> Delta:
-    return Delta(
-        **dict(lift(Contrast((without, with_tools)), samples)),
-        model=arm.model,
-        arm=arm.arm,
-        baseline=baseline,
-        tools_used=arm.tool_use.rate,
-        tiers={tier: lift(Contrast((_only(cases, without), with_tools)), samples) for tier, cases in tiers.items()},
-    )
+def _deltas(
+    manifest: Manifest, outcomes: Mapping[Entry, Outcomes], arms: Mapping[Entry, ArmSummary], tiers: Groups
+) -> list[Delta]:
+    baseline = manifest.arms[0].name
+    sides = {entry: (outcomes[entry[0], baseline], its) for entry, its in outcomes.items() if entry[1] != baseline}
 
+    def lift_on(cases: Iterable[str], entry: Entry) -> Lift:
+        first, second = sides[entry]
+        return lift(Contrast((only(cases, first.tallies), second.tallies)), manifest.samples)
 
-def _only(cases: list[str], tallies: Tallies) -> Tallies:
-    return {case: tallies[case] for case in cases}
-
-
-def _count(names: Iterable[str]) -> dict[str, int]:
-    return dict(Counter(names).most_common())
-
-
-def _tool_use(scored: Sequence[Result]) -> ToolUse:
-    # A call counts once it was run, so those of a turn that was cut off or came after the last round do not.
-    steps = [step for result in scored for step in result.exchanges]
-    answers = sum(any(step.results for step in result.exchanges) for result in scored)
-    return ToolUse(
-        answers=answers,
-        rate=share(answers, len(scored)),
-        calls=_count(answer.call.name for step in steps for answer in step.results),
-        recovered_calls=sum(len(step.results) for step in steps if step.recovered),
-    )
-
-
-def _limit_met(result: Result, manifest: Manifest) -> Limit | None:
-    if result.score is None or result.score.failed_at != "generate":
-        return None
-    step = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
-    return step.limit if isinstance(step, Failed) else None
-
-
-def _error_causes(results: Sequence[Result]) -> list[ErrorCause]:
-    causes: dict[str, list[str]] = {}
-    for result in results:
-        if result.score is None:
-            message = result.error or "no answer"
-            causes.setdefault(_PARTICULARS.sub("", message[:200]), []).append(message)
-    commonest = sorted(causes.values(), key=len, reverse=True)
-    return [ErrorCause(message=messages[0], count=len(messages)) for messages in commonest]
-
-
-def spending(results: Sequence[Result]) -> Spending:
-    """Add up the tokens and dollars of some results."""
-    steps = [step for result in results for step in result.exchanges]
-    prices = [step.cost for step in steps if step.cost is not None]
-    return Spending(
-        requests=len(steps),
-        input_tokens=sum(step.turn.usage.input_tokens for step in steps),
-        output_tokens=sum(step.turn.usage.output_tokens for step in steps),
-        cached_tokens=sum(step.turn.usage.cached_tokens for step in steps),
-        cost=fsum(prices) if steps and len(prices) == len(steps) else None,
-    )
-
-
-def _failed_by_all(tallies: Mapping[Entry, Tallies], cases: list[str]) -> list[str]:
-    models = {model for model, _ in tallies}
+    lifts = {entry: lift_on(manifest.asked_ids, entry) for entry in sides}
+    tested = [
+        entry for entry, (first, second) in sides.items() if lifts[entry].pairs and not first.same_replies(second)
+    ]
+    corrected = dict(zip(tested, holm([lifts[entry].p or 0 for entry in tested]), strict=True))
+    strictly = dict(zip(tested, holm([lifts[entry].strict_p or 0 for entry in tested]), strict=True))
     return [
-        case
-        for case in cases
-        if not any(arm[case].passed for arm in tallies.values())
-        and models == {model for (model, _), arm in tallies.items() if arm[case].scored}
+        Delta(
+            **dict(whole),
+            model=entry[0],
+            arm=entry[1],
+            baseline=baseline,
+            p_corrected=corrected.get(entry),
+            strict_p_corrected=strictly.get(entry),
+            tools_used=arms[entry].tool_use.rate if arms[entry].tools else None,
+            tiers={tier: whole if len(tiers) == 1 else lift_on(cases, entry) for tier, cases in tiers.items()},
+        )
+        for entry, whole in lifts.items()
     ]
 
 
-def tally(results: Iterable[Result]) -> dict[str, Tally]:
-    """Count one model's results in one arm, case by case."""
-    tallies: dict[str, Tally] = {}
-    for result in results:
-        tallies[result.id] = tallies.get(result.id, Tally()).adding(result)
-    return tallies
+def _pooled_deltas(manifest: Manifest, outcomes: Mapping[Entry, Outcomes]) -> list[PooledDelta]:
+    models = [model.label for model in manifest.models]
+    baseline, *others = (arm.name for arm in manifest.arms)
+
+    def pooled(arm: str) -> PooledDelta:
+        contrast = Contrast(*((outcomes[model, baseline].tallies, outcomes[model, arm].tallies) for model in models))
+        return PooledDelta(**dict(lift(contrast, manifest.samples * len(models))), arm=arm, baseline=baseline)
+
+    return [pooled(arm) for arm in others if len(models) > 1]
+
+
+def _model_pairs(manifest: Manifest, outcomes: Mapping[Entry, Outcomes]) -> list[ModelPair]:
+    labels = [model.label for model in manifest.models]
+    names = [(a, b, arm.name) for arm in manifest.arms for a, b in combinations(labels, 2)]
+    same = {(a, b, arm) for a, b, arm in names if outcomes[a, arm].same_replies(outcomes[b, arm])}
+    tested = max(1, len(names) - len(same))
+    z = shared_z(tested)
+
+    def pair(a: str, b: str, arm: str) -> ModelPair:
+        contrast = Contrast((outcomes[b, arm].tallies, outcomes[a, arm].tallies))
+        (low, high), (verdict, why) = contrast.scored.interval(z), contrast.judge(z)
+        return ModelPair(
+            a=a,
+            b=b,
+            arm=arm,
+            difference=contrast.scored.difference,
+            strict_difference=contrast.strict.difference,
+            low=low,
+            high=high,
+            confidence=1 - 0.05 / tested,
+            verdict=verdict,
+            why=why,
+            pairs=len(contrast.scored.shares),
+            dropped=contrast.dropped,
+            same_replies=(a, b, arm) in same,
+        )
+
+    return [pair(*name) for name in names]
+
+
+def _is_failed_by_all(tallies: Mapping[Entry, Tally]) -> bool:
+    scored_for = {model for (model, _), one in tallies.items() if one.scored}
+    return not any(one.passed for one in tallies.values()) and scored_for == {model for model, _ in tallies}
+
+
+def _separates_nothing(tallies: Mapping[Entry, Tally]) -> bool:
+    shares = {share(*read(one)) for one in tallies.values() for read in (Tally.as_scored, Tally.strictly)}
+    return len(tallies) > 1 and len(shares) == 1 and None not in shares

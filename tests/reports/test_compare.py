@@ -33,7 +33,8 @@ def test_flips_are_listed_and_errors_are_no_flips():
     (arm,) = comparison.arms
     assert [(flip.id, flip.reason) for flip in arm.broken] == [("case-00", "validate: v-if is Vue")]
     assert [flip.id for flip in arm.fixed] == ["case-01"]
-    assert (arm.pairs, arm.dropped, arm.change, comparison.complete) == (4, 2, 0, False)
+    assert (arm.pairs, arm.dropped, arm.change) == (4, 2, 0)
+    assert not comparison.complete
 
 
 def test_one_comparison_has_the_interval_of_the_lift():
@@ -59,7 +60,7 @@ def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
     [
         ("P" * 20, "F" * 8 + "P" * 12, 1, "B is worse than A"),
         ("P" * 20, "F" * 8 + "P" * 11 + "E", 1, "1 case dropped"),
-        ("P" * 20, "F" * 2 + "P" * 18, 0, "case-01: 1/1 to 0/1, now fails at assertions: no hello"),
+        ("P" * 20, "F" * 2 + "P" * 18, 0, "case-01 1/1 to 0/1 assertions: no hello"),
         ("F" * 20, "P" * 20, 0, "better"),
         ("P" * 20, "E" * 19 + "P", 3, "incomplete"),
         ("PP", "EE", 2, "nothing to compare"),
@@ -67,21 +68,24 @@ def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
 )
 def test_only_a_regression_beyond_noise_exits_1(compared, before, after, code, words):
     status, text = compared(one(before), one(after))
-    assert (status, words in text) == (code, True), text
+    assert words in text
+    assert status == code
 
 
 def test_differences_between_the_runs_are_named(compared):
     after = one("PFP", "new", ids=list("abz"), engine=BUNDLED, corpus_digest="other", demonstration=True)
     after.cases["b"]["prompt"] = "Wave."
     status, text = compared(one("PP", "old", ids=list("ab")), after)
-    assert (status, text.startswith("This is a demonstration")) == (0, True)
+    assert status == 0
+    assert text.startswith("This is a demonstration")
     for words in ("engines differ", "corpora differ", "1 only in B", "by id: b.", "A is old and B is new", "stand-in"):
         assert words in text
 
 
 def test_hostile_text_stays_text(compared):
     _, text = compared(hostile_run(), hostile_run())
-    assert ("\x1b" in text, "[/bold]" in text) == (False, True)
+    assert "\x1b" not in text
+    assert "[/bold]" in text
 
 
 def test_models_are_matched_by_label():

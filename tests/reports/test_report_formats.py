@@ -41,7 +41,7 @@ def report(request, capsys, monkeypatch):
 def test_a_demonstration_says_so_before_anything_else(report):
     text = report(make_run({("m", False): "PE"}, demonstration=True, engine=BUNDLED))
     first = text.index("This is a demonstration, not evidence")
-    assert first < min(text.index("incomplete"), text.index("stand-in"), 200)
+    assert first < min(text.index("incomplete"), text.index("stand-in"), 300)
     assert "BaseNative eval results" not in text[:first]
 
 
@@ -52,7 +52,7 @@ def test_a_sound_run_has_no_caveat_and_names_its_engine(report):
 
 
 def test_every_caveat_is_in_every_format(report):
-    model = ModelEntry(label="m", provider="replay", name="m", details={"note": "Recorded from a small model."})
+    model = ModelEntry(label="m", provider="tape", name="m", recording=True, details={"note": "Recorded from a small model."})
     arms = {("m", False): "PE", ("m", True): "PP"}
     text = report(make_run(arms, ids=["a", "c"], case_ids=list("abcd"), shard=(1, 2), engine=BUNDLED, models=[model]))
     for words in ("are incomplete", "1 of 4 answers", "shard 1 of 2", "stand-in tools", "--engine npm:", "Replayed"):
@@ -123,7 +123,7 @@ def test_json_keeps_text_exactly():
 
 def test_markdown_ranks_the_models():
     text = render_report(make_run({("weak", False): "PFFF", ("lost", False): "EEEE", ("able", False): "PPPV"}), "md")
-    assert "| able | plain | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% | 0 |\n| weak | plain | 1/4 |" in text
+    assert "| able | plain | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% | 0 | 1-3 |\n| weak | plain | 1/4 |" in text
     assert text.index("| weak") < text.index("| lost | plain | 0/0 | n/a | n/a | n/a | 4 |")
 
 
@@ -191,7 +191,7 @@ def test_the_terminal_summary_fits_80_columns_and_cuts_no_figure(label, capsys, 
     text = capsys.readouterr().out
     assert max(map(cell_len, text.splitlines())) <= 80
     assert re.search(r"tools +6/6 +100.0% +43.8 to 100.0% +100.0% +0.0%\n", text)
-    assert re.search(r"\+100.0 +-10.1 to \+100.0 +inconclusive +0.0%\n", text)
+    assert re.search(r"\+100.0 +-10.1 to \+100.0 +0.250 +inconclusive +0.0%\n", text)
 
 
 def test_the_terminal_obeys_no_rich_markup(capsys):

@@ -54,7 +54,8 @@ def test_report_rebuilds_every_format_with_no_sandbox(tmp_path):
     stored = write_run(RUN, tmp_path / "run")
     outs = [argument for ending in FORMATS for argument in ("--out", f"out/r.{ending}")]
     done = bn_evals("report", "run", *outs, cwd=tmp_path, env={"PATH": "", "DOCKER_HOST": f"unix://{tmp_path}/none"})
-    assert (done.returncode, "66.7%" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "66.7%" in done.stdout
     for ending in FORMATS:
         assert (tmp_path / f"out/r.{ending}").read_bytes().decode("utf-8") == render_report(stored, ending)
 
@@ -62,7 +63,8 @@ def test_report_rebuilds_every_format_with_no_sandbox(tmp_path):
 def test_report_prints_one_format_and_exits_3_if_incomplete(tmp_path):
     write_run(make_run({("m", False): "PE"}), tmp_path)
     done = bn_evals("report", tmp_path, "--format", "json")
-    assert (done.returncode, json.loads(done.stdout)["complete"]) == (3, False)
+    assert done.returncode == 3
+    assert json.loads(done.stdout)["complete"] is False
 
 
 def test_report_works_on_a_legacy_console(tmp_path):
@@ -76,9 +78,12 @@ def test_report_works_on_a_legacy_console(tmp_path):
 def test_report_refuses_before_it_writes(tmp_path):
     write_run(RUN, tmp_path / "run")
     done = bn_evals("report", "run", "--out", "a.md", "--out", "b.txt", "--out", "c.pdf", cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("must end in"), (tmp_path / "a.md").exists()) == (2, 2, False)
+    assert done.returncode == 2
+    assert done.stderr.count("must end in") == 2
+    assert not (tmp_path / "a.md").exists()
     done = bn_evals("report", "nowhere", cwd=tmp_path)
-    assert (done.returncode, "not a run" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "not a run" in done.stderr
 
 
 def test_markdown_and_json_import_no_library_of_another_format(tmp_path):

@@ -71,7 +71,9 @@ def test_one_arm_has_no_lift():
 def test_tool_use_and_drift_in_the_first_draft():
     steps = [exchange(calls=["a", "b"]), exchange(calls=["a"], recovered=True), exchange()]
     arm = arm_of([[answer("P", exchanges=steps, first_draft_drift=["vue"])], "P", [answer("E", exchanges=steps[:1])]])
-    assert dict(arm.tool_use) == {"answers": 1, "rate": 0.5, "calls": {"a": 2, "b": 1}, "recovered_calls": 1}
+    assert (arm.tool_use.answers, arm.tool_use.rate) == (1, 0.5)
+    assert arm.tool_use.calls == {"a": 2, "b": 1}
+    assert arm.tool_use.recovered_calls == 1
     assert (arm.first_draft_drift_rate, arm.drift_rate) == (0.5, 0)
 
 

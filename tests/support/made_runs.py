@@ -3,14 +3,15 @@
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Exchange, Tool, ToolCall, ToolResult, Turn, Usage
 from bnevals_core.model.identity import EngineInfo, SandboxInfo
-from bnevals_core.model.result import Result
-from bnevals_core.model.score import AssertionResult, Diagnostic, Score
+from bnevals_core.model.result import Attempt, Result
+from bnevals_core.model.score import AssertionResult, Diagnostic, Idiom, Score
 from bnevals_core.store.run import Manifest, ModelEntry, Run
 
 OFFICIAL = EngineInfo(name="npm", version="2.1.0", digest="0123456789abcdef" * 4)
 BUNDLED = EngineInfo(name="bundled", version="0.1.0", digest="fedcba9876543210" * 4)
 TOOLS = [Tool(name=name, description="", parameters={}) for name in ("validate_template", "render_preview")]
 ARMS = {False: Arm(name="plain"), True: Arm(name="tools", tools=TOOLS)}
+LOST = Attempt(kind="doubtful", message="HTTP 500: something new")
 
 HOSTILE = (
     "=cmd|' /C calc'!A0 </script><!--<script><img src=x onerror=alert(1)> \"q\" | `c` *e* _u_ [l](//x.test) \\| "
@@ -25,7 +26,12 @@ def exchange(text="<p>hi</p>", *, calls=(), stop="end", cost=0.001, model=None, 
 
 
 def answer(mark, **fields):
-    """The fields of a result. P passes, F fails an assertion, V drifts and fails validation, E is an error."""
+    """The fields of a result. P passes, F fails an assertion, V drifts and fails validation, E is an error.
+
+    In lower case the sample is doubtful too. Two answers have the same reply only if they have the same mark.
+    """
+    if mark.islower():
+        return answer(mark.upper(), attempts=[LOST]) | fields
     if mark == "E":
         return {"error": "HTTP 429: slow down", **fields}
     check = AssertionResult(
@@ -37,26 +43,33 @@ def answer(mark, **fields):
         "V": {"passed": False, "failed_at": "validate", "reason": "v-if is Vue", "drift": ["vue"]},
     }[mark]
     score = Score(template="<p>hi</p>", **score)
-    return {"prompt": "Greet.", "exchanges": [exchange()], "score": score, "first_draft_drift": score.drift, **fields}
+    steps = [exchange(f"{mark}: <p>hi</p>")]
+    return {"prompt": "Greet.", "exchanges": steps, "score": score, "first_draft_drift": score.drift, **fields}
 
 
-def make_run(arms, *, ids=None, tiers=None, models=None, **manifest):
-    """`arms` maps (model, tools) to its cases: marks as in "PFE", or "PP PF" for two samples, or lists of `answer`s."""
+def make_run(arms, *, ids=None, tiers=None, tags=None, models=None, tools_engine=None, **manifest):
+    """`arms` maps (model, arm) to its cases: marks as in "PFE", or "PP PF" for two samples, or lists of `answer`s.
+
+    An arm is False for plain, True for tools, or any other name for one with docs.
+    """
     grids = {arm: cases.split() if " " in cases else cases for arm, cases in arms.items()}
     first = next(iter(grids.values()))
     ids = ids or [f"case-{number:02}" for number in range(len(first))]
     labels = dict.fromkeys(model for model, _ in arms)
+    every = {key: ARMS.get(key) or Arm(name=key, preamble="Docs.") for _, key in arms}
+    every = {key: arm.model_copy(update={"engine": tools_engine}) if arm.tools else arm for key, arm in every.items()}
     results = [
         Result(
             model=model,
-            arm=ARMS[tools].name,
-            tools=tools,
+            arm=every[key].name,
+            tools=key is True,
             id=case,
             sample=sample,
             **(answer(one) if isinstance(one, str) else one),
         )
-        for (model, tools), grid in grids.items()
-        for case, samples in zip(ids, grid, strict=True)
+        for model in labels
+        for key in every
+        for case, samples in zip(ids, grids[model, key], strict=True)
         for sample, one in enumerate(samples)
     ]
     defaults = {
@@ -65,7 +78,7 @@ def make_run(arms, *, ids=None, tiers=None, models=None, **manifest):
         "engine": OFFICIAL,
         "sandbox": SandboxInfo(name="bwrap", isolation="realm", version="0.8.0"),
         "models": models or [ModelEntry(label=label, provider="mock", name=label) for label in labels],
-        "arms": [ARMS[tools] for tools in sorted({tools for _, tools in arms})],
+        "arms": list(every.values()),
         "samples": len(first[0]),
         "max_tool_rounds": 8,
         "corpus_digest": "c0" * 32,
@@ -74,6 +87,8 @@ def make_run(arms, *, ids=None, tiers=None, models=None, **manifest):
     manifest = Manifest(**defaults | manifest)
     tiers = dict(zip(ids, tiers or [], strict=False))
     cases = {case: {"id": case, "tier": tiers.get(case, "T1"), "prompt": "Greet."} for case in manifest.case_ids}
+    for case, its in zip(ids, tags or [], strict=False):
+        cases[case]["tags"] = its
     return Run(manifest, cases, results)
 
 
@@ -86,11 +101,18 @@ def hostile_run():
         template=HOSTILE,
         html=HOSTILE,
         dom=[HOSTILE],
+        drift=["vue"],
+        idioms=[Idiom(framework="vue", name=HOSTILE, line=1, col=1, text=HOSTILE)],
         assertions=[AssertionResult(type=HOSTILE, passed=False, detail=HOSTILE, expected=HOSTILE, found=HOSTILE)],
         diagnostics=[Diagnostic(code=HOSTILE, severity="warning", line=1, col=1, message=HOSTILE)],
     )
     steps = [exchange(HOSTILE, calls=[HOSTILE], model=HOSTILE + "2"), exchange(HOSTILE)]
-    cases = [[answer("F", score=score, prompt=HOSTILE, exchanges=steps)], [answer("E", error=HOSTILE)]]
-    model = ModelEntry(label=HOSTILE, provider="replay", name="x", details={"note": HOSTILE}, options={HOSTILE: 1})
+    cases = [
+        [answer("F", score=score, prompt=HOSTILE, exchanges=steps)],
+        [answer("e", attempts=[Attempt(kind="doubtful", message=HOSTILE)], error=HOSTILE)],
+    ]
+    model = ModelEntry(
+        label=HOSTILE, provider="replay", name="x", recording=True, details={"note": HOSTILE}, options={HOSTILE: 1}
+    )
     arms = {(HOSTILE, False): cases, (HOSTILE, True): cases}
-    return make_run(arms, ids=[HOSTILE, "plain"], tiers=[HOSTILE, "T1"], models=[model])
+    return make_run(arms, ids=[HOSTILE, "plain"], tiers=[HOSTILE, "T1"], tags=[[HOSTILE]], models=[model])

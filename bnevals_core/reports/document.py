@@ -1,0 +1,91 @@
+"""What reports are made of: notices and tables of plain text. Each format only lays them out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bnevals_core.support.text import one_line
+
+
+class Notice(NamedTuple):
+    """`headline` is always our own words. `detail` may quote a user or a model."""
+
+    kind: str
+    headline: str
+    detail: str
+
+    def __str__(self) -> str:
+        return one_line(f"{self.headline}. {self.detail}")
+
+
+class Cell(NamedTuple):
+    """`detail` is shown where there is room, and `shade`, from 0 to 1, where there is colour."""
+
+    text: str
+    detail: str = ""
+    shade: float | None = None
+    cases: Sequence[str] = ()
+    """The ids of the cases that the text names, for a format that can link to them."""
+
+
+class Column(NamedTuple):
+    """`read` gives a row's cell. A `minor` column is left out where space is short."""
+
+    title: str
+    read: Callable[[Any], str | Cell]
+    numeric: bool = True
+    minor: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A titled table, with the notes that a reader needs for it."""
+
+    title: str
+    columns: list[Column]
+    rows: list[list[Cell]]
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    """A report, before it is laid out. Its parts are in reading order."""
+
+    title: str
+    caveats: list[Notice]
+    """What limits the meaning of the figures, the gravest first."""
+    scope: str
+    """What it is about, or what it comes to, in a line."""
+    tables: dict[str, Table]
+    findings: list[Notice] = field(default_factory=list)
+    provenance: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def banner(self) -> Notice | None:
+        """The caveat that comes before even the title."""
+        return next((notice for notice in self.caveats if notice.kind == "demonstration"), None)
+
+
+MODEL = Column("Model", lambda row: row.model, numeric=False)
+ARM = Column("Arm", lambda row: row.arm, numeric=False)
+
+
+def tabulate(title: str, items: Iterable[Any], columns: Sequence[Column], notes: Iterable[str] = ()) -> Table:
+    """A table with a row for each item."""
+
+    def cell(value: str | Cell) -> Cell:
+        if isinstance(value, str):
+            return Cell(one_line(value))
+        return value._replace(text=one_line(value.text), detail=one_line(value.detail))
+
+    return Table(
+        title,
+        [column._replace(title=one_line(column.title)) for column in columns],
+        [[cell(column.read(item)) for column in columns] for item in items],
+        [one_line(note) for note in notes],
+    )
+
+
+def with_rows(tables: dict[str, Table]) -> dict[str, Table]:
+    """The tables that have something to show."""
+    return {name: table for name, table in tables.items() if table.rows}

@@ -1,0 +1,130 @@
+"""The report of rates and lifts across runs."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from bnevals_core.model.result import arm_name
+from bnevals_core.reports import markdown, notices
+from bnevals_core.reports.chart import Chart, Figure, chart
+from bnevals_core.reports.document import ARM, MODEL, Column, Document, Notice, tabulate, with_rows
+from bnevals_core.reports.json_report import json_pieces
+from bnevals_core.reports.output import save
+from bnevals_core.reports.rate_tables import doubt_note, lift_columns, lift_text, rate_text
+from bnevals_core.reports.wording import engine_name, minute, percent_range, points_range
+from bnevals_core.stats.history import Change, History, history
+from bnevals_core.store.run import Run
+from bnevals_core.support.text import counted, listed
+
+FORMATS = ("html", "md", "json")
+
+_LONGEST_LABEL = 14
+
+
+def write_history(runs: Sequence[Run], path: str | os.PathLike[str], found: History | None = None) -> None:
+    """Save the history of some runs as `.html`, which has the charts, or as `.md` or `.json`."""
+    save(path, FORMATS, lambda format: _render(runs, found or history(runs), format))
+
+
+def _render(runs: Sequence[Run], found: History, format: str) -> Iterator[str]:
+    document = history_document(runs, found)
+    if format == "json":
+        caveats = [str(notice) for notice in document.caveats]
+        return json_pieces({"notices": caveats, "format": 1, "complete": found.complete, **found.model_dump()})
+    if format == "md":
+        return markdown.render(document)
+    from bnevals_core.reports import static_page
+
+    return static_page.render(document, list(_charts(found)))
+
+
+class _Row(NamedTuple):
+    model: str
+    arm: str
+    run: str
+    point: Any
+
+
+def history_document(runs: Sequence[Run], found: History) -> Document:
+    """The history as tables. Runs go by their numbers, since two folders may have one name."""
+    numbered = list(enumerate(found.runs, 1))
+    rates = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.rates]
+    lifts = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.lifts]
+    order = {entry: place for place, entry in enumerate(dict.fromkeys(row[:2] for row in rates))}
+    for rows in (rates, lifts):
+        rows.sort(key=lambda row: order[row[:2]])
+    run_columns = [
+        Column("Run", lambda row: str(row[0])),
+        Column("Folder", lambda row: row[1].name, numeric=False),
+        Column("Started (UTC)", lambda row: minute(row[1].created), numeric=False),
+        Column("Engine", lambda row: engine_name(row[1].engine), numeric=False, minor=True),
+        Column("What changed", lambda row: "; ".join(map(_change, row[1].changes)), numeric=False),
+    ]
+    first = [MODEL, ARM, Column("Run", lambda row: row.run)]
+    rate_columns = [
+        Column("Passed", lambda row: f"{row.point.passed}/{row.point.scored}"),
+        Column("Rate", lambda row: rate_text(row.point)),
+        Column("95% interval", lambda row: percent_range(row.point.low, row.point.high)),
+    ]
+    over = Column("Over", lambda row: row.point.baseline, numeric=False, minor=True)
+    lift_notes = ["In percentage points. Each interval stands alone.", *doubt_note(row.point for row in lifts)]
+    tables = {
+        "runs": tabulate("Runs", numbered, run_columns),
+        "rates": tabulate("Pass rates", rates, first + rate_columns),
+        "lifts": tabulate("Lifts", lifts, [*first, over, *lift_columns(lambda row: row.point)], lift_notes),
+    }
+    return Document(
+        title="BaseNative eval history",
+        caveats=list(_caveats(runs, found)),
+        scope=f"{counted(len(found.runs), 'run')}, on the {counted(len(found.common_cases), 'case')} common to all.",
+        tables=with_rows(tables),
+    )
+
+
+def _change(change: Change) -> str:
+    names = f"edited {listed(change.names, 3)}" if change.kind == "corpus" else listed(change.names, 3)
+    return f"{change.kind} ({names})" if change.names else change.kind
+
+
+def _caveats(runs: Sequence[Run], found: History) -> Iterator[Notice]:
+    manifests = [run.manifest for run in runs]
+    models = [model for manifest in manifests for model in manifest.models]
+    if any(manifest.demonstration for manifest in manifests):
+        yield notices.DEMONSTRATION
+    if broken := [run.name for run in found.runs if any(point.errors for point in run.rates)]:
+        yield Notice("incomplete", "Some runs are incomplete", f"Errors are left out of {listed(broken)}.")
+    if doubtful := sum(point.doubtful for run in found.runs for point in run.rates):
+        yield notices.doubt(f"{counted(doubtful, 'answer')} of these runs")
+    if more := [f"{run.left_out:,} of {run.name}" for run in found.runs if run.left_out]:
+        yield Notice("corpora", "Cases that some run lacks are left out", f"{listed(more)}.")
+    tools = [arm.engine or one.engine for one in manifests for arm in one.arms if arm.tools and not arm.server]
+    yield from notices.stand_ins([manifest.engine for manifest in manifests], tools)
+    yield from notices.labels(models)
+    yield from notices.replayed(models)
+
+
+def _charts(found: History) -> Iterator[Chart]:
+    rates: dict[str, dict[int, Figure]] = {}
+    lifts: dict[str, dict[int, Figure]] = {}
+    for number, run in enumerate(found.runs):
+        for rate in run.rates:
+            if rate.pass_rate is not None:
+                text = f"{rate_text(rate)}, {percent_range(rate.low, rate.high)}"
+                figure = Figure(rate.pass_rate, rate.strict_pass_rate or 0, rate.low or 0, rate.high or 0, text)
+                rates.setdefault(arm_name(rate.model, rate.arm), {})[number] = figure
+        for lift in run.lifts:
+            if lift.lift is not None:
+                text = f"{lift_text(lift)} over {lift.baseline}, {points_range(lift.low, lift.high)}"
+                figure = Figure(lift.lift, lift.strict_lift or 0, lift.low or 0, lift.high or 0, text)
+                lifts.setdefault(arm_name(lift.model, lift.arm), {})[number] = figure
+    styles = {name: number for number, name in enumerate(rates)}
+    runs = [
+        (f"{number}. {run.name[:_LONGEST_LABEL]}", run.created[:10], ", ".join(one.kind for one in run.changes))
+        for number, run in enumerate(found.runs, 1)
+    ]
+    if rates:
+        yield chart("Pass rate by run", rates, styles, runs, lambda value: f"{value:.0%}")
+    if lifts:
+        yield chart(
+            "Lift by run, in points", lifts, styles, runs, lambda value: f"{value * 100:+.0f}" if value else "0"
+        )

@@ -1,0 +1,230 @@
+"""The tables that say how well models did: rates, lifts and model against model."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from bnevals_core.model.arm import CHECKERS, PLAIN, REFERENCE, TOOLS
+from bnevals_core.model.result import arm_name
+from bnevals_core.reports.document import ARM, MODEL, Cell, Column, Table, tabulate
+from bnevals_core.reports.wording import (
+    both,
+    interval_title,
+    judged,
+    p_value,
+    percent,
+    percent_range,
+    points,
+    points_range,
+)
+from bnevals_core.stats.paired import Lift
+from bnevals_core.stats.rates import Rate
+from bnevals_core.stats.summary import ArmSummary, Delta, ModelPair, PooledDelta, Summary
+from bnevals_core.store.run import Manifest
+from bnevals_core.support.text import counted
+
+DOUBT_NOTE = "Inconclusive (doubt): the verdict holds as scored, but not once doubtful samples count against it."
+
+
+def rate_tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas: list[Delta]) -> dict[str, Table]:
+    """By name, in reading order. `arms` and `deltas` order the rows."""
+    return {
+        "rates": _rates(arms, manifest),
+        "lift": _lift(deltas, arms, manifest),
+        "pooled-lift": _pooled_lift(summary.pooled_deltas),
+        "pairs": _pairs(summary.model_pairs),
+        "tiers": _tiers(arms, summary.tiers),
+        "tier-lift": _tier_lift(deltas),
+        "tags": _tags(arms, summary.tags),
+    }
+
+
+def rate_text(rate: Rate) -> str:
+    """A pass rate, with the strict one where that differs."""
+    return both(percent, rate.pass_rate, rate.strict_pass_rate)
+
+
+def lift_text(lift: Lift) -> str:
+    """A lift, with the strict one where that differs."""
+    return both(points, lift.lift, lift.strict_lift)
+
+
+def place_text(arm: ArmSummary) -> str:
+    """A model's place in an arm: `1`, or `1-2` where it is tied."""
+    best, worst = arm.places
+    return str(best) if best == worst else f"{best}-{worst}"
+
+
+def _rates(arms: list[ArmSummary], manifest: Manifest) -> Table:
+    samples = manifest.samples
+    columns = [
+        MODEL,
+        ARM,
+        Column("Passed", lambda arm: f"{arm.passed}/{arm.scored}"),
+        Column("Rate", rate_text),
+        Column("95% interval", lambda arm: percent_range(arm.low, arm.high)),
+    ]
+    notes = []
+    if samples > 1:
+        columns.append(
+            Column(f"pass@{samples}", lambda a: both(percent, a.pass_at[samples], a.strict_pass_at[samples]))
+        )
+        notes.append(f"Each case was asked {samples} times. The interval counts cases, not samples.")
+    columns.append(Column("Drift", lambda arm: percent(arm.drift_rate)))
+    if any(arm.errors for arm in arms):
+        columns.append(Column("Errors", lambda arm: str(arm.errors), minor=True))
+    if any(arm.doubtful for arm in arms):
+        columns.append(Column("Doubtful", lambda arm: str(arm.doubtful), minor=True))
+    if len(manifest.models) > 1:
+        columns.append(Column("Place", place_text))
+    if any(arm.tied_with for arm in arms):
+        notes.append("A range of places is a tie: these cases cannot separate those models.")
+    return tabulate("Pass rate", arms, columns, notes)
+
+
+def lift_columns(lift: Callable[[Any], Lift]) -> list[Column]:
+    """The columns of any table of lifts, given how to get a row's."""
+
+    def column(title: str, read: Callable[[Lift], str], **more: bool) -> Column:
+        return Column(title, lambda row: read(lift(row)), **more)
+
+    return [
+        column("Cases", lambda its: str(its.pairs), minor=True),
+        column("Without", lambda its: both(percent, its.rate_without, its.strict_rate_without), minor=True),
+        column("With", lambda its: both(percent, its.rate_with, its.strict_rate_with), minor=True),
+        column("Lift", lift_text),
+        column("95% interval", lambda its: points_range(its.low, its.high)),
+        column("p", lambda its: both(p_value, its.p, its.strict_p)),
+        column("Verdict", lambda its: judged(its.verdict, its.why), numeric=False),
+    ]
+
+
+def doubt_note(rows: Iterable[Lift | ModelPair]) -> list[str]:
+    """The note that a table needs if doubt decided any of its verdicts."""
+    return [DOUBT_NOTE] if any(row.why == "doubt" for row in rows) else []
+
+
+def _lift(deltas: list[Delta], arms: list[ArmSummary], manifest: Manifest) -> Table:
+    names = [arm.name for arm in manifest.arms]
+    is_default = names == [PLAIN, TOOLS]
+    columns = [MODEL, *([] if is_default else [ARM]), *lift_columns(lambda delta: delta)]
+    if sum(delta.p_corrected is not None for delta in deltas) > 1:
+        columns.append(Column("Corrected p", lambda d: both(p_value, d.p_corrected, d.strict_p_corrected), minor=True))
+    if any(arm.tools for arm in manifest.arms[1:]):
+        columns.append(Column("Tools used", lambda delta: percent(delta.tools_used)))
+    columns += [
+        Column("Won", lambda delta: str(delta.wins), minor=True),
+        Column("Lost", lambda delta: str(delta.losses), minor=True),
+    ]
+    title = "The lift from the tools" if is_default else "The lift from each arm"
+    return tabulate(title, deltas, columns, [*_lift_notes(deltas, names[0]), *_reference_note(arms, names)])
+
+
+def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
+    yield f"Lift is in percentage points over the arm {baseline}, on the cases scored in both."
+    if dropped := [f"{delta.dropped:,} for {arm_name(delta.model, delta.arm)}" for delta in deltas if delta.dropped]:
+        yield f"Cases dropped for an error in either arm: {', '.join(dropped)}."
+    for delta in deltas:
+        if delta.why == "doubt":
+            worst = points(delta.worst_lift if delta.verdict_as_scored == "helps" else delta.best_lift)
+            yield (
+                f"{arm_name(delta.model, delta.arm)} is inconclusive because of doubtful samples: "
+                f"with them counted against the verdict, the lift is {worst}."
+            )
+    smallest = {delta.pairs: delta.smallest_lift for delta in deltas if delta.pairs}
+    sizes = [
+        f"{'none' if lift is None else points(lift)} with {counted(pairs, 'case')}"
+        for pairs, lift in sorted(smallest.items(), reverse=True)
+    ]
+    if sizes:
+        yield f"The smallest lift that could be shown, at best: {', '.join(sizes)}."
+
+
+def _reference_note(arms: list[ArmSummary], names: list[str]) -> Iterator[str]:
+    with_tools = [arm for arm in arms if arm.arm == TOOLS]
+    if scored := sum(arm.scored for arm in with_tools):
+        read = sum(arm.tool_use.read_reference for arm in with_tools)
+        yield f"The tools are a validator and the reference, which {read:,} of {counted(scored, 'answer')} read."
+        if CHECKERS not in names or REFERENCE not in names:
+            yield f"--arms {PLAIN},{CHECKERS},{REFERENCE} separates the two."
+
+
+def _pooled_lift(pooled: list[PooledDelta]) -> Table:
+    notes = ["Each case counts once, with the mean of the models' differences.", *doubt_note(pooled)]
+    return tabulate("Lift over all models", pooled, [ARM, *lift_columns(lambda row: row)], notes)
+
+
+def _pairs(pairs: list[ModelPair]) -> Table:
+    confidence = pairs[0].confidence if pairs else 0.95
+
+    def verdict(pair: ModelPair) -> str:
+        if pair.verdict != "inconclusive":
+            return f"A is {pair.verdict}"
+        return "tied (same replies)" if pair.same_replies else judged("tied", pair.why) if pair.pairs else pair.verdict
+
+    columns = [
+        Column("Model A", lambda pair: pair.a, numeric=False),
+        Column("Model B", lambda pair: pair.b, numeric=False),
+        ARM,
+        Column("Cases", lambda pair: str(pair.pairs), minor=True),
+        Column("A less B", lambda pair: both(points, pair.difference, pair.strict_difference)),
+        Column(interval_title(confidence), lambda pair: points_range(pair.low, pair.high)),
+        Column("Verdict", verdict, numeric=False),
+    ]
+    notes = ["In percentage points, on the cases scored for both. All the intervals hold together 95% of the time."]
+    notes += [note.replace("Inconclusive", "Tied") for note in doubt_note(pairs)]
+    return tabulate("Model against model", pairs, columns, notes)
+
+
+def _rate_cell(rate: Rate) -> Cell:
+    detail = f"{rate.passed}/{rate.scored}, {percent_range(rate.low, rate.high)}" if rate.scored else ""
+    return Cell(rate_text(rate), detail, rate.pass_rate)
+
+
+def _tiers(arms: list[ArmSummary], tiers: Iterable[str]) -> Table:
+    def cell(tier: str, arm: ArmSummary) -> Cell:
+        return _rate_cell(arm.tiers[tier])
+
+    return tabulate("Pass rate by tier", arms, [MODEL, ARM, *(Column(tier, partial(cell, tier)) for tier in tiers)])
+
+
+class _TierLift(NamedTuple):
+    model: str
+    arm: str
+    tier: str
+    lift: Lift
+
+
+def _tier_lift(deltas: list[Delta]) -> Table:
+    rows = [_TierLift(d.model, d.arm, *tier) for d in deltas if len(d.tiers) > 1 for tier in d.tiers.items()]
+    columns = [
+        MODEL,
+        ARM,
+        Column("Tier", lambda row: row.tier, numeric=False),
+        *lift_columns(lambda row: row.lift),
+        Column("Smallest it could show", lambda row: points(row.lift.smallest_lift)),
+    ]
+    note = "Each interval stands alone. Among many, about one in twenty misses by chance."
+    return tabulate("Lift by tier", rows, columns, [note, *doubt_note(row.lift for row in rows)])
+
+
+class _Tag(NamedTuple):
+    model: str
+    tag: str
+
+
+def _tags(arms: Sequence[ArmSummary], tags: Mapping[str, int]) -> Table:
+    """Tags go down the side, since a corpus may have any number."""
+    by_entry = {(arm.model, arm.arm): arm for arm in arms}
+
+    def cell(arm: str, row: _Tag) -> Cell:
+        return _rate_cell(by_entry[row.model, arm].tags[row.tag])
+
+    columns = [
+        MODEL,
+        Column("Tag", lambda row: row.tag, numeric=False),
+        Column("Cases", lambda row: str(tags[row.tag])),
+        *(Column(name, partial(cell, name)) for name in dict.fromkeys(arm.arm for arm in arms)),
+    ]
+    rows = [_Tag(model, tag) for model in dict.fromkeys(arm.model for arm in arms) for tag in tags]
+    return tabulate("Pass rate by tag", rows, columns)

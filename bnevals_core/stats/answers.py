@@ -1,0 +1,222 @@
+"""What one model's answers in one arm were like, beside passing or failing."""
+
+import re
+from collections import Counter
+from typing import get_args
+
+from bnevals_core.generation.loop import Answered, Cause, Failed, Limit
+from bnevals_core.model.result import Result
+from bnevals_core.model.score import Score, Stage
+from bnevals_core.stats import mistakes
+from bnevals_core.stats.mistakes import Mistake, MistakeCounter, Repair
+from bnevals_core.stats.outcomes import publishable
+from bnevals_core.stats.spending import AttemptKind, Ledger, Spending
+from bnevals_core.stats.statistics import share
+from bnevals_core.store.run import Manifest
+from bnevals_core.support.text import excerpt
+from bnevals_core.support.values import Value
+
+STAGES: tuple[Stage, ...] = get_args(Stage)
+REFERENCE_TOOL = "list_directives"
+
+# Request ids, addresses and waits differ between errors of one cause. An HTTP status does not.
+_PARTICULARS = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w.-]*\d[\w.-]*")
+_LONGEST_MESSAGE = 1000
+
+
+class ToolUse(Value):
+    """How the scored answers used the tools."""
+
+    answers: int
+    """Those that made at least one call."""
+    rate: float | None
+    calls: dict[str, int]
+    recovered_calls: int
+    """Calls that the model wrote as plain text."""
+    read_reference: int
+    """Answers to which a tool gave some of the language's reference."""
+
+
+class Extraction(Value):
+    """The scored answers whose template was not simply the only one in the last turn."""
+
+    chose: int
+    """Those with several templates to choose among."""
+    earlier_turn: int
+    tool_call: int
+
+
+class Reuse(Value):
+    """The scored answers that an earlier command got."""
+
+    answers: int
+    first: str | None
+    """When the oldest arrived, in ISO 8601."""
+    last: str | None
+
+
+class ErrorCause(Value):
+    """Errors that differ only in their particulars. `message` is the first of them."""
+
+    message: str
+    count: int
+
+
+class Answers(Value):
+    """Rates divide by the number of scored answers."""
+
+    stages: dict[Stage, int]
+    mistakes: list[Mistake]
+    validator_missed: int
+    """Failed answers that the validator had accepted."""
+    missed_mistakes: list[Mistake]
+    """The mistakes of those."""
+    repairs: list[Repair]
+    drifted: int
+    drift_rate: float | None
+    drift_by_framework: dict[str, int]
+    idioms: list[Mistake]
+    first_draft_drifted: int
+    first_draft_drift_rate: float | None
+    tool_use: ToolUse
+    overruled: int
+    """Answers in which a validator error was overruled as a known false alarm."""
+    faults: dict[Cause, int]
+    """Answers that failed at `generate`, by cause."""
+    truncated: dict[Cause, int]
+    """Those of them that ran into a limit."""
+    to_raise: dict[Cause, str]
+    """For a limit, the setting that the provider named."""
+    extraction: Extraction
+    reused: Reuse
+    error_causes: list[ErrorCause]
+    doubt_causes: list[ErrorCause]
+    """Of the doubtful attempts."""
+    spending: Spending
+    """On every sample, errors and lost draws included."""
+    attempts: dict[AttemptKind, Spending]
+    seconds: float
+    """How long the models' turns took, added up."""
+    answered_by: dict[str, int]
+    """Requests, by the model that the response named."""
+
+
+class _Causes:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._first: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, message: str) -> None:
+        cause = _PARTICULARS.sub("", message[:200])
+        if cause not in self._first:
+            self._first[cause] = excerpt(publishable(message, self._manifest), _LONGEST_MESSAGE)
+        self._counts[cause] += 1
+
+    def commonest(self) -> list[ErrorCause]:
+        return [ErrorCause(message=self._first[cause], count=count) for cause, count in self._counts.most_common()]
+
+
+class AnswerCounter:
+    """Takes results one at a time and keeps none, so that its size does not follow the conversations' length."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._ledger = Ledger()
+        self._errors, self._doubts = _Causes(manifest), _Causes(manifest)
+        self._mistakes, self._missed, self._idioms = MistakeCounter(), MistakeCounter(), MistakeCounter()
+        self._repairs: Counter[tuple[str, bool | None]] = Counter()
+        self._stages: Counter[Stage | None] = Counter()
+        self._frameworks, self._calls, self._faults = Counter[str](), Counter[str](), Counter[Cause]()
+        self._sources, self._answered_by = Counter[str](), Counter[str]()
+        self._to_raise: dict[Cause, str] = {}
+        self._seconds = 0.0
+        self._reused_at: list[str] = []
+        self._drifted = self._first_draft_drifted = self._overruled = self._validator_missed = self._chose = 0
+        self._used_tools = self._recovered = self._read_reference = 0
+
+    def add(self, result: Result) -> None:
+        self._ledger.add(result)
+        for step in result.exchanges:
+            self._seconds += step.seconds
+            if step.turn.model:
+                self._answered_by[step.turn.model] += 1
+        for attempt in result.attempts:
+            if attempt.kind == "doubtful":
+                self._doubts.add(attempt.message)
+        if result.score is None:
+            self._errors.add(result.error or "no answer")
+            return
+        self._add_score(result, result.score)
+        self._add_conversation(result)
+
+    def _add_score(self, result: Result, score: Score) -> None:
+        self._stages[score.failed_at] += 1
+        self._chose += score.candidates > 1
+        self._overruled += any(found.overruled and found.severity == "error" for found in score.diagnostics)
+        self._first_draft_drifted += bool(result.first_draft_drift)
+        if score.drift:
+            self._drifted += 1
+            self._frameworks.update(score.drift)
+            self._idioms.add(result.id, mistakes.idioms_in(score))
+        found = mistakes.mistakes_in(result, self._manifest)
+        self._mistakes.add(result.id, found)
+        if mistakes.is_missed(score):
+            self._validator_missed += 1
+            self._missed.add(result.id, found)
+
+    def _add_conversation(self, result: Result) -> None:
+        end = mistakes.ending(result, self._manifest)
+        if isinstance(end, Failed):
+            self._faults[end.cause] += 1
+            if setting := result.exchanges[-1].turn.to_raise:
+                self._to_raise[end.cause] = setting
+        elif isinstance(end, Answered):
+            self._sources[end.source] += 1
+        if began := self._manifest.earlier_command(result):
+            self._reused_at.append(result.exchanges[-1].time or began)
+        # A call counts once it was run, so those of a turn that was cut off or came after the last round do not.
+        if replies := [reply for step in result.exchanges for reply in step.results]:
+            self._used_tools += 1
+            self._calls.update(reply.call.name for reply in replies)
+            self._recovered += sum(len(step.results) for step in result.exchanges if step.recovered)
+            self._read_reference += any(one.call.name == REFERENCE_TOOL and not one.is_error for one in replies)
+            self._repairs.update(mistakes.repairs_in(result, end))
+
+    def answers(self) -> Answers:
+        """What the results so far add up to."""
+        scored, times = self._stages.total(), self._reused_at
+        return Answers(
+            stages={stage: self._stages[stage] for stage in STAGES},
+            mistakes=self._mistakes.commonest(),
+            validator_missed=self._validator_missed,
+            missed_mistakes=self._missed.commonest(),
+            repairs=mistakes.repair_counts(self._repairs),
+            drifted=self._drifted,
+            drift_rate=share(self._drifted, scored),
+            drift_by_framework=dict(self._frameworks.most_common()),
+            idioms=self._idioms.commonest(),
+            first_draft_drifted=self._first_draft_drifted,
+            first_draft_drift_rate=share(self._first_draft_drifted, scored),
+            tool_use=ToolUse(
+                answers=self._used_tools,
+                rate=share(self._used_tools, scored),
+                calls=dict(self._calls.most_common()),
+                recovered_calls=self._recovered,
+                read_reference=self._read_reference,
+            ),
+            overruled=self._overruled,
+            faults=dict(self._faults.most_common()),
+            truncated={limit: count for limit, count in self._faults.items() if limit in get_args(Limit)},
+            to_raise=self._to_raise,
+            extraction=Extraction(
+                chose=self._chose, earlier_turn=self._sources["earlier_turn"], tool_call=self._sources["tool_call"]
+            ),
+            reused=Reuse(answers=len(times), first=min(times, default=None), last=max(times, default=None)),
+            error_causes=self._errors.commonest(),
+            doubt_causes=self._doubts.commonest(),
+            spending=self._ledger.total(),
+            attempts=self._ledger.by_kind(),
+            seconds=self._seconds,
+            answered_by=dict(self._answered_by.most_common()),
+        )

@@ -1,0 +1,148 @@
+"""Why answers fail, which idioms drift, and which diagnostics get repaired."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from bnevals_core.generation.loop import Answered, Failed, next_step
+from bnevals_core.model.result import Result
+from bnevals_core.model.score import Score
+from bnevals_core.stats.outcomes import reason_of
+from bnevals_core.store.run import Manifest
+from bnevals_core.support.text import excerpt
+from bnevals_core.support.values import Value
+
+MistakeKind = Literal["validator", "runtime", "assertion", "stage", "idiom"]
+
+
+class Mistake(Value):
+    """One mistake, and the answers that made it."""
+
+    code: str
+    """The validator's or the runtime's code, an assertion's type, a stage or a cause at `generate`, or an idiom."""
+    count: int
+    """Of answers."""
+    cases: list[str]
+    kind: MistakeKind
+    example: str
+    """The message of the first. For an idiom, the template's own text."""
+
+
+class Repair(Value):
+    """What models did after the validator gave one code."""
+
+    code: str
+    shown: int
+    """Drafts that had it."""
+    redrafted: int
+    """Those that another draft or an answer followed."""
+    repaired: int
+    """Those whose next draft was free of it."""
+
+
+class Found(NamedTuple):
+    """A mistake in one answer."""
+
+    kind: MistakeKind
+    code: str
+    example: str
+
+
+def ending(result: Result, manifest: Manifest) -> Answered | Failed | None:
+    """How a scored conversation ended, if not with its template in its last turn. Only then is it read again."""
+    score = result.score
+    if score is None or not result.exchanges:
+        return None
+    if score.failed_at != "generate" and (score.template or "") in result.exchanges[-1].turn.text:
+        return None
+    step = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
+    # The rules of the loop may have changed since an older release gave the score.
+    if score.failed_at == "generate":
+        return step if isinstance(step, Failed) else None
+    return step if isinstance(step, Answered) else None
+
+
+def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
+    """Why an answer failed: the validator's codes, or else the runtime's, the assertions' types, or the stage."""
+    score = result.score
+    if score is None or score.passed:
+        return []
+    errors = [one for one in score.diagnostics if one.severity == "error" and not one.overruled]
+    found = (
+        [Found("validator", one.code, one.message) for one in errors]
+        or [Found("runtime", one.code, one.message) for one in score.runtime_diagnostics]
+        or [Found("assertion", one.type, one.detail) for one in score.assertions if not one.passed]
+    )
+    if found:
+        return _each_once(found)
+    end = ending(result, manifest) if score.failed_at == "generate" else None
+    code = end.cause if isinstance(end, Failed) else str(score.failed_at)
+    return [Found("stage", code, reason_of(result, manifest) or "")]
+
+
+def idioms_in(score: Score) -> list[Found]:
+    """The other frameworks' idioms in an answer, whether or not it passed."""
+    return _each_once(Found("idiom", f"{one.name} ({one.framework})", one.text) for one in score.idioms)
+
+
+def _each_once(found: Iterable[Found]) -> list[Found]:
+    first: dict[str, Found] = {}
+    for one in found:
+        first.setdefault(one.code, one)
+    return list(first.values())
+
+
+def is_missed(score: Score) -> bool:
+    """Whether an answer failed although the validator had accepted it."""
+    got_past = score.failed_at in ("render", "hydrate", "assertions")
+    return got_past and not any(found.severity == "error" for found in score.diagnostics)
+
+
+def repairs_in(result: Result, end: Answered | Failed | None) -> Iterator[tuple[str, bool | None]]:
+    """Each code that a draft had, and whether the next was free of it. None if the model wrote no other."""
+    # The drafts of one turn count as one: the model had seen the diagnostics of none of them.
+    turns: dict[int, dict[str, None]] = {}
+    for draft in result.drafts:
+        turns.setdefault(draft.turn, {}).update(dict.fromkeys(draft.codes))
+    drafts = list(turns.values())
+    following: list[dict[str, None] | None] = [*drafts[1:], None]
+    score = result.score
+    if score and score.template is not None and not (isinstance(end, Answered) and end.source != "reply"):
+        following[-1] = {found.code: None for found in score.diagnostics if found.severity == "error"}
+    for codes, after in zip(drafts, following, strict=False):
+        yield from ((code, None if after is None else code not in after) for code in codes)
+
+
+class MistakeCounter:
+    """Counts answers by mistake."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[MistakeKind, str], str] = {}
+        self._cases: dict[tuple[MistakeKind, str], Counter[str]] = {}
+
+    def add(self, case: str, found: Iterable[Found]) -> None:
+        for kind, code, example in found:
+            if (kind, code) not in self._first:
+                self._first[kind, code], self._cases[kind, code] = excerpt(example), Counter()
+            self._cases[kind, code][case] += 1
+
+    def commonest(self) -> list[Mistake]:
+        mistakes = [
+            Mistake(code=code, count=cases.total(), cases=list(cases), kind=kind, example=self._first[kind, code])
+            for (kind, code), cases in self._cases.items()
+        ]
+        return sorted(mistakes, key=lambda mistake: (-mistake.count, mistake.code))
+
+
+def repair_counts(counts: Counter[tuple[str, bool | None]]) -> list[Repair]:
+    """The totals of what `repairs_in` gave, the most shown first."""
+    repairs = [
+        Repair(
+            code=code,
+            shown=counts[code, True] + counts[code, False] + counts[code, None],
+            redrafted=counts[code, True] + counts[code, False],
+            repaired=counts[code, True],
+        )
+        for code in {code for code, _ in counts}
+    ]
+    return sorted(repairs, key=lambda repair: (-repair.shown, repair.code))
