@@ -54,6 +54,11 @@ def _not_yaml(error: MarkedYAMLError, text: str) -> str:
     character = text[mark.index : mark.index + 1]
     if character == "\t":
         cause = "indent with spaces, not tabs"
+    elif text.startswith("```", mark.index):
+        cause = "remove the Markdown fence around it"
+    elif (odd := text.find(":\xa0", 0, mark.index + 1)) >= 0:
+        line = text.count("\n", 0, odd) + 1
+        cause = f"line {line} has a no-break space after a colon, where YAML needs a plain one"
     elif character and character in "@`%:":
         cause = f"YAML reads {character} as syntax here. {_QUOTE_IT}"
     return f"line {mark.line + 1}, column {mark.column + 1}: is not valid YAML: {cause}"

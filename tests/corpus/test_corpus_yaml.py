@@ -76,6 +76,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("id: a\n---\nid: b\n", "line 2, column 1: is not valid YAML: expected a single document"),
         ("id: a\ntier: T1\nid: b\n", "line 3: id: is given twice"),
         ("context:\n\tn: 1\n", "indent with spaces"),
+        ("```yaml\nid: a\n```", "remove the Markdown fence"),
+        ("id:\xa0a\ntier: T1\n", "line 1 has a no-break space"),
         ("value: @if\n", "Put the text in quotes"),
         ("prompt: Show this: a name\n", "Put the text in quotes"),
         ("value: {{ n }}\n", "Put the text in quotes"),
