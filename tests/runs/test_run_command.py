@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core import Plan, arun, load_run, run
+from bnevals_core import Plan, Usage, arun, load_run, run
+from bnevals_core.runs.cost import price_for
+from bnevals_core.runs.models import resolve
 from bnevals_core.runs.preview import preview
 from bnevals_core.stats.summary import summarize
 from support.cloud_servers import OpenAIServer
@@ -104,6 +106,17 @@ def test_a_listed_model_is_priced_from_its_tokens(project, monkeypatch):
     with OpenAIServer([Say(RIGHT, input_tokens=1000, output_tokens=100)], models=["gpt-4o"]) as server:
         finished = project.run("openai:gpt-4o", options={"openai": {"base_url": server.url}})
     assert [arm.spending.cost for arm in summarize(finished).runs] == pytest.approx([0.0035, 0.0035])
+
+
+@pytest.mark.parametrize(
+    ("prices", "cost"),
+    [({}, 0.3 + 0.18 + 1.125 + 1.5), ({"sonnet": (1, 2)}, 1.2), ({"sonnet": (1, 2, 0.1, 5)}, 0.1 + 0.06 + 1.5 + 0.2)],
+)
+def test_cache_reads_and_writes_have_prices_of_their_own(prices, cost):
+    plan = Plan(models=[{"model": "anthropic:claude-sonnet-4-5", "label": "sonnet"}], prices=prices)
+    (model,), _ = resolve(plan, [])
+    usage = Usage(input_tokens=1000, cached_tokens=600, cache_write_tokens=300, output_tokens=100)
+    assert price_for(model, plan)(usage, None) == pytest.approx(cost / 1000)
 
 
 def test_max_cost_stops_within_a_request_and_a_higher_one_resumes(project):

@@ -130,6 +130,9 @@ def test_a_broken_plugin_stops_only_the_runs_that_need_it(project):
         ({"cases": ["c00", "typo*"]}, r"--case typo\* matches no case"),
         ({"options": {"openaiCompatible": {"sede": 1}}}, "sede: no such option"),
         ({"options": {"olama": {"seed": 1}}}, "Did you mean 'ollama'"),
+        ({"num_ctx": 4096}, "--num-ctx serves only ollama:MODEL"),
+        ({"ollama_url": "http://127.0.0.1:9"}, "--ollama-url serves only ollama:MODEL"),
+        ({"options": {"ollama": {"think": True}}}, "no model of the run is of that provider"),
         ({"max_cost": 1}, "price of .* is unknown"),
         ({"prices": {"openai:x": (1, 1)}}, "not in --models"),
         ({"run_dir": "run", "out": ["run/cases.json"]}, "would overwrite"),
@@ -149,6 +152,7 @@ def test_an_option_that_cannot_be_honoured_is_refused(project, plan, told):
         ("--max-cost", "nan"),
         ("--min-pass-rate", 80),
         ("--option", "x"),
+        ("--no-mcp-delta", "--arms", "tools"),
     ],
 )
 def test_a_bad_flag_is_named(project, arguments):

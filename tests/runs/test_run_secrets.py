@@ -56,11 +56,26 @@ def test_credentials_in_a_url_reach_no_label_or_file(project):
     assert server.asked[0].headers["authorization"].removeprefix("Basic ") not in everything
 
 
-@pytest.mark.parametrize("extra", [{"api_key": "canary"}, {"extra_headers": {"Authorization": f"Bearer {KEY}"}}])
+@pytest.mark.parametrize("extra", [
+        {"api_key": "canary"},
+        {"extra_headers": {"Authorization": f"Bearer {KEY}"}},
+        {"fallbacks": [{"model": "b", "api_key": "canary"}]},
+        {"api_key": ["canary"]},
+        {"routes": [f"https://me:{KEY}@gateway.invalid/v1"]},
+    ])
 def test_a_key_among_the_options_is_sent_and_not_stored(project, extra):
     with ChatServer([RIGHT]) as server:
         project.run(server, options={"openaiCompatible": {"extra_body": extra}}, out=["out.json"])
     assert extra.items() <= server.asked[0].body.items()
+    assert "canary" not in project.stored()
+
+
+def test_a_key_in_a_labelled_models_options_or_in_a_urls_path_is_not_stored(project):
+    with ChatServer([Raw(400, f"no route for /{KEY}/v1")], routes={f"/{KEY}/v1/models": Raw(404, "")}) as server:
+        server.chat_path = f"/{KEY}/v1/chat/completions"
+        options = {"extra_body": {"vault": [{"token": "canary"}]}}
+        project.run({"model": f"openaiCompatible:m@{server.root}/{KEY}/v1", "options": options}, out=["out.json"])
+    assert len(server.asked) == 2
     assert "canary" not in project.stored()
 
 

@@ -44,6 +44,17 @@ def test_the_prompt_gives_names_and_first_values_but_no_checks_and_no_syntax(pro
         assert withheld not in prompt
 
 
+def test_the_prompt_gives_a_functions_parameters_and_doc_but_not_its_code(project):
+    functions = {"add": {"js": "(step, times) => n.set(n() + step)", "doc": "counts on"}, "zero": {"js": "() => 0"}}
+    with ChatServer([RIGHT]) as server:
+        for fields in ({}, {"functions": functions}):
+            project.cases(1, state={"n": 1}, **fields)
+            project.run(server, mcp_delta=False)
+    without, given = (request.prompt for request in server.asked)
+    assert without.endswith('Signals, with their first values:\n{\n  "n": 1\n}')
+    assert given == f"{without}\n\nFunctions, which already exist:\n  add(step, times): counts on\n  zero()"
+
+
 def test_a_prompt_full_of_template_syntax_reaches_the_model_unchanged(project):
     text = "{{ x }} {# ${y} %s {0} \\1 {name}"
     project.cases(1, prompt=text)
