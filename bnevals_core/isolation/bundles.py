@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import logging
 import os
-from dataclasses import dataclass
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bnevals_core.isolation.backend import Backend
 from bnevals_core.isolation.cache import cached
-from bnevals_core.isolation.engines import Origin, read_engine
-from bnevals_core.isolation.sources import SOURCES, hash_code, read_code, read_manifests
-from bnevals_core.support.errors import EngineError
+from bnevals_core.isolation.engines import PACKAGES, Origin, read_engine, stand_ins
+from bnevals_core.isolation.sources import SOURCES, Code, hash_code, read_code, read_manifests
+from bnevals_core.support.errors import EngineError, RefusedError
 
 if TYPE_CHECKING:
     from bnevals_core.isolation.toolchain import Toolchain
     from bnevals_core.model.identity import EngineInfo
+
+log = logging.getLogger(__name__)
+
+_OPTIONS = "worker/build-options.json"
+_CHECKSUMS = "checksums.json"
 
 
 @dataclass(frozen=True)
@@ -25,12 +35,23 @@ class Bundles:
 
     folder: Path
     origin: Origin
+    stand_ins: list[str]
+    _code: Code = field(repr=False)
+    _toolchain: Callable[[], Toolchain] = field(repr=False)
 
     @property
     def engine(self) -> EngineInfo:
         from bnevals_core.model.identity import EngineInfo
 
-        return EngineInfo(name=self.origin, **json.loads((self.folder / "engine.json").read_bytes()))
+        found = json.loads((self.folder / "engine.json").read_bytes())
+        return EngineInfo.model_validate({"name": self.origin, "stand_ins": self.stand_ins, **found})
+
+    def including(self, *, browser: bool = False, probes: bool = False) -> Bundles:
+        """The same worker and engine with a browser's driver, or the jobs that measure agreement, built in."""
+        options = json.loads(self._code[_OPTIONS])
+        options = {"browser": browser or options["browser"], "probes": probes or options["probes"]}
+        code = self._code | {_OPTIONS: json.dumps(options).encode("ascii")}
+        return replace(self, folder=_built(code, self._toolchain), _code=code)
 
 
 def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: str = "worker") -> Bundles:
@@ -48,8 +69,47 @@ def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: st
         origin, code = read_engine(os.fspath(engine) if engine else None, toolchain)
     except OSError as error:
         raise EngineError(f"The engine cannot be read: {error}") from error
+    standing_in = list(PACKAGES) if origin == "bundled" else stand_ins(code)
     code |= read_manifests() | read_code(SOURCES / program, "worker") | read_code(SOURCES / "build", "build")
     # The worker reads templates with our own grammar, whichever engine runs them.
     code |= read_code(SOURCES / "engine/runtime/shared", "engine/runtime/shared")
-    folder = cached("bundles", hash_code(code), lambda draft: toolchain().build(code, draft)) / "out"
-    return Bundles(folder, origin)
+    return Bundles(_built(code, toolchain), origin, standing_in, code, toolchain)
+
+
+def _built(code: Code, toolchain: Callable[[], Toolchain]) -> Path:
+    """The folder of bundles made from `code`. A power cut or a cleaner can damage a kept one, so it is checked."""
+
+    def build(draft: Path) -> None:
+        toolchain().build(code, draft)
+        (draft / _CHECKSUMS).write_text(json.dumps(_checksums(draft)), encoding="ascii")
+
+    key = hash_code(code)
+    folder = cached("bundles", key, build)
+    if not _is_whole(folder):
+        _discard(folder)
+        folder = cached("bundles", key, build)
+    return folder / "out"
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    files = (file for file in (folder / "out").rglob("*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+
+
+def _is_whole(folder: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return bool(json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(folder))
+    return False
+
+
+def _discard(folder: Path) -> None:
+    from filelock import FileLock
+
+    try:
+        # Another run may have found the damage first, and be using its own new build by now.
+        with FileLock(folder.with_suffix(".lock")):
+            if folder.is_dir() and not _is_whole(folder):
+                log.info("The sandbox's bundles in the cache are damaged.")
+                shutil.rmtree(folder)
+    except OSError as error:
+        raise RefusedError(f"The bundles in {folder} are damaged, and cannot be removed ({error}).") from error

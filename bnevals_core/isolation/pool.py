@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from bnevals_core.isolation.worker import Worker, WorkerLost
-from bnevals_core.support.errors import RefusedError, SandboxError
+from bnevals_core.support.errors import NoSandboxError, RefusedError, SandboxError
 from bnevals_core.support.files import to_json
 
 T = TypeVar("T")
@@ -37,26 +37,30 @@ class _Job(Generic[T]):
     line: bytes
     read: Callable[[Any], T]
     future: Future[T]
+    why_browser: str = ""
+    """What sent it to the browser's pool."""
 
-    def finish(self, outcome: Callable[[], Any]) -> None:
-        try:
-            value = self.read(outcome())
-        except Exception as error:
-            self.future.set_exception(error)
-        else:
-            self.future.set_result(value)
+
+class _NeedsBrowser(Exception):
+    """The shim declined the job. The message names what is beyond it."""
 
 
 def _unwrap(reply: dict[str, Any]) -> Any:
+    if "needs_browser" in reply:
+        raise _NeedsBrowser(reply["needs_browser"])
     if "error" in reply:
         raise SandboxError(f"The sandbox could not finish: {reply['error']}")
     return Failure(reply["failure"]) if "failure" in reply else reply["result"]
 
 
 class Pool:
-    """Up to `size` workers, each started when there is work for it and served by a thread. Thread-safe."""
+    """Up to `size` workers, each started when there is work for it and served by a thread. Thread-safe.
 
-    def __init__(self, start: Callable[[], Worker], size: int, *, reuse: bool) -> None:
+    `browser` is the pool that gets the jobs which ask for a browser, and those which these workers decline.
+    """
+
+    def __init__(self, start: Callable[[], Worker], size: int, *, reuse: bool, browser: "Pool | None" = None) -> None:
+        self._browser = browser
         self._start_worker = start
         self._size = size
         self._reuse = reuse
@@ -75,13 +79,22 @@ class Pool:
             # A fork copies no thread, so the job would wait for ever.
             raise RefusedError("This scorer belongs to the process that made it. Make one in each.")
         queued = _Job(to_json(job).encode("ascii") + b"\n", read, Future())
+        if self._browser and (job.get("dom") == "browser" or job.get("screenshot")):
+            self._browser.put(replace(queued, why_browser="a screenshot" if job.get("screenshot") else "--dom browser"))
+        else:
+            self.put(queued)
+        return queued.future
+
+    def put(self, job: _Job[Any]) -> None:
+        """Queue a job that has its future already."""
         with self._changed:
             if self._closed:
                 raise SandboxError(_CLOSED)
-            self._queue.append(queued)
+            if not self._threads:
+                self._born = time.monotonic()
+            self._queue.append(job)
             self._grow()
             self._changed.notify()
-        return queued.future
 
     def warm(self, count: int) -> None:
         """Have `count` workers started, in the background."""
@@ -102,11 +115,13 @@ class Pool:
         for thread in threads:
             if thread is not threading.current_thread():
                 thread.join()
+        if self._browser:
+            self._browser.close()
 
     def _grow(self) -> None:
         # A second container takes longer to start than a short command's few jobs take to do.
         brief = self._reuse and len(self._queue) <= _BATCH_JOBS and time.monotonic() - self._born < _BRIEF_SECONDS
-        if len(self._queue) > self._idle and not brief:
+        if len(self._queue) > self._idle and not (brief and self._threads):
             self._add_thread()
 
     def _add_thread(self) -> None:
@@ -148,7 +163,7 @@ class Pool:
                     while len(jobs) > 1:
                         self._queue.appendleft(jobs.pop())
                     self._changed.notify_all()
-                jobs[0].finish(partial(self._try_alone, jobs[0]))
+                self._finish(jobs[0], partial(self._try_alone, jobs[0]))
             if jobs or not taken:
                 self._count_idle()
         if worker:
@@ -159,7 +174,22 @@ class Pool:
         if not jobs:
             # Before the caller wakes, or its next job would start a second sandbox beside a free one.
             self._count_idle()
-        job.finish(outcome)
+        self._finish(job, outcome)
+
+    def _finish(self, job: _Job[Any], outcome: Callable[[], Any]) -> None:
+        try:
+            try:
+                value = job.read(outcome())
+            except _NeedsBrowser as declined:
+                assert self._browser
+                self._browser.put(replace(job, why_browser=str(declined)))
+                return
+        except NoSandboxError as error:
+            job.future.set_exception(SandboxError(f"This answer needs a browser, for {job.why_browser}. {error}"))
+        except Exception as error:
+            job.future.set_exception(error)
+        else:
+            job.future.set_result(value)
 
     def _count_idle(self) -> None:
         with self._changed:
@@ -176,6 +206,9 @@ class Pool:
                 return _unwrap(worker.receive())
             except WorkerLost as lost:
                 if lost.limit and worker.progress:
+                    if self._browser and worker.progress.get("stage") == "hydrate":
+                        # happy-dom is far slower and larger than a browser, so the limit may be its doing.
+                        raise _NeedsBrowser("a page too large for the shim") from None
                     return Failure(str(lost), worker.progress)
                 losses.append((lost, worker.progress))
             finally:
@@ -183,7 +216,7 @@ class Pool:
         # One silent death can come from outside. Two more at the same point of the same job do not.
         (first, reached), (second, reached_again) = losses
         if first.crash and second.crash and reached and reached == reached_again and not self._closed:
-            return Failure("it crashed the sandbox, as running out of memory (512 MiB) does", reached)
+            return Failure("it crashed the sandbox, as running out of memory does", reached)
         raise SandboxError(_CLOSED if self._closed else f"The sandbox failed three times; at last {second}")
 
     def _start(self) -> Worker:

@@ -5,10 +5,11 @@ Nothing here imports pydantic, so a command can have its container starting whil
 
 import os
 import weakref
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, cached_property, partial
 from typing import get_args
 
-from bnevals_core.isolation.bundles import prepare
+from bnevals_core.isolation.bundles import Bundles, prepare
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.isolation.pool import Pool
 from bnevals_core.isolation.worker import Worker
@@ -17,6 +18,8 @@ from bnevals_core.support.errors import RefusedError
 
 # Each worker may take 512 MiB, and one Python process cannot keep more than this busy.
 _MAX_WORKERS = 8
+# Each of these may take 1.5 GiB.
+_MAX_BROWSERS = 4
 
 
 def _cores() -> int:
@@ -41,6 +44,30 @@ class Sandbox:
         self.backend = choose_backend(sandbox)
         self.bundles = prepare(engine, self.backend)
         self.workers = workers or min(_cores(), _MAX_WORKERS)
-        self.pool = Pool(partial(Worker, self.backend, self.bundles), self.workers, reuse=isolation == "realm")
-        self.close = weakref.finalize(self, self.pool.close)
+        self._pools = ExitStack()
+        self.close = weakref.finalize(self, self._pools.close)
+        self.pool = self._new_pool(self.bundles)
         self.pool.warm(1)
+
+    @cached_property
+    def probes(self) -> Pool:
+        """A pool of workers that also have the jobs which measure agreement."""
+        return self._new_pool(self.bundles.including(probes=True))
+
+    def _new_pool(self, bundles: Bundles) -> Pool:
+        """A pool that runs `bundles`. Nothing of the browser is looked for, built or started until a job needs it."""
+        backend, reuse = self.backend, self.isolation == "realm"
+        with_browser = cache(partial(bundles.including, browser=True))
+
+        def start_browser() -> Worker:
+            backend.browser()
+            return Worker(backend, with_browser(), browser=True)
+
+        browsers = Pool(start_browser, min(self.workers, _MAX_BROWSERS), reuse=reuse)
+        pool = Pool(partial(Worker, backend, bundles), self.workers, reuse=reuse, browser=browsers)
+        self._pools.callback(pool.close)
+        return pool
+
+    def browser(self) -> str:
+        """Chromium's version, without starting it. Raises `NoSandboxError`, saying what to install."""
+        return self.backend.browser()

@@ -13,6 +13,16 @@ from bnevals_core.support.text import excerpt
 STALL_SECONDS = 30.0
 # Optimised code dies with its realm, so making it costs more than it saves.
 _COMMAND = ("node", "--disallow-code-generation-from-strings", "--no-opt", "/app/main.cjs")
+# Playwright compiles code from strings. The realms and the page each forbid that for themselves.
+_BROWSER_COMMAND = ("node", "/app/main.cjs")
+
+# What each sandbox must get right before it is believed. It renders, mounts and clicks.
+_KNOWN_JOB = {
+    "op": "score",
+    "template": '<button @click="n.set(n() + 1)">{{ n() }}</button>',
+    "variants": [{"data": {"state": {"n": 1}}, "assertions": [[{"kind": "Click", "view": "live", "selector": "*"}]]}],
+}
+_KNOWN_FINDINGS = {"html": "<button>1</button>", "dom": ["<button>1</button>", "<button>2</button>"], "failure": None}
 
 
 class WorkerLost(Exception):
@@ -29,11 +39,14 @@ class WorkerLost(Exception):
 class Worker:
     """Answers jobs in the order in which they were sent."""
 
-    def __init__(self, backend: Backend, bundles: Bundles) -> None:
-        self._process = backend.start(Launch(_COMMAND, folders={"/app": bundles.folder}))
+    def __init__(self, backend: Backend, bundles: Bundles, *, browser: bool = False) -> None:
+        command = _BROWSER_COMMAND if browser else _COMMAND
+        self._process = backend.start(Launch(command, folders={"/app": bundles.folder}, browser=browser))
         self._unread = bytearray()
         self.progress: dict[str, Any] = {}
         """What traced jobs have reported so far."""
+        self._proven = False
+        self.send([json.dumps(_KNOWN_JOB).encode("ascii") + b"\n"])
 
     def send(self, jobs: Sequence[bytes]) -> None:
         """Hand over jobs, each a line of JSON. If the worker is gone, `receive` says why."""
@@ -41,7 +54,20 @@ class Worker:
             self._process.write(b"".join(jobs), STALL_SECONDS)
 
     def receive(self) -> dict[str, Any]:
-        """The next reply: a `result`, the job's `failure`, or our own `error`."""
+        """The next reply: a `result`, the job's `failure`, `needs_browser`, or our own `error`."""
+        if not self._proven:
+            self._prove()
+        return self._receive()
+
+    def _prove(self) -> None:
+        reply = self._receive()
+        found = reply.get("result", {})
+        if any(found.get(name) != value for name, value in _KNOWN_FINDINGS.items()):
+            cause = reply.get("error") or found.get("failure") or json.dumps(reply)
+            raise WorkerLost(f"it got a known template wrong: {excerpt(cause, 1000)}")
+        self._proven = True
+
+    def _receive(self) -> dict[str, Any]:
         while True:
             message: dict[str, Any] = json.loads(self._read_line())
             if "limit" in message:

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Literal
 
+from bnevals_core.isolation.pool import required
 from bnevals_core.model.javascript import same_json
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.support.errors import CorpusError, SandboxError
@@ -38,6 +40,10 @@ def recorded(kind: Kind, row: Row) -> Row:
     return answer | {"error": bool(row.get("error"))} if kind in ("render", "hydrate") else answer
 
 
+def _probe(scorer: Scorer, job: Row) -> Future[Any]:
+    return scorer._sandbox.probes.submit(job, required)
+
+
 def _scored(scorer: Scorer, row: Row) -> Row:
     try:
         score = scorer.score(row["template"], row["case"])
@@ -47,13 +53,13 @@ def _scored(scorer: Scorer, row: Row) -> Row:
     return {"passed": score.passed, "failed_at": score.failed_at, "assertions": verdicts, "drift": bool(score.drift)}
 
 
-def answers(scorer: Scorer, kind: Kind, rows: Sequence[Row]) -> Iterator[Row]:
+def answers(scorer: Scorer, kind: Kind, rows: Sequence[Row], dom: str = "auto") -> Iterator[Row]:
     """What the scorer's engine answers to each row."""
     if kind == "score":
         yield from (_scored(scorer, row) for row in rows)
         return
-    jobs = [{"op": f"probe-{kind}"} | {name: row[name] for name in _INPUTS if name in row} for row in rows]
-    for future in [scorer.ask(job) for job in jobs]:
+    jobs = [{"op": f"probe-{kind}", "dom": dom} | {name: row[name] for name in _INPUTS if name in row} for row in rows]
+    for future in [_probe(scorer, job) for job in jobs]:
         try:
             yield future.result()
         except SandboxError as error:
@@ -64,14 +70,15 @@ def differences(scorer: Scorer, expected: Row, found: Row) -> list[str]:
     """The fields of `expected` that `found` gets wrong. DOMs are compared as trees, in the sandbox."""
 
     def agree(name: str) -> bool:
-        if same_json(expected[name], found.get(name)):
+        # The shim answers no question about the values of controls.
+        if same_json(expected[name], found.get(name)) or (name == "controls" and found.get("judged_by") == "shim"):
             return True
         if name != "dom" or name not in found:
             return False
-        left, right = (scorer.ask({"op": "probe-trees", "sources": row[name]}) for row in (expected, found))
+        left, right = (_probe(scorer, {"op": "probe-trees", "sources": row[name]}) for row in (expected, found))
         return bool(left.result() == right.result())
 
-    return [name for name in expected if not agree(name)]
+    return [name for name in expected if name != "judged_by" and not agree(name)]
 
 
 def describe(name: str, expected: Row, found: Row) -> str:

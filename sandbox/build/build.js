@@ -1,9 +1,9 @@
 // Bundles the worker: `node build/build.js OUT`. The chosen engine is whatever lies in ./node_modules/@basenative.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { BUNDLES } from '../worker/bundles.js';
+import * as program from '../worker/bundles.js';
 import { identify } from './identity.js';
 import { mixedEngine } from './mixed-engine.js';
 
@@ -37,10 +37,11 @@ function describe({ text, location }) {
 
 try {
   mkdirSync(out, { recursive: true });
-  const inputs = Object.assign({}, ...(await Promise.all(BUNDLES.map(bundle))));
+  const inputs = Object.assign({}, ...(await Promise.all(program.BUNDLES.map(bundle))));
   // Resolution climbs to the top of the disk. What it finds above our libraries is in no hash, so it must not be used.
   const stray = Object.keys(inputs).find((file) => file.startsWith('../../'));
   if (stray) throw new Error(`${stray.replace(/^.*node_modules\//, '')} is imported, but no package depends on it.`);
+  for (const [place, file] of Object.entries({ ...program }.COPIES ?? {})) cpSync(file, join(out, place));
   writeFileSync(join(out, 'engine.json'), JSON.stringify(identify(root, inputs)));
 } catch (error) {
   const { errors, message } = /** @type {import('esbuild').BuildFailure} */ (error);

@@ -1,4 +1,7 @@
 // What gets bundled: the worker's two threads, and one script for each kind of realm.
+// The host rewrites build-options.json to get a worker with a browser, or with the probes that measure agreement.
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { lazyHtmlParser } from './bundling/lazy-html-parser.js';
 import { lazyHappyDom } from './bundling/lazy-happy-dom.js';
@@ -8,6 +11,8 @@ import { withoutNode } from './bundling/without-node.js';
 
 /** @param {string} path */
 const source = (path) => [fileURLToPath(new URL(path, import.meta.url))];
+
+const { browser, probes } = JSON.parse(readFileSync(source('./build-options.json')[0], 'utf8'));
 
 /** @type {BuildOptions} */
 const COMMON = { bundle: true, target: 'node20', minifyWhitespace: true, minifySyntax: true };
@@ -19,17 +24,19 @@ const thread = (name) => ({
   outfile: `${name}.cjs`,
   platform: 'node',
   format: 'cjs',
+  define: { WITH_BROWSER: String(browser), WITH_PROBES: String(probes) },
 });
 
 /**
  * A script whose value is the entry's `answer` function. It is strict throughout, so that no function hands a template
  * the global object as its `this`.
+ * @param {string} path
  * @param {string} name
  * @returns {BuildOptions}
  */
-const realm = (name) => ({
+const realm = (path, name) => ({
   ...COMMON,
-  entryPoints: source(`./realm/${name}.js`),
+  entryPoints: source(path),
   outfile: `${name}.js`,
   platform: 'neutral',
   mainFields: ['module', 'main'],
@@ -42,4 +49,24 @@ const realm = (name) => ({
   plugins: [withoutNode, lazyHappyDom, lazyHtmlParser],
 });
 
-export const BUNDLES = [thread('main'), thread('thread'), realm('render'), realm('hydrate'), realm('tools')];
+export const BUNDLES = [
+  thread('main'),
+  thread('thread'),
+  realm('./realm/render.js', 'render'),
+  realm('./realm/tools.js', 'tools'),
+  ...(browser
+    ? [realm('./browser/template-world.js', 'template-world'), realm('./browser/observer.js', 'observer')]
+    : [realm('./shim/realm.js', 'shim')]),
+];
+
+// Playwright finds its own files by their places, so they are copied as they are.
+const PLAYWRIGHT = ['index.js', 'package.json', 'browsers.json', 'lib/bootstrap.js', 'lib/coreBundle.js', 'lib/utilsBundle.js'];
+const { resolve } = createRequire(import.meta.url);
+
+/** Files to copy beside the bundles, by their place there. @type {Record<string, string>} */
+export const COPIES = browser
+  ? {
+      'axe.js': resolve('axe-core/axe.min.js'),
+      ...Object.fromEntries(PLAYWRIGHT.map((file) => [`playwright/${file}`, resolve('playwright-core').replace(/index\.js$/, file)])),
+    }
+  : {};

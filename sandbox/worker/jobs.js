@@ -1,11 +1,11 @@
 // Every job that the host can ask for, by name.
 import { decodeHTML } from 'entities/decode';
-import { PROBES } from './engine-probes.js';
 import { checkOutputSize, checkTemplateSize } from './limits.js';
 import { lint, namesOf } from './lint.js';
 import { openRealm } from './realms.js';
-import { score } from './score.js';
-import { findDrift } from './syntax/drift.js';
+import { review, score } from './score.js';
+import { beyondShim } from './shim/list.js';
+import { readDrift } from './syntax/drift.js';
 import { findMutants } from './syntax/mutants.js';
 
 const MARK = '\u{F0000}';
@@ -23,14 +23,16 @@ const printedBy = (template, data) => (start, end) => {
   return pieces.filter((_, index) => index % 2).map((piece) => decodeHTML(piece));
 };
 
-/** @type {Record<string, (job: any, report: import('./score.js').Report) => unknown>} */
+/** @type {Record<string, (job: any, dom: import('./protocol.js').Dom, report: import('./score.js').Report) => unknown>} */
 export const JOBS = {
   score,
+  review,
+  needs_browser: ({ cases }) => cases.map((/** @type {any} */ variants) => Boolean(beyondShim(variants))),
   lint: ({ cases }) => cases.map(lint),
   computed: ({ data }) => openRealm('render')({ template: '', data }).computed,
   drift({ template, data }) {
     checkTemplateSize(template);
-    return findDrift(template, Object.keys(namesOf(data)));
+    return readDrift(template, Object.keys(namesOf(data))).drift;
   },
   mutants: ({ template, data }) => findMutants(template, printedBy(template, data)),
   mcp({ method, params }) {
@@ -41,5 +43,4 @@ export const JOBS = {
     checkOutputSize(JSON.stringify(reply));
     return reply;
   },
-  ...PROBES,
 };

@@ -3,6 +3,8 @@
 export const CPU_SECONDS = 5;
 export const TEMPLATE_BYTES = 256 * 2 ** 10;
 export const OUTPUT_BYTES = 4 * 2 ** 20;
+/** Chromium's own, beside the worker's. It also lays out and paints. */
+export const BROWSER_CPU_SECONDS = 10;
 /** Below the sandbox's 512 MiB, so that we can name the cause before the kernel ends us without one. */
 export const MEMORY_BYTES = 460 * 2 ** 20;
 export const HEAP_MEGABYTES = 256;
@@ -12,6 +14,9 @@ export class Failure extends Error {}
 
 /** We are at fault: the case gets no verdict. */
 export class Gap extends Error {}
+
+/** The case or the template is beyond the shim. The message names what is. */
+export class NeedsBrowser extends Error {}
 
 /** @param {string} template */
 export function checkTemplateSize(template) {

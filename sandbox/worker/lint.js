@@ -1,20 +1,31 @@
-// Finds the faults in a case that only JavaScript can see: in regular expressions, selectors and computeds.
+// Finds the faults in a case that only JavaScript can see, with no browser: in patterns, locators, keys and code.
+import vm from 'node:vm';
 import { validateTemplate } from '@basenative/validate';
+import { AXE_RULES, isKey, ROLES } from './browser/names.js';
 import { namesRead, orderComputeds } from './computeds.js';
-import { checkSelector } from './page/select.js';
+import { Failure } from './limits.js';
+import { openRealm } from './realms.js';
+import { readSelector } from './tree/selectors.js';
 
-/** @typedef {import('./score.js').Variant} Variant */
+/** @typedef {import('./protocol.js').Variant} Variant */
 
 /** The names that a variant defines, as the validator wants them. @param {import('./realm/scope.js').Data} data */
-export function namesOf({ context, state, computed, handlers = [] }) {
-  return { ...context, ...state, ...computed, ...Object.fromEntries(handlers.map((name) => [name, null])) };
+export function namesOf({ context, state, computed, handlers = [], functions = {} }) {
+  const callable = [...handlers, ...Object.keys(functions)];
+  return { ...context, ...state, ...computed, ...Object.fromEntries(callable.map((name) => [name, null])) };
 }
 
-/** @param {import('./score.js').Request} request */
-function requestProblem({ pattern, flags, selector }) {
+/** @param {import('./protocol.js').Request} request */
+function requestProblem({ pattern, flags, selector, key, rules }) {
+  if (selector && typeof selector === 'object' && 'role' in selector && !ROLES.has(selector.role)) {
+    return `${JSON.stringify(selector.role)} is not an ARIA role, such as "button", "textbox" or "heading"`;
+  }
+  if (key !== undefined && !isKey(key)) return `${JSON.stringify(key)} is not the name of a key, such as "Enter", "ArrowDown" or "Shift+Tab"`;
+  const unknown = rules?.find((/** @type {string} */ rule) => !AXE_RULES.has(rule));
+  if (unknown !== undefined) return `${JSON.stringify(unknown)} is not a rule of axe-core, such as "label" or "button-name"`;
   try {
     if (pattern !== undefined) new RegExp(pattern, flags);
-    if (selector !== undefined) checkSelector(selector);
+    if (typeof selector === 'string') readSelector(selector);
     return undefined;
   } catch (error) {
     const { message } = /** @type {Error} */ (error);
@@ -38,12 +49,25 @@ function* computedProblems(data) {
   for (const name of orderComputeds(expressions).circular) yield `computed.${name}: it depends on itself`;
 }
 
+/** @param {import('./realm/scope.js').Data} data */
+function* functionProblems({ functions = {}, ...rest }) {
+  for (const [name, code] of Object.entries(functions)) {
+    try {
+      new vm.Script(`'use strict'; (${code}\n)`);
+      openRealm('render')({ template: '', data: { ...rest, computed: {}, functions: { [name]: code } } });
+    } catch (error) {
+      if (!(error instanceof SyntaxError || error instanceof Failure)) throw error;
+      yield `functions.${name}: ${error.message}. Write one function, such as (id) => picked.set(id)`;
+    }
+  }
+}
+
 /**
  * @param {Variant[]} variants
  * @returns {string[]} Each as "field: message".
  */
 export function lint(variants) {
-  const problems = [...computedProblems(variants[0].data)];
+  const problems = [...functionProblems(variants[0].data), ...computedProblems(variants[0].data)];
   variants.forEach(({ assertions }, index) => {
     const field = index ? `hidden[${index - 1}].assertions` : 'assertions';
     assertions.forEach((requests, place) => {

@@ -2,18 +2,18 @@
 import { validateTemplate } from '@basenative/validate';
 import { checkTemplateSize, Failure } from './limits.js';
 import { lint, namesOf } from './lint.js';
-import { LivePage, renderedView } from './page/views.js';
+import { LivePage } from './live-page.js';
+import { ACTIONS, isLive } from './protocol.js';
 import { openRealm } from './realms.js';
 import { attributeNames } from './syntax/attributes.js';
-import { findDrift } from './syntax/drift.js';
+import { readDrift } from './syntax/drift.js';
 import { overrule } from './syntax/false-alarms.js';
+import { withoutHidden } from './tree/parse.js';
 
-/** @typedef {{kind: string, view: string, pattern?: string, flags?: string, selector?: string}} Request */
-/** @typedef {{data: import('./realm/scope.js').Data, assertions: Request[][]}} Variant */
+/** @import { Dom, Request, Variant } from './protocol.js' */
 /** @typedef {(progress: object) => void} Report */
 
 const MAX_DIAGNOSTICS = 200;
-const ACTIONS = new Set(['SetSignal', 'Click', 'Input', 'Submit']);
 
 /** What has been found so far. Each stage is reported as it starts, since a limit can end the process in it. */
 class Findings {
@@ -25,6 +25,8 @@ class Findings {
   /** @type {string[]} */
   drift = [];
   /** @type {object[]} */
+  idioms = [];
+  /** @type {object[]} */
   diagnostics = [];
   /** @type {{stage: string, code: string, message: string}[]} */
   notes = [];
@@ -34,6 +36,9 @@ class Findings {
   dom = [];
   /** For each variant, the answers to its requests. @type {unknown[][]} */
   answers = [];
+  judged_by = 'shim';
+  /** @type {string | null} */
+  screenshot = null;
   #report;
 
   /** @param {Report} report */
@@ -44,7 +49,8 @@ class Findings {
   /** @param {string} stage */
   enter(stage) {
     this.stage = stage;
-    this.#report({ stage, variant: this.variant, drift: this.drift, diagnostics: this.diagnostics });
+    const { variant, drift, idioms, diagnostics, judged_by } = this;
+    this.#report({ stage, variant, drift, idioms, diagnostics, judged_by });
   }
 
   /** @param {string} stage @param {import('./realm/scope.js').Note[]} notes */
@@ -56,13 +62,13 @@ class Findings {
   }
 }
 
-/** @param {string} template @param {Variant} variant @param {Findings} findings */
+/** @param {string} template @param {Pick<Variant, 'data'>} variant @param {Findings} findings */
 function validate(template, { data }, findings) {
   findings.enter('validate');
   checkTemplateSize(template);
   const context = namesOf(data);
   const names = Object.keys(context);
-  findings.drift = findDrift(template, names);
+  Object.assign(findings, readDrift(template, names));
   findings.enter('validate');
   const run = (/** @type {string} */ source) => validateTemplate(source, { context }).diagnostics;
   const diagnostics = overrule(template, run(template), run, names).map(({ code, severity, span, message, overruled }) => ({
@@ -84,49 +90,79 @@ function render(template, { data }, findings) {
   const { html, notes } = openRealm('render')({ template, data });
   findings.html ??= html;
   findings.note('render', notes);
-  return renderedView(html);
+  return /** @type {string} */ (html);
+}
+
+/** @template T @param {() => T} make @returns {() => T} */
+function once(make) {
+  /** @type {T | undefined} */
+  let value;
+  return () => (value ??= make());
 }
 
 /**
- * @param {string} template
+ * Answers one variant's requests. Only one page is open at a time, so it goes view by view.
+ * @param {{template: string, screenshot?: boolean}} job
  * @param {Variant} variant
- * @param {import('./page/views.js').View} rendered
+ * @param {string} html
+ * @param {Dom} dom
  * @param {Findings} findings
  */
-function observe(template, { data, assertions }, rendered, findings) {
-  const requests = assertions.flat();
-  const live = data.state || requests.some(({ view }) => view !== 'rendered') ? new LivePage() : undefined;
-  if (live && findings.variant === 0) findings.dom = live.dom;
+async function observe({ template, screenshot }, variant, html, dom, findings) {
+  const requests = variant.assertions.flat();
+  /** @type {unknown[]} */
+  const answers = [];
 
-  /** @param {Request} request */
-  function answer(request) {
-    const { kind, pattern = '', flags, selector = '' } = request;
-    findings.enter(ACTIONS.has(kind) ? 'hydrate' : 'assertions');
-    const view = !live || request.view === 'rendered' ? rendered : request.view === 'mounted' ? live.mounted : live.current;
-    if (kind === 'Markup') return view.markup();
-    if (kind === 'Search') return new RegExp(pattern, flags).exec(view.markup())?.[0] ?? null;
-    if (kind === 'Select') return view.page().describe(selector);
-    if (kind === 'AttributeNames') return attributeNames(template);
-    return ACTIONS.has(kind) ? live?.act(request) : live?.read(request);
+  /** @param {string} view @param {() => string} markup @param {(request: Request) => Promise<unknown>} ask */
+  async function answer(view, markup, ask) {
+    for (const [index, request] of requests.entries()) {
+      if (request.view !== view) continue;
+      const { kind, pattern, flags } = request;
+      findings.enter(ACTIONS.has(kind) ? 'hydrate' : 'assertions');
+      if (kind === 'Markup') answers[index] = markup();
+      else if (kind === 'Search') answers[index] = new RegExp(pattern, flags).exec(markup())?.[0] ?? null;
+      else answers[index] = kind === 'AttributeNames' ? attributeNames(template) : await ask(request);
+    }
   }
 
-  try {
-    if (live) findings.enter('hydrate');
-    live?.mount(template, data);
-    findings.answers.push(requests.map(answer));
-  } finally {
-    findings.note('hydrate', live?.notes ?? []);
+  const shown = once(() => dom.show(html));
+  await answer('rendered', once(() => withoutHidden(html)), async (request) => (await shown()).read(request));
+  if (isLive(variant)) {
+    const live = new LivePage();
+    if (findings.variant === 0) findings.dom = live.dom;
+    try {
+      findings.enter('hydrate');
+      await live.mount(dom, template, variant.data);
+      for (const view of ['mounted', 'live']) await answer(view, () => live.markup(), (request) => live.ask(request));
+    } finally {
+      findings.note('hydrate', live.notes);
+    }
+  }
+  findings.answers.push(answers);
+  if (screenshot && findings.variant === 0 && dom.screenshot) {
+    if (!isLive(variant)) await shown();
+    findings.screenshot = await dom.screenshot();
   }
 }
 
+/** Why the template fails, if the error is its fault. @param {unknown} error */
+function failureOf(error) {
+  if (error instanceof RangeError) return `it is too large or too deeply nested (${error.message})`;
+  if (error instanceof Failure) return error.message;
+  throw error;
+}
+
 /**
- * @param {{template: string, variants: Variant[]}} job The case's own data first, then its hidden variants.
+ * @param {{template: string, variants: Variant[], screenshot?: boolean}} job The case's own data first, then its hidden variants.
+ * @param {Dom} dom
  * @param {Report} report
  */
-export function score({ template, variants }, report) {
+export async function score(job, dom, report) {
+  const { template, variants } = job;
   const problems = lint(variants);
   if (problems.length) return { problems };
   const findings = new Findings(report);
+  findings.judged_by = dom.name;
   try {
     validate(template, variants[0], findings);
     // Stage by stage, so that the earliest stage to fail is the one named, whichever variant fails it.
@@ -134,14 +170,28 @@ export function score({ template, variants }, report) {
       findings.variant = index;
       return render(template, variant, findings);
     });
-    variants.forEach((variant, index) => {
+    dom.admit(variants);
+    for (const [index, variant] of variants.entries()) {
       findings.variant = index;
-      observe(template, variant, rendered[index], findings);
-    });
+      await observe(job, variant, rendered[index], dom, findings);
+    }
   } catch (error) {
-    if (error instanceof RangeError) findings.failure = `it is too large or too deeply nested (${error.message})`;
-    else if (error instanceof Failure) findings.failure = error.message;
-    else throw error;
+    findings.failure = failureOf(error);
   }
   return findings;
+}
+
+/**
+ * The validate stage alone, for a model's drafts.
+ * @param {{template: string, data: Variant['data']}} job
+ */
+export function review({ template, data }) {
+  const findings = new Findings(() => {});
+  try {
+    validate(template, { data }, findings);
+  } catch (error) {
+    findings.failure = failureOf(error);
+  }
+  const { drift, idioms, diagnostics } = findings;
+  return { drift, idioms, diagnostics };
 }

@@ -1,25 +1,32 @@
 // The thread that does the jobs. Its own realm is the trusted one: it reads templates but never evaluates them.
 import { parentPort } from 'node:worker_threads';
-import { Failure, Gap } from './limits.js';
+import { Failure, Gap, NeedsBrowser } from './limits.js';
 import { JOBS } from './jobs.js';
 
 const port = /** @type {import('node:worker_threads').MessagePort} */ (parentPort);
+// The bundler drops the branch that is not taken, with all that it would bring in.
+const { dom } = WITH_BROWSER ? require('./browser/page.js') : require('./shim/page.js');
+const jobs = { ...JOBS, ...(WITH_PROBES ? require('./probes/jobs.js').PROBES : {}) };
 
 // A template can leave a rejected promise behind in its realm.
 process.on('unhandledRejection', () => {});
 
 /** @param {string} line */
-function answer(line) {
-  const job = JSON.parse(line);
-  /** @param {object} progress */
-  const report = (progress) => job.trace && port.postMessage(JSON.stringify({ progress }));
+async function answer(line) {
   try {
+    const job = JSON.parse(line);
+    /** @param {object} progress */
+    const report = (progress) => job.trace && port.postMessage(JSON.stringify({ progress }));
     report({ started: true });
-    return JSON.stringify({ result: JOBS[job.op](job, report) });
+    return JSON.stringify({ result: await jobs[job.op](job, dom, report) });
   } catch (error) {
+    if (error instanceof NeedsBrowser) return JSON.stringify({ needs_browser: error.message });
     if (error instanceof Failure || error instanceof RangeError) return JSON.stringify({ failure: error.message });
     return JSON.stringify({ error: error instanceof Gap ? error.message : String(/** @type {Error} */ (error).stack) });
   }
 }
 
-port.on('message', (line) => port.postMessage(answer(line)));
+let earlier = Promise.resolve();
+port.on('message', (line) => {
+  earlier = earlier.then(async () => port.postMessage(await answer(line)));
+});

@@ -4,3 +4,7 @@ declare module 'happy-dom/lib/window/classes.js' {
   export default loaders;
 }
 declare module 'core-js-pure/*';
+
+// Set at bundle time, from build-options.json.
+declare const WITH_BROWSER: boolean;
+declare const WITH_PROBES: boolean;

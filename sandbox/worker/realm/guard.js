@@ -11,13 +11,13 @@ let tampered = '';
 let missing = '';
 
 /** @param {string} name */
-const tripwire = (name) => () => {
+export const tripwire = (name) => () => {
   tampered ||= name;
   throw new TypeError(`${name} is not for templates`);
 };
 
 /**
- * Records that something which a browser has was needed. The case then gets no verdict, even if the error is caught.
+ * Records that something was needed which this realm lacks. It then gives no answer, even if the error is caught.
  * @param {string} what
  * @returns {never}
  */
@@ -40,17 +40,17 @@ function setTripwires() {
 }
 
 /**
- * @param {(message: any) => unknown} handle
- * @returns {(text: string) => string}
+ * @param {(message: any, makers: any) => unknown} handle
+ * @returns {(text: string, makers?: unknown) => string} `makers` are the case's functions, compiled in this realm.
  */
 export function guarded(handle) {
   setTripwires();
   // The bare name `__proto__` is Object.prototype, and a borrowed method such as `push` can write to it.
   const prototypeSize = Reflect.ownKeys(Object.prototype).length;
-  return (text) => {
+  return (text, makers) => {
     let outcome;
     try {
-      outcome = `"value":${JSON.stringify(handle(JSON.parse(text)) ?? null)}`;
+      outcome = `"value":${JSON.stringify(handle(JSON.parse(text), makers) ?? null)}`;
       if (outcome.length > MAX_REPLY_LENGTH) outcome = '"thrown":"the output is larger than 4 MiB"';
     } catch (error) {
       outcome = `"thrown":${JSON.stringify(error instanceof Error ? `${error.name}: ${error.message}` : 'an exception')}`;

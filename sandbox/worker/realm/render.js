@@ -6,8 +6,8 @@ import { makeScope, plain } from './scope.js';
 
 export const answer = guarded(
   /** @param {{template: string, data: import('./scope.js').Data}} message */
-  ({ template, data }) => {
-    const { names, notes, options } = makeScope(data);
+  ({ template, data }, makers) => {
+    const { names, notes, options } = makeScope(data, makers);
     const computed = Object.keys(data.computed ?? {}).map((name) => [name, plain(names[name]())]);
     return { html: render(template, names, options), notes, computed: Object.fromEntries(computed) };
   },

@@ -2,7 +2,7 @@
 import * as Internal from 'happy-dom/lib/PropertySymbol.js';
 import { window } from './window.js';
 
-/** @typedef {import('../page/snapshot.js').Snapshot} Snapshot */
+/** @typedef {import('../tree/snapshot.js').Snapshot} Snapshot */
 
 /**
  * @param {any} parent
@@ -14,8 +14,7 @@ export function mount(parent, nodes) {
     if (typeof node === 'string') parent.appendChild(document.createTextNode(node));
     else if ('comment' in node) parent.appendChild(document.createComment(node.comment));
     else {
-      const element = document.createElementNS(node.namespace, node.tag.replaceAll(':', '-'));
-      if (node.tag.includes(':')) element[Internal.localName] = element[Internal.tagName] = node.tag;
+      const element = document.createElementNS(node.namespace, node.tag);
       for (const [name, value] of node.attributes) {
         // A parser accepts names, such as `@click`, that setAttribute refuses.
         const attribute = document.createAttribute(name);

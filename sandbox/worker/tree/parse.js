@@ -5,7 +5,7 @@ import { defaultTreeAdapter, html, parse, parseFragment } from 'parse5';
 /** @typedef {import('./snapshot.js').Snapshot} Snapshot */
 
 const DIV = defaultTreeAdapter.createElement('div', html.NS.HTML, []);
-const WHOLE_PAGE = /^(?:\s|<![^>]*>)*<(?:html|head|body)[\s>]/i;
+export const WHOLE_DOCUMENT = /^(?:\s|<![^>]*>)*<(?:html|head|body)[\s>]/i;
 // Only these can start a comment or a template.
 const MAY_HIDE = /<[!?]|<\/[^a-z]|<template/i;
 
@@ -34,7 +34,7 @@ export const parseInDiv = (source) => toSnapshot(parseFragment(DIV, source, {}).
  * `<html>`, `<head>` and `<body>`.
  * @param {string} source
  */
-export const parseRendered = (source) => toSnapshot((WHOLE_PAGE.test(source) ? parse(source) : parseFragment(source)).childNodes);
+export const parseRendered = (source) => toSnapshot((WHOLE_DOCUMENT.test(source) ? parse(source) : parseFragment(source)).childNodes);
 
 /**
  * Rendered HTML without its comments and the content of its templates. The rest stays exactly as written.

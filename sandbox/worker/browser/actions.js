@@ -1,0 +1,122 @@
+// The observer's part in each action: all but the mouse and the keyboard, which only the browser's own input can work.
+import { input, obstacle, submit } from '../scripted-actions.js';
+import { aimAt, exposeToClicks, isInert, isVisible, own } from './elements.js';
+
+/**
+ * @typedef {object} Outcome
+ * @property {import('../protocol.js').Obstacle | null} [obstacle]
+ * @property {{x: number, y: number}} [point] Where the mouse is to click.
+ * @property {boolean} [keys] Whether the keyboard is to go on.
+ * @property {boolean} [reloads]
+ */
+
+const TAKE_NO_TEXT = ['checkbox', 'radio', 'button', 'submit', 'reset', 'image', 'file', 'range', 'color'];
+
+/** What the mouse is clicking. @type {{element: Element, undo: () => void} | undefined} */
+let clicked;
+
+/** @param {string} reason @param {Element} element @returns {Outcome} */
+const blocked = (reason, element) => ({ obstacle: obstacle(reason, own(element)) });
+/** @param {Element} element */
+const isDisabled = (element) => own(element).matches(':disabled');
+/** @param {Element} element */
+const hasFocus = (element) => own(element).contains(document.activeElement);
+/** @param {any} element */
+const controlOf = (element) => (element instanceof HTMLLabelElement && element.control) || element;
+
+/** Whether the focus went there. A listener may have sent it on, or replaced the element. @param {Element} element */
+function focus(element) {
+  const before = document.activeElement;
+  own(element).focus();
+  return hasFocus(element) || document.activeElement !== before || !own(element).isConnected;
+}
+
+/** @param {any} element @returns {Outcome} */
+function click(element) {
+  clicked = { element, undo: exposeToClicks(element) };
+  const { point, covered } = aimAt(element);
+  if (point) return { point };
+  // A styled box is often under its label's artwork.
+  if (covered && !(element instanceof HTMLInputElement && [...(element.labels ?? [])].some(isVisible))) return blocked('covered', element);
+  // An empty element is not hidden: the page's own style sheet, which we lack, may give it a size.
+  if (!focus(element)) own(document.activeElement)?.blur();
+  if (element instanceof HTMLElement) own(element).click();
+  else element.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true }));
+  return {};
+}
+
+export const aimAgain = () => (clicked && own(clicked.element).isConnected && aimAt(clicked.element).point) || null;
+
+export function endClick() {
+  clicked?.undo();
+  clicked = undefined;
+}
+
+/** @type {Record<string, (element: any, request: any) => Outcome>} */
+const ACTIONS = {
+  Click: click,
+  Input: (element, { value }) => ({ obstacle: input(own(element), value, isDisabled(element), Event) }),
+  Submit: (element) => ({ reloads: submit(own(element), own(own(element).closest('form')), Event) }),
+
+  Type(element, { afterKey }) {
+    const field = controlOf(element);
+    const takesText = field instanceof HTMLInputElement ? !TAKE_NO_TEXT.includes(field.type) : field instanceof HTMLTextAreaElement || own(field).isContentEditable;
+    if (!takesText) return blocked('unsuitable', field);
+    if (isDisabled(field)) return {};
+    // A key such as Home or Control+A has just said where the text is to go.
+    if (afterKey && hasFocus(field)) return { keys: true };
+    if (!focus(field)) return blocked('unfocusable', field);
+    getSelection()?.modify('move', 'forward', 'documentboundary');
+    return { keys: true };
+  },
+
+  Press(element) {
+    if (isDisabled(element)) return {};
+    return hasFocus(element) || focus(element) ? { keys: true } : blocked('unfocusable', element);
+  },
+
+  Focus: (element) => (isDisabled(element) || focus(element) ? {} : blocked('unfocusable', element)),
+
+  Blur(element) {
+    if (isDisabled(element)) return {};
+    if (!hasFocus(element) && !focus(element)) return blocked('unfocusable', element);
+    own(document.activeElement)?.blur();
+    return {};
+  },
+
+  Check(element, { value }) {
+    const box = controlOf(element);
+    const isNative = box instanceof HTMLInputElement && ['checkbox', 'radio'].includes(box.type);
+    if (!isNative && !/^(?:menuitem)?(?:checkbox|radio)$|^switch$/.test(own(box).role ?? '')) return blocked('unsuitable', box);
+    if ((isNative ? box.checked : own(box).ariaChecked === 'true') === value) return {};
+    return isNative && box.type === 'radio' && !value ? blocked('unsuitable', box) : click(element);
+  },
+
+  Choose(element, { values }) {
+    const select = controlOf(element);
+    if (!(select instanceof HTMLSelectElement) || (values.length > 1 && !select.multiple)) return blocked('unsuitable', select);
+    if (isDisabled(select)) return {};
+    focus(select);
+    const options = [...select.options].filter((option) => !isDisabled(option));
+    /** @type {(HTMLOptionElement | undefined)[]} */
+    const chosen = values.map((/** @type {string} */ wanted) => options.find(({ value }) => value === wanted) ?? options.find(({ label }) => label === wanted));
+    if (chosen.includes(undefined)) return { obstacle: { reason: 'no-option', detail: values[chosen.indexOf(undefined)] } };
+    select.selectedIndex = -1;
+    for (const option of chosen) /** @type {HTMLOptionElement} */ (option).selected = true;
+    for (const type of ['input', 'change']) select.dispatchEvent(new Event(type, { bubbles: true }));
+    return {};
+  },
+};
+
+/**
+ * Acts on the first match that a user could.
+ * @param {Element[]} matches
+ * @param {{kind: string}} request
+ */
+export function act(matches, request) {
+  if (!matches.length) return { obstacle: obstacle('missing') };
+  const visible = matches.filter(isVisible);
+  const element = visible.find((match) => !isInert(match));
+  if (!element) return visible.length ? blocked('inert', visible[0]) : blocked('hidden', matches[0]);
+  return { ...ACTIONS[request.kind](element, request), target: obstacle('', own(element)).detail };
+}

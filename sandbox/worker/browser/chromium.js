@@ -1,0 +1,119 @@
+// One Chromium with one tab, in which each case gets a new document. Playwright drives it.
+import { randomUUID } from 'node:crypto';
+import { createRequire } from 'node:module';
+import { HEAP_MEGABYTES } from '../limits.js';
+
+/** @import { Locator } from '../protocol.js' */
+
+export const VIEWPORT = { width: 1024, height: 768 };
+const FLAGS = [
+  '--no-zygote',
+  '--disable-gpu',
+  // Documents follow one another in one process, as realms do in the worker.
+  '--disable-site-isolation-trials',
+  `--js-flags=--max-old-space-size=${HEAP_MEGABYTES}`,
+  // Each action waits for a frame.
+  '--disable-frame-rate-limit',
+];
+// The sandbox directive gives each document an origin of its own, which no other document or frame shares.
+// No script of the page's runs, no code is compiled from a string, and nothing loads.
+const POLICY = "sandbox allow-scripts allow-forms allow-modals; default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+const EMPTY_DOCUMENT = {
+  responseCode: 200,
+  responseHeaders: [
+    { name: 'Content-Type', value: 'text/html; charset=utf-8' },
+    { name: 'Content-Security-Policy', value: POLICY },
+  ],
+  body: btoa('<!doctype html>'),
+};
+
+export class Chromium {
+  /** The type of the event by which Playwright's world hands elements to the observer's. No template can know it. */
+  secret = randomUUID();
+  /** The navigations that the document has asked for, of which none is made. @type {{reason: string, url: string}[]} */
+  navigations = [];
+  #address = '';
+  #frameId = '';
+  #tab;
+  #session;
+
+  static async launch() {
+    /** @type {typeof import('playwright-core')} */
+    const { chromium, selectors } = createRequire(__filename)('./playwright/index.js');
+    // Every wait ends when its work does. The supervisor's limits are on CPU time, which the machine's load does not change.
+    const browser = await chromium.launch({ executablePath: process.env.BNEVALS_CHROMIUM, args: FLAGS, timeout: 0, handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false });
+    const handOver = '{ queryAll: (element, type) => (EventTarget.prototype.dispatchEvent.call(element, new Event(type)), []) }';
+    await selectors.register('hand-over', `(${handOver})`, { contentScript: true });
+    const context = await browser.newContext({ viewport: VIEWPORT, locale: 'en-US', timezoneId: 'UTC', acceptDownloads: false });
+    context.setDefaultTimeout(0);
+    const tab = await context.newPage();
+    // The host then tries the job again in a fresh sandbox, and so learns whether the template was the cause.
+    browser.on('disconnected', () => process.exit(1));
+    tab.on('crash', () => process.exit(1));
+    tab.on('dialog', (dialog) => dialog.accept());
+    const launched = new Chromium(tab, await context.newCDPSession(tab));
+    await launched.#watchNavigation();
+    return launched;
+  }
+
+  /** @param {import('playwright-core').Page} tab @param {import('playwright-core').CDPSession} session */
+  constructor(tab, session) {
+    this.#tab = tab;
+    this.#session = session;
+  }
+
+  get keyboard() {
+    return this.#tab.keyboard;
+  }
+
+  async #watchNavigation() {
+    this.#session.on('Fetch.requestPaused', ({ requestId, request }) => {
+      // A browser stays where it is on a 204.
+      const reply = request.url === this.#address ? EMPTY_DOCUMENT : { responseCode: 204 };
+      if (reply === EMPTY_DOCUMENT) this.#address = '';
+      this.#session.send('Fetch.fulfillRequest', { requestId, ...reply });
+    });
+    this.#session.on('Page.frameRequestedNavigation', (asked) => asked.frameId === this.#frameId && this.navigations.push(asked));
+    await Promise.all([this.#session.send('Fetch.enable'), this.#session.send('Page.enable')]);
+    this.#frameId = (await this.#session.send('Page.getFrameTree')).frameTree.frame.id;
+  }
+
+  /** Replaces the document with an empty one. @returns {Promise<number>} A new isolated world in it. */
+  async openDocument() {
+    await this.#tab.goto((this.#address = 'https://case.invalid/'), { waitUntil: 'domcontentloaded' });
+    this.navigations = [];
+    return (await this.#session.send('Page.createIsolatedWorld', { frameId: this.#frameId, worldName: 'observer' })).executionContextId;
+  }
+
+  /**
+   * Playwright's own `evaluate` runs only in the template's world, and lets code be compiled from strings meanwhile.
+   * @param {string} expression
+   * @param {number} [contextId] An isolated world. Without one, the template's.
+   */
+  async evaluate(expression, contextId) {
+    const options = { expression, contextId, returnByValue: true, awaitPromise: contextId !== undefined, allowUnsafeEvalBlockedByCSP: false };
+    const { result, exceptionDetails } = await this.#session.send('Runtime.evaluate', options);
+    if (exceptionDetails) throw new Error(`in the browser: ${exceptionDetails.exception?.description ?? exceptionDetails.text}`);
+    return result.value;
+  }
+
+  /** Has Playwright hand the observer each element that it finds. @param {Exclude<Locator, string>} locator */
+  async handOver(locator) {
+    const exact = true;
+    let found;
+    if ('role' in locator) found = this.#tab.getByRole(/** @type {any} */ (locator.role), { name: locator.name ?? undefined, exact });
+    else found = 'label' in locator ? this.#tab.getByLabel(locator.label, { exact }) : this.#tab.getByText(locator.text, { exact });
+    await found.locator(`hand-over=${this.secret}`).count();
+  }
+
+  /** @param {'mousePressed' | 'mouseReleased'} type @param {{x: number, y: number}} point */
+  async mouse(type, point) {
+    await this.#session.send('Input.dispatchMouseEvent', { type, ...point, button: 'left', clickCount: 1 });
+  }
+
+  /** @param {{x: number, y: number, width: number, height: number}} area */
+  async screenshot(area) {
+    const { data } = await this.#session.send('Page.captureScreenshot', { format: 'webp', quality: 50, clip: { ...area, scale: Math.min(1, 512 / area.width) } });
+    return `data:image/webp;base64,${data}`;
+  }
+}

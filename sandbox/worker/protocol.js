@@ -1,0 +1,33 @@
+// The types that the worker's modules share. docs/worker-protocol.md says what they mean to the host.
+
+/** @typedef {string | {role: string, name?: string | null} | {label: string} | {text: string}} Locator */
+/** @typedef {{kind: string, view?: string, selector?: Locator | null} & Record<string, any>} Request */
+/** @typedef {{data: import('./realm/scope.js').Data, assertions: Request[][]}} Variant */
+/** @typedef {{reason: string, detail: string}} Obstacle Why an action could not be done. */
+/** @typedef {import('./tree/snapshot.js').Snapshot} Snapshot */
+/** @typedef {import('./realm/scope.js').Note} Note */
+/** @typedef {{snapshot: Snapshot[], notes: Note[], obstacle?: Obstacle | null}} Change The page after a mount or an action. */
+
+/**
+ * One document under test.
+ * @typedef {object} Page
+ * @property {(request: Request) => Promise<unknown>} read
+ * @property {(request: Request) => Promise<Change>} act
+ */
+
+/**
+ * What opens pages: the shim or Chromium. Opening a page ends the one before it.
+ * @typedef {object} Dom
+ * @property {'shim' | 'browser'} name
+ * @property {(variants: Variant[]) => void} admit Throws `NeedsBrowser` if the case is beyond it.
+ * @property {(html: string) => Promise<Pick<Page, 'read'>>} show
+ * @property {(template: string, data: import('./realm/scope.js').Data) => Promise<{page: Page} & Change>} mount
+ * @property {() => Promise<string>} [screenshot] Of the page that is open, as a data address.
+ */
+
+export const ACTIONS = new Set(['SetSignal', 'Click', 'Input', 'Submit', 'Type', 'Press', 'Focus', 'Blur', 'Check', 'Choose']);
+/** Answered by the names that the template sees, and not by its DOM. */
+export const SCOPE_READINGS = new Set(['ReadSignal', 'ReadCalls', 'CountIdleCalls']);
+
+/** Whether a variant is mounted, and not only rendered. @param {Variant} variant */
+export const isLive = ({ data, assertions }) => Boolean(data.state) || assertions.flat().some(({ view }) => view !== 'rendered');

@@ -1,0 +1,122 @@
+// The realm that mounts one template in happy-dom and then takes actions on it.
+// Whether an action is within the shim's list can depend on the page as it is by then, so that is decided here.
+import '../realm/globals.js';
+import { hydrate } from '@basenative/runtime';
+import { gap, guarded } from '../realm/guard.js';
+import { makeScope } from '../realm/scope.js';
+import { input, obstacle, submit } from '../scripted-actions.js';
+import { takeSnapshot } from '../tree/snapshot.js';
+import { mount } from './mount.js';
+import { window } from './window.js';
+
+const CONSTRAINTS = ['required', 'pattern', 'min', 'max', 'step', 'minlength', 'maxlength'];
+const CHECKED_TYPES = ['email', 'url', 'number'];
+/** A field's name hides the form's member of that name. These are the members that a runtime or a listed handler reads. */
+const FORM_MEMBER = /^(?:value|checked|attributes|children|content|remove|after|before|append|prepend|contains|matches|closest|length|elements)$|[a-z](?:Node|Nodes|Child|Sibling|Attribute|Listener|Element)$|^(?:node|local|tag)(?:Name|Type)$/;
+
+const root = window.document.body;
+/** @type {ReturnType<typeof makeScope>} */
+let scope;
+/** The elements of the last snapshot, in its order. @type {any[]} */
+let elements = [];
+
+/** The innermost element with one of these tags that is, or holds, `element`. @param {any} element @param {string[]} tags */
+function closest(element, ...tags) {
+  while (element && !tags.includes(element.localName)) element = element.parentElement;
+  return element;
+}
+
+/** Whether Chromium keeps this value as it is, in a field of this type. @param {string} type @param {string} value */
+const isPlain = (type, value) =>
+  type === 'number' ? /^(?:-?\d{1,15}(?:\.\d+)?)?$/.test(value) : type === 'email' || type === 'url' ? /^[!-~]*$/.test(value) : !(type === 'textarea' ? /\r/ : /[\r\n]/).test(value);
+
+/** @param {any} select */
+const optionsOf = (select) => Array.from(select.querySelectorAll('option'), (/** @type {any} */ option) => [option, option.getAttribute('value')]).flat();
+
+/** @param {any} select @param {string} value */
+function choose(select, value) {
+  const before = optionsOf(select);
+  if (before.filter((item) => item === value).length !== 1) gap('a select without exactly one option of that value');
+  const blocked = input(select, value, select.disabled, window.Event);
+  const after = optionsOf(select);
+  const changed = after.length !== before.length || after.some((item, index) => item !== before[index]);
+  if (changed || select.value !== value) gap('a select that changes while it is used');
+  return blocked;
+}
+
+/** @param {any} target @returns {boolean} Whether it submitted a form that would load another page. */
+function click(target) {
+  const taker = closest(target, 'button', 'input', 'label', 'select', 'textarea', 'a');
+  const isInsideAnother = taker && (taker !== target || closest(taker.parentElement, 'button', 'a') || (taker.localName !== 'input' && closest(taker, 'label')));
+  if (isInsideAnother || taker?.localName === 'select') gap(`a click in <${taker.localName}>`);
+  if (taker?.localName === 'a' && !/^(?:$|[#/]|https?:)/.test(taker.getAttribute('href') ?? '')) gap('a link with another scheme');
+  const form = taker?.type === 'submit' && closest(taker, 'form');
+  if (target.disabled) return false;
+  /** @type {any} */
+  let submitted;
+  // The first to hear of it, so that no listener can keep it from us.
+  const notice = (/** @type {any} */ event) => {
+    const isConstrained = (/** @type {any} */ field) => CHECKED_TYPES.includes(field.type) || CONSTRAINTS.some((name) => field.hasAttribute(name));
+    if (Array.from(form.querySelectorAll('input,select,textarea')).some(isConstrained)) gap("a form's constraints");
+    submitted = event;
+  };
+  if (form) {
+    form.checkValidity = () => true;
+    root.addEventListener('submit', notice, true);
+  }
+  target.click();
+  if (!form) return false;
+  root.removeEventListener('submit', notice, true);
+  if (!target.isConnected || target.disabled) gap('a submit button that its own click removes or disables');
+  return Boolean(submitted && !submitted.defaultPrevented && form.isConnected);
+}
+
+/** @param {any} message @returns {import('../protocol.js').Obstacle | null} */
+function act({ kind, place, signal, value, navigates }) {
+  scope.beforeAction();
+  if (kind === 'SetSignal') return scope.names[signal].set(value), null;
+  const target = elements[place];
+  if (!target) return obstacle('missing');
+  if (kind === 'Input') {
+    if (target.localName === 'select') return choose(target, value);
+    if (!isPlain(target.type, value)) gap('a value that its field would change');
+    return input(target, value, target.disabled, window.Event);
+  }
+  if (kind === 'Submit' && target.localName !== 'form') gap('a submit on what is not a form');
+  const reloads = kind === 'Click' ? click(target) : submit(target, target, window.Event);
+  return reloads && !navigates ? obstacle('reloads', target) : null;
+}
+
+/** @param {any} element */
+function checkField(element) {
+  if (!['input', 'textarea', 'select', 'button', 'output', 'fieldset', 'img'].includes(element.localName)) return;
+  if (['name', 'id'].some((name) => FORM_MEMBER.test(element.getAttribute(name) ?? '')) && closest(element, 'form')) {
+    gap('a field named like a member of its form');
+  }
+  if (['input', 'textarea'].includes(element.localName) && ![element.value, element.getAttribute('value') ?? ''].every((value) => isPlain(element.type, value))) {
+    gap('a value that its field would change');
+  }
+}
+
+/** @param {any} message */
+function change(message) {
+  let blocked = null;
+  if (message.kind === 'Mount') {
+    scope = makeScope(message.data);
+    mount(root, message.nodes);
+    hydrate(root, scope.names, scope.options);
+  } else blocked = act(message);
+  const snapshot = takeSnapshot(root, (elements = []));
+  elements.forEach(checkField);
+  return { snapshot, notes: scope.notes.splice(0), obstacle: blocked };
+}
+
+export const answer = guarded((message) => {
+  if (scope?.readings[message.kind]) return scope.readings[message.kind](message);
+  try {
+    return change(message);
+  } catch (error) {
+    // It may be happy-dom's and not the template's.
+    return gap(`an exception (${error instanceof Error ? error.message : 'of no known kind'})`);
+  }
+});

@@ -1,0 +1,92 @@
+// CSS selectors over a snapshot. happy-dom's own go stale, and they run where the template does.
+import { compile, is, selectAll } from 'css-select';
+import { Document, Element, Text } from 'domhandler';
+import { readSelector } from '../tree/selectors.js';
+import { HTML, isTemplate } from '../tree/snapshot.js';
+
+/** @typedef {import('../tree/snapshot.js').Snapshot} Snapshot */
+/** @typedef {import('domhandler').AnyNode} AnyNode */
+
+/** @type {WeakMap<object, boolean | undefined>} */
+const liveCheckedness = new WeakMap();
+
+// css-select reads `:checked` from attributes alone. It lets only a selector replace its own, not a function.
+const OPTIONS = {
+  pseudos: {
+    checked: ':checked-now',
+    'checked-now': (/** @type {any} */ element) => liveCheckedness.get(element) ?? is(element, ':checked'),
+  },
+};
+
+/** @param {string} tag @param {Snapshot[]} children @returns {Snapshot} */
+const wrapper = (tag, children) => ({ tag, namespace: HTML, attributes: [], children });
+
+/** Among the elements on the shim's list, only these are ever hidden. @param {Element} element */
+const isVisible = ({ name, attribs }) =>
+  !['head', 'meta', 'template'].includes(name) && !(name === 'input' && attribs.type?.toLowerCase() === 'hidden');
+
+/** @param {AnyNode} node @param {boolean} onlyVisible @returns {string} */
+function textOf(node, onlyVisible) {
+  if (node instanceof Text) return node.data;
+  if (!(node instanceof Element) || ['script', 'style'].includes(node.name) || (onlyVisible && !isVisible(node))) return '';
+  return node.children.map((child) => textOf(child, onlyVisible)).join('');
+}
+
+/** A snapshot in a document's body, ready to be searched. */
+export class SelectableTree {
+  /** @type {AnyNode} */
+  #root;
+  /** The elements in document order, by which their realm knows them. @type {Element[]} */
+  #elements = [];
+
+  /** @param {Snapshot[]} nodes */
+  constructor(nodes) {
+    const isWhole = nodes.some((node) => typeof node === 'object' && 'tag' in node && node.tag === 'html');
+    const document = new Document([]);
+    this.#append(document, isWhole ? nodes : [wrapper('html', [wrapper('head', []), wrapper('body', nodes)])]);
+    this.#root = isWhole ? document : this.#elements.splice(0, 3)[2];
+  }
+
+  /** @param {Document | Element} parent @param {Snapshot[]} nodes */
+  #append(parent, nodes) {
+    for (const node of nodes) {
+      let child;
+      if (typeof node === 'string') child = new Text(node);
+      else if ('comment' in node) continue;
+      else {
+        // css-select lower-cases the names in a selector, so SVG's `viewBox` is found in lower case.
+        const attributes = node.attributes.map(([name, value]) => [name.toLowerCase(), value]);
+        child = new Element(node.tag.toLowerCase(), Object.fromEntries(attributes));
+        liveCheckedness.set(child, node.checked);
+        this.#elements.push(child);
+        if (!isTemplate(node)) this.#append(child, node.children);
+      }
+      child.parent = parent;
+      child.prev = parent.lastChild;
+      if (child.prev) child.prev.next = child;
+      parent.children.push(child);
+    }
+  }
+
+  /** @param {string} selector @returns {Element[]} */
+  matches(selector) {
+    return selectAll(compile(readSelector(selector).css, OPTIONS), this.#root);
+  }
+
+  /** @param {string} selector @param {boolean} withVisibility */
+  describe(selector, withVisibility) {
+    return this.matches(selector).map((match) => ({
+      tag: match.name,
+      attributes: match.attribs,
+      text: textOf(match, false),
+      ...(withVisibility && { visible: isVisible(match), visible_text: textOf(match, true) }),
+    }));
+  }
+
+  /** The first visible match, and its place among all the elements. @param {string} selector */
+  target(selector) {
+    const matches = this.matches(selector);
+    const element = matches.find(isVisible);
+    return { element, place: element ? this.#elements.indexOf(element) : -1, found: matches.length > 0 };
+  }
+}

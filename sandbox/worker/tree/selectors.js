@@ -1,0 +1,68 @@
+// Reads a case's CSS selectors, so that the shim and the browser are given the same one.
+import { parse, stringify } from 'css-what';
+
+const words = (/** @type {string} */ text) => new Set(text.split(/\s+/));
+
+/** These depend only on the tree, or on state that a snapshot holds. */
+const IN_SHIM = words(`not is where has first-child last-child only-child nth-child nth-last-child first-of-type last-of-type
+  only-of-type nth-of-type nth-last-of-type checked disabled`);
+const IN_BROWSER = words(`active any-link autofill default defined dir empty enabled focus focus-visible focus-within hover
+  in-range indeterminate invalid lang link modal open optional out-of-range placeholder-shown popover-open read-only read-write
+  required root scope target user-invalid user-valid valid visited`);
+const COMBINATORS = words('adjacent child descendant sibling');
+const STEP = /^\s*(?:odd|even|[-+]?\d+|[-+]?\d*n(?:\s*[-+]\s*\d+)?)(?<filter>\s+of\s.+|\s*)$/is;
+
+/** @typedef {{css: string, pseudos: string[], inShim: boolean}} Selector */
+
+/** @type {Map<string, Selector>} */
+const known = new Map();
+
+/**
+ * Throws if it is not standard CSS. `css` is spelt as browsers need it: `[data-id=1]` gains its quotes.
+ * @param {string} source
+ * @returns {Selector}
+ */
+export function readSelector(source) {
+  let selector = known.get(source);
+  if (!selector) {
+    if (known.size > 4096) known.clear();
+    selector = { css: '', pseudos: [], inShim: true };
+    const list = parse(source);
+    checkList(list, selector, false);
+    selector.css = stringify(list);
+    known.set(source, selector);
+  }
+  return selector;
+}
+
+/** @param {import('css-what').Selector[][]} list @param {Selector} selector @param {boolean} relative */
+function checkList(list, selector, relative) {
+  const dangles = (/** @type {{type: string} | undefined} */ token) => !token || COMBINATORS.has(token.type);
+  if (!list.length || list.some((tokens) => dangles(tokens.at(-1)) || (!relative && dangles(tokens[0])))) {
+    throw new Error('it is incomplete');
+  }
+  for (const token of list.flat()) {
+    if (token.type === 'pseudo') checkPseudo(token, selector);
+    else if (token.type === 'attribute' && token.action !== 'not') {
+      // An id or a class that starts with a digit needs escapes, which an attribute selector does not.
+      if (token.ignoreCase === 'quirks') token.ignoreCase = null;
+    } else if (!['tag', 'universal'].includes(token.type) && !COMBINATORS.has(token.type)) {
+      throw new Error('it is not a standard CSS selector of elements');
+    }
+  }
+}
+
+/** @param {import('css-what').PseudoSelector} token @param {Selector} selector */
+function checkPseudo({ name, data }, selector) {
+  if (!IN_SHIM.has(name) && !IN_BROWSER.has(name)) {
+    throw new Error(`:${name} is not standard CSS${/contains|text/.test(name) ? '. Use {"text": ...} to find an element by its text' : ''}`);
+  }
+  selector.pseudos.push(name);
+  selector.inShim &&= IN_SHIM.has(name);
+  if (Array.isArray(data)) checkList(data, selector, name === 'has');
+  else if (name.startsWith('nth-')) {
+    const step = STEP.exec(data ?? '');
+    if (!step) throw new Error(`:${name} needs a step, such as (2) or (2n+1)`);
+    selector.inShim &&= !step.groups?.filter.trim();
+  }
+}
