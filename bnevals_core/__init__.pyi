@@ -47,7 +47,12 @@ from .plugins.rubric import Rubric as Rubric
 from .plugins.rubric import ToolReply as ToolReply
 from .reports.output import render_report as render_report
 from .reports.output import write_report as write_report
+from .runs.config import load_plan as load_plan
+from .runs.gates import GateResult as GateResult
+from .runs.gates import check_gates as check_gates
 from .runs.merge import merge as merge
+from .runs.plan import ArmSpec as ArmSpec
+from .runs.plan import ModelSpec as ModelSpec
 from .runs.plan import Plan as Plan
 from .runs.progress import Progress as Progress
 from .runs.rescore import rescore as rescore

@@ -71,14 +71,17 @@ def check_keys() -> Iterator[Check]:
 
 
 def check_servers(urls: dict[str, str]) -> Iterator[Check]:
-    """Ask the providers that have a local server. One that is down fails only if `urls` names it."""
+    """Ask the providers that have a local server. One that is down fails only if its address was given.
+
+    `urls` holds the addresses under the names of a run's options.
+    """
     providers = _providers()
-    for name in urls.keys() - {provider.name for provider in providers}:
-        yield Check("FAIL", name, "this provider is not installed")
+    for option in urls.keys() - {option for provider in providers for option in provider.run_options}:
+        yield Check("FAIL", f"--{option.replace('_', '-')}", "no installed provider takes this option")
     for provider in providers:
         if provider.describe_server is Provider.describe_server:
             continue
-        url = urls.get(provider.name)
+        url = next((urls[option] for option in provider.run_options if option in urls), None)
         try:
             if line := asyncio.run(_describe(provider, url)):
                 yield Check("ok", provider.name, line)

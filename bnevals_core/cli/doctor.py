@@ -26,7 +26,7 @@ def command(sandbox: str | None, isolation: Isolation, engine: str | None, ollam
     for finding in chain(
         doctor.check_scoring(sandbox, isolation, engine),
         doctor.check_keys(),
-        doctor.check_servers({"ollama": ollama_url} if ollama_url else {}),
+        doctor.check_servers({"ollama_url": ollama_url} if ollama_url else {}),
         doctor.check_plugins(),
     ):
         status = click.style(f"{finding.status:<4}", fg=_COLOURS[finding.status])
