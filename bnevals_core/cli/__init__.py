@@ -30,6 +30,8 @@ COMMANDS = {
     "report": "Rebuild a run's reports, offline.",
     "rescore": "Score a run's replies against other cases or another engine.",
     "compare": "List what changed between two runs.",
+    "history": "Follow rates and lifts across runs.",
+    "power": "Say how many cases and samples a lift needs.",
     "merge": "Join the shards of a run.",
     "keygen": "Make a signing key.",
     "sign": "Sign a run for publishing.",

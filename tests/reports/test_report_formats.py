@@ -52,7 +52,9 @@ def test_a_sound_run_has_no_caveat_and_names_its_engine(report):
 
 
 def test_every_caveat_is_in_every_format(report):
-    model = ModelEntry(label="m", provider="tape", name="m", recording=True, details={"note": "Recorded from a small model."})
+    model = ModelEntry(
+        label="m", provider="tape", name="m", recording=True, details={"note": "Recorded from a small model."}
+    )
     arms = {("m", False): "PE", ("m", True): "PP"}
     text = report(make_run(arms, ids=["a", "c"], case_ids=list("abcd"), shard=(1, 2), engine=BUNDLED, models=[model]))
     for words in ("are incomplete", "1 of 4 answers", "shard 1 of 2", "stand-in tools", "--engine npm:", "Replayed"):
