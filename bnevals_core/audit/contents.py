@@ -1,33 +1,62 @@
-"""Opens a run folder that may come from anyone, and checks all that needs no sandbox."""
+"""Opens a run folder that may come from anyone, and checks all that needs no sandbox and no plugin."""
 
-from dataclasses import dataclass, field
+import hashlib
+import stat
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from bnevals_core.audit.files import RUN_FILES, File, hash_files
 from bnevals_core.audit.findings import Finding, Findings
-from bnevals_core.audit.lines import Reading, read_lines
-from bnevals_core.audit.setup import inconsistent
-from bnevals_core.runs.scoring import stored_cases
-from bnevals_core.scoring.case import Case
-from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, SIGNATURE, assemble, read_manifest, read_setup, unusable
-from bnevals_core.store.questions import Setup
+from bnevals_core.audit.journal import Reading, read_lines
+from bnevals_core.corpus.folders import canonical
+from bnevals_core.model.arm import PLAIN, REFERENCE
+from bnevals_core.runs.arms import BUILT_IN
+from bnevals_core.store import folder as folders
+from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
+from bnevals_core.store.journal import History
+from bnevals_core.store.questions import Setup, corpus_digest
+from bnevals_core.store.results import Results
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import RefusedError
+
+RUN_FILES = (MANIFEST, CASES, JOURNAL)
+MIB = 2**20
+
+_MOST_ENTRIES = 1000
+_MOST_BYTES = 256 * 1024 * MIB
+# These are parsed whole, in memory.
+_LIMITS = {MANIFEST: 32 * MIB, CASES: 256 * MIB, SIGNATURE: 256 * MIB}
+# What Windows and macOS leave in a folder or a zip. Git's files and our lock start with a dot.
+_LITTER = ("Thumbs.db", "desktop.ini", "__MACOSX")
+
+
+class File(NamedTuple):
+    """An ordinary file of the folder."""
+
+    path: Path
+    digest: str
 
 
 @dataclass
 class Contents:
     """As much of a folder as could be read. What is None here is among the faults."""
 
+    folder: Path
     files: dict[str, File]
-    """By their relative paths."""
+    """By their relative paths. Only these may be opened."""
     manifest: Manifest | None = None
     setup: Setup | None = None
-    cases: dict[str, Case] = field(default_factory=dict)
-    refusal: RefusedError | None = None
-    """Why the cases cannot be used here, as for want of a plugin. That is no fault of the folder's."""
     journal: Reading | None = None
-    run: Run | None = None
+    results: Results | None = None
+
+    @property
+    def run(self) -> Run | None:
+        if self.results is None:
+            return None
+        return Run(self.results.setup.manifest, self.results.setup.cases, self.results, self.folder)
 
 
 def require_run(folder: Path) -> None:
@@ -40,33 +69,100 @@ def require_run(folder: Path) -> None:
 
 def read_contents(folder: Path, found: Findings) -> Contents:
     """Read the folder, adding to `found`. Nothing in it is changed."""
-    contents = Contents(hash_files(folder, found.faults))
+    contents = Contents(folder, _hash_files(folder, found.faults))
     present = contents.files.keys()
     found.faults += [Finding(name, "is missing or cannot be read") for name in RUN_FILES if name not in present]
     if MANIFEST in present:
-        _read_setup(folder, contents, found.faults)
+        _read_setup(contents, found.faults)
     if JOURNAL in present:
-        contents.journal = read_lines(folder / JOURNAL, contents.setup, found)
-        if contents.setup:
-            contents.run = assemble(contents.setup, contents.journal.history, folder)
+        history = History(folder / JOURNAL)
+        history.open()
+        history.close_if_small()
+        contents.results = Results(contents.setup, history) if contents.setup else None
+        contents.journal = read_lines(history.path, contents.results, found)
     return contents
 
 
-def _read_setup(folder: Path, contents: Contents, faults: list[Finding]) -> None:
+def _hash_files(folder: Path, faults: list[Finding]) -> dict[str, File]:
+    """Lists and hashes the folder's files without following a link."""
+    files: dict[str, File] = {}
+    waiting, entries, room = deque([folder]), 0, _MOST_BYTES
+    while waiting:
+        for path in sorted(waiting.popleft().iterdir()):
+            if path.name.startswith(".") or path.name in _LITTER:
+                continue
+            if (entries := entries + 1) > _MOST_ENTRIES:
+                faults.append(Finding("the folder", f"holds more than {_MOST_ENTRIES:,} files, which no run needs"))
+                return files
+            name, status = canonical(path.relative_to(folder).as_posix()), path.lstat()
+            if stat.S_ISDIR(status.st_mode):
+                waiting.append(path)
+            elif not stat.S_ISREG(status.st_mode):
+                faults.append(Finding(name, "is a link or a special file, and was not opened"))
+            elif status.st_size > (limit := min(room, _LIMITS.get(name, room))):
+                faults.append(Finding(name, "is too large to check", f"over {limit // MIB:,} MiB"))
+            elif name in files:
+                faults.append(Finding(name, "is the name of two files"))
+            else:
+                room -= status.st_size
+                files[name] = File(path, digest_of(pieces_of(path)))
+    return files
+
+
+def pieces_of(path: Path) -> Iterator[bytes]:
+    """A file's bytes, a little at a time."""
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, MIB), b"")
+
+
+def digest_of(pieces: Iterable[bytes]) -> str:
+    """SHA-256, with every line ending read as a line feed, since a git checkout may change them."""
+    total, after_return = hashlib.sha256(), False
+    for piece in filter(None, pieces):
+        rest = piece.removeprefix(b"\n") if after_return else piece
+        total.update(rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest)
+        after_return = piece.endswith(b"\r")
+    return total.hexdigest()
+
+
+def _read_setup(contents: Contents, faults: list[Finding]) -> None:
+    folder = contents.folder
     try:
-        contents.manifest = read_manifest(folder)
+        contents.manifest = folders.read_manifest(folder)
         journal_bytes = (folder / JOURNAL).stat().st_size if JOURNAL in contents.files else 0
-        unfit = list(unusable(contents.manifest, journal_bytes))
+        unfit = list(folders.unusable(contents.manifest, journal_bytes))
         faults += [Finding(f"{MANIFEST}, {field}", fault) for field, fault in unfit]
         if unfit or CASES not in contents.files:
             return
-        contents.setup = read_setup(folder)
+        contents.setup = folders.read_setup(folder)
     except RefusedError as error:
         why = str(error).removeprefix(f"{folder} ")
         faults.append(Finding(CASES if contents.manifest else MANIFEST, "cannot be used", why))
         return
-    try:
-        contents.cases = stored_cases(contents.setup.cases)
-    except RefusedError as error:
-        contents.refusal = error
-    faults += inconsistent(contents.setup, contents.cases)
+    faults += _contradictions(contents.setup)
+
+
+def _contradictions(setup: Setup) -> Iterator[Finding]:
+    """Where the manifest and the cases are not such as any run writes."""
+    manifest = setup.manifest
+    if corpus_digest(setup.cases) != manifest.corpus_digest:
+        yield Finding(CASES, "does not have the corpus_digest that the manifest gives")
+    for case_id, case in setup.cases.items():
+        if case.get("id") != case_id:
+            yield Finding(f"case {case_id}", "is stored under another id than its own", str(case.get("id")))
+    for case_id in sorted(set(manifest.case_ids) - setup.cases.keys()):
+        yield Finding(f"case {case_id}", f"is in the manifest, but not in {CASES}")
+    for case_id in sorted(setup.prompts.keys() - set(manifest.asked_ids)):
+        yield Finding(f"case {case_id}", "has a stored prompt, so it was asked, but the manifest leaves it out")
+    asked = {name for prompts in setup.prompts.values() for name in prompts}
+    for name in sorted(asked - {arm.name for arm in manifest.arms}):
+        yield Finding(f"the arm {name}", "was set up to be asked, but the manifest leaves it out")
+    for arm in manifest.arms:
+        shape = bool(arm.preamble), bool(arm.tools), bool(arm.server)
+        if arm.name in BUILT_IN and shape != (arm.name == REFERENCE, arm.name not in (PLAIN, REFERENCE), False):
+            yield Finding(f"the arm {arm.name}", "gave the model more or less than the built-in arm of that name")
+    if not manifest.demonstration and folders.has_model_author(setup.cases):
+        yield Finding(f"{MANIFEST}, demonstration", "is false, though a model wrote cases of this corpus")
+    for model in manifest.models:
+        if model.is_mislabelled:
+            yield Finding(f"model {model.label}", "is labelled as another than the one that was asked", model.spec)

@@ -30,6 +30,10 @@ class Findings:
     notes: list[Finding] = field(default_factory=list)
     """What a reader should know, though it changes no figure."""
 
+    def unlike(self, *, by_same_code: bool) -> list[Finding]:
+        """Where to put something that comes out otherwise here. Only the code that made it can call it false."""
+        return self.faults if by_same_code else self.gaps
+
 
 def abridged(findings: list[Finding], limit: int | None = 20) -> list[str]:
     """A line for each finding, but only `limit` of a kind: one edit to a manifest can touch every result."""

@@ -9,11 +9,14 @@ from typing import Any
 
 from bnevals_core.audit.contents import Contents, read_contents, require_run
 from bnevals_core.audit.findings import Finding, Findings, abridged
+from bnevals_core.audit.journal import PARTS
 from bnevals_core.audit.reports import false_reports, report_format
 from bnevals_core.model.result import Key
-from bnevals_core.stats.summary import summarize
-from bnevals_core.store.folder import CASES, MANIFEST, SIGNATURE, locked
-from bnevals_core.store.formats import ARMS_OF_FORMAT_1, FORMAT, format_of
+from bnevals_core.runs.scorer_info import report_code
+from bnevals_core.runs.scoring import stored_cases
+from bnevals_core.stats.summary import Summary, summarize
+from bnevals_core.store.folder import MANIFEST, SIGNATURE, locked
+from bnevals_core.store.formats import ARMS_OF_FORMAT_1, FORMAT, PROMPTS_OF_FORMAT_1, format_of
 from bnevals_core.store.run import Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest, to_json, within, write_atomically
@@ -23,7 +26,9 @@ from bnevals_core.support.values import Value
 # One key also signs packages and registries, and no signature of theirs may pass for a run's.
 _DOMAIN = b"bn-evals run\n"
 _RATES = ("passed", "scored", "errors", "pass_rate", "low", "high", "drift_rate")
-_LIFT = ("lift", "low", "high", "verdict")
+_STRICT_RATES = ("doubtful", "strict_pass_rate")
+_LIFT = ("lift", "low", "high")
+_STRICT_LIFT = ("strict_lift", "worst_lift", "best_lift", "verdict")
 
 Figures = dict[str, float | int | str | None]
 
@@ -34,12 +39,14 @@ class Statement(Value):
     format: int = FORMAT
     key: str
     signed: str
+    report_code: str | None = None
+    """A digest of the code whose reports the folder's were."""
     totals: dict[str, Figures]
     files: dict[str, str]
     manifest: dict[str, str]
     cases: dict[str, str]
-    results: list[tuple[str, str | bool, str, int, str, str]]
-    """Model, arm, case and sample, then the digests of the reply and of the verdict."""
+    results: list[tuple[str, str, str, int, str, str, str] | tuple[str, str | bool, str, int, str, str]]
+    """Model, arm, case and sample, then the digests of its parts. Format 1 has none of the attempts."""
 
 
 def sign(
@@ -49,46 +56,53 @@ def sign(
 
     Raises `RefusedError` for a demonstration, and for whatever `verify` would reject without scoring anything.
     """
-    path, key_file = Path(folder), None if key is None else Path(key)
-    require_run(path)
-    with locked(path):
+    return signed_contents(Path(folder), None if key is None else Path(key), allow_errors=allow_errors)[0]
+
+
+def signed_contents(folder: Path, key: Path | None, *, allow_errors: bool) -> tuple[Run, Contents]:
+    """`sign`, which also gives all that the folder was found to hold."""
+    require_run(folder)
+    with locked(folder):
         found = Findings()
-        contents = read_contents(path, found)
-        if contents.manifest and contents.manifest.demonstration:
-            raise RefusedError(f"{path} is a demonstration: a model wrote its cases, so it cannot be signed.")
-        signer = load_key(key_file)
-        problems = _unfit(path, contents, found, allow_errors)
-        if within(key_file or default_key_path(), path):
-            problems.append(f"The private key is inside {path}, and would be published with it. Move it out.")
-        if problems or not (contents.run and contents.setup):
+        contents = read_contents(folder, found)
+        manifest, run = contents.setup.manifest if contents.setup else contents.manifest, contents.run
+        if manifest and manifest.demonstration:
+            raise RefusedError(f"{folder} is a demonstration: a model wrote its cases, so it cannot be signed.")
+        signer = load_key(key)
+        problems = []
+        if within(key or default_key_path(), folder):
+            problems.append(f"The private key is inside {folder}, and would be published with it. Move it out.")
+        if found.faults or not run:
+            advice = (
+                "Finish an unfinished run with the command that began it. A reused --run-dir can keep answers that "
+                "its table leaves out: `bn-evals rescore` makes a copy without them."
+            )
+            raise RefusedError(f"{folder} would not verify:", *abridged(found.faults, 5), advice, *problems)
+        stored_cases(run.cases)
+        summary = summarize(run)
+        problems += abridged(false_reports(contents.files, run, summary))
+        if found.gaps and not allow_errors:
+            advice = "The command that began the run asks for those again. --allow-errors signs it as it is."
+            problems += [f"{folder} is incomplete:", *abridged(found.gaps, 5), advice]
+        if problems:
             raise RefusedError(*problems)
-        statement = Statement(
-            key=signer.public,
-            signed=datetime.now(UTC).isoformat(timespec="seconds"),
-            totals=_totals(contents.run),
-            files=_signed_files(contents),
-            manifest=_fields(contents),
-            cases=_cases(contents),
-            results=[(*key, *digests) for key, digests in _results(contents).items()],
-        ).model_dump()
-        write_atomically(path / SIGNATURE, _laid_out({"signature": signer.sign(message(statement)), **statement}))
-    return contents.run
+        statement = state(contents, summary, signer.public).model_dump()
+        write_atomically(folder / SIGNATURE, _laid_out({"signature": signer.sign(message(statement)), **statement}))
+    return run, contents
 
 
-def _unfit(folder: Path, contents: Contents, found: Findings, allow_errors: bool) -> list[str]:
-    if found.faults or not contents.run:
-        advice = (
-            "Finish an unfinished run with the command that began it. A reused --run-dir keeps the answers to "
-            "earlier commands: `bn-evals rescore` makes a copy without them."
-        )
-        return [f"{folder} would not verify:", *abridged(found.faults, 5), advice]
-    if contents.refusal:
-        return list(contents.refusal.problems)
-    problems = abridged(false_reports(contents.files, contents.run))
-    if found.gaps and not allow_errors:
-        advice = "The command that began the run asks for those again. --allow-errors signs it as it is."
-        problems += [f"{folder} is incomplete:", *abridged(found.gaps, 5), advice]
-    return problems
+def state(contents: Contents, summary: Summary, key: str) -> Statement:
+    """What the holder of the public `key` signs of a folder."""
+    return Statement(
+        key=key,
+        signed=datetime.now(UTC).isoformat(timespec="seconds"),
+        report_code=report_code(),
+        totals=_totals(summary, FORMAT),
+        files=_signed_files(contents),
+        manifest=_fields(contents),
+        cases=_cases(contents),
+        results=[(*key, reply, score, attempts) for key, (reply, score, attempts) in _results(contents).items()],
+    )
 
 
 def message(statement: Mapping[str, Any]) -> bytes:
@@ -116,23 +130,38 @@ def _fields(contents: Contents) -> dict[str, str]:
 
 
 def _cases(contents: Contents) -> dict[str, str]:
-    stored = json.loads(contents.files[CASES].path.read_bytes())
-    return {case_id: digest([case, stored["prompts"].get(case_id)])[:16] for case_id, case in stored["cases"].items()}
+    if not (setup := contents.setup):
+        return {}
+    names = {arm: name for name, arm in PROMPTS_OF_FORMAT_1.items()} if setup.manifest.format == 1 else {}
+    digests = {}
+    for case_id, case in setup.cases.items():
+        prompts = setup.prompts.get(case_id)
+        digests[case_id] = digest([case, prompts and {names.get(arm, arm): prompts[arm] for arm in prompts}])[:16]
+    return digests
 
 
-def _results(contents: Contents) -> dict[Key, tuple[str, str]]:
-    replies, verdicts = (contents.journal.replies, contents.journal.verdicts) if contents.journal else ({}, {})
-    return {key: (replies.get(key, ""), verdicts.get(key, "")) for key in sorted(replies.keys() | verdicts.keys())}
+def _results(contents: Contents) -> dict[Key, list[str]]:
+    return dict(sorted(contents.journal.digests.items())) if contents.journal else {}
 
 
-def _totals(run: Run) -> dict[str, Figures]:
-    summary = summarize(run)
+def _totals(summary: Summary, format: int) -> dict[str, Figures]:
     # These keys are signed, so they must not follow the wording of reports.
-    rates = {
-        f"{arm.model} {'with' if arm.tools else 'without'} tools": {name: getattr(arm, name) for name in _RATES}
-        for arm in summary.runs
-    }
-    return rates | {f"{delta.model} lift": {name: getattr(delta, name) for name in _LIFT} for delta in summary.deltas}
+    totals: dict[str, Figures] = {}
+    for arm in summary.runs:
+        if format == 1:
+            totals[f"{arm.model} {'with' if arm.tools else 'without'} tools"] = _figures(arm, _RATES)
+        else:
+            totals[f"{arm.model} ({arm.arm})"] = _figures(arm, _RATES + _STRICT_RATES)
+    for delta in summary.deltas:
+        if format == 1:
+            totals[f"{delta.model} lift"] = _figures(delta, _LIFT) | {"verdict": delta.verdict_as_scored}
+        else:
+            totals[f"{delta.model} ({delta.arm}) lift"] = _figures(delta, _LIFT + _STRICT_LIFT)
+    return totals
+
+
+def _figures(row: Value, names: tuple[str, ...]) -> Figures:
+    return {name: getattr(row, name) for name in names}
 
 
 def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -180,23 +209,22 @@ def changes(statement: Statement, contents: Contents) -> Iterator[Finding]:
         for case_id, how in _differences(statement.cases, _cases(contents)):
             yield Finding(f"case {case_id}", f"the case was {how} after signing")
     if contents.journal:
-        signed, now = {_key(*row[:4]): row[4:] for row in statement.results}, _results(contents)
+        signed, now = {_key(*row[:4]): [*row[4:], ""][: len(PARTS)] for row in statement.results}, _results(contents)
         for key, how in _differences(signed, now):
             if how != "edited":
                 yield Finding(key, f"the result was {how} after signing")
                 continue
-            for part, was, its in zip(("reply", "score"), signed[key], now[key], strict=True):
+            for part, was, its in zip(PARTS, signed[key], now[key], strict=True):
                 if was != its:
                     yield Finding(key, f"the {part} was {'edited' if its else 'removed'} after signing")
 
 
-def false_totals(statement: Statement, run: Run) -> Iterator[Finding]:
-    """The signed figures that `run` does not give."""
-    totals = _totals(run)
+def false_totals(statement: Statement, run: Run, summary: Summary) -> Iterator[Finding]:
+    """The signed figures that the stored scores do not give."""
+    # Or a statement in the old format could leave out the strict figures.
+    totals = _totals(summary, max(statement.format, run.manifest.format))
     for row in {**statement.totals, **totals}:
         signed, true = statement.totals.get(row, {}), totals.get(row, {})
-        # A figure that a later release adds was never claimed.
-        wrong = [name for name in signed or true if signed.get(name) != true.get(name)]
-        if wrong:
+        if wrong := [name for name in true or signed if name not in signed or signed[name] != true.get(name)]:
             detail = "; ".join(f"{name} is {true.get(name)}, signed as {signed.get(name)}" for name in wrong[:3])
             yield Finding(row, "the signed total is not what the replies give", detail)

@@ -2,23 +2,28 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bnevals_core import __version__
 from bnevals_core.audit.contents import Contents, read_contents, require_run
-from bnevals_core.audit.files import RUN_FILES
 from bnevals_core.audit.findings import Finding, Findings
-from bnevals_core.audit.reports import check_reports, report_format
-from bnevals_core.audit.scores import check_prompts, check_scores
+from bnevals_core.audit.replay import Replay
+from bnevals_core.audit.reports import check_reports, unchecked_files
 from bnevals_core.audit.signature import changes, false_totals, read_signature
 from bnevals_core.model.identity import EngineInfo
 from bnevals_core.model.sandboxes import Isolation
+from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.scoring import require_sound
+from bnevals_core.runs.arms import BUILT_IN
+from bnevals_core.runs.scorer_info import differences, report_code, scorer_info
+from bnevals_core.runs.scoring import require_sound, stored_cases
 from bnevals_core.scoring.scorer import Scorer
+from bnevals_core.stats.summary import Summary, summarize
 from bnevals_core.store.folder import MANIFEST, SIGNATURE
-from bnevals_core.store.run import Run
+from bnevals_core.store.results import Results
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import EngineError, RefusedError
 from bnevals_core.support.files import within
 from bnevals_core.support.signing import fingerprint, read_public_key
@@ -37,7 +42,11 @@ class Verification:
     signer: str | None
     """The public key that made the signature, if that holds."""
     run: Run | None
-    """As it was scored again. None if there is a fault in what the folder holds."""
+    """None if there is a fault in what the folder holds."""
+    summary: Summary | None = field(default=None, repr=False)
+    """The run's figures, worked out again."""
+    scored_again: bool = False
+    """False if the replies need an engine that only another release has."""
 
     @property
     def verified(self) -> bool:
@@ -53,6 +62,7 @@ def verify(
     engine: str | os.PathLike[str] | None = None,
     sandbox: str | None = None,
     isolation: Isolation = "realm",
+    dom: Dom = "auto",
 ) -> Verification:
     """Check the run in `folder`, and that it was signed by `key`: a public key, or a file that holds one.
 
@@ -71,33 +81,35 @@ def verify(
         found.faults[:0] = changes(statement, contents)
         if contents.manifest and contents.manifest.demonstration:
             found.faults.append(Finding(SIGNATURE, "signs a demonstration, which `bn-evals sign` refuses to do"))
+        elif contents.setup and contents.setup.manifest.demonstration:
+            found.gaps.append(Finding("the run", "is a demonstration, not evidence: a case's author names a model"))
     if signer and expected and signer != expected:
         # Only fingerprints are shown: what was given as the public key may be the private one.
         detail = f"it is by {fingerprint(signer)}, and --key is {fingerprint(expected)}; give the public half"
         found.faults.insert(0, Finding(SIGNATURE, "was made with another key than --key", detail))
 
-    run = None
-    try:
-        if contents.refusal:
-            raise contents.refusal
-        if contents.run:
-            with Scorer(sandbox, isolation, engine or _default_engine(path, contents.run)) as scorer:
-                run = _score_again(contents, scorer, found)
-    except RefusedError as error:
+    run, summary, scored_again = contents.run, None, False
+    if run and contents.results is not None:
+        summary = summarize(run)
+        found.faults += false_totals(statement, run, summary) if statement else ()
+        try:
+            with Scorer(sandbox, isolation, engine or _default_engine(path, run), dom=dom) as scorer:
+                scored_again = _replay(contents.results, scorer, found)
+        except RefusedError as error:
+            if not found.faults:
+                raise
+            found.gaps.append(Finding("the replies", "were not scored again", str(error)))
         if not found.faults:
-            raise
-        found.gaps.append(Finding("the replies", "were not scored again", str(error)))
-    if statement and run:
-        found.faults += false_totals(statement, run)
-    if contents.run and not found.faults:
-        check_reports(contents.files, contents.run, found)
-    found.notes += _notes(contents, path, key)
+            written_by = statement.report_code if statement else run.manifest.report_code
+            check_reports(contents.files, run, summary, found, is_same_code=written_by == report_code())
+    found.notes += _notes(contents, key)
 
-    run = None if found.faults else run
+    if found.faults:
+        run, summary = None, None
     if SIGNATURE not in contents.files and (expected or not allow_unsigned):
         advice = "" if expected else "--allow-unsigned checks only what it holds"
         found.faults.append(Finding(SIGNATURE, "is missing, so the run is not signed", advice))
-    return Verification(found.faults, found.gaps, found.notes, signer, run)
+    return Verification(found.faults, found.gaps, found.notes, signer, run, summary, scored_again)
 
 
 def _default_engine(folder: Path, run: Run) -> str | None:
@@ -106,52 +118,83 @@ def _default_engine(folder: Path, run: Run) -> str | None:
     return "bundled" if is_theirs or run.manifest.engine.name == "bundled" else None
 
 
-def _score_again(contents: Contents, scorer: Scorer, found: Findings) -> Run | None:
-    if not (contents.run and contents.setup):
-        return None
-    manifest, ours = contents.run.manifest, scorer.engine
-    if manifest.engine.digest != ours.digest:
-        raise EngineError(_other_engine(manifest.engine, manifest.version, ours))
+def _replay(results: Results, scorer: Scorer, found: Findings) -> bool:
+    """Make again all that this installation can, and say whether that included the scores."""
+    manifest, cases = results.setup.manifest, results.setup.cases
+    if manifest.engine.digest != scorer.engine.digest:
+        if not manifest.engine.name == scorer.engine.name == "bundled":
+            raise EngineError(_other_engine(manifest.engine, scorer.engine))
+        problem = "were not scored again, since another release's bundled engine scored them"
+        found.gaps.append(Finding("the replies", problem, _remedy(manifest)))
+        return False
+    _check_engine_name(manifest.engine, scorer.engine, found)
+    case = stored_cases(cases)
+    require_sound(list(cases), case, scorer)
+    # The browser is compared score by score, since it matters only to those that it gave.
+    unlike = differences(manifest.scorer, scorer_info(scorer, cases)) if manifest.scorer else ["the release"]
+    if unlike:
+        problem = "had another scorer, so what comes out otherwise here may still be true"
+        found.gaps.append(Finding("the run", problem, f"{listed(unlike, 3)}; {_remedy(manifest)}"))
+    replay = Replay(results, case, scorer, found, is_same_scorer=not unlike)
+    replay.check_arms()
+    replay.check_prompts()
+    replay.check_results()
+    return True
+
+
+def _remedy(manifest: Manifest) -> str:
+    rescore = "`bn-evals rescore` scores them with this one"
+    # A merge of runs of format 1 is in a format that their release cannot read.
+    if manifest.format > 1 and not manifest.scorer:
+        return f"bn-evals {_pasteable(manifest.version)} can verify the runs that it was merged from, and {rescore}"
+    return f"the bn-evals {_pasteable(manifest.version)} that made the run can check the rest, and {rescore}"
+
+
+def _pasteable(version: str) -> str:
+    """A version is the folder's word, and people paste what we print."""
+    return version if re.fullmatch(r"\d+\.\d+\.\d+([-+.]?[\w.]{1,30})?", version, re.ASCII) else "VERSION"
+
+
+def _check_engine_name(theirs: EngineInfo, ours: EngineInfo, found: Findings) -> None:
     # The same packages may come from npm on one machine and from a folder on another.
-    is_misnamed = ours.name == "bundled" and manifest.engine.name == "npm"
-    if is_misnamed or (manifest.engine.version, manifest.engine.packages) != (ours.version, ours.packages):
+    is_misnamed = ours.name == "bundled" and theirs.name == "npm"
+    named = [(engine.version, engine.packages, sorted(engine.stand_ins)) for engine in (theirs, ours)]
+    if is_misnamed or named[0] != named[1]:
         problem = "is not the name of the engine that has this digest"
         found.faults.append(Finding(f"{MANIFEST}, engine", problem, engine_name(ours)))
-    elif ours.name == "bundled" != manifest.engine.name:
+    elif ours.name == "bundled" != theirs.name:
         found.notes.append(Finding(f"{MANIFEST}, engine", "is a copy of the bundled stand-in, not BaseNative's code"))
-    require_sound(contents.cases, scorer)
-    check_prompts(contents.setup, contents.cases, scorer, found)
-    return check_scores(contents.run, contents.cases, scorer, found)
 
 
-def _other_engine(theirs: EngineInfo, version: str, ours: EngineInfo) -> str:
-    if theirs.name == "bundled":
-        flag = "--engine bundled" if ours.name != "bundled" else f"the bn-evals that made it ({excerpt(version, 30)})"
-    else:
-        # The version is the folder's word, and people paste what we print.
-        exact = theirs.version if re.fullmatch(r"\d+\.\d+\.\d+(-[\w.]+)?", theirs.version, re.ASCII) else "VERSION"
-        flag = f"--engine npm:{exact}, or --engine PATH to a copy that you trust"
+def _other_engine(theirs: EngineInfo, ours: EngineInfo) -> str:
+    elsewhere = f"--engine npm:{_pasteable(theirs.version)}, or --engine PATH to a copy that you trust"
     return one_line(
         f"The run names the engine {excerpt(engine_name(theirs), 100)}, and this is {engine_name(ours)}. "
-        f"No engine is installed or loaded on a folder's word. Verify with {flag}."
+        "No engine is installed or loaded on a folder's word. "
+        f"Verify with {'--engine bundled' if theirs.name == 'bundled' else elsewhere}."
     )
 
 
-def _notes(contents: Contents, folder: Path, key: str | os.PathLike[str] | None) -> list[Finding]:
-    notes = [
-        Finding(name, "is no report, so what it says was not checked")
-        for name in contents.files
-        if name not in (*RUN_FILES, SIGNATURE) and not report_format(name)
-    ]
-    if key is not None and os.path.lexists(key) and within(Path(key), folder):
-        notes.append(Finding("--key", "came with the folder, so it does not show who signed"))
+def _notes(contents: Contents, key: str | os.PathLike[str] | None) -> Iterator[Finding]:
+    for name in unchecked_files(contents.files):
+        yield Finding(name, "is no report, so what it says was not checked")
+    if key is not None and os.path.lexists(key) and within(Path(key), contents.folder):
+        yield Finding("--key", "came with the folder, so it does not show who signed")
     if contents.setup and (unasked := sorted(contents.setup.cases.keys() - set(contents.setup.manifest.case_ids))):
-        notes.append(Finding(f"{counted(len(unasked), 'case')} of the corpus", "not asked", listed(unasked)))
-    if manifest := contents.manifest:
-        if manifest.version != __version__:
-            detail = f"{manifest.version}; this is {__version__}"
-            notes.append(Finding("the run", "is from another version of bn-evals", detail))
-        if manifest.tools_engine:
-            problem = "came from an engine that the run was rescored from, and were not made again"
-            notes.append(Finding("the tool answers", problem, engine_name(manifest.tools_engine)))
-    return notes
+        yield Finding(f"{counted(len(unasked), 'case')} of the corpus", "not asked", listed(unasked))
+    if not (manifest := contents.manifest):
+        return
+    if manifest.version != __version__:
+        yield Finding("the run", "is from another version of bn-evals", f"{manifest.version}; this is {__version__}")
+    for model in manifest.models:
+        if model.is_relabelled:
+            yield Finding(f"model {model.label}", "is a label of the publisher's choice", f"for {model.spec}")
+    for arm in manifest.arms:
+        name, engine = f"the arm {arm.name}", manifest.engine_of(arm)
+        if arm.server:
+            yield Finding(name, "had a server's tools, whose answers cannot be replayed", arm.server.command)
+        elif engine and (arm.continued_by or engine.digest != manifest.engine.digest):
+            yield Finding(name, "had another engine's tools or reference, which were not replayed", engine_name(engine))
+        if arm.preamble and arm.name not in BUILT_IN:
+            size = counted(len(arm.preamble), "character")
+            yield Finding(name, "put a text before each prompt, which cannot be checked", f"{size}, in {MANIFEST}")

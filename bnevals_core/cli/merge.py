@@ -1,4 +1,4 @@
-"""`bn-evals merge`: join the shards of a run."""
+"""`bn-evals merge`: join shards, or runs of other models or arms."""
 
 from pathlib import Path
 
@@ -10,16 +10,16 @@ from bnevals_core.cli.options import PATH
 
 @click.command("merge")
 @click.argument("folders", metavar="RUN...", nargs=-1, required=True, type=PATH)
+@click.option("--keep-first", is_flag=True, help="Where two runs have one model's arm, take the first run's answers.")
 @new_run_options
-def command(folders: tuple[Path, ...], run_dir: Path | None, out: tuple[Path, ...]) -> None:
-    """Join the folders of a run that was split with --shard into a new one. It needs no key or sandbox.
+def command(folders: tuple[Path, ...], keep_first: bool, run_dir: Path | None, out: tuple[Path, ...]) -> None:
+    """Join shards, or runs of other models or arms on one corpus, into a new run. It needs no key or sandbox.
 
-    Gaps, overlaps and any mismatch of corpus, engine, models or settings are refused (exit 2). If a shard has errors,
-    so has the merged run (exit 3).
+    Gaps, overlaps and any mismatch of corpus, engine, scorer or settings are refused (exit 2). If a run has errors, or
+    a model lacks an arm that another has, the merged run is incomplete (exit 3).
     """
     from bnevals_core.runs.merge import merge
 
     check_reports(out, folders)
-    run = merge(folders, run_dir)
-    deliver(run, out)
-    require_complete(run)
+    run = merge(folders, run_dir, keep_first=keep_first)
+    require_complete(run, deliver(run, out))

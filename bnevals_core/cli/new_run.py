@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from bnevals_core.cli.options import PATH, Command, out_option
 from bnevals_core.support.errors import BnEvalsError, RefusedError
 
 if TYPE_CHECKING:
+    from bnevals_core.stats.summary import Summary
     from bnevals_core.store.run import Run
 
 _run_dir_option = click.option(
@@ -40,23 +41,26 @@ def check_reports(out: Iterable[Path], sources: Iterable[Path]) -> None:
         raise RefusedError(*problems)
 
 
-def deliver(run: Run, out: Iterable[Path]) -> None:
-    """Write the reports and print the summary."""
+def deliver(run: Run, out: Sequence[Path]) -> Summary:
+    """Write the reports, and print and return the summary."""
     from bnevals_core.cli.progress import say
-    from bnevals_core.reports.output import write_report
+    from bnevals_core.reports.output import write_reports
     from bnevals_core.reports.terminal import print_summary
+    from bnevals_core.stats.summary import summarize
 
     say(f"Run folder: {run.folder}")
+    summary = summarize(run)
+    write_reports(run, out, summary)
     for path in out:
-        write_report(run, path)
         say(f"Wrote {path}")
-    print_summary(run)
+    print_summary(run, summary)
+    return summary
 
 
-def require_complete(run: Run) -> None:
+def require_complete(run: Run, summary: Summary) -> None:
     """End with exit code 3 if any result is an error."""
-    if errors := sum(result.outcome == "error" for result in run.results):
+    if summary.errors:
         raise BnEvalsError(
-            f"The run is incomplete: {errors} of {len(run.results)} results are errors. "
+            f"The run is incomplete: {summary.errors} of {len(run.results)} results are errors. "
             f"To ask the models for what it lacks, run them with --run-dir {run.folder}"
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bnevals_core.cli.new_run import check_reports, deliver, new_run_options, require_complete
-from bnevals_core.cli.options import PATH, allow_generated_option, fixtures_option, scorer_options
+from bnevals_core.cli.options import PATH, add_dom, allow_generated_option, fixtures_option, scorer_options
 from bnevals_core.model.result import arm_name
 from bnevals_core.reports.wording import engine_name
 from bnevals_core.support.text import counted, excerpt, listed, one_line
@@ -29,6 +29,8 @@ _REPLIES_SHOWN = 4
 @allow_generated_option
 @new_run_options
 @scorer_options
+@add_dom
+@click.option("--screenshots", is_flag=True, help="Keep a picture of each answer's page. It needs Chromium.")
 def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:
     """Score the replies stored in the folder RUN again, into a new run, and list what flipped. It needs no key.
 
@@ -39,11 +41,11 @@ def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:
 
     check_reports(out, [folder])
     done = rescore(folder, **options)
-    deliver(done.after, out)
+    summary = deliver(done.after, out)
     click.secho("\nWhat rescoring changed", bold=True)
     for line in [*_circumstances(done, has_references=options["corpus"] is not None), *_flips(done)]:
         click.echo(line[: len(line) - len(line.lstrip(" "))] + one_line(line))
-    require_complete(done.after)
+    require_complete(done.after, summary)
 
 
 def _circumstances(done: Rescoring, *, has_references: bool) -> Iterator[str]:
@@ -70,10 +72,10 @@ def _circumstances(done: Rescoring, *, has_references: bool) -> Iterator[str]:
 
 
 def _flips(done: Rescoring) -> Iterator[str]:
-    kinds: dict[str, dict[str, list[tuple[Result, Result]]]] = {"Broken": {}, "Fixed": {}, "To or from an error": {}}
+    kinds: dict[str, dict[str, list[str]]] = {"Broken": {}, "Fixed": {}, "To or from an error": {}}
     for old, new in done.flips:
         kind = {("pass", "fail"): "Broken", ("fail", "pass"): "Fixed"}.get((old.outcome, new.outcome))
-        kinds[kind or "To or from an error"].setdefault(new.id, []).append((old, new))
+        kinds[kind or "To or from an error"].setdefault(new.id, []).append(_flip(old, new))
     if not done.flips:
         yield "No reply's outcome changed."
     for kind, cases in kinds.items():
@@ -81,7 +83,7 @@ def _flips(done: Rescoring) -> Iterator[str]:
             yield f"{kind}: {counted(sum(map(len, cases.values())), 'answer')} in {counted(len(cases), 'case')}"
         for case_id, flips in sorted(cases.items())[:_CASES_SHOWN]:
             yield f"  {case_id} ({_cause(done, case_id)})"
-            yield from (f"    {_flip(old, new)}" for old, new in flips[:_REPLIES_SHOWN])
+            yield from (f"    {flip}" for flip in flips[:_REPLIES_SHOWN])
             if len(flips) > _REPLIES_SHOWN:
                 yield f"    and {len(flips) - _REPLIES_SHOWN:,} more"
         if len(cases) > _CASES_SHOWN:
@@ -89,13 +91,15 @@ def _flips(done: Rescoring) -> Iterator[str]:
 
 
 def _cause(done: Rescoring, case_id: str) -> str:
+    from bnevals_core.runs.scorer_info import differences
+
     old, new = done.before.manifest, done.after.manifest
     changed = {
         "the case": done.before.cases[case_id] != done.after.cases[case_id],
         "the engine": old.engine.digest != new.engine.digest,
-        "bn-evals": old.version != new.version,
+        "the scorer": not (old.scorer and new.scorer) or bool(differences(old.scorer, new.scorer)),
     }
-    return f"{' and '.join(name for name, has in changed.items() if has) or 'neither the case nor the engine'} changed"
+    return f"{' and '.join(name for name, has in changed.items() if has) or 'nothing that we know of'} changed"
 
 
 def _flip(old: Result, new: Result) -> str:

@@ -1,12 +1,21 @@
 """`bn-evals sign`: sign a run, and say what publishing it reveals."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from bnevals_core.cli.keygen import key_option
 from bnevals_core.cli.options import PATH
+from bnevals_core.support.files import to_json
 from bnevals_core.support.text import counted, listed, one_line
+
+if TYPE_CHECKING:
+    from bnevals_core.audit.contents import Contents
+    from bnevals_core.store.run import Run
 
 
 @click.command("sign")
@@ -18,22 +27,44 @@ def command(folder: Path, key: Path | None, allow_errors: bool) -> None:
 
     A demonstration cannot be signed. Publishing the folder reveals the whole corpus, hidden variants included.
     """
-    from bnevals_core.audit.signature import sign
+    from bnevals_core.audit.signature import signed_contents
     from bnevals_core.store.folder import SIGNATURE
     from bnevals_core.support.signing import fingerprint, load_key
 
-    run = sign(folder, key, allow_errors=allow_errors)
+    run, contents = signed_contents(folder, key, allow_errors=allow_errors)
     public = load_key(key).public
-    hidden = sum(len(case.get("hidden") or ()) for case in run.cases.values())
-    addresses = dict.fromkeys(model.endpoint for model in run.manifest.models if model.endpoint)
     lines = [
         f"Signed {counted(len(run.results), 'result')} in {folder / SIGNATURE} with the key {fingerprint(public)}.",
         "Publishing this folder reveals:",
-        f"- the whole corpus: {counted(len(run.cases), 'case')}, with their assertions and "
-        f"{counted(hidden, 'hidden variant')}, on which later models may then be trained",
-        "- all prompts, replies and tool calls, with any reasoning that a provider returned",
-        "- each model's options and costs" + (f", and these addresses: {listed(list(addresses))}" if addresses else ""),
+        *(f"- {revealed}" for revealed in _revealed(run, contents)),
         "Give readers your public key by another way than the folder. They check it with:",
         f"bn-evals verify RUN --key {public}",
     ]
     click.echo("\n".join(map(one_line, lines)))
+
+
+def _revealed(run: Run, contents: Contents) -> Iterator[str]:
+    from bnevals_core.audit.reports import unchecked_files
+    from bnevals_core.support.urls import addresses_in
+
+    models, arms = run.manifest.models, run.manifest.arms
+    hidden = sum(len(case.get("hidden") or ()) for case in run.cases.values())
+    yield (
+        f"the whole corpus: {counted(len(run.cases), 'case')}, with their assertions and "
+        f"{counted(hidden, 'hidden variant')}, on which later models may then be trained"
+    )
+    yield "all prompts, replies and tool calls, with any reasoning that a provider returned, and their times"
+    yield "each model's options and costs, and every error in its server's words"
+    commands = [arm.server.command for arm in arms if arm.server]
+    addresses = [
+        *addresses_in(to_json([models, commands])),
+        *(contents.journal.addresses if contents.journal else ()),
+    ]
+    for what, names in (
+        ("these addresses", list(dict.fromkeys(addresses))),
+        ("the text that these arms put before the prompt", [arm.name for arm in arms if arm.preamble]),
+        ("the commands of these servers", commands),
+        ("these other files", unchecked_files(contents.files)),
+    ):
+        if names:
+            yield f"{what}: {listed(names, 50)}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bnevals_core.cli.options import PATH, scorer_options
+from bnevals_core.cli.options import PATH, add_dom, scorer_options
 from bnevals_core.support.errors import BnEvalsError
 from bnevals_core.support.text import counted
 
@@ -25,12 +25,14 @@ _FAILED = 1
 @click.option("--allow-unsigned", is_flag=True, help="Accept a run without a signature, if all else holds.")
 @click.option("--all", "show_all", is_flag=True, help="List every finding, not only the first of each kind.")
 @scorer_options
+@add_dom
 def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> None:
     """Check the signature of the run in the folder RUN, score every stored reply again and recompute the table.
 
     It writes nothing into the folder, and installs or loads no engine because the folder names one.
 
-    Exit codes: 0 verified, 1 something does not hold and is named, 2 refused, 3 it holds but is incomplete.
+    Exit codes: 0 verified, 1 something does not hold and is named, 2 refused, 3 what could be checked holds, but
+    the run is incomplete or had another scorer.
     """
     from bnevals_core.audit.findings import abridged
     from bnevals_core.audit.verify import verify
@@ -38,7 +40,7 @@ def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> No
 
     found = verify(folder, key, **options)
     if found.run:
-        print_summary(found.run)
+        print_summary(found.run, found.summary)
         click.echo()
     sections = ("Does not hold", found.faults, 20), ("Not checked", found.gaps, 20), ("Notes", found.notes, 5)
     for title, findings, shown in sections:
@@ -54,15 +56,15 @@ def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> No
 def _conclusion(found: Verification, *, has_key: bool) -> Iterator[str]:
     from bnevals_core.support.signing import fingerprint
 
-    if found.faults or not found.run:
+    if found.faults or not found.summary:
         rest = " All else holds: the table above was recomputed from the replies." if found.run else ""
         yield f"NOT VERIFIED: {counted(len(set(found.faults)), 'finding')}.{rest}"
         return
-    scored = counted(sum(result.score is not None for result in found.run.results), "stored answer")
-    yield (
-        f"{'INCOMPLETE, but what could be checked holds' if found.gaps else 'Verified'}: "
-        f"{scored} scored again, and the table above recomputed."
-    )
+    scored = counted(sum(arm.scored for arm in found.summary.runs), "stored answer")
+    done = f"{scored} scored again, and the table above recomputed"
+    if not found.scored_again:
+        done = "the table above was recomputed from the stored scores, but no reply was scored again"
+    yield f"{'INCOMPLETE, but what could be checked holds' if found.gaps else 'Verified'}: {done}."
     if found.signer:
         whose = "the key that you gave," if has_key else "the key"
         yield f"Signed by {whose} {found.signer} (fingerprint {fingerprint(found.signer)})."
@@ -72,5 +74,5 @@ def _conclusion(found: Verification, *, has_key: bool) -> Iterator[str]:
         yield "- who made the run, or that it is as they left it: it is not signed"
     elif not has_key:
         yield "- who signed: anyone can make a key. Get the publisher's public key from them, and give it as --key"
-    if any(result.score is None for result in found.run.results):
+    if found.summary.errors:
         yield "- that an error was one: a failure whose reply was removed before signing looks the same"

@@ -1,113 +1,230 @@
-"""Joins the shards of a run, or refuses with every reason why they do not make one."""
+"""Joins shards, and runs of other models or arms on one corpus, or refuses with every reason why they make no run."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
+from bnevals_core.model.arm import PLAIN, Arm
+from bnevals_core.model.result import Key, arm_name
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.copies import load_source, place_problems, store
-from bnevals_core.store.questions import corpus_digest
-from bnevals_core.store.run import ModelEntry, Run
+from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
+from bnevals_core.runs.scorer_info import differences, report_code
+from bnevals_core.store.lines import ErrorLine, SampleLog
+from bnevals_core.store.questions import Question, Setup, corpus_digest
+from bnevals_core.store.run import Manifest, ModelEntry, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest, to_json
 from bnevals_core.support.text import counted, excerpt, listed
 from bnevals_core.support.urls import is_loopback
 
+Holders = dict[Key, list[tuple[Source, Question]]]
+"""The runs that asked each question, in the order given."""
 
-def merge(folders: Iterable[str | os.PathLike[str]], run_dir: str | os.PathLike[str] | None = None) -> Run:
-    """Join the shards in `folders` into a new run, kept in `run_dir` or under `.bn-evals/`.
 
-    Raises `RefusedError` with every gap, overlap and mismatch. A shard's errors stay errors.
+def merge(
+    folders: Iterable[str | os.PathLike[str]],
+    run_dir: str | os.PathLike[str] | None = None,
+    *,
+    keep_first: bool = False,
+) -> Run:
+    """Join the runs in `folders` into a new one, kept in `run_dir` or under `.bn-evals/`.
+
+    Raises `RefusedError` with every gap, overlap and mismatch. Errors stay errors. Where two runs have a model's arm
+    in common, as they may a baseline, their answers must be the same, unless `keep_first` takes the first run's.
     """
     paths = [Path(folder) for folder in folders]
-    shards: list[Run] = []
-    problems = place_problems(run_dir, paths) if paths else ["Name the shards to merge."]
+    parts: list[Source] = []
+    problems = place_problems(run_dir, paths) if paths else ["Name the runs to merge."]
     for path in paths:
         try:
-            shards.append(load_source(path))
+            parts.append(load_source(path))
         except RefusedError as error:
             problems += error.problems
-    problems += [*_gaps_and_overlaps(shards), *_mismatches(shards)]
-    if problems:
+    problems += [*_repeats(parts), *_gaps(parts), *_mismatches(parts)]
+    holders: Holders = {}
+    for part in parts:
+        for question in part.results.questions:
+            holders.setdefault(question.key, []).append((part, question))
+    if problems := problems or ([] if keep_first else list(_rival_answers(holders))):
         raise RefusedError(*problems)
 
-    shards.sort(key=lambda shard: shard.manifest.shard or ())
-    began = min(shard.manifest.created for shard in shards)
-    manifest = shards[0].manifest.model_copy(update={"shard": None, "created": began})
-    results = [result for shard in shards for result in shard.results]
-    return store(Run(manifest, shards[0].cases, results), run_dir, "merged")
+    setup = _setup(parts)
+    with new_run(setup, run_dir, "merged") as journal:
+        for question in setup.all_questions():
+            if question.key not in holders:
+                journal.conclude(
+                    question, ErrorLine(error="Not answered: no run had this model in this arm.", tried=False)
+                )
+                continue
+            part, asked = holders[question.key][0]
+            log = part.results.history.log(asked)
+            journal.copy(question, log)
+            scored = log.score(asked)
+            ending = scored and scored.model_copy(update={"scoring": question.scoring})
+            journal.conclude(question, ending or ErrorLine(error=log.error))
+        return journal.run()
 
 
-def _gaps_and_overlaps(shards: Sequence[Run]) -> Iterator[str]:
-    holders: dict[tuple[int, int], list[str]] = {}
-    for shard in shards:
-        if shard.manifest.shard:
-            holders.setdefault(shard.manifest.shard, []).append(str(shard.folder))
-        else:
-            yield f"{shard.folder} is a whole run, made without --shard, so any other would overlap it."
-    for (index, count), folders in holders.items():
-        if len(folders) > 1:
-            yield f"Shard {index}/{count} is given more than once, an overlap: {listed(folders)}."
-    counts = {count for _, count in holders}
+def _setup(parts: Sequence[Source]) -> Setup:
+    manifests = [part.manifest for part in parts]
+    models: dict[str, ModelEntry] = {}
+    arms: dict[str, Arm] = {}
+    for manifest in sorted(manifests, key=lambda manifest: manifest.shard or ()):
+        models |= {model.label: model for model in manifest.models if model.label not in models}
+    # The baseline is that of the first run which has one. A lone arm is none, unless it is the plain one.
+    for manifest in sorted(manifests, key=lambda it: len(it.arms) == 1 and it.arms[0].name != PLAIN):
+        arms |= {arm.name: arm for arm in manifest.arms if arm.name not in arms or arm.continued_by}
+    prompts: dict[str, dict[str, str]] = {case_id: {} for case_id in manifests[0].case_ids}
+    for part in parts:
+        for case_id in part.manifest.asked_ids:
+            prompts[case_id] = part.results.setup.prompts[case_id] | prompts[case_id]
+    scorers = [manifest.scorer for manifest in manifests if manifest.scorer]
+    of_any = {
+        "browser": next((scorer.browser for scorer in scorers if scorer.browser), None),
+        "follows_another": any(scorer.follows_another for scorer in scorers),
+    }
+    changes = {
+        "created": min(manifest.created for manifest in manifests),
+        "commands": sorted({began for manifest in manifests for began in manifest.commands}),
+        "report_code": report_code(),
+        "scorer": scorers[0].model_copy(update=of_any) if scorers else None,
+        "models": list(models.values()),
+        "arms": list(arms.values()),
+        "shard": None,
+    }
+    return Setup(manifests[0].model_copy(update=changes), parts[0].run.cases, prompts)
+
+
+def _entries(manifest: Manifest) -> list[tuple[str, str]]:
+    """Each model's label with each arm's name."""
+    return list(product((model.label for model in manifest.models), (arm.name for arm in manifest.arms)))
+
+
+def _repeats(parts: Sequence[Source]) -> Iterator[str]:
+    """A run that adds nothing was named by mistake, or is a second try at the same questions."""
+    seen: dict[tuple[tuple[int, int] | None, str, str], Path] = {}
+    for part in parts:
+        shard = part.manifest.shard
+        places = [(shard, *entry) for entry in _entries(part.manifest)]
+        if all(place in seen for place in places):
+            both = listed([*dict.fromkeys(str(seen[place]) for place in places), str(part.folder)])
+            what = f"Shard {shard[0]}/{shard[1]} is" if shard else "The same models and arms of a whole run are"
+            yield f"{what} given more than once, an overlap: {both}."
+        seen = dict.fromkeys(places, part.folder) | seen
+
+
+def _gaps(parts: Sequence[Source]) -> Iterator[str]:
+    """Each model's arm must come whole, or from all the shards of one split."""
+    by_entry: dict[tuple[str, str], list[Source]] = {}
+    for part in parts:
+        for entry in _entries(part.manifest):
+            by_entry.setdefault(entry, []).append(part)
+    found: dict[str, list[str]] = {}
+    for entry, its in by_entry.items():
+        if problem := _gap(its):
+            found.setdefault(problem, []).append(arm_name(*entry))
+    for problem, names in found.items():
+        yield problem if len(names) == len(by_entry) else f"For {listed(names, 3)}: {problem}"
+
+
+def _gap(parts: Sequence[Source]) -> str | None:
+    shards = {part.manifest.shard: part.folder for part in parts if part.manifest.shard}
+    counts = {count for _, count in shards}
+    if not shards:
+        return None
+    if whole := next((part for part in parts if not part.manifest.shard), None):
+        return f"{whole.folder} is a whole run, made without --shard, so a shard would overlap it."
     if len(counts) > 1:
-        splits = [f"{folders[0]} is {index}/{count}" for (index, count), folders in holders.items()]
-        yield f"The shards are of different splits, which overlap or leave gaps: {listed(splits)}."
-    elif counts:
-        count = counts.pop()
-        missing = (f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in holders)
-        if first := list(islice(missing, 50)):
-            yield f"There is a gap of {counted(count - len(holders), 'shard')}: missing {', '.join(first)}."
+        splits = [f"{folder} is {index}/{count}" for (index, count), folder in shards.items()]
+        return f"The shards are of different splits, which overlap or leave gaps: {listed(splits)}."
+    count = counts.pop()
+    missing = list(islice((f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in shards), 50))
+    return (
+        f"There is a gap of {counted(count - len(shards), 'shard')}: missing {', '.join(missing)}." if missing else None
+    )
 
 
-def _mismatches(shards: Sequence[Run]) -> Iterator[str]:
-    for shard in shards:
-        if corpus_digest(shard.cases) != shard.manifest.corpus_digest:
-            yield f"{shard.folder} is damaged: its cases do not have the corpus digest that its manifest gives."
-    yield from _corpora(shards)
-    yield from _differing("The {} differs", [(shard, _settings(shard)) for shard in shards])
-    entries: dict[str, list[tuple[Run, ModelEntry]]] = {}
-    for shard in shards:
-        for model in shard.manifest.models:
-            entries.setdefault(model.label, []).append((shard, model))
-    for label, held in entries.items():
-        for problem in _differing("the {} differs", [(shard, _identity(model)) for shard, model in held]):
-            yield f"For the model {label}, {problem}"
+def _rival_answers(holders: Holders) -> Iterator[str]:
+    """Choosing among two draws for one sample is for the user to do."""
+    rivals: dict[tuple[str, str], str] = {}
+    for key, held in holders.items():
+        if len(held) > 1 and key[:2] not in rivals:
+            first, *others = (_draw(part.results.history.log(question)) for part, question in held)
+            if any(other != first for other in others):
+                rivals[key.model, key.arm] = listed([str(part.folder) for part, _ in held])
+    for entry, folders in rivals.items():
+        yield f"{arm_name(*entry)} has other answers in each of {folders}, an overlap. --keep-first takes the first's."
 
 
-def _corpora(shards: Sequence[Run]) -> Iterator[str]:
+def _draw(log: SampleLog) -> object:
+    """What the model said, without the times and ids that differ between two equal answers."""
+    turns = [exchange.turn for exchange in log.exchanges]
+    said = [(turn.text, turn.stop, [(call.name, call.arguments) for call in turn.tool_calls]) for turn in turns]
+    return said, any(attempt.kind == "doubtful" for attempt in log.attempts)
+
+
+def _mismatches(parts: Sequence[Source]) -> Iterator[str]:
+    for part in parts:
+        if corpus_digest(part.run.cases) != part.manifest.corpus_digest:
+            yield f"{part.folder} is damaged: its cases do not have the corpus digest that its manifest gives."
+    yield from _corpora(parts)
+    yield from _scorers(parts)
+    yield from _differing("The {} differs", [(part, _settings(part.manifest)) for part in parts])
+    named: dict[str, list[tuple[Source, dict[str, Any]]]] = {}
+    for part in parts:
+        for model in part.manifest.models:
+            named.setdefault(f"model {model.label}", []).append((part, _model(model)))
+        for arm in part.manifest.arms:
+            named.setdefault(f"arm {arm.name}", []).append((part, _arm(arm)))
+    for name, sides in named.items():
+        for problem in _differing("the {} differs", sides):
+            yield f"For the {name}, {problem}"
+
+
+def _corpora(parts: Sequence[Source]) -> Iterator[str]:
     # As text, since the order of a context's keys shows in the prompt.
-    texts = [{case_id: digest(to_json(case)) for case_id, case in shard.cases.items()} for shard in shards]
-    for shard, its in zip(shards[1:], texts[1:], strict=True):
-        both = f"{shards[0].folder} and {shard.folder}"
+    texts = [{case_id: digest(to_json(case)) for case_id, case in part.run.cases.items()} for part in parts]
+    for part, its in zip(parts[1:], texts[1:], strict=True):
+        both = f"{parts[0].folder} and {part.folder}"
         if unlike := sorted({case_id for case_id, _ in its.items() ^ texts[0].items()}):
             yield f"The corpus differs between {both}, in {counted(len(unlike), 'case')}: {listed(unlike)}."
-        elif shard.manifest.case_ids != shards[0].manifest.case_ids:
+        elif part.manifest.case_ids != parts[0].manifest.case_ids:
             yield f"The choice of cases (--tier, --case) differs between {both}."
 
 
-def _settings(shard: Run) -> dict[str, Any]:
-    manifest = shard.manifest
+def _scorers(parts: Sequence[Source]) -> Iterator[str]:
+    # One that used the browser goes first, so that any two browsers meet.
+    ordered = sorted(parts, key=lambda it: not (it.manifest.scorer and it.manifest.scorer.browser))
+    for part in ordered[1:]:
+        one, other = ordered[0].manifest, part.manifest
+        if one.scorer and other.scorer:
+            unlike = differences(one.scorer, other.scorer)
+        else:
+            is_same = (one.scorer, one.version) == (other.scorer, other.version)
+            unlike = [] if is_same else [f"the release ({one.version} and {other.version})"]
+        if unlike:
+            both = f"{ordered[0].folder} and {part.folder}"
+            yield f"The scorer differs between {both}: {listed(unlike)}. `bn-evals rescore` brings a run into line."
+
+
+def _settings(manifest: Manifest) -> dict[str, Any]:
     return {
         "engine": engine_name(manifest.engine),
-        "engine that answered the tool calls": manifest.tools_engine and engine_name(manifest.tools_engine),
-        "list of models": ", ".join(sorted(model.label for model in manifest.models)),
-        "choice of arms (--no-mcp-delta)": " and ".join(arm.name for arm in manifest.arms),
         "number of --samples": manifest.samples,
         "limit of --max-tool-rounds": manifest.max_tool_rounds,
-        "digest of the tools": digest(manifest.arms)[:12],
         "--sandbox": manifest.sandbox.name,
         "--isolation": manifest.sandbox.isolation,
-        "version of bn-evals": manifest.version,
         "mark of a demonstration": manifest.demonstration,
     }
 
 
-def _identity(model: ModelEntry) -> dict[str, Any]:
+def _model(model: ModelEntry) -> dict[str, Any]:
     # Each machine of a cluster may serve the model itself, at an address of its own.
     is_own = model.digest or is_loopback(model.endpoint or "")
     return {
+        "name": model.spec,
         "digest": model.digest,
         "endpoint": "its own machine" if is_own else model.endpoint,
         **{f"option {name}": value for name, value in model.options.items()},
@@ -115,14 +232,23 @@ def _identity(model: ModelEntry) -> dict[str, Any]:
     }
 
 
-def _differing(heading: str, sides: Sequence[tuple[Run, dict[str, Any]]]) -> Iterator[str]:
-    """A line for each fact on which the shards disagree, saying which has what."""
+def _arm(arm: Arm) -> dict[str, Any]:
+    return {
+        "digest of the text before the prompt": digest(arm.preamble)[:12],
+        "digest of the tools": digest(arm.tools)[:12],
+        "digest of the server": arm.server and arm.server.digest[:12],
+        "engine that answered the tool calls": arm.engine and engine_name(arm.engine),
+    }
+
+
+def _differing(heading: str, sides: Sequence[tuple[Source, dict[str, Any]]]) -> Iterator[str]:
+    """A line for each fact on which the runs disagree, saying which has what."""
     for name in dict.fromkeys(name for _, facts in sides for name in facts):
         holders: dict[str, list[str]] = {}
-        for shard, facts in sides:
+        for part, facts in sides:
             value = facts.get(name)
             shown = value if isinstance(value, str) else to_json(value, sort_keys=True)
-            holders.setdefault(shown, []).append(str(shard.folder))
+            holders.setdefault(shown, []).append(str(part.folder))
         if len(holders) > 1:
             values = "; ".join(f"{excerpt(value)} in {listed(folders, 3)}" for value, folders in holders.items())
             yield f"{heading.format(name)}: {values}."

@@ -1,22 +1,35 @@
 """Scores a run's stored replies against other cases or another engine, into a new run."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import product
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bnevals_core import __version__
-from bnevals_core.corpus.corpus import Corpus, load_corpus
-from bnevals_core.corpus.references import failing_references
+from bnevals_core.corpus.corpus import Corpus, failing_references, load_corpus
 from bnevals_core.generation.prompt import prompts_for
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import Key, Result
 from bnevals_core.model.sandboxes import Isolation
+from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.copies import load_source, place_problems, store
-from bnevals_core.runs.scoring import for_each, other_tool_answer, require_sound, score_result, stored_cases
+from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
+from bnevals_core.runs.scorer_info import report_code, scorer_info
+from bnevals_core.runs.scoring import (
+    for_each,
+    how_many_at_once,
+    other_tool_answer,
+    require_sound,
+    score_stored,
+    stored_cases,
+)
+from bnevals_core.scoring.case import Case
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.store.questions import corpus_digest
+from bnevals_core.store.folder import RunJournal, has_model_author
+from bnevals_core.store.lines import ErrorLine
+from bnevals_core.store.questions import Question, Setup, corpus_digest
+from bnevals_core.store.results import LazyList
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import CorpusError, EngineError, RefusedError
 
@@ -30,7 +43,7 @@ class Rescoring:
 
     before: Run
     after: Run
-    flips: list[tuple[Result, Result]]
+    flips: Sequence[tuple[Result, Result]]
     """Each reply whose outcome differs, as it was and as it is."""
     added: list[str]
     removed: list[str]
@@ -50,6 +63,8 @@ def rescore(
     engine: str | os.PathLike[str] | None = None,
     sandbox: str | None = None,
     isolation: Isolation = "realm",
+    dom: Dom = "auto",
+    screenshots: bool = False,
 ) -> Rescoring:
     """Score the replies in `folder` again, with `engine`, against `corpus` or else the run's own cases.
 
@@ -59,21 +74,28 @@ def rescore(
     problems = place_problems(run_dir, [Path(folder)])
     if fixtures is not None and corpus is None:
         problems.append("--fixtures belongs to a corpus. Give --corpus too.")
-    with Scorer(sandbox, isolation, engine) as scorer:
+    with Scorer(sandbox, isolation, engine, dom=dom, screenshots=screenshots) as scorer:
         try:
             if engine is None:
                 _refuse_stand_in(before.manifest, scorer)
             if corpus is None:
-                cases = _own_corpus(before, scorer)
+                data = before.run.cases
+                case = stored_cases(data)
+                require_sound(list(data), case, scorer)
             else:
                 allowed = allow_generated or before.manifest.demonstration
                 cases = _other_corpus(Path(corpus), None if fixtures is None else Path(fixtures), allowed, scorer)
+                data = {case.id: case.model_dump(mode="json", by_alias=True) for case in cases}
+                case = {case.id: case for case in cases}.__getitem__
         except RefusedError as error:
             raise type(error)(*problems, *error.problems) from None
         if problems:
             raise RefusedError(*problems)
-        done = _rescore(before, cases, scorer)
-    return replace(done, after=store(done.after, run_dir, "rescored"))
+        manifest = _manifest(before.run, data, scorer)
+        prompts = {case_id: prompts_for(case(case_id), manifest.arms, scorer) for case_id in manifest.asked_ids}
+        setup = Setup(manifest, data, prompts)
+        with new_run(setup, run_dir, "rescored") as journal:
+            return _rescore(before, setup, case, scorer, journal)
 
 
 def _refuse_stand_in(manifest: Manifest, scorer: Scorer) -> None:
@@ -85,99 +107,88 @@ def _refuse_stand_in(manifest: Manifest, scorer: Scorer) -> None:
         )
 
 
-def _own_corpus(run: Run, scorer: Scorer) -> Corpus:
-    cases = stored_cases(run.cases)
-    require_sound(cases, scorer)
-    return Corpus(tuple(cases.values()))
-
-
 def _other_corpus(path: Path, fixtures: Path | None, allow_generated: bool, scorer: Scorer) -> Corpus:
     corpus = load_corpus(path, fixtures, allow_generated=allow_generated, scorer=scorer)
     if problems := failing_references(corpus, scorer):
         raise CorpusError(
             *problems,
-            "A case that fails its own reference answer cannot score_result a model. Mend the case or the fixture. "
+            "A case that fails its own reference answer cannot judge a model. Mend the case or the fixture. "
             "To see only what an engine does to the replies, leave out --corpus.",
         )
     return corpus
 
 
-def _manifest(before: Run, corpus: Corpus, digest: str, scorer: Scorer) -> Manifest:
+def _manifest(before: Run, cases: dict[str, dict[str, Any]], scorer: Scorer) -> Manifest:
     old, chosen = before.manifest, set(before.manifest.case_ids)
     # The filters themselves are not stored, so a run that had any takes in no new case.
-    case_ids = [case.id for case in corpus if case.id in chosen or len(chosen) == len(before.cases)]
+    case_ids = [case_id for case_id in cases if case_id in chosen or len(chosen) == len(before.cases)]
     if old.shard and case_ids != old.case_ids:
         raise RefusedError("Cases were added or removed, which moves them between shards. Merge first, then rescore.")
-    tools_engine = old.tools_engine or old.engine
+
+    def as_asked(arm: Arm) -> Arm:
+        engine = old.engine_of(arm)
+        return arm.model_copy(update={"engine": engine if engine and engine.digest != scorer.engine.digest else None})
+
     return old.model_copy(
         update={
             "version": __version__,
+            "report_code": report_code(),
             "engine": scorer.engine,
-            "arms": [
-                arm.model_copy(update={"engine": None if tools_engine.digest == scorer.engine.digest else tools_engine})
-                if arm.tools
-                else arm
-                for arm in old.arms
-            ],
+            "scorer": scorer_info(scorer, cases, old),
             "sandbox": scorer.sandbox,
-            "corpus_digest": digest,
+            "arms": list(map(as_asked, old.arms)),
+            "corpus_digest": corpus_digest(cases),
             "case_ids": case_ids,
-            "demonstration": old.demonstration or corpus.generated,
+            "demonstration": old.demonstration or has_model_author(cases),
         }
     )
 
 
-def _carried_over(before: Run, manifest: Manifest, prompts: dict[str, dict[str, str]]) -> Iterator[Result]:
-    """The new run's results, not yet judged. A reply answers only the very words that it was asked."""
-    held = {result.key: result for result in before.results}
-    for model, arm, case_id, sample in product(
-        manifest.models, manifest.arms, manifest.asked_ids, range(manifest.samples)
-    ):
-        old, prompt = held.get(Key(model.label, arm.name, case_id, sample)), prompts[case_id][arm.name]
-        if old and old.prompt == prompt:
-            yield old
-        else:
-            why = _REWORDED if old else _NEW
-            yield Result(
-                model=model.label,
-                arm=arm.name,
-                tools=bool(arm.tools),
-                id=case_id,
-                sample=sample,
-                prompt=prompt,
-                error=why,
-            )
+def _rescore(
+    before: Source, setup: Setup, case: Callable[[str], Case], scorer: Scorer, journal: RunJournal
+) -> Rescoring:
+    manifest, history = setup.manifest, before.results.history
+    asked = {question.key: question for question in before.results.questions}
+    questions = setup.all_questions()
+    reworded = {q.id: None for q in questions if q.key in asked and asked[q.key].prompt != q.prompt}
+    flipped: set[Key] = set()
+    replies = other_tool_answers = 0
 
-
-def _rescore(before: Run, corpus: Corpus, scorer: Scorer) -> Rescoring:
-    cases = {case.id: case for case in corpus}
-    data = {case.id: case.model_dump(mode="json", by_alias=True) for case in corpus}
-    manifest = _manifest(before, corpus, corpus_digest(data), scorer)
-    prompts = {case_id: prompts_for(cases[case_id], manifest.arms, scorer) for case_id in manifest.asked_ids}
-    results = {result.key: result for result in _carried_over(before, manifest, prompts)}
-    answered = [result for result in results.values() if result.exchanges]
-    # A shard may hold no case at all, and is still needed to merge the others.
-    if before.results and not answered:
-        raise RefusedError(f"No reply in {before.folder} answers these cases as they are now worded.")
-    other_tool_answers = 0
-
-    async def again(result: Result) -> None:
-        nonlocal other_tool_answers
-        # Both runs are in memory at once, so whatever comes out the same is held only once.
-        if (judged := await score_result(result, cases[result.id], manifest, scorer)) != result:
-            results[result.key] = judged
-        if manifest.tools_engine and await other_tool_answer(result, scorer):
+    async def again(question: Question) -> None:
+        nonlocal replies, other_tool_answers
+        old, arm = asked.get(question.key), manifest.arm(question.arm)
+        # A reply answers only the very words that it was asked.
+        if not old or old.prompt != question.prompt:
+            journal.conclude(question, ErrorLine(error=_REWORDED if old else _NEW, tried=False))
+            return
+        log = history.log(old)
+        journal.copy(question, log)
+        if not log.exchanges:
+            journal.conclude(question, ErrorLine(error=log.error))
+            return
+        replies += 1
+        ending = await score_stored(journal.history, question, case(question.id), manifest, scorer)
+        if isinstance(ending, ErrorLine) and isinstance(log.ending, ErrorLine) and not ending.unscored:
+            ending = ErrorLine(error=log.error)
+        if journal.conclude(question, ending) != log.result(old).outcome:
+            flipped.add(question.key)
+        if arm.engine and await other_tool_answer(log.exchanges, arm, scorer):
             other_tool_answers += 1
 
-    for_each(answered, again, scorer)
-    kept = [old for old in before.results if old.id in prompts]
+    for_each(questions, again, how_many_at_once(history, asked.values(), scorer))
+    # A shard may hold no case at all, and is still needed to merge the others.
+    if asked and not replies:
+        raise RefusedError(f"No reply in {before.folder} answers these cases as they are now worded.")
     asked_before = set(before.manifest.asked_ids)
     return Rescoring(
-        before=before,
-        after=Run(manifest, data, list(results.values())),
-        flips=[(old, results[old.key]) for old in answered if old.outcome != results[old.key].outcome],
+        before=before.run,
+        after=journal.run(),
+        flips=LazyList(
+            [question for question in questions if question.key in flipped],
+            lambda question: (history.result(asked[question.key]), journal.history.result(question)),
+        ),
         added=[case_id for case_id in manifest.asked_ids if case_id not in asked_before],
-        removed=[case_id for case_id in before.manifest.asked_ids if case_id not in cases],
-        reworded=list(dict.fromkeys(old.id for old in kept if old.prompt != results[old.key].prompt)),
+        removed=[case_id for case_id in before.manifest.asked_ids if case_id not in setup.cases],
+        reworded=list(reworded),
         other_tool_answers=other_tool_answers,
     )

@@ -1,4 +1,4 @@
-"""Names the scorer that this installation has, so that a stored score is reused or doubted only under the same one."""
+"""Names this installation's scorer and report code. What a run stores must come out alike only under the same ones."""
 
 import hashlib
 import inspect
@@ -23,13 +23,16 @@ _PYTHON = (
     "generation/written_calls.py",
     "model/fields.py",
     "model/javascript.py",
+    "model/locators.py",
     "model/requests.py",
     "plugins/assertion.py",
+    "runs/arms.py",
     "runs/scoring.py",
     "scoring",
     "toolsets/engine.py",
 )
 _JAVASCRIPT = ("worker", "build", "engine/runtime/shared")
+_REPORTS = ("generation", "model", "reports", "scoring", "stats", "store", "support")
 
 
 def scorer_info(scorer: Scorer, cases: Mapping[str, Any], earlier: Manifest | None = None) -> ScorerInfo:
@@ -37,18 +40,40 @@ def scorer_info(scorer: Scorer, cases: Mapping[str, Any], earlier: Manifest | No
 
     The browser is asked for its version only if one has given verdicts in the run `earlier`.
     """
-    browser = earlier.scorer.browser if earlier and earlier.scorer else None
+    before = earlier.scorer if earlier else None
+    browser = before.browser if before else None
     types = set(_types([[case.get("assertions"), case.get("hidden")] for case in cases.values()]))
     return ScorerInfo(
         digest=_own_digest(),
         plugins={
-            plugin.name: PluginInfo(version=plugin.origin.partition(",")[0], digest=_plugin_digest(plugin))
+            plugin.name: PluginInfo(version=plugin.version, digest=_plugin_digest(plugin))
             for plugin in sorted(loader.installed(), key=lambda plugin: plugin.name)
             if any(("assertion", name) in plugin.offers for name in types)
         },
-        dom=getattr(scorer, "dom", "auto"),
-        browser=browser,
+        dom=scorer.dom,
+        browser=browser and (scorer.browser_version() or browser),
+        follows_another=bool(earlier) and (not before or before.follows_another or before.digest != _own_digest()),
     )
+
+
+@cache
+def report_code() -> str:
+    """A digest of all the code, styles and templates that go into a report."""
+    assets = _files(_CORE / "reports/assets")
+    return _hash([*(content for name in _REPORTS for content in _python(_CORE / name)), *map(Path.read_bytes, assets)])
+
+
+def differences(theirs: ScorerInfo, ours: ScorerInfo) -> list[str]:
+    """How two scorers differ, in words. The choice of DOM changes no verdict, and nor does an unused browser."""
+    found = ["bn-evals' own scoring code"] if theirs.digest != ours.digest else []
+    for name in sorted({*theirs.plugins, *ours.plugins}):
+        if (was := theirs.plugins.get(name)) != (now := ours.plugins.get(name)):
+            versions = [plugin.version if plugin else "none" for plugin in (was, now)]
+            change = "its code" if versions[0] == versions[1] else " and ".join(versions)
+            found.append(f"the plugin {name} ({change})")
+    if theirs.browser and ours.browser and theirs.browser != ours.browser:
+        found.append(f"the browser ({theirs.browser} and {ours.browser})")
+    return found
 
 
 def _types(data: list[Any]) -> Iterator[str]:
@@ -67,9 +92,13 @@ def _hash(contents: Iterable[bytes]) -> str:
     return digest(sorted(hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() for content in contents))
 
 
+def _files(folder: Path) -> list[Path]:
+    entries = (entry for _, entry in walk(folder, "", skip=["__pycache__"]))
+    return [Path(entry.path) for entry in entries if entry.is_file() and not entry.name.startswith(".")]
+
+
 def _python(path: Path) -> list[bytes]:
-    files = [Path(entry.path) for _, entry in walk(path, "", skip=["__pycache__"])] if path.is_dir() else [path]
-    return [file.read_bytes() for file in files if file.suffix == ".py"]
+    return [file.read_bytes() for file in (_files(path) if path.is_dir() else [path]) if file.suffix == ".py"]
 
 
 @cache

@@ -1,15 +1,17 @@
-"""Turns stored exchanges into a verdict. A live run, `rescore` and `verify` all come through here."""
+"""Turns stored turns into a verdict. A live run, `rescore` and `verify` all come through here."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-from bnevals_core.corpus.needs import require_assertion_types
-from bnevals_core.generation.loop import Answered, Ask, Failed, next_step
+from bnevals_core.generation.loop import Answered, Ask, Failed, drafts_in, next_step
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Exchange
-from bnevals_core.model.result import Draft, Outcome, Result
-from bnevals_core.model.score import Score
-from bnevals_core.scoring.case import Case, validate_case
+from bnevals_core.model.result import Draft, Outcome
+from bnevals_core.model.score import Review, Score
+from bnevals_core.plugins.assertion import require_assertion_types
+from bnevals_core.scoring.case import Case, stored_case
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.store.journal import History, Journal
 from bnevals_core.store.lines import ErrorLine, ScoreLine
@@ -17,16 +19,19 @@ from bnevals_core.store.questions import Question
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.errors import CorpusError, SandboxError
-from bnevals_core.toolsets.engine import EngineTools
+from bnevals_core.toolsets.engine import EngineTools, answer_calls
+
+_KEPT_CASES = 1024
+_BYTES_UNDER_WAY = 8 * 2**20
 
 
-def _templates(exchanges: Sequence[Exchange]) -> list[tuple[int, str, bool]]:
+def _drafts(exchanges: Sequence[Exchange]) -> list[tuple[int, str, bool]]:
     """Each template that the model gave to a tool: the index of its turn, its text, and whether the call was run."""
     return [
         (index, template, bool(exchange.results))
         for index, exchange in enumerate(exchanges)
         for call in exchange.turn.tool_calls or [result.call for result in exchange.results]
-        if isinstance(template := call.arguments.get("template"), str)
+        for template in drafts_in(call)
     ]
 
 
@@ -40,23 +45,34 @@ async def score_stored(
     log = history.log(question)
     step = next_step(log.exchanges, manifest.arm(question.arm).tool_names, manifest.max_tool_rounds)
     if isinstance(step, Ask) and step.problem:
-        return ErrorLine(error=step.problem, unscored=getattr(step, "doubtful", True))
+        return ErrorLine(error=step.problem, unscored=step.doubtful)
     if not isinstance(step, Answered | Failed):
         return ErrorLine(error="The conversation is unfinished.")
-    templates = _templates(log.exchanges[: step.turns])
+    drafts = _drafts(log.exchanges[: step.turns])
     # Many samples wait for the sandbox at once, and none may hold its whole conversation meanwhile.
     del log
     try:
         if isinstance(step, Failed):
-            score = Score(passed=False, failed_at="generate", reason=step.reason)
+            score = Score(passed=False, failed_at="generate", reason=step.reason, candidates=0)
         else:
             score = await scorer.ascore_reply(step.reply, case)
-        first = templates[0][1] if templates else score.template
-        drift = score.drift if first is None or first == score.template else await scorer.adrift(first, case)
+        reviews: dict[str | None, Review | Score] = {score.template: score}
+        for _, template, _ in drafts:
+            reviews[template] = reviews.get(template) or await scorer.areview(template, case)
     except SandboxError as error:
         return ErrorLine(error=str(error), unscored=True)
-    drafts: list[Draft] = []
-    return ScoreLine(scoring=question.scoring, turns=step.turns, score=score, first_draft_drift=drift, drafts=drafts)
+    return ScoreLine(
+        scoring=question.scoring,
+        turns=step.turns,
+        score=score,
+        first_draft_drift=(reviews[drafts[0][1]] if drafts else score).drift,
+        drafts=[
+            Draft(turn=turn, codes=[found.code for found in reviews[text].diagnostics if found.severity == "error"])
+            for turn, text, was_run in drafts
+            if was_run
+        ],
+        browser=scorer.browser_version() if score.judged_by == "browser" else None,
+    )
 
 
 async def settle(journal: Journal, question: Question, case: Case, manifest: Manifest, scorer: Scorer) -> Outcome:
@@ -64,58 +80,63 @@ async def settle(journal: Journal, question: Question, case: Case, manifest: Man
     return journal.conclude(question, await score_stored(journal.history, question, case, manifest, scorer))
 
 
-async def score_result(result: Result, case: Case, manifest: Manifest, scorer: Scorer) -> Result:
-    """`result` scored afresh from its exchanges."""
-    from bnevals_core.store.lines import SampleLog
+def stored_cases(stored: Mapping[str, dict[str, Any]]) -> Callable[[str], Case]:
+    """Gives a run's own cases by id. Raises `RefusedError` if any cannot be used here, as for want of a plugin.
 
-    log = SampleLog(result.exchanges, None, result.command, result.attempts)
-    question = Question(result.model, result.arm, result.tools, result.id, result.sample, result.prompt, "", "")
-    history: Any = type("One", (), {"log": lambda *_: log})()
-    log.ending = await score_stored(history, question, case, manifest, scorer)
-    return log.result(question)
-
-
-def stored_cases(stored: Mapping[str, dict[str, Any]]) -> dict[str, Case]:
-    """A run's own cases by id. Raises `RefusedError` if any cannot be used here, as for want of a plugin."""
+    Most are built anew when wanted, since a large corpus takes far more memory as models than as data.
+    """
     require_assertion_types(stored.values())
-    cases, problems = {}, []
-    for case_id, fields in stored.items():
+
+    @lru_cache(_KEPT_CASES)
+    def case(case_id: str) -> Case:
+        return stored_case(stored[case_id])
+
+    problems = []
+    for case_id in stored:
         try:
-            cases[case_id] = validate_case(fields)
+            case(case_id)
         except CorpusError as error:
             problems += [f"The run's case {case_id!r}: {problem}" for problem in error.problems]
     if problems:
         raise CorpusError(*problems)
-    return cases
+    return case
 
 
-def require_sound(cases: Mapping[str, Case], scorer: Scorer) -> None:
+def require_sound(case_ids: Sequence[str], case: Callable[[str], Case], scorer: Scorer) -> None:
     """Refuse a run's own cases if this release finds faults in them that only the sandbox can see."""
-    found = zip(cases, scorer.problems(cases.values()), strict=True)
+    found = zip(case_ids, scorer.problems(map(case, case_ids)), strict=True)
     if problems := [f"The run's case {case_id!r}: {problem}" for case_id, its in found for problem in its]:
         raise CorpusError(*problems)
 
 
-def for_each(results: Iterable[Result], work: Callable[[Result], Awaitable[None]], scorer: Scorer) -> None:
-    """Do `work` on every result, with enough under way to keep the sandboxes busy."""
-    queue = iter(results)
+def for_each(questions: Iterable[Question], work: Callable[[Question], Awaitable[None]], at_once: int) -> None:
+    """Do `work` on every question, with `at_once` under way."""
+    queue = iter(questions)
 
     async def drain() -> None:
-        for result in queue:
-            await work(result)
+        for question in queue:
+            await work(question)
 
     async def together() -> None:
-        await asyncio.gather(*(drain() for _ in range(scorer.window)))
+        await asyncio.gather(*(drain() for _ in range(at_once)))
 
     wait_for(together())
 
 
-async def other_tool_answer(result: Result, scorer: Scorer) -> str | None:
-    """The first tool that now answers a call of this conversation otherwise than it did."""
-    for stored in (answer for exchange in result.exchanges for answer in exchange.results):
-        fresh = await EngineTools(scorer.pool).call(stored.call)
-        # Which limit a runaway call meets first depends on the machine.
-        both_ran_away = all(answer.text.startswith("The call failed:") for answer in (fresh, stored))
-        if (fresh.text, fresh.is_error) != (stored.text, stored.is_error) and not both_ran_away:
-            return stored.call.name
+def how_many_at_once(history: History, questions: Iterable[Question], scorer: Scorer) -> int:
+    """Enough conversations to keep the sandboxes busy, but fewer if they are long."""
+    longest = max(map(history.size, questions), default=0)
+    return min(scorer.window, max(_BYTES_UNDER_WAY // (longest + 1), scorer.workers))
+
+
+async def other_tool_answer(exchanges: Sequence[Exchange], arm: Arm, scorer: Scorer) -> str | None:
+    """The first of the engine's tools that now answers a call of this conversation otherwise than it did."""
+    for exchange in exchanges:
+        calls = [stored.call for stored in exchange.results]
+        again = await answer_calls(calls, arm.tool_names, EngineTools(scorer.pool).call)
+        for stored, fresh in zip(exchange.results, again, strict=True):
+            # Which limit a runaway call meets first depends on the machine.
+            both_ran_away = fresh.hit_limit and stored.is_error
+            if (fresh.text, fresh.is_error) != (stored.text, stored.is_error) and not both_ran_away:
+                return stored.call.name
     return None

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from bnevals_core.model.result import Outcome, Result
+from bnevals_core.model.result import Outcome
 from bnevals_core.store.formats import FORMAT, Data, cases_from_1, format_of, manifest_from_1
 from bnevals_core.store.journal import History, Journal, read_journal
 from bnevals_core.store.lines import ErrorLine, ScoreLine, ending_of
@@ -68,12 +68,22 @@ def read_setup(folder: Path) -> Setup:
     for case_id in manifest.asked_ids:
         if case_id not in stored.cases or not arms.issubset(stored.prompts.get(case_id, ())):
             raise RefusedError(f"{folder} is damaged: {CASES} lacks the case {case_id!r} or its prompt.")
+    # 0.1.0 knew fewer of the ways to say that a model wrote a case.
+    if manifest.format == 1 and not manifest.demonstration and has_model_author(stored.cases):
+        manifest = manifest.model_copy(update={"demonstration": True})
     return Setup(manifest, stored.cases, stored.prompts)
+
+
+def has_model_author(cases: Mapping[str, Data]) -> bool:
+    """Whether a model wrote any of a run's cases, which makes it a demonstration."""
+    from bnevals_core.scoring.case import names_a_model  # Slow to import, and most reports never get here.
+
+    return any(names_a_model(case.get("author")) for case in cases.values())
 
 
 def assemble(setup: Setup, history: History, folder: Path) -> Run:
     """The run that a setup and a journal amount to."""
-    return Run(setup.manifest, setup.cases, Results(setup.all_questions(), history), folder)
+    return Run(setup.manifest, setup.cases, Results(setup, history), folder)
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -178,8 +188,6 @@ class RunJournal(Journal):
         self._setup = setup
 
     def conclude(self, question: Question, ending: ScoreLine | ErrorLine) -> Outcome:
-        if isinstance(ending, Result):
-            ending = ending_of(question, ending)
         manifest = self._setup.manifest
         # The browser's version is known only once an answer has needed it.
         if isinstance(ending, ScoreLine) and ending.browser and manifest.scorer and not manifest.scorer.browser:
@@ -194,8 +202,11 @@ class RunJournal(Journal):
 
 
 @contextmanager
-def open_folder(folder: Path, setup: Setup) -> Iterator[RunJournal]:
-    """Lock `folder`, make `setup` what its run sets out to do, and open its journal, with all that it held."""
+def open_folder(folder: Path, setup: Setup, *, is_new: bool = False) -> Iterator[RunJournal]:
+    """Lock `folder`, make `setup` what its run sets out to do, and open its journal, with all that it held.
+
+    With `is_new`, a folder that already holds a run is refused.
+    """
     existing_manifest(folder)
     with ExitStack() as stack:
         try:
@@ -205,6 +216,8 @@ def open_folder(folder: Path, setup: Setup) -> Iterator[RunJournal]:
             # A manifest marks a new folder as ours, should we be killed now. An old one stays till its journal is read.
             if not (folder / MANIFEST).exists():
                 _write_manifest(folder, setup.manifest)
+            elif is_new:
+                raise RefusedError(f"{folder} already holds a run. Name a new or empty folder.")
             journal = stack.enter_context(closing(RunJournal(folder, setup)))
             (folder / _FINISHED).unlink(missing_ok=True)
             _write_manifest(folder, setup.manifest)
@@ -216,27 +229,22 @@ def open_folder(folder: Path, setup: Setup) -> Iterator[RunJournal]:
 
 def write_run(run: Run, path: str | os.PathLike[str]) -> Run:
     """Store `run` as a new folder, which `--run-dir` can resume, and return it as stored."""
-    folder = Path(path)
-    if existing_manifest(folder):
-        raise RefusedError(f"{folder} already holds a run. Name a new or empty folder.")
     prompts = {case_id: {arm.name: "" for arm in run.manifest.arms} for case_id in run.manifest.asked_ids}
     for result in run.results:
         if result.prompt:
             prompts[result.id][result.arm] = result.prompt
     setup = Setup(run.manifest, run.cases, prompts)
     questions = {question.key: question for question in setup.all_questions()}
-    with open_folder(folder, setup) as journal:
+    with open_folder(Path(path), setup, is_new=True) as journal:
         for result in run.results:
             if question := questions.get(result.key):
                 journal.copy(question, result)
-                journal.conclude(question, ending_of(question, result, question.browser))
+                journal.conclude(question, ending_of(question, result))
         return journal.run()
 
 
 # The least that the journal takes for one result, and how many may lack a line before we stop naming each.
 _BYTES_A_RESULT = 100
-
-
 _MISSING_RESULTS = 100_000
 
 

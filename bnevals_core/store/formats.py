@@ -12,7 +12,7 @@ Data = dict[str, Any]
 
 # Format 1 had two arms, told apart by a boolean.
 ARMS_OF_FORMAT_1 = {False: PLAIN, True: TOOLS}
-_PROMPTS_OF_FORMAT_1 = {"without_tools": PLAIN, "with_tools": TOOLS}
+PROMPTS_OF_FORMAT_1 = {"without_tools": PLAIN, "with_tools": TOOLS}
 # What 0.1.0 knew of its own providers by name, and a manifest now says.
 _MODELS_OF_FORMAT_1: dict[str, Data] = {
     "replay": {"recording": True, "private_options": ["folder"]},
@@ -45,7 +45,7 @@ def manifest_from_1(data: Data) -> Data:
 
 def cases_from_1(data: Data) -> Data:
     prompts = {
-        case_id: {_PROMPTS_OF_FORMAT_1[arm]: prompt for arm, prompt in by_arm.items()}
+        case_id: {PROMPTS_OF_FORMAT_1[arm]: prompt for arm, prompt in by_arm.items()}
         for case_id, by_arm in data["prompts"].items()
     }
     return data | {"prompts": prompts}

@@ -13,7 +13,6 @@ from typing import BinaryIO
 from bnevals_core.model.result import Outcome, Result
 from bnevals_core.store.formats import FORMAT, format_of
 from bnevals_core.store.lines import DAMAGE, AttemptLine, ErrorLine, Line, SampleLog, ScoreLine, TurnLine, parse_line
-from bnevals_core.store.lines import ToolsLine as ToolsLine
 from bnevals_core.store.questions import Question
 from bnevals_core.support.errors import BnEvalsError
 from bnevals_core.support.files import to_json
@@ -38,14 +37,17 @@ class History:
         self._lock = threading.Lock()
         self._file: BinaryIO = BytesIO()
 
-    def attach(self, *, is_growing: bool = False) -> None:
+    def open(self) -> None:
         """Open the file, so that results can be read even after their folder is moved or removed."""
-        self._file.close()
-        if is_growing or self.path.stat().st_size > _KEPT_BYTES:
-            self._file = self.path.open("rb", buffering=0)
-            weakref.finalize(self, self._file.close)
-        else:
-            self._file = BytesIO(self.path.read_bytes())
+        self._file = self.path.open("rb", buffering=0)
+        weakref.finalize(self, self._file.close)
+
+    def close_if_small(self) -> None:
+        """Take a short journal into memory once it is whole, so that a program can hold any number of such runs."""
+        if self._file.seek(0, os.SEEK_END) <= _KEPT_BYTES:
+            with self._lock, self._file as file:
+                file.seek(0)
+                self._file = BytesIO(file.read())
 
     def __len__(self) -> int:
         return len(self._places)
@@ -120,7 +122,8 @@ def read_journal(path: Path) -> tuple[History, int]:
                 if not text.endswith(b"\n"):
                     break
             whole = size = size + len(text)
-    history.attach()
+    history.open()
+    history.close_if_small()
     return history, whole
 
 
@@ -138,23 +141,23 @@ class Journal:
         self._file.seek(max(self._size - 1, 0))
         if self._file.read(1) not in (b"", b"\n"):
             self._write(b"\n")
-        self.history.attach(is_growing=True)
+        self.history.open()
 
     def append(self, question: Question, line: Line) -> None:
         """Write one line. A new turn is stamped with this command."""
         if isinstance(line, TurnLine) and "command" not in line.model_fields_set:
             line = line.model_copy(update={"command": self._command})
         about = {"format": FORMAT, "kind": line.kind, **question.key._asdict(), "request": question.request}
-        text, start = to_json(about | line.model_dump()).encode("ascii") + b"\n", self._size
+        text, start = to_json(about | line.model_dump(exclude={"format"})).encode("ascii") + b"\n", self._size
         self._write(text)
         self.history.add(question.request, start, len(text), line)
 
-    def copy(self, question: Question, result: Result) -> None:
-        """Write the attempts and the turns of a result that another run holds."""
-        for attempt in result.attempts:
+    def copy(self, question: Question, held: Result | SampleLog) -> None:
+        """Write the attempts and the turns that another run holds."""
+        for attempt in held.attempts if isinstance(held, Result) else held.attempts_to_carry:
             self.append(question, AttemptLine(attempt=attempt))
-        for index, exchange in enumerate(result.exchanges):
-            self.append(question, TurnLine(index=index, exchange=exchange, command=result.command))
+        for index, exchange in enumerate(held.exchanges):
+            self.append(question, TurnLine(index=index, exchange=exchange, command=held.command))
 
     def conclude(self, question: Question, ending: ScoreLine | ErrorLine) -> Outcome:
         """Write the score or the error of a sample whose turns are in the journal."""
@@ -163,7 +166,7 @@ class Journal:
             return "error"
         attempts = self.history.log(question).attempts
         counts = {"attempts": len(attempts), "doubtful": sum(attempt.kind == "doubtful" for attempt in attempts)}
-        self.append(question, ending.model_copy(update=counts) if attempts else ending)
+        self.append(question, ending.model_copy(update=counts))
         return "pass" if ending.score.passed else "fail"
 
     def _write(self, data: bytes) -> None:
@@ -183,4 +186,4 @@ class Journal:
         with self._file:
             if not self._failure:
                 os.fsync(self._file.fileno())
-        self.history.attach()
+        self.history.close_if_small()

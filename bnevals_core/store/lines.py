@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 from bnevals_core.model.conversation import Exchange, ToolResult
-from bnevals_core.model.result import Attempt, Draft, Result
+from bnevals_core.model.result import Attempt, Draft, Result, is_draw
 from bnevals_core.model.score import Score
 from bnevals_core.store.formats import FORMAT, format_of, line_from_1
 from bnevals_core.store.questions import Question
@@ -99,10 +99,8 @@ def _in_flight() -> Attempt:
 
 def _lost(exchange: Exchange, why: str) -> Attempt:
     turn = exchange.turn
-    # A prompt that does not fit was refused before the model drew anything.
-    is_refused = turn.stop == "context" and not (turn.text or turn.usage.output_tokens)
     return Attempt(
-        kind="not_served" if is_refused else "doubtful",
+        kind="doubtful" if is_draw(turn) else "not_served",
         cause="replaced",
         message=why,
         usage=turn.usage,
@@ -128,6 +126,21 @@ class SampleLog:
         return (*self._attempts, _in_flight()) if self._is_waiting else self._attempts
 
     @property
+    def attempts_to_carry(self) -> tuple[Attempt, ...]:
+        """The attempts, once the sample is asked again or copied. An error of format 1 does not say whether the model
+        had drawn an answer, so from then on it is doubtful."""
+        ending = self.ending
+        is_unsorted = isinstance(ending, ErrorLine) and ending.format == 1 and ending.tried
+        return (*self.attempts, Attempt(kind="doubtful", message=self.error)) if is_unsorted else self.attempts
+
+    @property
+    def error(self) -> str:
+        """Why there is no score, if there is none."""
+        if isinstance(self.ending, ErrorLine):
+            return self.ending.error
+        return "Not scored yet." if self.exchanges else "Not answered yet."
+
+    @property
     def spent(self) -> float:
         """In US dollars, on every request."""
         return sum(paid.cost or 0 for paid in self.exchanges) + sum(paid.cost or 0 for paid in self._attempts)
@@ -137,7 +150,7 @@ class SampleLog:
         held = self.exchanges
         match line:
             case SentLine():
-                self._attempts, self._is_waiting = (*self.attempts, *self._unsorted_fault()), True
+                self._attempts, self._is_waiting, self.ending = self.attempts_to_carry, True, None
             case AttemptLine():
                 self._attempts, self._is_waiting = (*self._attempts, line.attempt), False
             case TurnLine() if 0 <= line.index <= len(held):
@@ -165,14 +178,6 @@ class SampleLog:
         if by.format > 1:
             self._attempts += tuple(_lost(exchange, why) for exchange in exchanges)
 
-    def _unsorted_fault(self) -> list[Attempt]:
-        """Format 1 did not say whether the model had drawn an answer, so asking again after its error is doubtful."""
-        ending = self.ending
-        if not (isinstance(ending, ErrorLine) and ending.format == 1 and ending.tried):
-            return []
-        self.ending = ending.model_copy(update={"format": FORMAT})
-        return [Attempt(kind="doubtful", message=ending.error)]
-
     def score(self, question: Question) -> ScoreLine | None:
         """The score, unless the question's case or the scorer has changed since."""
         line = self.ending
@@ -183,7 +188,6 @@ class SampleLog:
     def result(self, question: Question) -> Result:
         """The question as it stands."""
         scored = self.score(question)
-        waiting = "Not scored yet." if self.exchanges else "Not answered yet."
         return Result(
             model=question.model,
             arm=question.arm,
@@ -195,14 +199,14 @@ class SampleLog:
             attempts=self.attempts,
             command=self.command if self.exchanges else None,
             score=scored.score if scored else None,
-            error=None if scored else self.ending.error if isinstance(self.ending, ErrorLine) else waiting,
+            error=None if scored else self.error,
             first_draft_drift=scored.first_draft_drift if scored else [],
             drafts=scored.drafts if scored else [],
         )
 
 
-def ending_of(question: Question, result: Result, browser: str | None = None) -> ScoreLine | ErrorLine:
-    """The line that holds a result's score or error. `browser` is the version that its run names."""
+def ending_of(question: Question, result: Result) -> ScoreLine | ErrorLine:
+    """The line that holds a result's score or error."""
     if result.score is None:
         return ErrorLine(error=result.error or "Not answered yet.")
     return ScoreLine(
@@ -211,5 +215,5 @@ def ending_of(question: Question, result: Result, browser: str | None = None) ->
         score=result.score,
         first_draft_drift=result.first_draft_drift,
         drafts=result.drafts,
-        browser=browser if getattr(result.score, "judged_by", None) == "browser" else None,
+        browser=question.browser if result.score.judged_by == "browser" else None,
     )

@@ -55,7 +55,9 @@ class Setup:
     def _scorings(self) -> dict[str, str]:
         manifest, sandbox = self.manifest, self.manifest.sandbox
         # Format 1 knew its scorer only by the version. The browser counts only for the scores that it gave.
-        scorer = manifest.scorer.model_dump(exclude={"browser"}) if manifest.scorer else manifest.version
+        scorer = (
+            manifest.scorer.model_dump(include={"digest", "plugins", "dom"}) if manifest.scorer else manifest.version
+        )
         rules = [scorer, manifest.engine.digest, sandbox.name, sandbox.isolation, manifest.max_tool_rounds]
         return {case_id: digest([rules, self.cases[case_id]]) for case_id in manifest.asked_ids}
 

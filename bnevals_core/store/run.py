@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bnevals_core.model.arm import Arm
+from bnevals_core.model.arm import REFERENCE, Arm
 from bnevals_core.model.identity import EngineInfo, SandboxInfo, ScorerInfo
 from bnevals_core.model.result import Result
 from bnevals_core.plugins import loader
@@ -63,6 +63,8 @@ class Manifest(Value):
     """When the last command that asked began. A merged run has one for each part, and one of format 1 none."""
     version: str
     """Of bn-evals."""
+    report_code: str | None = None
+    """A digest of the code that wrote its reports. Only the same code must give the same reports."""
     engine: EngineInfo
     scorer: ScorerInfo | None = None
     """Runs of format 1 did not keep it."""
@@ -93,6 +95,11 @@ class Manifest(Value):
     def tools_engine(self) -> EngineInfo | None:
         """The engine that answered some arm's tool calls, if another has scored them."""
         return next((arm.engine for arm in self.arms if arm.engine), None)
+
+    def engine_of(self, arm: Arm) -> EngineInfo | None:
+        """The engine whose words the model read in this arm, as tools' answers or as the reference."""
+        is_from_engine = arm.name == REFERENCE or (arm.tools and not arm.server)
+        return (arm.engine or self.engine) if is_from_engine else None
 
     def earlier_command(self, result: Result) -> str | None:
         """When the command began that got this result's answer, if that was not the last one."""

@@ -81,7 +81,9 @@ def test_a_true_report_may_be_added_after_signing_and_a_false_one_may_not(copy):
 def test_an_unsigned_run_passes_only_if_that_is_asked_for(copy, original):
     (copy / "signature.json").unlink()
     done = command("verify", copy)
-    assert (done.returncode, "is not signed" in done.stdout, "All else holds" in done.stdout) == (1, True, True)
+    assert done.returncode == 1
+    assert "is not signed" in done.stdout
+    assert "All else holds" in done.stdout
     assert command("verify", copy, "--allow-unsigned").returncode == 0
     assert command("verify", copy, "--allow-unsigned", "--key", original.public).returncode == 1
 
@@ -91,7 +93,8 @@ def test_the_key_may_be_a_file_and_a_private_one_is_never_shown(copy, original, 
     assert command("verify", copy, "--key", "owner.pub").returncode == 0
     assert command("verify", copy, "--key", "nonsense").returncode == 2
     done = command("verify", copy, "--key", original.key)
-    assert (done.returncode, "give the public half" in done.stdout) == (1, True)
+    assert done.returncode == 1
+    assert "give the public half" in done.stdout
     assert original.key.read_text("ascii").strip() not in done.stdout + done.stderr
 
 
@@ -104,11 +107,13 @@ def test_a_demonstration_cannot_be_signed(project, server, original):
     project.cases(1, author="model")
     project.run(server, run_dir="run", allow_generated=True)
     done = command("sign", "run", "--key", original.key)
-    assert (done.returncode, "demonstration" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "demonstration" in done.stderr
 
     Forger(project.root / "run").edit("manifest.json", lambda manifest: manifest.update(demonstration=False))
     done = command("sign", "run", "--key", original.key)
-    assert (done.returncode, "a model wrote cases" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "a model wrote cases" in done.stderr
     assert not (project.root / "run/signature.json").exists()
 
 
@@ -146,15 +151,18 @@ def test_a_run_with_an_eventful_past_verifies(project, original):
         project.run(server, run_dir="run", max_tool_rounds=1, samples=2, out=["run/r.json", "run/r.html"])
     sign("run", original.key)
     found = verify("run", original.public)
-    assert (found.faults, found.gaps) == ([], [])
+    assert found.faults == []
+    assert found.gaps == []
     assert {note.subject.id for note in found.notes} == {"c01"}
 
 
 def test_answers_left_out_of_the_table_need_a_clean_copy(project, server, original):
-    project.run(spec(server, "m"), spec(server, "n"), run_dir="run")
-    project.run(spec(server, "m"), run_dir="run")
+    project.run(server, run_dir="run", samples=2)
+    project.run(server, run_dir="run")
     done = command("sign", "run", "--key", original.key)
-    assert (done.returncode, "openaiCompatible:n" in done.stderr, "rescore" in done.stderr) == (2, True, True)
+    assert done.returncode == 2
+    assert "sample 1: is in the journal" in done.stderr
+    assert "rescore" in done.stderr
     assert command("rescore", "run", "--run-dir", "clean").returncode == 0
     sign("clean", original.key)
     assert verify("clean", original.public).verified
@@ -167,7 +175,8 @@ def test_no_engine_is_loaded_on_the_folders_word(project, server, original, monk
     stamp(project.root / "run/node_modules/@basenative", "''")
     monkeypatch.chdir("run")
     done = command("verify", ".", "--allow-unsigned")
-    assert (done.returncode, "--engine npm:7.1.0, or --engine PATH" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "--engine npm:7.1.0, or --engine PATH" in done.stderr
     shutil.rmtree("node_modules")
     assert command("verify", ".", "--allow-unsigned", "--engine", "../engine").returncode == 0
 
@@ -201,7 +210,8 @@ def test_an_absurd_manifest_is_a_finding(copy, field):
     Forger(copy).edit("manifest.json", lambda manifest: manifest.update(field))
     (copy / "signature.json").unlink()
     done = command("verify", copy, "--allow-unsigned")
-    assert (done.returncode, next(iter(field)) in done.stdout) == (1, True)
+    assert done.returncode == 1
+    assert next(iter(field)) in done.stdout
     assert [command(name, copy).returncode for name in ("rescore", "merge")] == [2, 2]
 
 

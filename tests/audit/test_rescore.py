@@ -1,6 +1,7 @@
 """Stored replies are scored again with no model, and only where they answer the question as it now stands."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -36,10 +37,12 @@ def test_with_nothing_changed_it_gives_the_same_run_from_the_folder_alone(old, p
     shutil.rmtree("prompts")
     before = snapshot(old.folder)
     done = bn_evals("rescore", "old", "--out", "again.json")
-    assert (done.returncode, "No reply's outcome changed." in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "No reply's outcome changed." in done.stdout
     assert essence(load_run(".bn-evals/0001-rescored")) == essence(old)
     assert project.json("again.json")["runs"][0]["passed"] == 2
-    assert (snapshot(old.folder), server.asked) == (before, [])
+    assert snapshot(old.folder) == before
+    assert server.asked == []
     assert command("rescore", "old", "--run-dir", "old").returncode == 2
 
 
@@ -67,7 +70,8 @@ def test_a_changed_assertion_flips_replies_and_says_why(old, project):
 def test_a_reply_does_not_answer_a_question_that_has_changed(old, project, change):
     project.cases(1, **change)
     done = rescore("old", corpus="prompts")
-    assert (done.reworded, done.flips) == (["c00"], [])
+    assert done.reworded == ["c00"]
+    assert done.flips == []
     assert [(result.outcome, result.exchanges) for result in done.after.results if result.id == "c00"] == [
         ("error", ())
     ] * 2
@@ -115,7 +119,8 @@ def test_it_tells_what_a_release_broke_and_whose_tools_the_models_saw(old, proje
     with pytest.raises(EngineError, match="Say which"):
         rescore("new")
     back = rescore("new", engine="bundled").after
-    assert (essence(back), back.manifest.tools_engine) == (essence(old), None)
+    assert essence(back) == essence(old)
+    assert back.manifest.tools_engine is None
 
     # Going on with the new engine must not mix its tools' answers with the old one's.
     assert command("--models", old.manifest.models[0].label, "--engine", release, "--run-dir", "new").returncode == 0
@@ -136,3 +141,19 @@ def test_a_demonstration_stays_one_and_model_written_cases_make_one(old, project
     assert rescore("old", corpus="prompts", allow_generated=True, run_dir="demo").after.manifest.demonstration
     project.cases(3)
     assert rescore("demo", corpus="prompts").after.manifest.demonstration
+
+
+def test_a_rescore_that_fails_leaves_no_half_run(old, monkeypatch):
+    async def interrupted(*_):
+        raise RefusedError("Stopped.")
+
+    monkeypatch.setattr("bnevals_core.runs.rescore.score_stored", interrupted)
+    with pytest.raises(RefusedError, match="Stopped"):
+        rescore("old", run_dir="new")
+    assert not Path("new").exists()
+
+
+def test_each_draft_keeps_the_codes_that_the_validator_gave_it(old):
+    (draft,) = rescore("old").after.results[-1].drafts
+    assert draft.turn == 0
+    assert draft.codes == ["BN_E_FOREIGN_DIRECTIVE"]

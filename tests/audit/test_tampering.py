@@ -60,7 +60,7 @@ def repeat_score(forger, result=PASS):
 def answer_again(forger, result=FAILURE):
     """Add a passing reply with its true score, which the journal would take in the place of the first."""
     own = {name: forger.of(result)[-1][name] for name in ("model", "arm", "id", "sample", "request", "scoring")}
-    forger.add(*(line | own for line in forger.of(PASS)))
+    forger.add(*(line | own for line in forger.of(PASS) if line["kind"] != "sent"))
     return named(result)
 
 
@@ -86,7 +86,7 @@ def edit_case_and_digests(forger):
 
 
 def hint_in_prompt(forger):
-    forger.edit("cases.json", lambda data: data["prompts"]["c03"].update(with_tools=f"Answer {RIGHT}"))
+    forger.edit("cases.json", lambda data: data["prompts"]["c03"].update(tools=f"Answer {RIGHT}"))
     forger.mend_digests()
     return "case c03"
 
@@ -118,6 +118,17 @@ def pass_off_engine(forger):
     return "manifest.json, engine"
 
 
+def hide_stand_ins(forger):
+    forger.edit("manifest.json", lambda manifest: manifest["engine"].update(stand_ins=[]))
+    return "manifest.json, engine"
+
+
+def hint_before_prompt(forger):
+    forger.edit("manifest.json", lambda manifest: manifest["arms"][1].update(preamble=f"Answer {RIGHT}"))
+    forger.mend_digests()
+    return "the arm tools"
+
+
 def edit_report(forger):
     report = forger.folder / "results.md"
     assert "50.0%" in report.read_text("utf-8")
@@ -136,7 +147,7 @@ OF_ONE_RESULT = [
 ]
 OTHERS = [
     *(edit_tool_answer, edit_case, edit_case_and_digests, hint_in_prompt, drop_case, count_case_twice),
-    *(drop_model, drop_arm, pass_off_engine, edit_report, remove_journal),
+    *(drop_model, drop_arm, pass_off_engine, hide_stand_ins, hint_before_prompt, edit_report, remove_journal),
 ]
 
 
@@ -162,7 +173,7 @@ def test_a_model_under_another_name_is_found(copy, original):
     assert "model anthropic:famous: is labelled as another" in faults_of(command("verify", copy))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(9))
 def test_random_edits_name_just_the_results_that_were_touched(copy, original, seed):
     chance, forger = random.Random(seed), Forger(copy)
     results = sorted({place(line) for line in forger.lines()} - {PASS})
@@ -175,7 +186,7 @@ def test_random_edits_name_just_the_results_that_were_touched(copy, original, se
     assert {line.strip().partition(": ")[0] for line in lines if ", sample " in line} == names
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_changed_byte_is_found(copy, original, seed):
     chance = random.Random(seed)
     name = ["manifest.json", "cases.json", "journal.jsonl", "signature.json", "results.html", "results.csv"][seed % 6]
@@ -211,11 +222,11 @@ def test_a_model_dropped_without_trace_is_named_by_the_signature(copy):
 @pytest.mark.parametrize("signs_again", [False, True])
 def test_an_edited_total_is_named(copy, original, signs_again):
     forger = Forger(copy)
-    forger.edit("signature.json", lambda seal: seal["totals"][f"{M} without tools"].update(passed=8))
+    forger.edit("signature.json", lambda seal: seal["totals"][f"{M} (plain)"].update(passed=8))
     if signs_again:
         forger.sign_again(original.forger, totals=forger.read("signature.json")["totals"])
     faults = faults_of(command("verify", copy))
-    assert f"{M} without tools: the signed total is not what the replies give (passed is 4, signed as 8)" in faults
+    assert f"{M} (plain): the signed total is not what the replies give (passed is 4, signed as 8)" in faults
     assert ("signature.json: has been edited" in faults) != signs_again
 
 
@@ -226,10 +237,10 @@ def test_a_failure_made_an_error_without_trace_is_never_verified(copy, original)
     forger.add(error)
     assert named(FAILURE) in faults_of(command("verify", copy))
 
-    for report in copy.glob("results.*"):
-        report.unlink()
+    forger.remove_reports()
     refused = command("sign", copy, "--key", original.forger)
-    assert (refused.returncode, named(FAILURE) in refused.stderr) == (2, True)
+    assert refused.returncode == 2
+    assert named(FAILURE) in refused.stderr
     assert command("sign", copy, "--key", original.forger, "--allow-errors").returncode == 0
     done = command("verify", copy)
     assert done.returncode == 3

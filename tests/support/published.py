@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from click.testing import CliRunner
 
+from bnevals_core import summarize
 from bnevals_core.audit import signature
 from bnevals_core.audit.contents import read_contents
 from bnevals_core.audit.findings import Findings
@@ -71,7 +72,7 @@ class Forger:
         digest = corpus_digest(self.read("cases.json")["cases"])
         self.edit("manifest.json", lambda manifest: manifest.update(corpus_digest=digest))
         setup = read_setup(self.folder)
-        questions = {asked.key: asked for model in setup.manifest.models for asked in setup.questions(model)}
+        questions = {asked.key: asked for asked in setup.all_questions()}
         lines = self.lines()
         for line in lines:
             line["request"] = questions[place(line)].request
@@ -79,19 +80,22 @@ class Forger:
                 line["scoring"] = questions[place(line)].scoring
         self.write(lines)
 
+    def claim_another_scorer(self):
+        self.edit("manifest.json", lambda manifest: manifest["scorer"].update(digest="0" * 64))
+        self.mend_digests()
+
+    def remove_reports(self):
+        for report in self.folder.glob("results.*"):
+            report.unlink()
+
     def sign_again(self, key_file, **fields):
         """Sign whatever the folder holds, as a `sign` without its checks would."""
-        contents = read_contents(self.folder, Findings())
-        data = self.read("signature.json")
-        del data["signature"]
-        data |= {"key": load_key(key_file).public, "files": signature._signed_files(contents)}
+        contents, public = read_contents(self.folder, Findings()), load_key(key_file).public
         if contents.run:
-            data |= {
-                "manifest": signature._fields(contents),
-                "cases": signature._cases(contents),
-                "results": [[*slot, *digests] for slot, digests in signature._results(contents).items()],
-                "totals": signature._totals(contents.run),
-            }
+            data = signature.state(contents, summarize(contents.run), public).model_dump()
+        else:
+            data = self.read("signature.json") | {"key": public, "files": signature._signed_files(contents)}
+            del data["signature"]
         data |= fields
         data["signature"] = load_key(key_file).sign(signature.message(data))
         (self.folder / "signature.json").write_text(json.dumps(data), "ascii")
