@@ -16,7 +16,7 @@ from bnevals_core.store.run import Run
 
 _REBUILD = "`bn-evals report` rebuilds one; other text belongs in README.md"
 # A style sheet, and the digest by which the page allows it.
-_STYLE = re.compile(rb"(?<=<style>)[^<]*(?=</style>)|(?<=style-src )(?:'|&#39;)sha256-[\w+/=]+")
+_STYLE = re.compile(rb"(?<=<style>)(?:[^<]|<(?!/))*+(?=</style>)|(?<=style-src )(?:'|&#39;)sha256-[\w+/=]+")
 # All by which a style sheet can put words or pictures on a page. Comments are matched only to be passed over.
 _CSS_CONTENT = re.compile(
     rb"""/\*.*?\*/|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\.|(?:url|attr|counters?)\([^)]*|counter-[^;}]*)""",
@@ -69,7 +69,7 @@ def check_reports(files: dict[str, File], run: Run, summary: Summary, found: Fin
 
 def _is_restyled(theirs: Iterable[bytes], ours: Iterable[bytes]) -> bool:
     (their_page, their_content), (our_page, our_content) = _unstyled(theirs), _unstyled(ours)
-    return their_page == our_page and their_content == our_content
+    return their_page == our_page and their_content <= our_content
 
 
 def _unstyled(pieces: Iterable[bytes]) -> tuple[str, set[bytes]]:

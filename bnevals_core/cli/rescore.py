@@ -15,6 +15,7 @@ from bnevals_core.reports.wording import engine_name
 from bnevals_core.support.text import counted, excerpt, listed, one_line
 
 if TYPE_CHECKING:
+    from bnevals_core.model.identity import ScorerInfo
     from bnevals_core.model.result import Result
     from bnevals_core.runs.rescore import Rescoring
 
@@ -91,15 +92,23 @@ def _flips(done: Rescoring) -> Iterator[str]:
 
 
 def _cause(done: Rescoring, case_id: str) -> str:
-    from bnevals_core.runs.scorer_info import differences
-
     old, new = done.before.manifest, done.after.manifest
     changed = {
         "the case": done.before.cases[case_id] != done.after.cases[case_id],
         "the engine": old.engine.digest != new.engine.digest,
-        "the scorer": not (old.scorer and new.scorer) or bool(differences(old.scorer, new.scorer)),
+        "the scorer": _is_another(old.scorer, new.scorer),
     }
     return f"{' and '.join(name for name, has in changed.items() if has) or 'nothing that we know of'} changed"
+
+
+def _is_another(old: ScorerInfo | None, new: ScorerInfo | None) -> bool:
+    from bnevals_core.runs.scorer_info import differences
+
+    if not (old and new):
+        return True
+    # A plugin that only one side uses came or went with a case.
+    plugins = {name: new.plugins.get(name, plugin) for name, plugin in old.plugins.items()}
+    return bool(differences(old, new.model_copy(update={"plugins": plugins})))
 
 
 def _flip(old: Result, new: Result) -> str:
