@@ -16,7 +16,7 @@ from bnevals_core.model.score import Dom, Mutant, Review, Score
 from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, validate_case
 from bnevals_core.scoring.extraction.extract import extraction
 from bnevals_core.scoring.jobs import data_of, score_from, variants_of
-from bnevals_core.support.errors import CorpusError, RefusedError
+from bnevals_core.support.errors import CorpusError, NoSandboxError, RefusedError
 
 T = TypeVar("T")
 
@@ -98,6 +98,13 @@ class Scorer:
         """Start sandboxes now, in the background, and not when the first jobs arrive."""
         self.pool.warm(workers or self.workers)
 
+    def browser_version(self) -> str | None:
+        """The version of the Chromium that would judge a live page, or None if there is none. It is not started."""
+        try:
+            return self._sandbox.browser()
+        except NoSandboxError:
+            return None
+
     def close(self) -> None:
         """End the sandboxes."""
         self._sandbox.close()
@@ -147,11 +154,6 @@ class Scorer:
         """A template's drift and the validator's diagnostics, without running it. One too large to read has none."""
         job = {"op": "review", "template": template[:_SENT_CHARACTERS], "data": data_of(_as_case(case))}
         return await awaited(self.pool.submit(job, _review))
-
-    async def adrift(self, template: str, case: Case) -> list[str]:
-        """The other frameworks whose syntax a template uses. One too large to read has none."""
-        job = {"op": "drift", "template": template[:_SENT_CHARACTERS], "data": data_of(case)}
-        return await awaited(self.pool.submit(job, lambda drift: [] if isinstance(drift, Failure) else drift))
 
     def mutants(self, template: str, case: Case) -> list[Mutant]:
         """Copies of a template, each broken in one place."""
