@@ -27,7 +27,7 @@ const printedBy = (template, data) => (start, end) => {
 export const JOBS = {
   score,
   review,
-  needs_browser: ({ cases }) => cases.map((/** @type {any} */ variants) => Boolean(beyondShim(variants))),
+  needs_browser: ({ cases }) => cases.map((/** @type {any} */ variants) => beyondShim(variants) ?? null),
   lint: ({ cases }) => cases.map(lint),
   computed: ({ data }) => openRealm('render')({ template: '', data }).computed,
   drift({ template, data }) {
