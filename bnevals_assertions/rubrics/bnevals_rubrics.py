@@ -1,4 +1,7 @@
-"""The rubrics of tool suites: `exact`, `json-match` and `one-of`."""
+"""The rubrics of tool suites.
+
+`exact`, `json-match` and `one-of` are also those of Nimbus, the agent whose format suites follow. The others are ours.
+"""
 
 import difflib
 import json
@@ -6,15 +9,28 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from bnevals_core import JsonValue, Mismatch, Rubric, ToolReply, hookimpl, json_type
+from bnevals_core import JsonValue, Mismatch, Rubric, ToolResult, hookimpl, json_type
 
 _TYPES = ("string", "number", "boolean", "null", "array", "object")
 _SHOWN = 160
 _DIFF_LINES = 20
+
+
+def _check_markers(pattern: Any) -> Any:
+    if isinstance(pattern, dict) and "$type" in pattern and (len(pattern) > 1 or pattern["$type"] not in _TYPES):
+        raise ValueError(f"$type stands alone and names one of {', '.join(_TYPES)}; $$type is the plain key")
+    if isinstance(pattern, dict | list):
+        for member in pattern.values() if isinstance(pattern, dict) else pattern:
+            _check_markers(member)
+    return pattern
+
+
+_Pattern = Annotated[JsonValue, AfterValidator(_check_markers)]
 
 
 class Exact(Rubric):
@@ -23,7 +39,7 @@ class Exact(Rubric):
     rubric: Literal["exact"]
     value: str
 
-    def check(self, reply: ToolReply) -> None:
+    def check(self, reply: ToolResult) -> None:
         if reply.text != self.value:
             raise Mismatch("text differs", _diff(self.value, reply.text))
 
@@ -32,17 +48,10 @@ class JsonMatch(Rubric):
     """The text is JSON that fits `value`: objects may have more keys, and `{"$type": T}` stands for any T."""
 
     rubric: Literal["json-match"]
-    value: JsonValue
+    value: _Pattern
 
-    @field_validator("value")
-    @classmethod
-    def _sound_markers(cls, pattern: Any) -> Any:
-        _check_markers(pattern)
-        return pattern
-
-    def check(self, reply: ToolReply) -> None:
-        if differences := list(islice(_differences(self.value, reply.parsed(), as_pattern=True), 5)):
-            raise Mismatch("pattern did not match", "\n".join(differences))
+    def check(self, reply: ToolResult) -> None:
+        _fit(self.value, reply.parsed(), "pattern did not match")
 
 
 class OneOf(Rubric):
@@ -59,7 +68,7 @@ class OneOf(Rubric):
             raise ValueError('should be a JSON Pointer: "" or a string that starts with /')
         return path
 
-    def check(self, reply: ToolReply) -> None:
+    def check(self, reply: ToolResult) -> None:
         if self.path is None:
             candidates = [reply.text]
             with suppress(Mismatch):
@@ -71,12 +80,92 @@ class OneOf(Rubric):
             raise Mismatch("value not in set", _difference(self.path or "", expected, _show(candidates[-1])))
 
 
-def _check_markers(pattern: Any) -> None:
-    if isinstance(pattern, dict) and "$type" in pattern and (len(pattern) > 1 or pattern["$type"] not in _TYPES):
-        raise ValueError(f"$type stands alone and names one of {', '.join(_TYPES)}; $$type is the plain key")
-    if isinstance(pattern, dict | list):
-        for member in pattern.values() if isinstance(pattern, dict) else pattern:
-            _check_markers(member)
+class _Added(Rubric):
+    yields: ClassVar[bool] = True
+    """A plugin that has a rubric of the same name keeps it."""
+
+
+class Contains(_Added):
+    """The text holds `value`."""
+
+    rubric: Literal["contains"]
+    value: str = Field(min_length=1)
+
+    def check(self, reply: ToolResult) -> None:
+        if self.value not in reply.text:
+            raise Mismatch("text is missing", f"expected {_show(self.value)}")
+
+
+class Matches(_Added):
+    """The regular expression `value` matches somewhere in the text."""
+
+    rubric: Literal["matches"]
+    value: str = Field(min_length=1)
+
+    @field_validator("value")
+    @classmethod
+    def _compiles(cls, expression: str) -> str:
+        try:
+            _searcher(expression)
+        except SchemaError as error:
+            raise ValueError(f"is not a regular expression that can be used ({str(error).splitlines()[-1]})") from error
+        return expression
+
+    def check(self, reply: ToolResult) -> None:
+        if not _searcher(self.value).isinstance_python(reply.text.encode(errors="replace").decode()):
+            raise Mismatch("text does not match", f"expected {_show(self.value)}")
+
+
+class Structured(_Added):
+    """The structured output fits `value`, a pattern as in `json-match`."""
+
+    rubric: Literal["structured"]
+    value: _Pattern
+
+    def check(self, reply: ToolResult) -> None:
+        if reply.structured is None:
+            raise Mismatch("no structured output")
+        _fit(self.value, reply.structured, "structured output differs")
+
+
+class Blocks(_Added):
+    """The resources, images and other blocks that are not text fit the patterns in `value`, in order."""
+
+    rubric: Literal["blocks"]
+    value: list[_Pattern]
+
+    def check(self, reply: ToolResult) -> None:
+        _fit(self.value, list(reply.blocks), "blocks differ")
+
+
+class AnyReply(_Added):
+    """Any reply will do, so long as its error flag is as expected."""
+
+    rubric: Literal["any"]
+
+    def check(self, reply: ToolResult) -> None:
+        pass
+
+
+class Setup(_Added):
+    """A call that is made for its effect on later ones. It earns nothing, and costs a case if it fails."""
+
+    counts: ClassVar[bool] = False
+
+    rubric: Literal["setup"]
+
+    def check(self, reply: ToolResult) -> None:
+        pass
+
+
+def _searcher(expression: str) -> SchemaValidator:
+    """Pydantic's engine takes linear time, so no suite and no reply can hold up the host, as they could with `re`."""
+    return SchemaValidator(core_schema.str_schema(pattern=expression, regex_engine="rust-regex"))
+
+
+def _fit(pattern: Any, found: Any, reason: str) -> None:
+    if differences := list(islice(_differences(pattern, found, as_pattern=True), 5)):
+        raise Mismatch(reason, "\n".join(differences))
 
 
 def _show(value: object) -> str:
@@ -140,4 +229,4 @@ def _diff(expected: str, found: str) -> str:
 
 @hookimpl
 def bnevals_assertions() -> list[type[Rubric]]:
-    return [Exact, JsonMatch, OneOf]
+    return [Exact, JsonMatch, OneOf, Contains, Matches, Structured, Blocks, AnyReply, Setup]

@@ -9,6 +9,7 @@ import click
 from bnevals_core.cli.keygen import command as keygen
 from bnevals_core.cli.keygen import key_option
 from bnevals_core.cli.options import PATH
+from bnevals_core.support.text import inert, one_line
 
 _publisher_key_option = click.option(
     "--publisher-key", metavar="KEY|FILE", help="The public key that must have signed the package."
@@ -16,8 +17,6 @@ _publisher_key_option = click.option(
 
 
 def _say(text: str, *, err: bool = False) -> None:
-    from bnevals_core.suites.display import one_line
-
     click.echo(one_line(text), err=err)
 
 
@@ -34,15 +33,16 @@ command.add_command(keygen)
 @click.option("--publisher", metavar="P", help="Who will sign it.")
 def new(folder: Path, publisher: str | None) -> None:
     """Make a package whose server has an `echo` tool."""
-    from bnevals_core.suites.packages.scaffold import scaffold
+    from bnevals_core.suites.packages.package import scaffold
 
     scaffold(folder, publisher)
+    quoted = inert(shlex.quote(str(folder)))
     _say(f"Made {folder}. It has no suite yet. Next:")
+    click.echo(f"  bn-evals suite --package {quoted} --record inputs.json")
     if publisher:
-        _say(f"  bn-evals extension sign {shlex.quote(str(folder))}")
-    _say(f"  bn-evals suite --package {shlex.quote(str(folder))} --record inputs.json")
-    _say("where inputs.json lists the calls to record:")
-    _say('  {"format": 1, "name": "golden", "cases": [{"name": "echoes", "tool": "echo", "input": {"text": "hi"}}]}')
+        click.echo(f"  bn-evals extension sign {quoted}")
+    click.echo("where inputs.json lists the calls to record:")
+    click.echo('  {"format": 1, "name": "a", "cases": [{"name": "echoes", "tool": "echo", "input": {"text": "hi"}}]}')
 
 
 @command.command()
@@ -104,10 +104,10 @@ def install(source: str, registry: str | None, publisher_key: str | None) -> Non
 @click.option("--available", is_flag=True, help="List what the registries offer instead.")
 def list_extensions(available: bool) -> None:
     """List installed extensions, each with the score that its registry measured."""
-    from bnevals_core.suites import catalogue
     from bnevals_core.suites.display import table
+    from bnevals_core.suites.installed import available_rows, installed_rows
 
-    rows, problems = catalogue.available() if available else catalogue.installed()
+    rows, problems = available_rows() if available else installed_rows()
     for problem in problems:
         _say(problem, err=True)
     click.echo(table(rows) if rows else f"No extension is {'on offer' if available else 'installed'}.")

@@ -9,6 +9,7 @@ import click
 
 from bnevals_core.cli.keygen import key_option
 from bnevals_core.cli.options import sandbox_option
+from bnevals_core.support.text import one_line
 
 if TYPE_CHECKING:
     from bnevals_core.suites.registry.build import Outcome
@@ -20,8 +21,6 @@ def command() -> None:
 
 
 def _tell(outcome: Outcome) -> None:
-    from bnevals_core.suites.display import one_line
-
     if outcome.error:
         click.echo(one_line(f"skipped {outcome.path}: {outcome.error.code}: {outcome.error.message}"), err=True)
     else:
@@ -64,7 +63,7 @@ def build(packages: Path, out: Path, key: Path | None, sequence: int | None, san
 @click.option("--root-key", metavar="KEY|FILE", required=True, help="The registry's public key, from its owner.")
 def add(name: str, location: str, root_key: str) -> None:
     """Check a registry's index against its root key, and pin both."""
-    from bnevals_core.suites.registry.pins import add_registry
+    from bnevals_core.suites.registry.client import add_registry
     from bnevals_core.support.signing import fingerprint, read_public_key
 
     index = add_registry(name, location, read_public_key(root_key))
@@ -76,7 +75,7 @@ def add(name: str, location: str, root_key: str) -> None:
 def list_registries() -> None:
     """List the pinned registries."""
     from bnevals_core.suites.display import table
-    from bnevals_core.suites.registry.pins import Pins
+    from bnevals_core.suites.registry.client import Pins
     from bnevals_core.support.signing import fingerprint
 
     rows = [
@@ -90,7 +89,7 @@ def list_registries() -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Forget a registry. What was installed from it stays."""
-    from bnevals_core.suites.registry.pins import remove_registry
+    from bnevals_core.suites.registry.client import remove_registry
 
     remove_registry(name)
     click.echo(f"removed {name}")

@@ -11,8 +11,8 @@ from bnevals_core.cli.options import PATH, sandbox_option
 
 _ANYWHERE = {"as_json", "sandbox", "case_timeout"}
 _SCORING = {"min_score", "junit"}
-_SERVER = {"package", "command", "image", "environment", "also_show"}
-_NEEDS = {"image": "command", "environment": "command", "also_show": "command", "force": "record"}
+_SERVER = {"package", "command", "args", "env", "fixtures", "image", "mounts"}
+_NEEDS = {"image": "command", "mounts": "command", "force": "record"}
 # The first of these options that is given decides what the command does, and which others it takes.
 _MODES = {
     "installed": {"threshold"},
@@ -20,7 +20,7 @@ _MODES = {
     "bundled_engine": _SCORING,
     "record": _SERVER | {"out", "force"},
     "command": _SERVER | _SCORING | {"suite"},
-    "package": _SCORING | {"suite"},
+    "package": _SERVER | _SCORING | {"suite"},
 }
 
 
@@ -63,14 +63,23 @@ def _check_combination(context: click.Context) -> None:
 )
 @click.option("--command", metavar="CMD", callback=_words, help="Run a server in any language; needs no manifest.")
 @click.option("--image", metavar="IMAGE", help="The Docker image in which --command runs.")
-@click.option("--env", "environment", metavar="NAME=VALUE", multiple=True, callback=_variables, help="For --command.")
+@click.option("--arg", "args", metavar="WORD", multiple=True, help="One more argument for the server.")
+@click.option("--env", metavar="NAME=VALUE", multiple=True, callback=_variables, help="A variable for the server.")
+@click.option(
+    "--fixture",
+    "fixtures",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A file, folder or repository for the server to work on. It gets a fresh copy.",
+)
 @click.option(
     "--mount",
-    "also_show",
+    "mounts",
     metavar="DIR",
     multiple=True,
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="Another folder that --command may read.",
+    help="Another folder of code or data that --command needs.",
 )
 @click.option("--record", metavar="INPUTS", type=PATH, help="Write a suite from the answers to these calls.")
 @click.option(

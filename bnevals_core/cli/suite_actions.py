@@ -1,29 +1,25 @@
 """What `bn-evals suite` does once its options are known to fit: score, record, or compare."""
 
-from __future__ import annotations
-
 import dataclasses
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bnevals_core.suites import destination, display, recorder
-from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.packages.package import Package
-from bnevals_core.suites.report import Report
-from bnevals_core.suites.server.command import Command
-from bnevals_core.suites.server.session import Limits
-from bnevals_core.suites.server.starting import running
-from bnevals_core.suites.targets import Target
+from bnevals_core.reports.output import unwritable
+from bnevals_core.suites import display
+from bnevals_core.suites.caller import Limits
+from bnevals_core.suites.errors import Code, EvalError
+from bnevals_core.suites.installed import compare, score_installed
+from bnevals_core.suites.packages.installs import Install, Installs
+from bnevals_core.suites.recorder import DEFAULT_OUT
+from bnevals_core.suites.report import SuiteReport
+from bnevals_core.suites.runner import SuiteRunner, Target
 from bnevals_core.support.errors import BnEvalsError, RefusedError
 from bnevals_core.support.files import to_json, write_atomically
 from bnevals_core.support.text import inert
-
-if TYPE_CHECKING:
-    from bnevals_core.suites.packages.installs import Install
 
 GATE_FAILED = 1
 
@@ -36,8 +32,10 @@ class SuiteCommand:
     suite: str | None
     command: list[str] | None
     image: str | None
-    environment: dict[str, str]
-    also_show: Sequence[Path]
+    args: Sequence[str]
+    env: dict[str, str]
+    fixtures: Sequence[Path]
+    mounts: Sequence[Path]
     record: Path | None
     out: str | None
     force: bool
@@ -60,6 +58,8 @@ class SuiteCommand:
     def carry_out(self) -> int:
         """Do it, and report a refusal in the form that was asked for."""
         self._check_surroundings()
+        # However this run ends, the last one's report must not pass for its own.
+        self._write_junit(display.refusal_junit(EvalError(Code.INTERNAL, "The run did not finish.")))
         try:
             if self.installed:
                 return self._compare()
@@ -81,82 +81,57 @@ class SuiteCommand:
                 "Running an installed extension needs your approval, so input and output must be a terminal. "
                 "In a script, use --package."
             )
-        if self.junit:
-            from bnevals_core.reports.output import unwritable
+        if self.junit and (problems := unwritable(self.junit)):
+            raise RefusedError(*problems)
 
-            if problems := unwritable(self.junit):
-                raise RefusedError(*problems)
+    def _write_junit(self, content: str) -> None:
+        if self.junit:
+            self.junit.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.junit.resolve(), content)
 
     def _refuse(self, error: EvalError) -> int:
         if self.as_json:
             click.echo(to_json({**self._about, "ok": False, "error": error.document()}))
         if said := error.stderr if self.as_json else f"eval failed: {error}":
             click.echo(inert(said), err=True)
+        self._write_junit(display.refusal_junit(error))
         return error.exit_code
 
-    def _target(self) -> Target:
-        folder = self.package or Path()
-        if self.bundled_engine:
-            return Target.of_bundled_engine()
-        if self.command:
-            command = Command(self.command, folder.resolve(), self.image, self.environment, self.also_show)
-            return Target.of_command(command)
-        return Target.of_package(Package.load(folder), folder)
+    def _runner(self) -> SuiteRunner:
+        options = {field.name: getattr(self, field.name) for field in dataclasses.fields(SuiteRunner)}
+        options["package"] = self.package or Path()
+        return SuiteRunner(**options)
 
     def _score(self) -> int:
-        target = self._target()
-        report = target.score(target.suites(self.suite), self.sandbox, self._limits)
-        header = {"ok": True, "extensionId": target.id, "version": target.version}
-        return self._show(f"{target.id} {target.version or ''}".rstrip(), header, report)
+        if self.bundled_engine:
+            report = Target.of_bundled_engine().score(self.sandbox, self._limits)
+        else:
+            report = self._runner().run(self.suite, hide=[self.junit] if self.junit else [])
+        return self._show({"ok": True, "extensionId": report.id, "version": report.version}, report)
 
-    def _show(self, title: str, header: dict[str, Any], report: Report) -> int:
-        if self.junit:
-            self.junit.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.junit.resolve(), display.report_junit(title, report))
+    def _show(self, header: dict[str, Any], report: SuiteReport) -> int:
+        self._write_junit(display.report_junit(report))
         # Said first, so that the score is the last line on a terminal too.
         if failed := report.score < self.min_score:
             click.echo(f"The score is below --min-score {self.min_score}.", err=True)
-        click.echo(to_json(header | report.document()) if self.as_json else display.report_text(title, report))
+        click.echo(to_json(header | report.document()) if self.as_json else display.report_text(report))
         return GATE_FAILED if failed else 0
 
-    def _record(self, inputs_path: Path) -> int:
-        target, folder = self._target(), self.package or Path()
-        inputs = recorder.read_inputs(inputs_path)
-        out = destination.DEFAULT_OUT if self.out is None else self.out
-        name = destination.check_destination(folder, out, force=self.force)
-        notes = destination.check_room(target.files, name, inputs)
-        with running(target.server, self.sandbox, self._limits) as session:
-            recording = recorder.record(session, inputs)
-        # Again, since minutes may have passed.
-        destination.check_destination(folder, out, force=self.force)
-        with refusing(Code.RECORD_OUT_INVALID, name):
-            (folder / name).parent.mkdir(exist_ok=True)
-            write_atomically(folder / name, recording.content())
-        if target.signed:
-            notes.append("the package has changed, so sign it again")
-        recording = recording.model_copy(update={"notes": [*recording.notes, *notes]})
-        header = {"ok": True, "extensionId": target.id, "version": target.version, "file": name}
-        document = {**header, "suite": recording.suite, "skipped": recording.skips(), "notes": recording.notes}
-        click.echo(to_json(document) if self.as_json else display.recording_text(name, recording))
+    def _record(self, inputs: Path) -> int:
+        recording = self._runner().record(inputs, DEFAULT_OUT if self.out is None else self.out, force=self.force)
+        click.echo(to_json(recording.document()) if self.as_json else display.recording_text(recording))
         return 0
 
     def _score_extension(self, extension_id: str) -> int:
-        from bnevals_core.suites.installed import score_installed
-        from bnevals_core.suites.packages.installs import Installs
-
         self._about = {"id": extension_id, "version": None}
         record = Installs.read().find(extension_id)
         self._about["version"] = record.version
         outcome = score_installed([record], _ask, self.sandbox, self._limits)[record.id]
         if isinstance(outcome, EvalError):
             raise outcome
-        return self._show(f"{record.id} {record.version}", {**self._about, "ok": True}, outcome)
+        return self._show({**self._about, "ok": True}, outcome)
 
     def _compare(self) -> int:
-        from bnevals_core.suites.comparison import compare
-        from bnevals_core.suites.installed import score_installed
-        from bnevals_core.suites.packages.installs import Installs
-
         records = Installs.read().in_order()
         rows = compare(records, score_installed(records, _ask, self.sandbox, self._limits), self.threshold)
         # A registry that cannot be read, or is forged, must not pass for one that shows no regression.

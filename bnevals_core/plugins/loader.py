@@ -85,12 +85,15 @@ def installed() -> tuple[Plugin, ...]:
 
 @cache
 def claims() -> dict[tuple[Kind, str], list[Plugin]]:
-    """The plugins that claim each name. More than one is an error."""
+    """The plugins that claim each name. More than one is an error, so an offer that `yields` gives way to others."""
     found: dict[tuple[Kind, str], list[Plugin]] = {}
     for plugin in installed():
         for key in plugin.offers:
             found.setdefault(key, []).append(plugin)
-    return found
+    return {
+        key: [owner for owner in owners if getattr(owner.offers[key], "yields", False) is not True] or owners
+        for key, owners in found.items()
+    }
 
 
 def names(kind: Kind) -> list[str]:

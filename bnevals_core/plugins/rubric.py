@@ -1,6 +1,6 @@
 """What a rubric plugin is written against: the reply that it reads, and how it says that the reply is wrong."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, ConfigDict
 
@@ -28,10 +28,13 @@ class Rubric(Value):
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
+    counts: ClassVar[bool] = True
+    """Whether a pass is a part of the score. A failure always is."""
+
     rubric: str
     error: bool = False
     """Whether the tool should flag its reply as an error. The core checks this before `check`."""
 
     def check(self, reply: ToolResult) -> None:
-        """Raise `Mismatch` unless the reply is as expected."""
+        """Raise `Mismatch` unless the reply is as expected. To return anything, even False, is an error."""
         raise NotImplementedError

@@ -1,1 +1,4 @@
-"""Scoring MCP servers against tool suites, and the packages and registries that carry them."""
+"""Scores MCP servers against suites of tool calls.
+
+The formats of suites, packages and registries are those of Nimbus, an open-source agent that runs such servers.
+"""

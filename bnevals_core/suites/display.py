@@ -6,49 +6,56 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
-from bnevals_core.suites.report import CaseResult, Report, tally
-from bnevals_core.support.text import excerpt, inert
+from bnevals_core.suites.errors import EvalError
+from bnevals_core.suites.report import CaseResult, SuiteReport, tally
+from bnevals_core.support.text import excerpt, inert, one_line
 
 if TYPE_CHECKING:
-    from bnevals_core.suites.comparison import Comparison
+    from bnevals_core.suites.installed import Comparison
     from bnevals_core.suites.recorder import Recording
 
 _CELL = 120
 _ABSENT = "\u2014"
 
 
-def one_line(text: str) -> str:
-    """Inert, and unable to pass for a line of ours."""
-    return inert(text).replace("\n", "\\n").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-
-
-def _lines(lines: Iterable[str]) -> str:
-    return "\n".join(map(one_line, lines))
-
-
 def _quoted(text: str) -> Iterator[str]:
-    return (f"    | {line}" for line in text.split("\n") if text)
+    return (f"    | {inert(line)}" for line in text.splitlines())
 
 
-def report_text(title: str, report: Report) -> str:
+def _notes(notes: Iterable[str]) -> Iterator[str]:
+    return (one_line(f"note: {note}") for note in notes)
+
+
+def _title(report: SuiteReport) -> str:
+    return one_line(f"{report.id} {report.version or ''}")
+
+
+def report_text(report: SuiteReport) -> str:
     """The score is the last line."""
-    lines = [title]
+    lines = [_title(report)]
     for suite, results in report.by_suite().items():
-        lines.append("{suite}: {passed}/{cases}".format(suite=suite, **tally(results)))
+        lines.append(one_line("{suite}: {passed}/{cases}".format(suite=suite, **tally(results))))
         for result in results:
             if not result.passed:
-                lines += [f"  FAIL {suite} {result.case}: {result.reason}", *_quoted(result.explanation)]
+                lines += [f"  FAIL {one_line(f'{suite} {result.case}: {result.reason}')}", *_quoted(result.explanation)]
     if report.uncovered:
-        lines.append(f"tools that no case covers: {excerpt(', '.join(report.uncovered), 2000)}")
-    lines += [f"note: {note}" for note in report.notes]
-    return _lines([*lines, f"score {report.score}/100 ({report.passed} of {len(report.results)} cases)"])
+        lines.append(f"tools that no case covers: {one_line(excerpt(', '.join(report.uncovered), 2000))}")
+    lines += [*_notes(report.notes), f"MCP revision {report.revision}"]
+    return "\n".join([*lines, f"score {report.score}/100 ({report.passed} of {len(report.results)} cases)"])
 
 
-def report_junit(title: str, report: Report) -> str:
+def report_junit(report: SuiteReport) -> str:
     """A test suite for each file."""
     properties = {"score": str(report.score), "uncovered tools": ", ".join(report.uncovered) or "none"}
+    properties["MCP revision"] = report.revision
     suites = [JUnitSuite(name, list(map(_junit_case, part)), properties) for name, part in report.by_suite().items()]
-    return "".join(junit_xml(title, suites))
+    return "".join(junit_xml(_title(report), suites))
+
+
+def refusal_junit(error: EvalError) -> str:
+    """One test that is in error, for a run that has no score."""
+    case = JUnitCase("run the suites", "error", one_line(error.message), error.code.value, str(error))
+    return "".join(junit_xml("bn-evals suite", [JUnitSuite("bn-evals suite", [case])]))
 
 
 def _junit_case(result: CaseResult) -> JUnitCase:
@@ -57,13 +64,14 @@ def _junit_case(result: CaseResult) -> JUnitCase:
     return JUnitCase(result.case, "failure", result.reason, result.rubric, result.explanation, result.seconds)
 
 
-def recording_text(name: str, recording: Recording) -> str:
+def recording_text(recording: Recording) -> str:
     """What was written and what was not."""
-    lines = [f"wrote {name}: {len(recording.suite['cases'])} cases recorded, {len(recording.skipped)} skipped"]
+    counts = f"{len(recording.suite['cases'])} cases recorded, {len(recording.skipped)} skipped"
+    lines = [one_line(f"wrote {recording.file}: {counts}")]
     for skip in recording.skipped:
-        lines += [f"  {skip.case}: {skip.why}", *_quoted(skip.detail)]
-    lines += [f"note: {note}" for note in recording.notes]
-    return _lines([*lines, "Review the file before you commit it: it holds what the server said, right or wrong."])
+        lines += [f"  {one_line(skip.case)}: {skip.why}", *_quoted(skip.detail)]
+    lines += _notes(recording.notes)
+    return "\n".join([*lines, "Review the file before you commit it: it holds what the server said, right or wrong."])
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -1,4 +1,4 @@
-"""Refusals that carry one of Nimbus's codes, which scripts written for it look for."""
+"""Refusals that carry a code for scripts to look for. Where Nimbus has one, it is the same."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bnevals_core.support.errors import BnEvalsError, RefusedError
+from bnevals_core.support.validation import problems_of
 
 _PROBLEMS_SHOWN = 20
 
@@ -26,6 +27,7 @@ class Code(StrEnum):
     RECORD_INPUTS_INVALID = "ERR_EVAL_RECORD_INPUTS_INVALID"
     RECORD_OUT_INVALID = "ERR_EVAL_RECORD_OUT_INVALID"
     RECORD_EMPTY = "ERR_EVAL_RECORD_EMPTY"
+    RECORD_UNSTABLE = "ERR_EVAL_RECORD_UNSTABLE"
     TOO_MANY_EXTENSIONS = "ERR_EVAL_TOO_MANY_EXTENSIONS"
     NOT_APPROVED = "ERR_EXTENSION_EVAL_NOT_APPROVED"
     CHANGED = "ERR_EXTENSION_EVAL_CHANGED"
@@ -62,17 +64,6 @@ class EvalError(RefusedError):
         return {"code": self.code.value, "message": self.message, **self.extra}
 
 
-def field_problems(error: ValidationError) -> list[str]:
-    """Pydantic's findings as `field.path: message`."""
-    wording = {"extra_forbidden": "unknown key", "missing": "is missing", "model_type": "should be an object"}
-    found = []
-    for problem in error.errors(include_url=False, include_input=False):
-        where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"]).lstrip(".")
-        message = wording.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-        found.append(f"{where}: {message}" if where else message)
-    return found
-
-
 @contextmanager
 def refusing(code: Code, subject: object) -> Iterator[None]:
     """Turn what goes wrong while `subject` is read or checked into a refusal that names it."""
@@ -81,7 +72,7 @@ def refusing(code: Code, subject: object) -> Iterator[None]:
     except EvalError:
         raise
     except ValidationError as error:
-        raise EvalError(code, *(f"{subject}: {problem}" for problem in field_problems(error))) from error
+        raise EvalError(code, *(f"{subject}: {problem}" for problem in problems_of(error))) from error
     except OSError as error:
         raise EvalError(code, f"{error.filename or subject}: {error.strerror or error}") from error
     except (ValueError, BnEvalsError) as error:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from bnevals_core.suites.suite_file import NIMBUS_RUBRICS
+from bnevals_core.support.text import listed
 from bnevals_core.support.values import Value
-
-STANDARD_RUBRICS = ("exact", "json-match", "one-of")
 
 
 class CaseResult(Value):
@@ -37,12 +37,25 @@ def tally(results: Sequence[CaseResult]) -> dict[str, int]:
     return {"cases": len(results), "passed": sum(result.passed for result in results)}
 
 
-class Report(Value):
-    """Everything that a run found."""
+def beyond_nimbus_note(cases: Sequence[str]) -> list[str]:
+    """The note on cases that Nimbus's format cannot say, if there are any."""
+    return [f"Nimbus cannot run this suite, for the rubric or the input of: {listed(cases)}"] if cases else []
 
+
+class SuiteReport(Value):
+    """Everything that a run of suites found."""
+
+    id: str = ""
+    """The package's, or else the command."""
+    version: str | None = None
+    revision: str
+    """The revision of MCP that the server spoke."""
     results: list[CaseResult]
+    """Of every case, but the set-up calls that went well."""
     uncovered: list[str]
-    """The tools that no case calls."""
+    """The tools that no case checks."""
+    beyond_nimbus: list[str]
+    """The cases that use a rubric which Nimbus lacks, or send input which it would not."""
     notes: list[str]
 
     @property
@@ -64,7 +77,7 @@ class Report(Value):
 
     def quality(self) -> dict[str, Any]:
         """The totals, as a registry publishes them."""
-        names = dict.fromkeys([*STANDARD_RUBRICS, *(result.rubric for result in self.results)])
+        names = dict.fromkeys([*NIMBUS_RUBRICS, *(result.rubric for result in self.results)])
         rubrics = {name: tally([result for result in self.results if result.rubric == name]) for name in names}
         return {"scorer": 1, "score": self.score, **tally(self.results), "rubrics": rubrics}
 
@@ -79,7 +92,6 @@ class Report(Value):
             for one in self.results
             if not one.passed
         ]
-        return {
-            "report": {**self.quality(), "results": results},
-            "details": {"failures": failures, "uncoveredTools": self.uncovered, "notes": self.notes},
-        }
+        details = {"failures": failures, "uncoveredTools": self.uncovered, "notes": self.notes}
+        details |= {"beyondNimbus": self.beyond_nimbus}
+        return {"report": {**self.quality(), "results": results}, "details": {**details, "revision": self.revision}}

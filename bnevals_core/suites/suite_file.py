@@ -1,15 +1,17 @@
 """The format of a suite, and of the inputs from which one is recorded."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
-from typing import Annotated, Any, Generic, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
 
 from bnevals_core.plugins import loader
 from bnevals_core.plugins.rubric import Rubric, within_depth
 from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.reading import MIB, FormatOne, TooLargeError
+from bnevals_core.suites.reading import MIB, FormatOne, TooLargeError, read_limited
 from bnevals_core.support import jsontext
 from bnevals_core.support.errors import PluginError
 from bnevals_core.support.values import Value
@@ -18,6 +20,7 @@ SUFFIX = ".eval.json"
 MAX_FILE_BYTES = MIB
 MAX_FILES = 20
 MAX_CASES = 200
+NIMBUS_RUBRICS = ("exact", "json-match", "one-of")
 _MAX_INPUT_BYTES = 64 * 1024
 
 
@@ -36,8 +39,23 @@ def _small(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
+class AllOf(Rubric):
+    """An `expect` that is a list of rubrics, each of which must hold."""
+
+    parts: list[Rubric]
+
+
 def read_rubric(expect: object) -> Rubric:
-    """The `expect` of a case, as the plugin that it names reads it."""
+    """The `expect` of a case, as the plugins that it names read it."""
+    if not isinstance(expect, list):
+        return _read_one(expect)
+    parts = [_read_one(part) for part in expect]
+    if len({part.error for part in parts}) != 1 or not all(part.counts for part in parts):
+        raise ValueError("should list one or more rubrics that agree on `error` and do more than set up")
+    return AllOf(rubric="all-of", error=parts[0].error, parts=parts)
+
+
+def _read_one(expect: object) -> Rubric:
     if not isinstance(expect, dict) or not isinstance(name := expect.get("rubric"), str):
         raise ValueError(f"should be an object with a `rubric`: {', '.join(loader.names('rubric'))}")
     try:
@@ -61,6 +79,11 @@ class SuiteCase(Call):
 
     expect: Annotated[Rubric, BeforeValidator(read_rubric)]
 
+    @property
+    def fits_nimbus(self) -> bool:
+        """Whether Nimbus can read it."""
+        return self.expect.rubric in NIMBUS_RUBRICS
+
 
 _Case = TypeVar("_Case", bound=Call)
 
@@ -83,6 +106,17 @@ class _File(Value, Generic[_Case]):
 
 class Inputs(_File[Call]):
     """The calls to record."""
+
+    @classmethod
+    def read(cls, given: str | os.PathLike[str] | Mapping[str, Any]) -> Self:
+        """The calls in a file, or in data of the same form."""
+        with refusing(Code.RECORD_INPUTS_INVALID, "The inputs" if isinstance(given, Mapping) else given):
+            data = (
+                jsontext.encode(dict(given))
+                if isinstance(given, Mapping)
+                else read_limited(Path(given), MAX_FILE_BYTES)
+            )
+            return cls.model_validate(jsontext.parse_file(data))
 
 
 class Suite(_File[SuiteCase]):

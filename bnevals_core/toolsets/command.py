@@ -51,10 +51,10 @@ class Command:
                 if self.image
                 else f"under Docker, {self.words[0]} needs an --image that holds it. Or use --sandbox bwrap."
             )
-        for folder in self.mounts:
+        for folder in (*([] if is_too_broad(self.folder) else [self.folder]), *self.mounts):
             view.show_project(folder)
         for fixture in self.fixtures:
-            view.show_project(fixture, with_dot_files=True) if fixture.is_dir() else view.show_file(fixture)
+            view.show_fixture(fixture)
         search_path: dict[str, str] = {}
         if words := self.words if self.image else self._for_node():
             program, *arguments = words
@@ -169,7 +169,7 @@ def _show_script(view: View, script: Path) -> str:
     elif script.parent in narrow and not view.place(script):
         roots = [folder for folder in narrow if any((folder / name).exists() for name in PROJECT_FILES)]
         view.show_project(roots[0] if roots else script.parent)
-    return view.show_file(script)
+    return view.show_script(script)
 
 
 def _links(path: Path) -> Iterator[Path]:

@@ -26,6 +26,7 @@ _CODE = (*SCRIPTS, ".jsx", ".tsx", ".pyi", ".map", ".wasm", ".node", ".so")
 _SYSTEM = [Path(prefix, name) for prefix in ("/", "/usr", "/usr/local") for name in ("bin", "lib", "lib64", "libexec")]
 _MAX_FILES = 20_000
 _MAX_MIB = 200
+_MAX_PATH = 4096
 # Node's libraries keep the host's layout under this folder, since their links are relative.
 _HOST = "/host"
 _SECRET = re.compile(
@@ -82,8 +83,6 @@ class View:
         self._add_copy(WORKDIR)
         if not is_too_broad(folder):
             self._places[folder] = WORKDIR
-            self._copy_tree(folder, folder)
-            self._show_modules_above(folder)
 
     def place(self, path: Path) -> str | None:
         """Where a host path appears, if it lies in something that is shown."""
@@ -93,35 +92,45 @@ class View:
                 return "/".join([at, *path.relative_to(folder).parts])
         return None
 
+    def holds(self, path: Path) -> bool:
+        """Whether a host path is shown."""
+        return os.path.lexists(self._copy_of(path)) if self._is_copied(path) else bool(self.place(path))
+
     def relocated(self, text: str) -> str:
         """The place of a path that is in view, if it is absolute or leaves the folder. Other text stays as it is."""
-        if "\0" not in text and (Path(text).is_absolute() or Path(text).parts[:1] == ("..",)):
+        could_be_path = len(text) < _MAX_PATH and text.isprintable()
+        if could_be_path and (Path(text).is_absolute() or Path(text).parts[:1] == ("..",)):
             for resolve in (os.path.normpath, os.path.realpath):
                 if place := self.place(Path(resolve(self._folder / text))):
                     return place + ("/" if text.endswith("/") else "")
         return text
 
-    def show_project(self, folder: Path, *, with_dot_files: bool = False) -> None:
+    def show_project(self, folder: Path) -> None:
         """Show a copy of a folder, and the `node_modules` in which Node would look from there."""
-        if is_too_broad(folder):
-            raise ValueError(f"{folder} holds more than a server needs, so it cannot be shown to one.")
-        self._check_not_hidden(folder)
-        if not self._is_copied(folder):
-            self._places[folder] = self._beside(folder.name)
-            self._show_modules_above(folder)
-        self._copy_tree(folder, folder, with_dot_files=with_dot_files)
+        self._make_room(folder)
+        self._copy_tree(folder, folder)
+        self._show_modules_above(folder)
+
+    def show_fixture(self, path: Path) -> None:
+        """Show a copy of a file, or of a folder with its dot files."""
+        if path.is_dir():
+            self._make_room(path)
+            self._copy_tree(path.parent if path.name == ".git" else path, path, with_dot_files=True)
+        else:
+            self.show_file(path)
 
     def show_file(self, path: Path) -> str:
         """Show a copy of one file, without what lies beside it. Returns its place."""
-        self._check_not_hidden(path)
-        if not self._is_copied(path):
-            self._places[path] = f"{self._beside(path.stem)}/{path.name}"
-            self._show_modules_above(path)
+        self._make_room(path)
         self._withheld.discard(path)
-        copy = self._copy_of(path)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        self._copy(path, copy)
+        self._copy_of(path).parent.mkdir(parents=True, exist_ok=True)
+        self._copy(path, self._copy_of(path))
         return str(self.place(path))
+
+    def show_script(self, script: Path) -> str:
+        """Show a copy of a script, and the `node_modules` in which Node would look from there. Returns its place."""
+        self._show_modules_above(script)
+        return self.show_file(script)
 
     def show_installed(self, path: Path) -> None:
         """Show a folder or a file of an installation read-only and at its own path, which is where it works."""
@@ -219,13 +228,16 @@ class View:
         self.copies[place].mkdir(parents=True, exist_ok=True)
         return place
 
-    def _beside(self, name: str) -> str:
-        places = (f"/tmp/{name}{f'-{number}' if number > 1 else ''}" for number in count(1))
-        return self._add_copy(next(place for place in places if place not in self.copies))
-
-    def _check_not_hidden(self, path: Path) -> None:
+    def _make_room(self, path: Path) -> None:
+        """Give a file or a folder a place, unless it lies in one that has."""
+        if is_too_broad(path):
+            raise ValueError(f"{path} holds more than a server needs, so it cannot be shown to one.")
         if any(map(self._hides, (path, *path.parents))):
-            raise ValueError(f"{path} lies in a folder that a server must not see. Move the server out of it.")
+            raise ValueError(f"{path} is, or lies in, something that a server must not see.")
+        if not self._is_copied(path):
+            name, rest = (path.name, "") if path.is_dir() else (path.stem, f"/{path.name}")
+            places = (f"/tmp/{name}{f'-{number}' if number > 1 else ''}" for number in count(1))
+            self._places[path] = self._add_copy(next(at for at in places if at not in self.copies)) + rest
 
     def _show_libraries(self, folder: Path, at: str) -> bool:
         # A link that leads to something else altogether must not bring that in.

@@ -11,7 +11,7 @@ import pytest
 from bnevals_core import RefusedError
 from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import EvalError
-from bnevals_core.suites.packages.archive import pack, unpack
+from bnevals_core.suites.packages.files import pack, unpack
 from bnevals_core.suites.packages.installs import Installs, install
 from bnevals_core.suites.packages.package import Package, sign_package
 from bnevals_core.suites.registry.index import read_index

@@ -13,11 +13,10 @@ import pytest
 from bnevals_core import RefusedError
 from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import EvalError
-from bnevals_core.suites.packages.archive import pack
+from bnevals_core.suites.packages.files import pack
 from bnevals_core.suites.packages.installs import install
 from bnevals_core.suites.packages.package import Package
-from bnevals_core.suites.registry.client import download
-from bnevals_core.suites.registry.pins import Pins, add_registry, read_registry
+from bnevals_core.suites.registry.client import Pins, add_registry, download, read_registry
 from support.cli import PROGRAM, bn_evals
 from support.packages import ALICE, MALLORY, ROOT, case, make_package, serving, write_json
 

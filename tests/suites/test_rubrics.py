@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnevals_core import ToolReply
+from bnevals_core import ToolCall, ToolReply
 from bnevals_core.suites.errors import EvalError
-from bnevals_core.suites.golden import Unrecordable, expectation
-from bnevals_core.suites.recorder import assemble
+from bnevals_core.suites.expectations import Unrecordable, expectation
+from bnevals_core.suites.recorder import Draft
+from bnevals_core.suites.scoring import judge
 from bnevals_core.suites.suite_file import Inputs, parse_suite, parse_suites, read_rubric
-from bnevals_core.suites.verdict import NoReply, judge, read_result
 from bnevals_core.support import jsontext
+from bnevals_core.toolsets.replies import NoReply, read_result
 from support.packages import DATA, case
 
 JSON = st.recursive(
@@ -20,6 +21,19 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "$type", "$$", "1"]), inner),
     max_leaves=8,
 )
+
+
+# Nimbus records these as `exact ""`, which a server that does nothing would pass.
+NOT_EMPTY = {
+    "same empty": {"skip": "empty-reply"},
+    "images only": {
+        "expect": {
+            "rubric": "blocks",
+            "value": [{"type": "image", "data": {"$type": "string"}, "mimeType": "image/png"}],
+            "error": False,
+        }
+    },
+}
 
 
 def rows(name):
@@ -32,7 +46,17 @@ def answer(reply):
         return NoReply(reason=reply["failed"])
     if isinstance(reply, dict) and "repeat" in reply:
         return ToolReply(text=reply["repeat"] * reply["count"])
-    return read_result(reply)
+    try:
+        return read_result(reply, ToolCall(name="t", arguments={}))
+    except NoReply as fault:
+        return fault
+
+
+def assemble(inputs, first, second):
+    draft = Draft(inputs)
+    for call, *answers in zip(inputs.cases, first, second, strict=True):
+        draft.add(call, *answers)
+    return draft.recording(set())
 
 
 def verdict(text, rubric, **keys):
@@ -52,6 +76,7 @@ def test_verdicts_equal_nimbus(row):
 
 @pytest.mark.parametrize("row", rows("suite-record.jsonl"))
 def test_recordings_equal_nimbus_and_replay(row):
+    row |= NOT_EMPTY.get(row["note"], {})
     first, second = answer(row["first"]), answer(row["second"])
     inputs = Inputs.model_validate({"format": 1, "name": "a", "cases": [{"name": "n", "tool": "t", "input": {}}]})
     if "skip" in row:
@@ -74,17 +99,18 @@ def test_a_recorded_suite_stays_within_its_size_and_later_cases_still_fit():
         answers = [ToolReply(text="x" * size) for size in (600_000, middle, 1)]
         return assemble(inputs, answers, answers)
 
-    room = 2**20 - len(recorded(0).content())
-    assert (len(recorded(room).content()), recorded(room).skips()) == (2**20, [])
-    assert recorded(room + 1).skips() == [{"case": "c", "why": "reply-too-large"}]
-    assert recorded(600_000).skips() == [{"case": "b", "why": "reply-too-large"}]
+    room = 2**20 - len(recorded(1).content()) + 1
+    assert len(recorded(room).content()) == 2**20
+    assert recorded(room).skipped == []
+    assert recorded(room + 1).document()["skipped"] == [{"case": "c", "why": "reply-too-large"}]
+    assert recorded(600_000).document()["skipped"] == [{"case": "b", "why": "reply-too-large"}]
 
 
 @given(JSON, JSON)
 def test_a_merged_pattern_always_fits_both_replies(one, other):
     replies = [ToolReply(text=jsontext.encode({"same": 1, "v": value}).decode()) for value in (one, other)]
     try:
-        expect = read_rubric(expectation(*replies))
+        expect = read_rubric(expectation(*replies).expect)
     except Unrecordable as skip:
         assert skip.why in ("changes-type", "changes-shape")
     else:
@@ -130,7 +156,7 @@ def test_a_failure_shows_where_the_reply_differs():
         (suite_bytes([]), "cases: List should have at least 1"),
         (suite_bytes([case("a")], format=True), "format:"),
         (suite_bytes([case("a")], format=2), "format: is 2"),
-        (suite_bytes([case("a")], extra=1), "extra: unknown key"),
+        (suite_bytes([case("a")], extra=1), "extra: is not a known field"),
         (suite_bytes([case("a"), case("a")]), "2 cases are named 'a'"),
         (suite_bytes([case("\U0001f680" * 61)]), "cases[0].name: should have 1 to 120"),
         (suite_bytes([case("a", text="x" * 65536)]), "input: is larger than 64 KiB"),

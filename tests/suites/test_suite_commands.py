@@ -7,7 +7,7 @@ import venv
 import pytest
 
 from bnevals_core.isolation.choose import choose_backend
-from bnevals_core.suites.server.command import Command
+from bnevals_core.toolsets.command import Command
 from support.packages import ALICE, DATA, case, make_package, reasons, suite_json, write_json, write_suite
 
 PYTHON_SERVER = """
@@ -45,7 +45,7 @@ def assert_all_pass(*arguments, **options):
 def test_a_server_in_node_modules(tmp_path, sandbox):
     project = tmp_path / "my project"
     data, setting = case("data", "read", "1", path="table.json"), case("setting", "env", "a=b", name="MODE")
-    with_secrets(project, data, setting, case("read-only", "write", "refused", path="table.json"))
+    with_secrets(project, data, setting, case("a copy", "write", "done", path="table.json"))
     for name in ("server", ".bin"):
         (project / "node_modules" / name).mkdir(parents=True)
     shutil.copy(DATA / "unruly-server.js", project / "node_modules/library.js")

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 
 from bnevals_core.cli.suite import command
 from bnevals_core.plugins import loader
+from bnevals_core.suites.caller import Limits
 from bnevals_core.suites.errors import EvalError
-from bnevals_core.suites.packages.archive import pack
+from bnevals_core.suites.packages.files import pack
 from bnevals_core.suites.packages.package import Package
-from bnevals_core.suites.server.session import Limits
-from bnevals_core.suites.targets import Target
+from bnevals_core.suites.runner import Target
 from support.cli import bn_evals
 from support.packages import ALICE, MANIFEST, case, make_package, reasons, serving, suite_json, write_json, write_suite
 
@@ -54,7 +54,7 @@ def test_text_and_junit_stay_inert_and_the_gate_holds(tmp_path):
     assert lines[:3] == [
         "alice/echo 1.0.0",
         "evals/a.eval.json: 1/2",
-        "  FAIL evals/a.eval.json bad\\nname: text differs",
+        "  FAIL evals/a.eval.json bad name: text differs",
     ]
     assert [line for line in lines if line.startswith("score")] == lines[-1:] == ["score 50/100 (1 of 2 cases)"]
     assert not {"\x1b", "\x00"} & set(done.stdout)
@@ -69,7 +69,7 @@ def test_a_server_that_goes_wrong_costs_one_case(tmp_path, sandbox):
         "endless line": (case("endless line", "flood", chunk="x"), "too-large"),
         "endless lines": (case("endless lines", "flood", chunk="x" * 63 + "\n"), "too-large"),
     }
-    cases = [case("chatty", "chatty", "-32601"), case("first", "count", "1"), case("second", "count", "2")]
+    cases = [case("chatty", "chatty", "-32600"), case("first", "count", "1"), case("second", "count", "2")]
     for name, (fault, _) in faults.items():
         cases += [fault, case(f"after {name}", "count", "1")]
     document = suite_json("--package", make_package(tmp_path / "p", cases), "--sandbox", sandbox)
@@ -88,7 +88,7 @@ def test_a_server_that_stalls_costs_one_case(tmp_path, sandbox):
 def test_a_run_that_passes_its_limit_has_no_score(tmp_path):
     target = Target.of_package(Package.load(make_package(tmp_path / "p", [case("good"), case("hang", "hang")])))
     with pytest.raises(EvalError, match="ERR_EVAL_RUN_TIMEOUT"):
-        target.score(target.suites(), None, Limits(run=0.5))
+        target.score(None, Limits(run=0.5))
 
 
 def test_a_package_gets_nothing_that_its_manifest_asks_for(tmp_path, sandbox):
@@ -127,7 +127,7 @@ def test_schemas_are_applied_but_never_trusted(tmp_path):
         cases = [
             case("wrong input", text="h1"),
             case("wrong output", "raw", "", result={"content": [], "structuredContent": {}}),
-            case("empty result", "raw", "", result={}),
+            case("no structured output", "raw", "", result={}),
             case("remote", "count", "1"),
             case("file", "read", "refused", path="nothing"),
             case("pattern", "env", "unset", name="a" * 60 + "!"),
@@ -139,7 +139,12 @@ def test_schemas_are_applied_but_never_trusted(tmp_path):
         write_json(package / "dist/schemas.json", schemas)
         document = suite_json("--package", package)
     failed = {name: reason for name, reason in reasons(document).items() if reason}
-    assert failed == {"wrong input": "bad-reply", "wrong output": "crash", "still checked": "bad-reply"}
+    assert failed == {
+        "wrong input": "bad-reply",
+        "wrong output": "crash",
+        "no structured output": "crash",
+        "still checked": "bad-reply",
+    }
     assert asked == []
     assert any("inputSchema of count was not checked" in note for note in document["details"]["notes"])
 
@@ -190,7 +195,8 @@ def test_usage_errors_are_never_json(arguments):
 
 def test_the_bundled_engine_passes_its_own_suite(sandbox):
     document = suite_json("--bundled-engine", "--sandbox", sandbox)
-    assert document["details"] == {"failures": [], "uncoveredTools": [], "notes": []}
+    assert document["details"]["failures"] == []
+    assert document["details"]["uncoveredTools"] == []
     assert document["report"]["cases"] >= 20
 
 
@@ -220,13 +226,13 @@ def test_a_recording_scores_100(tmp_path):
 def test_recording_loses_nothing(tmp_path):
     package = make_package(tmp_path / "p", [case("by hand")])
     before = (package / "evals/a.eval.json").read_bytes()
-    record = ("--package", package, "--record", write_inputs(tmp_path, "random"), "--out")
+    record = ("--package", package, "--record", write_inputs(tmp_path, "crash"), "--out")
     for out in ("evals/a.eval.json", "../a.eval.json", "evals/nul.eval.json"):
         assert suite_json(*record, out)["error"]["code"] == "ERR_EVAL_RECORD_OUT_INVALID"
     error = suite_json(*record, "evals/a.eval.json", "--force")["error"]
     assert (error["code"], error["skipped"]) == (
         "ERR_EVAL_RECORD_EMPTY",
-        [{"case": "random", "why": "changes-not-json"}],
+        [{"case": "crash", "why": "call-failed"}],
     )
     assert (package / "evals/a.eval.json").read_bytes() == before
     with_expect = suite_json("--package", package, "--record", package / "evals/a.eval.json")

@@ -8,10 +8,9 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.ledger import Ledger
 from bnevals_core.suites.packages.files import files_digest, read_files, write_files
-from bnevals_core.suites.packages.manifest import PublicKey, Publisher
-from bnevals_core.suites.packages.package import Package
+from bnevals_core.suites.packages.package import Package, PublicKey, Publisher
+from bnevals_core.suites.reading import DataFile
 from bnevals_core.support import signing
 from bnevals_core.support.files import data_folder
 from bnevals_core.support.values import Value
@@ -41,7 +40,7 @@ class Install(Value):
         return data_folder() / "extensions" / self.copy_name
 
 
-class Installs(Ledger):
+class Installs(DataFile):
     """Every extension by its id, and every trusted key by its publisher's id."""
 
     file_name = "extensions.json"

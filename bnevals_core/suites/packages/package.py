@@ -1,22 +1,110 @@
-"""A package in memory: loading it, checking its signature and signing it."""
+"""A package: its manifest, loading it, checking its signature, signing it, and making a new one."""
 
+import posixpath
+import re
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, ConfigDict, StringConstraints
 
 from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.packages.archive import MAX_PACKED_BYTES, unpack
-from bnevals_core.suites.packages.files import Files, files_digest, read_files
-from bnevals_core.suites.packages.manifest import MANIFEST, Manifest
+from bnevals_core.suites.packages.files import (
+    MANIFEST,
+    MAX_PACKED_BYTES,
+    Files,
+    files_digest,
+    read_files,
+    unpack,
+    write_files,
+)
 from bnevals_core.suites.reading import MIB, TooLargeError, read_limited
 from bnevals_core.support import jsontext, signing
 from bnevals_core.support.files import write_atomically
+from bnevals_core.support.values import Value
+
+DEFAULT_ENTRY = "dist/index.js"
+_MAX_ID = 62
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text.strip()
+
+
+def _short(extension_id: str) -> str:
+    if len(jsontext.utf16(extension_id)) > 2 * _MAX_ID:
+        raise ValueError(f"has more than {_MAX_ID} characters")
+    return extension_id
+
+
+def _publisher_id(name: str) -> str:
+    if not re.fullmatch("[a-z0-9][a-z0-9._-]{0,63}", name):
+        raise ValueError("should be up to 64 of a-z, 0-9, dot, dash and underscore, starting with a letter or digit")
+    return name
+
+
+def _base64_of(size: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if signing.decode(text, size) is None:
+            raise ValueError(f"should be {size} bytes in base64")
+        return text
+
+    return AfterValidator(check)
+
+
+PublicKey = Annotated[str, _base64_of(signing.KEY_BYTES)]
+Signature = Annotated[str, _base64_of(signing.SIGNATURE_BYTES)]
+
+
+class Publisher(Value):
+    """Who signs a package. The key is filled in by signing."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    id: Annotated[str, AfterValidator(_publisher_id)]
+    key: PublicKey | None = None
+
+    def __str__(self) -> str:
+        return f"{self.id} (key {signing.fingerprint(self.key)})" if self.key else self.id
+
+
+class Manifest(Value):
+    """The fields that we read. Others are allowed, and signed. Whatever `permissions` asks for, nothing is granted."""
+
+    model_config = ConfigDict(strict=True)
+
+    id: Annotated[str, AfterValidator(_filled), AfterValidator(_short)]
+    version: Annotated[str, AfterValidator(_filled)]
+    entry: str | None = None
+    entrypoint: str | None = None
+    permissions: dict[str, Any] | list[Any] | None = None
+    publisher: Publisher | None = None
+    signature: Signature | None = None
+
+    @property
+    def entry_path(self) -> str:
+        """The server's file, relative to the package."""
+        named = (self.entry or "").strip() or (self.entrypoint or "").strip() or DEFAULT_ENTRY
+        return posixpath.normpath(named.replace("\\", "/"))
+
 
 # Nimbus signs every key of a manifest and ignores those that it does not know. So with this one in it, a signature
 # that Nimbus accepts also covers the code and the suites.
 DIGEST_KEY = "x-files-sha256"
 MANIFEST_ONLY = "the signature covers only the manifest, not the code or the suites"
+
+
+class Settings(Value):
+    """How a package's entry is started. Read only then: other programs may use these keys of a manifest otherwise."""
+
+    model_config = ConfigDict(strict=True)
+
+    args: list[str] = []
+    env: dict[Annotated[str, StringConstraints(pattern="^[A-Za-z_][A-Za-z0-9_]*$")], str] = {}
 
 
 @dataclass(frozen=True)
@@ -48,6 +136,11 @@ class Package:
     def signs_files(self) -> bool:
         """Whether the signature reaches beyond the manifest."""
         return self.manifest.signature is not None and DIGEST_KEY in self.written
+
+    def settings(self) -> Settings:
+        """The arguments and the environment that the manifest gives its entry."""
+        with refusing(Code.PACKAGE_INVALID, MANIFEST):
+            return Settings.model_validate(self.written)
 
     def content_digest(self) -> str:
         """Of every file but the manifest, which holds this digest."""
@@ -95,3 +188,22 @@ def sign_package(folder: Path, key: signing.SigningKey) -> None:
         write_atomically(
             folder / MANIFEST, jsontext.encode(canonical.signed(package.written | additions, key), indent=2)
         )
+
+
+def scaffold(folder: Path, publisher: str | None) -> None:
+    """A server with one tool, named after its folder. It has no suite: one that came for free would prove nothing."""
+    name = folder.resolve().name
+    manifest = {
+        "id": f"{publisher}/{name}" if publisher else name,
+        "name": name,
+        "version": "0.1.0",
+        "entry": DEFAULT_ENTRY,
+        "permissions": {"network": []},
+        **({"publisher": {"id": publisher}} if publisher is not None else {}),
+    }
+    with refusing(Code.PACKAGE_INVALID, folder):
+        Manifest.model_validate(manifest)
+        if folder.exists() and any(folder.iterdir()):
+            raise ValueError("already exists and is not empty")
+        server = resources.files(__package__).joinpath("echo-server.js.txt").read_bytes()
+        write_files({MANIFEST: jsontext.encode(manifest, indent=2) + b"\n", DEFAULT_ENTRY: server}, folder)

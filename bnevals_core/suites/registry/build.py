@@ -9,18 +9,16 @@ from typing import Any
 import semver
 
 from bnevals_core.suites import canonical
+from bnevals_core.suites.caller import Limits
 from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.packages.archive import pack
-from bnevals_core.suites.packages.files import sha256
-from bnevals_core.suites.packages.manifest import MANIFEST
+from bnevals_core.suites.packages.files import MANIFEST, pack, sha256
 from bnevals_core.suites.packages.package import Package
-from bnevals_core.suites.registry.fetch import INDEX
-from bnevals_core.suites.registry.index import MAX_INDEX_BYTES, Quality, read_index, release_folder
-from bnevals_core.suites.runner import run_suites
-from bnevals_core.suites.server.session import Limits
-from bnevals_core.suites.server.starting import backend_for, running
-from bnevals_core.suites.suite_file import parse_suites
+from bnevals_core.suites.registry.index import INDEX, MAX_INDEX_BYTES, Quality, read_index, release_folder
+from bnevals_core.suites.runner import Target
+from bnevals_core.suites.servers import Entry, calling, sandbox_for
+from bnevals_core.suites.suite_file import suite_names
 from bnevals_core.support import jsontext
+from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import write_atomically
 from bnevals_core.support.signing import SigningKey
@@ -54,7 +52,7 @@ class Builder:
 
     def build(self, packages: Path, tell: Callable[[Outcome], None]) -> list[Outcome]:
         """Score each package, then write the registry. Nothing is written if no package is sound."""
-        backend_for(self._sandbox)
+        sandbox_for(self._sandbox)
         outcomes = []
         for path in _find_packages(packages, self._out.resolve(), _SEARCH_DEPTH):
             try:
@@ -106,14 +104,19 @@ class Builder:
 
     def _measure(self, package: Package) -> dict[str, Any]:
         """A package without suites gets no score, but must at least list its tools."""
-        suites = parse_suites(package.files)
-        with running(package, self._sandbox, Limits()) as session:
-            if not suites:
-                return {}
-            quality = run_suites(session, suites).quality()
+        if not suite_names(package.files):
+            wait_for(self._start(package))
+            return {}
+        report = Target.of_package(package).score(self._sandbox, Limits())
+        settings = package.settings()
+        quality = report.quality() | {"scorer": 2 if report.beyond_nimbus or settings.args or settings.env else 1}
         with refusing(Code.QUALITY_INVALID, package.manifest.id):
             Quality.model_validate(quality)
         return {"quality": quality}
+
+    async def _start(self, package: Package) -> None:
+        async with calling(Entry(package), self._sandbox, Limits()) as caller:
+            await caller.begin_run()
 
     def _write(self) -> None:
         header = {"format": 1, "rootKey": self._key.public, "sequence": self.sequence, "generatedAt": self._now}

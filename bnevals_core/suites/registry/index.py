@@ -1,7 +1,10 @@
-"""The format of a registry's `index.json`, and its verification."""
+"""A registry's `index.json`: its format, fetching it within limits of size and time, and verifying it."""
 
 import re
+import time
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 import semver
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
@@ -10,15 +13,78 @@ from pydantic.alias_generators import to_camel
 from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import sha256
-from bnevals_core.suites.packages.manifest import PublicKey, Publisher
-from bnevals_core.suites.reading import MIB, FormatOne
-from bnevals_core.suites.registry.fetch import INDEX, fetch
-from bnevals_core.suites.report import STANDARD_RUBRICS
-from bnevals_core.suites.suite_file import MAX_CASES
+from bnevals_core.suites.packages.package import PublicKey, Publisher
+from bnevals_core.suites.reading import MIB, FormatOne, TooLargeError, read_limited
+from bnevals_core.suites.suite_file import MAX_CASES, NIMBUS_RUBRICS
 from bnevals_core.support import jsontext, signing
+from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.urls import is_loopback
 from bnevals_core.support.values import Value
 
+INDEX = "index.json"
+_STALL_SECONDS = 20
+_TOTAL_SECONDS = 300
+
+
+def _is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def locate(typed: str) -> str:
+    """The folder or URL that holds the index, in a form that works from any directory."""
+    with refusing(Code.UNREADABLE, "The registry's location"):
+        if _is_url(typed):
+            parts = urlsplit(typed)
+            if "@" in parts.netloc or parts.query or parts.fragment:
+                raise RefusedError("a URL is saved and shown, so it cannot hold credentials, a query or a fragment.")
+            return typed.removesuffix(f"/{INDEX}").rstrip("/")
+        if typed.startswith("file://"):
+            from urllib.request import url2pathname
+
+            typed = url2pathname(urlsplit(typed).path)
+        path = Path(typed).expanduser().resolve()
+        return str(path.parent if path.name == INDEX else path)
+
+
+def fetch(location: str, name: str, limit: int) -> bytes:
+    """The file `name` of the registry at `location`."""
+    address = f"{location}/{name}"
+    with refusing(Code.UNREADABLE, address):
+        try:
+            return _download(address, limit) if _is_url(location) else read_limited(Path(address), limit)
+        except TooLargeError as error:
+            raise EvalError(Code.TOO_LARGE, f"{address}: {error}") from error
+
+
+def _download(url: str, limit: int) -> bytes:
+    import httpx
+
+    deadline = time.monotonic() + _TOTAL_SECONDS
+    data = bytearray()
+    # Raw bytes and no redirects: a server can neither unpack a bomb here nor send us to another host.
+    headers = {"Accept-Encoding": "identity"}
+    try:
+        with httpx.stream("GET", url, headers=headers, timeout=_STALL_SECONDS, trust_env=not is_loopback(url)) as reply:
+            if reply.status_code != httpx.codes.OK:
+                moved = f", to {reply.headers['location']}" if reply.has_redirect_location else ""
+                raise ValueError(f"HTTP {reply.status_code}{moved}")
+            for chunk in reply.iter_raw():
+                data += chunk
+                if len(data) > limit:
+                    raise TooLargeError(limit)
+                if time.monotonic() > deadline:
+                    raise ValueError(f"took more than {_TOTAL_SECONDS} s")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise ValueError(str(error) or type(error).__name__) from error
+    return bytes(data)
+
+
 MAX_INDEX_BYTES = 8 * MIB
+# Every user must be able to check a published score. Scorer 1 is Nimbus's, which passes over the scores of scorer 2.
+_RUBRICS_BY_SCORER = {
+    1: NIMBUS_RUBRICS,
+    2: (*NIMBUS_RUBRICS, "contains", "matches", "structured", "blocks", "any", "setup", "all-of"),
+}
 
 _Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 
@@ -48,8 +114,9 @@ class Quality(_Tally):
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
-        if self.scorer != 1 or set(self.rubrics) != set(STANDARD_RUBRICS):
-            raise ValueError(f"a registry takes scores only by scorer 1 and the rubrics {', '.join(STANDARD_RUBRICS)}")
+        known = _RUBRICS_BY_SCORER.get(self.scorer, ())
+        if not set(NIMBUS_RUBRICS) <= set(self.rubrics) <= set(known):
+            raise ValueError(f"a registry takes scores only by the rubrics {', '.join(_RUBRICS_BY_SCORER[2])}")
         parts = self.rubrics.values()
         totals = (sum(part.cases for part in parts), sum(part.passed for part in parts))
         sound = self.cases and totals == (self.cases, self.passed) and all(part.passed <= part.cases for part in parts)

@@ -1,1 +1,0 @@
-"""Starts a confined MCP server and talks to it."""

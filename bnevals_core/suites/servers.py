@@ -1,0 +1,126 @@
+"""The servers that suites run against, and how each is started: a package, a command, or the bundled engine."""
+
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bnevals_core.isolation.backend import Backend, Launch
+from bnevals_core.isolation.bundles import prepare
+from bnevals_core.suites.caller import Caller, Limits, Surroundings
+from bnevals_core.suites.errors import Code, EvalError, refusing
+from bnevals_core.suites.packages.files import write_files
+from bnevals_core.suites.packages.package import Package
+from bnevals_core.suites.suite_file import SUFFIX, suite_names
+from bnevals_core.support.errors import NoSandboxError
+from bnevals_core.toolsets.command import Command
+from bnevals_core.toolsets.server import Session, backend_for
+from bnevals_core.toolsets.view import WORKDIR, View, is_system, is_too_broad
+
+_REMEDIES = {
+    "repository": "{0}/.git was left out; --fixture {0} brings it",
+    "package": "{0}, a package that the server depends on, was left out; --mount {0} brings it",
+    "path": "{0} was left out; --fixture {0} brings it",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A package's own server. The arguments and the environment add to those of its manifest."""
+
+    package: Package
+    folder: Path = Path("/")
+    """What the paths of fixtures are relative to, if the package lies in a folder."""
+    arguments: Sequence[str] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    fixtures: Sequence[Path] = ()
+
+    def sandbox_needed(self) -> str | None:
+        """The only back end that can run it, if only one can."""
+        return "bwrap" if self.package.manifest.entry_path.endswith(".py") else None
+
+    def launch(self, sandbox: str, view: View) -> Launch:
+        """Put the package in `view`. The launch can start once the view is finished."""
+        files, entry = self.package.files, self.package.manifest.entry_path
+        if self.sandbox_needed() not in (None, sandbox):
+            message = (
+                f'Under Docker, {entry} needs an image with Python: add --command "python3 {entry}" --image IMAGE.'
+            )
+            raise EvalError(Code.START_FAILED, message)
+        with refusing(Code.PACKAGE_INVALID, "The package's copy"):
+            write_files({name: files[name] for name in files.keys() - suite_names(files)}, view.copies[WORKDIR])
+        for fixture in self.fixtures:
+            view.show_fixture(fixture)
+        settings = self.package.settings()
+        runtime = ["python3"] if self.sandbox_needed() else ["node", "--experimental-detect-module", "--no-warnings"]
+        command = [*runtime, f"{WORKDIR}/{entry}", *map(view.relocated, [*settings.args, *self.arguments])]
+        environment = {name: view.relocated(value) for name, value in {**settings.env, **self.environment}.items()}
+        return Launch(command, view.read_only, WORKDIR, environment, view.copies, scratch=True)
+
+    def notes(self) -> list[str]:
+        """Nimbus runs entries on Bun, and much of what is made for Bun fails obscurely on Node."""
+        entry = self.package.manifest.entry_path
+        if entry.endswith(".ts") or re.match(rb"(#!.*\n)?// @bun", self.package.files[entry]):
+            remedy = f'build it with --target=node or add --command "bun {entry}"'
+            return [f"{entry} is made for Bun and ran on Node; if it fails, {remedy}"]
+        return []
+
+
+Server = Entry | Command | None
+"""None is the MCP server of the BaseNative engine that comes with bn-evals."""
+
+
+def sandbox_for(sandbox: str | None, needed: str | None = None) -> Backend:
+    """The back end that the user chose, or else the one that is needed, or else any."""
+    try:
+        return backend_for(sandbox, needed)
+    except NoSandboxError as error:
+        raise EvalError(Code.SANDBOX_UNAVAILABLE, *error.problems) from error
+
+
+@asynccontextmanager
+async def calling(
+    server: Server, sandbox: str | None, limits: Limits, hidden: Sequence[Path] = ()
+) -> AsyncIterator[Caller]:
+    """A caller of the server, which sees neither suites nor the `hidden` files. Nothing of it is left afterwards."""
+    with tempfile.TemporaryDirectory(prefix="bn-evals-server-") as stage:
+        if server is None:
+            backend = sandbox_for(sandbox)
+            launch = Launch(["node", "/app/server.mjs"], {"/app": prepare("bundled", backend, "mcp-server").folder})
+            surroundings = Surroundings()
+        else:
+            with refusing(Code.START_FAILED, "--command" if isinstance(server, Command) else "The package"):
+                backend = sandbox_for(sandbox, server.sandbox_needed())
+                view = View(server.folder, Path(stage), lambda path: path in hidden or _holds_only_suites(path))
+                launch = server.launch(backend.name, view)
+                view.finish()
+                surroundings = Surroundings(view.relocated, view.notes(), list(dict.fromkeys(_hints(server, view))))
+            if isinstance(server, Entry):
+                surroundings = replace(surroundings, notes=[*server.notes(), *surroundings.notes])
+        caller = Caller(Session(backend, launch), limits, surroundings)
+        try:
+            yield caller
+        finally:
+            await caller.close()
+
+
+def _holds_only_suites(path: Path) -> bool:
+    """A server must not read its own answers, and a listing of its folder must not change once they are recorded."""
+    if path.name == "evals" and path.is_dir():
+        return all(entry.name.lower().endswith(SUFFIX) for entry in path.iterdir())
+    return path.name.lower().endswith(SUFFIX)
+
+
+def _hints(server: Entry | Command, view: View) -> Iterator[str]:
+    missing = list(view.left_out())
+    words = server.arguments if isinstance(server, Entry) else server.words[1:]
+    for word in (*words, *server.environment.values()):
+        path = Path(os.path.normpath(server.folder / word.rpartition("=")[2]))
+        if os.path.exists(path) and not (view.holds(path) or is_too_broad(path) or is_system(path)):  # noqa: PTH110
+            missing.append(("path", path))
+    for kind, path in missing:
+        yield _REMEDIES[kind].format(shlex.quote(os.path.relpath(path)))
