@@ -1,7 +1,8 @@
 """Makes a run of many long conversations, and prints the time and the peak memory of each command on it.
 
     python -m benchmarks.large_run                              5,000 conversations, a journal of 550 MB
-    python -m benchmarks.large_run --conversations 50000
+    python -m benchmarks.large_run --conversations 50000 --kilobytes 10
+    python -m benchmarks.large_run --program old/bin/bn-evals   another release, on a run in its own format
 
 One case is really run, on a recording. Its two conversations are then copied to every other case and sample.
 It needs GNU time, and room for two copies of the journal.
@@ -9,19 +10,16 @@ It needs GNU time, and room for two copies of the journal.
 
 import argparse
 import json
+import os
 import shutil
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.timing import time_command
-from bnevals_core import Run, load_run
-from bnevals_core.store.folder import JOURNAL, open_folder, read_setup
-from bnevals_core.store.lines import ending_of
+from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, read_setup
 from bnevals_core.store.questions import corpus_digest
 
-PROGRAM = [sys.executable, "-m", "bnevals_core"]
 RUN = ["--models", "replay:model.jsonl", "--corpus", "corpus"]
 SAMPLES = 5
 ANSWER = "<p>{{ name }}</p>"
@@ -43,13 +41,13 @@ def write_recording(folder: Path, size: int) -> None:
     calls = [{"id": "1", "name": "validate_template", "arguments": {"template": draft}} for draft in DRAFTS]
     share = size // (len(calls) + 1)
     turns = {
-        "plain": [{"text": thought(size) + "<p>{{ other }}</p>"}],
-        "tools": [
+        False: [{"text": thought(size) + "<p>{{ other }}</p>"}],
+        True: [
             *({"text": thought(share), "tool_calls": [call]} for call in calls),
             {"text": thought(share) + ANSWER},
         ],
     }
-    lines = (json.dumps({"id": "c00000", "arm": arm, "turns": its}) + "\n" for arm, its in turns.items())
+    lines = (json.dumps({"id": "c00000", "tools": tools, "turns": its}) + "\n" for tools, its in turns.items())
     (folder / "model.jsonl").write_text("".join(lines), encoding="utf-8")
 
 
@@ -59,33 +57,46 @@ def write_cases(folder: Path, case_ids: list[str]) -> None:
         (folder / f"corpus/{case_id}.json").write_text(json.dumps({"id": case_id, **CASE}), encoding="utf-8")
 
 
-def write_shard(seed: Run, case_ids: list[str], index: int, folder: Path) -> None:
-    setup = read_setup(Path(seed.folder or ""))
-    (case,), (prompts,) = setup.cases.values(), setup.prompts.values()
+def write_shard(seed: Path, case_ids: list[str], index: int, folder: Path) -> None:
+    """Copies the seed's files as plain data, so that the shard has the format of the release that made the seed."""
+    manifest, stored = (json.loads((seed / name).read_bytes()) for name in (MANIFEST, CASES))
+    (case,), (prompts,) = stored["cases"].values(), stored["prompts"].values()
     cases = {case_id: case | {"id": case_id} for case_id in case_ids}
-    changes = {"case_ids": case_ids, "corpus_digest": corpus_digest(cases), "samples": SAMPLES, "shard": (index, 2)}
-    manifest = setup.manifest.model_copy(update=changes)
-    setup = replace(setup, manifest=manifest, cases=cases, prompts=dict.fromkeys(manifest.asked_ids, prompts))
-    by_arm = {result.arm: result for result in seed.results}
-    with open_folder(folder, setup) as journal:
-        for question in setup.all_questions():
-            journal.copy(question, by_arm[question.arm])
-            journal.conclude(question, ending_of(question, by_arm[question.arm]))
+    manifest |= {"case_ids": case_ids, "corpus_digest": corpus_digest(cases), "samples": SAMPLES, "shard": (index, 2)}
+    stored |= {"cases": cases, "prompts": dict.fromkeys(case_ids[index - 1 :: 2], prompts)}
+    folder.mkdir()
+    for name, data in ((MANIFEST, manifest), (CASES, stored)):
+        (folder / name).write_text(json.dumps(data), encoding="utf-8")
+
+    lines = [json.loads(text) for text in (seed / JOURNAL).read_bytes().splitlines()]
+    requests = {question.arm: question.request for question in read_setup(seed).all_questions()}
+    with (folder / JOURNAL).open("w", encoding="utf-8") as journal:
+        for question in read_setup(folder).all_questions():
+            own = {"id": question.id, "sample": question.sample, "request": question.request}
+            own |= dict.fromkeys(("scoring", "basis"), question.scoring)
+            for line in (line for line in lines if line["request"] == requests[question.arm]):
+                print(json.dumps({name: own.get(name, value) for name, value in line.items()}), file=journal)
 
 
-def measure(folder: Path, conversations: int, size: int) -> None:
+def processor_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def measure(program: list[str], folder: Path, conversations: int, size: int) -> None:
     def show(*arguments: object, name: str = "") -> None:
-        timing = time_command([*PROGRAM, *arguments], folder, {"BNEVALS_DATA": str(folder / "data")})
-        print(f"{name or arguments[0]!s:<16}{timing}", flush=True)
+        before = processor_seconds()
+        timing = time_command([*program, *arguments], folder, {"BNEVALS_DATA": str(folder / "data")})
+        print(f"{name or arguments[0]!s:<16}{timing}, {processor_seconds() - before:.1f} s of CPU", flush=True)
 
     case_ids = [f"c{number:05}" for number in range(max(conversations // (2 * SAMPLES), 2))]
     write_recording(folder, size)
     write_cases(folder, case_ids[:1])
-    time_command([*PROGRAM, *RUN, "--run-dir", "seed"], folder)
-    time_command([*PROGRAM, "keygen", "--out", "key"], folder)
+    time_command([*program, *RUN, "--run-dir", "seed"], folder)
+    time_command([*program, "keygen", "--out", "key"], folder)
     write_cases(folder, case_ids)
     for index in (1, 2):
-        write_shard(load_run(folder / "seed"), case_ids, index, folder / f"shard-{index}")
+        write_shard(folder / "seed", case_ids, index, folder / f"shard-{index}")
 
     show("merge", "shard-1", "shard-2", "--run-dir", "run")
     for index in (1, 2):
@@ -104,9 +115,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--conversations", type=int, default=5000)
     parser.add_argument("--kilobytes", type=int, default=107, help="The length of each conversation.")
+    parser.add_argument("--program", type=Path, help="The bn-evals to measure. By default, this one.")
     arguments = parser.parse_args()
+    program = [str(arguments.program.absolute())] if arguments.program else [sys.executable, "-m", "bnevals_core"]
     with tempfile.TemporaryDirectory() as folder:
-        measure(Path(folder), arguments.conversations, arguments.kilobytes * 1000)
+        measure(program, Path(folder), arguments.conversations, arguments.kilobytes * 1000)
 
 
 if __name__ == "__main__":
