@@ -140,7 +140,8 @@ def _out_of_turn(line: Line, log: SampleLog) -> str | None:
             if not 0 < line.turns <= len(held):
                 return "has a score, but not the reply that was scored"
             stood = log.ending if isinstance(log.ending, ScoreLine) else None
-            if stood and (stood.scoring, stood.browser) == (line.scoring, line.browser):
+            adds_picture = line.screenshots and stood and not stood.screenshots
+            if stood and (stood.scoring, stood.browser) == (line.scoring, line.browser) and not adds_picture:
                 return "has an added score, on top of one that stood"
             doubtful = sum(attempt.kind == "doubtful" for attempt in log.attempts)
             if (line.attempts, line.doubtful) != (len(log.attempts), doubtful):

@@ -186,6 +186,8 @@ def _notes(contents: Contents, key: str | os.PathLike[str] | None) -> Iterator[F
         return
     if manifest.version != __version__:
         yield Finding("the run", "is from another version of bn-evals", f"{manifest.version}; this is {__version__}")
+    if manifest.scorer and manifest.scorer.screenshots:
+        yield Finding("the screenshots", "differ between machines, so they were not taken again")
     for model in manifest.models:
         if model.is_relabelled:
             yield Finding(f"model {model.label}", "is a label of the publisher's choice", f"for {model.spec}")

@@ -31,7 +31,11 @@ _REPLIES_SHOWN = 4
 @new_run_options
 @scorer_options
 @add_dom
-@click.option("--screenshots", is_flag=True, help="Keep a picture of each answer's page. It needs Chromium.")
+@click.option(
+    "--screenshots/--no-screenshots",
+    default=None,
+    help="Keep a picture of each answer's page. It needs Chromium.  [default: if the run has any]",
+)
 def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:
     """Score the replies stored in the folder RUN again, into a new run, and list what flipped. It needs no key.
 

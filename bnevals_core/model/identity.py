@@ -46,5 +46,7 @@ class ScorerInfo(Value):
     dom: str = "auto"
     browser: str | None = None
     """Its version, once it has given a verdict."""
+    screenshots: bool = False
+    """Some command asked for pictures. They change no verdict."""
     follows_another: bool = False
     """Other code scored the run before, and so may have run its tools or read its calls."""

@@ -83,6 +83,7 @@ def _setup(parts: Sequence[Source]) -> Setup:
     scorers = [manifest.scorer for manifest in manifests if manifest.scorer]
     of_any = {
         "browser": next((scorer.browser for scorer in scorers if scorer.browser), None),
+        "screenshots": any(scorer.screenshots for scorer in scorers),
         "follows_another": any(scorer.follows_another for scorer in scorers),
     }
     changes = {

@@ -64,16 +64,19 @@ def rescore(
     sandbox: str | None = None,
     isolation: Isolation = "realm",
     dom: Dom = "auto",
-    screenshots: bool = False,
+    screenshots: bool | None = None,
 ) -> Rescoring:
     """Score the replies in `folder` again, with `engine`, against `corpus` or else the run's own cases.
 
     No model is asked and `folder` is only read. The new run is kept in `run_dir`, or under `.bn-evals/`.
+    If the run has screenshots they are taken again, unless `screenshots` is False.
     """
     before = load_source(Path(folder))
     problems = place_problems(run_dir, [Path(folder)])
     if fixtures is not None and corpus is None:
         problems.append("--fixtures belongs to a corpus. Give --corpus too.")
+    if screenshots is None:
+        screenshots = bool(before.manifest.scorer and before.manifest.scorer.screenshots)
     with Scorer(sandbox, isolation, engine, dom=dom, screenshots=screenshots) as scorer:
         try:
             if engine is None:
@@ -134,7 +137,7 @@ def _manifest(before: Run, cases: dict[str, dict[str, Any]], scorer: Scorer) -> 
             "version": __version__,
             "report_code": report_code(),
             "engine": scorer.engine,
-            "scorer": scorer_info(scorer, cases, old),
+            "scorer": scorer_info(scorer, cases, old).model_copy(update={"screenshots": scorer.screenshots}),
             "sandbox": scorer.sandbox,
             "arms": list(map(as_asked, old.arms)),
             "corpus_digest": corpus_digest(cases),

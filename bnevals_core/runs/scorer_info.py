@@ -21,10 +21,13 @@ _PYTHON = (
     "generation/loop.py",
     "generation/prompt.py",
     "generation/written_calls.py",
+    "isolation/bundles.py",
+    "isolation/pool.py",
     "model/fields.py",
     "model/javascript.py",
     "model/locators.py",
     "model/requests.py",
+    "model/score.py",
     "plugins/assertion.py",
     "runs/arms.py",
     "runs/scoring.py",
@@ -52,6 +55,7 @@ def scorer_info(scorer: Scorer, cases: Mapping[str, Any], earlier: Manifest | No
         },
         dom=scorer.dom,
         browser=browser and (scorer.browser_version() or browser),
+        screenshots=scorer.screenshots or bool(before and before.screenshots),
         follows_another=bool(earlier) and (not before or before.follows_another or before.digest != _own_digest()),
     )
 

@@ -14,7 +14,7 @@ from bnevals_core.plugins.assertion import require_assertion_types
 from bnevals_core.scoring.case import Case, stored_case
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.store.journal import History, Journal
-from bnevals_core.store.lines import ErrorLine, ScoreLine
+from bnevals_core.store.lines import ErrorLine, SampleLog, ScoreLine
 from bnevals_core.store.questions import Question
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.blocking import wait_for
@@ -72,7 +72,14 @@ async def score_stored(
             if was_run
         ],
         browser=scorer.browser_version() if score.judged_by == "browser" else None,
+        screenshots=scorer.screenshots,
     )
+
+
+def reusable_score(log: SampleLog, question: Question, scorer: Scorer) -> ScoreLine | None:
+    """The stored score, unless the answer must be scored again, as it must to get a picture that it lacks."""
+    scored = log.score(question)
+    return scored if scored and (scored.screenshots or not scorer.screenshots) else None
 
 
 async def settle(journal: Journal, question: Question, case: Case, manifest: Manifest, scorer: Scorer) -> Outcome:

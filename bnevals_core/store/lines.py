@@ -62,6 +62,8 @@ class ScoreLine(_Line):
     drafts: list[Draft] = []
     browser: str | None = None
     """The version of the browser, if that gave the verdict."""
+    screenshots: bool = False
+    """A picture was asked for. An answer that made no page has none even so."""
     attempts: int = 0
     doubtful: int = 0
     """How many attempts came before, and how many of them were doubtful, so that `verify` misses one that is gone."""
@@ -216,4 +218,5 @@ def ending_of(question: Question, result: Result) -> ScoreLine | ErrorLine:
         first_draft_drift=result.first_draft_drift,
         drafts=result.drafts,
         browser=question.browser if result.score.judged_by == "browser" else None,
+        screenshots=result.score.screenshot is not None,
     )
