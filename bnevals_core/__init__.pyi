@@ -66,6 +66,10 @@ from .stats.summary import Summary as Summary
 from .stats.summary import summarize as summarize
 from .store.folder import load_run as load_run
 from .store.run import Run as Run
+from .suites.errors import EvalError as EvalError
+from .suites.recorder import Recording as Recording
+from .suites.report import SuiteReport as SuiteReport
+from .suites.runner import SuiteRunner as SuiteRunner
 from .support.errors import BnEvalsError as BnEvalsError
 from .support.errors import CorpusError as CorpusError
 from .support.errors import EngineError as EngineError
