@@ -107,7 +107,7 @@ def _conclude(finished: Finished, plan: Plan) -> None:
     from bnevals_core.reports.terminal import print_summary
     from bnevals_core.runs.gates import check_gates
 
-    print_summary(finished.run)
+    print_summary(finished.run, finished.summary)
     for path in plan.out:
         say(f"Wrote {path}")
     _require_complete(finished, plan)

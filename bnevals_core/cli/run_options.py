@@ -7,7 +7,15 @@ from typing import Any
 
 import click
 
-from bnevals_core.cli.options import PATH, Command, add_dom, allow_generated_option, fixtures_option, out_option, scorer_options
+from bnevals_core.cli.options import (
+    PATH,
+    Command,
+    add_dom,
+    allow_generated_option,
+    fixtures_option,
+    out_option,
+    scorer_options,
+)
 
 
 def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:

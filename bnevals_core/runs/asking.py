@@ -17,8 +17,7 @@ from bnevals_core.runs.models import LiveModel, describe, look_up
 from bnevals_core.runs.order import cache_order, fair_order
 from bnevals_core.runs.preflight import Ready
 from bnevals_core.runs.progress import Progress
-from bnevals_core.runs.scoring import settle
-from bnevals_core.scoring.case import Case
+from bnevals_core.runs.scoring import reusable_score, settle
 from bnevals_core.store.journal import Journal, JournalError
 from bnevals_core.store.lines import AttemptLine, ErrorLine, SampleLog, SentLine, ToolsLine, TurnLine
 from bnevals_core.store.questions import Question
@@ -36,10 +35,8 @@ _CACHED_CHARACTERS = 4000
 
 async def score(ready: Ready, journal: Journal, question: Question) -> Outcome:
     """Score the question's stored turns, and journal the outcome."""
-    # Built as needed, since a large corpus takes twice the memory as models that it takes as data.
-    case = Case.model_validate(ready.setup.cases[question.id])
     try:
-        return await settle(journal, question, case, ready.setup.manifest, ready.scorer)
+        return await settle(journal, question, ready.case(question.id), ready.setup.manifest, ready.scorer)
     except JournalError:
         raise
     except Exception as error:
@@ -70,7 +67,7 @@ class ModelRunner:
 
     def take(self, question: Question, log: SampleLog) -> None:
         """Add a question, as the journal has it."""
-        if scored := log.score(question):
+        if scored := reusable_score(log, question, self._ready.scorer):
             self.reused.append("pass" if scored.score.passed else "fail")
         elif isinstance(log.ending, ErrorLine) and log.ending.tried:
             self._failed_before.append(question)

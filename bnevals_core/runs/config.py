@@ -16,6 +16,7 @@ from bnevals_core.runs.arms import read_text
 from bnevals_core.runs.models import FOR_SOME_PROVIDERS
 from bnevals_core.runs.plan import SHAPES, ArmSpec, ModelSpec, Plan
 from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.text import listed
 from bnevals_core.support.validation import problems_of
 
 _TABLES: dict[str, type[BaseModel]] = {"models": ModelSpec, "arms": ArmSpec}
@@ -85,6 +86,7 @@ def _merged(stored: Fields, given: Fields) -> Fields:
         fields["arms"] = _chosen(given["arms"], {arm.name: arm for arm in stored.get("arms", ())})
     elif given.get("mcp_delta") is False:
         fields["arms"] = ()
+    fields["models"] = _overridden(fields["models"], stored.get("models", ()), given)
     fields["prices"] = {**stored.get("prices", {}), **given.get("prices", {})}
     # A provider's option wins over the field of its name, but not one in the file over a flag.
     options = fields["options"] = {
@@ -94,6 +96,25 @@ def _merged(stored: Fields, given: Fields) -> Fields:
     for provider, own in given.get("options", {}).items():
         options.setdefault(provider, {}).update(own)
     return fields
+
+
+def _overridden(models: Sequence[object], stored: Sequence[object], given: Fields) -> list[object]:
+    """The models, where the file's lose those of their own options that a flag sets."""
+    changed, seen = [], dict[str, ModelSpec]()
+    for model in models:
+        if isinstance(model, ModelSpec) and model in stored:
+            flagged = {*given, *given.get("options", {}).get(model.model.partition(":")[0], ())}
+            options = {name: value for name, value in model.options.items() if name not in flagged}
+            twin = seen.setdefault(repr([model.model, sorted(options.items())]), model)
+            if twin.options != model.options:
+                raise RefusedError(
+                    f"{twin.label or twin.model} and {model.label or model.model} differ only in "
+                    f"{listed(sorted(flagged & {*twin.options, *model.options}))}, which a flag sets for both. "
+                    "Leave the flag out, or choose one of them with --models."
+                )
+            model = model.model_copy(update={"options": options})
+        changed.append(model)
+    return changed
 
 
 def _serving(stored: Fields, models: Sequence[object]) -> Fields:
@@ -109,8 +130,16 @@ def _serving(stored: Fields, models: Sequence[object]) -> Fields:
 
 
 def _chosen(names: Sequence[object], defined: Mapping[str, object]) -> list[object]:
-    """A name that the file defines stands for that definition."""
-    return [defined.get(name, name) if isinstance(name, str) else name for name in names]
+    """A name that the file defines stands for that definition, even if a flag has split it at its commas."""
+    chosen, rest = [], list(names)
+    spellings = [([part.strip() for part in name.split(",")], value) for name, value in defined.items()]
+    spellings += [([name], value) for name, value in defined.items()]
+    spellings.sort(key=lambda spelling: -len(spelling[0]))
+    while rest:
+        parts, value = next((pair for pair in spellings if rest[: len(pair[0])] == pair[0]), (rest[:1], rest[0]))
+        chosen.append(value)
+        del rest[: len(parts)]
+    return chosen
 
 
 def _problems(error: ValidationError, flags: Mapping[str, str]) -> Iterator[str]:

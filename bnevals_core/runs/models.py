@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from bnevals_core.generation.redact import MASK, SECRET_FIELD, Redactor, plain_query, secrets_in
+from bnevals_core.generation.redact import SECRET_FIELD, Redactor, plain_query, secrets_in
 from bnevals_core.generation.retry import Requester
 from bnevals_core.plugins import loader
 from bnevals_core.plugins.provider import ModelInfo, Provider, ProviderOptions
@@ -93,7 +93,7 @@ def resolve(plan: Plan, problems: list[str]) -> tuple[list[LiveModel], Redactor]
     found += _idle_options(plan, [] if found else models)
     redactor = _redactor(plan, models)
     for model in models:
-        model.entry = model.entry.model_copy(update={"options": redactor.data(model.entry.options)})
+        model.entry = model.entry.model_copy(update={"options": redactor.options(model.entry.options)})
     problems += map(redactor.message, found)
     return [_keyed(model, models) for model in models], redactor
 
@@ -120,7 +120,7 @@ def _model(spec: ModelSpec, plan: Plan) -> LiveModel:
         raise RefusedError(f"{label}: {describe(error)}") from None
     # What is stored is also what makes two requests the same, and neither a time-out nor a credential does.
     stored = options.model_dump(mode="json", exclude={"timeout", "base_url"} if endpoint else {"timeout"})
-    stored = {name: _masked(value) for name, value in stored.items() if not SECRET_FIELD.search(name)}
+    stored = {name: value for name, value in stored.items() if not SECRET_FIELD.search(name)}
     # A query can choose the model, and might still hold a credential that we do not know for one.
     if query := plain_query(provider.endpoint or ""):
         stored["query_digest"] = digest(query)
@@ -141,15 +141,6 @@ def _options(plan: Plan, kind: type[Provider]) -> dict[str, Any]:
     fields = {name: name for name in ProviderOptions.model_fields} | dict(kind.run_options)
     given = {option: value for field, option in fields.items() if (value := getattr(plan, field)) is not None}
     return given | dict(plan.options.get(kind.name, {}))
-
-
-def _masked(value: Any, *, secret: bool = False) -> Any:
-    """An option without the text under any name such as `api_key`, however short and however deep."""
-    if isinstance(value, dict):
-        return {name: _masked(item, secret=secret or bool(SECRET_FIELD.search(name))) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, secret=secret) for item in value]
-    return MASK if secret and isinstance(value, str) else value
 
 
 def _idle_options(plan: Plan, models: list[LiveModel]) -> Iterator[str]:

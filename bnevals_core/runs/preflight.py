@@ -21,12 +21,16 @@ from bnevals_core.runs.gates import gate_problems
 from bnevals_core.runs.models import LiveModel, check, resolve
 from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.scorer_info import scorer_info
+from bnevals_core.scoring.case import Case
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.store.folder import CASES, HOME, MANIFEST
 from bnevals_core.store.questions import Setup, corpus_digest, model_key
 from bnevals_core.store.run import Manifest, now
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.toolsets.engine import EngineTools
+
+# A case takes twice the memory as a model that it takes as data, so those of a large corpus are built when wanted.
+_KEPT_CASES = 2000
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,11 @@ class Ready:
     scorer: Scorer
     redactor: Redactor
     notes: list[tuple[str, str]]
-    """Each model or arm that differs from the folder's, and what follows from that."""
+    """Each limit, model or arm that differs from the folder's, and what follows from that."""
+    _cases: dict[str, Case]
+
+    def case(self, case_id: str) -> Case:
+        return self._cases.get(case_id) or Case.model_validate(self.setup.cases[case_id])
 
 
 @asynccontextmanager
@@ -84,7 +92,8 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
     setup = await asyncio.to_thread(resume.with_mixed_arms_marked, setup, folder, labels, names)
     live_arms = {live.arm.name: replace(live, arm=setup.manifest.arm(live.arm.name)) for live in arms}
     notes = list(resume.changes(earlier, setup.manifest)) if earlier else []
-    return Ready(plan, setup, folder, models, live_arms, prices, scorer, redactor, notes)
+    kept = {case.id: case for case in corpus.cases[:_KEPT_CASES]}
+    return Ready(plan, setup, folder, models, live_arms, prices, scorer, redactor, notes, kept)
 
 
 def _scorer(plan: Plan) -> Scorer:

@@ -128,7 +128,15 @@ def with_mixed_arms_marked(setup: Setup, folder: Path, labels: set[str], names: 
 
 
 def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
-    """Each model or arm of the folder that is not what it was, and what follows from that."""
+    """Each limit, model or arm of the folder that is not what it was, and what follows from that."""
+    sizes = {
+        "--samples": (earlier.samples, manifest.samples),
+        "--max-tool-rounds": (earlier.max_tool_rounds, manifest.max_tool_rounds),
+        "cases": (len(earlier.asked_ids), len(manifest.asked_ids)),
+    }
+    for name, (before, now) in sizes.items():
+        if now < before:
+            yield name, f"down from {before} to {now}, for the whole table. The journal keeps the other answers"
     for model in manifest.models:
         for old in earlier.models:
             is_same = model_key(old) == model_key(model)

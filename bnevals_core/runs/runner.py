@@ -13,6 +13,7 @@ from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.preflight import Ready, preflight
 from bnevals_core.runs.progress import Progress
 from bnevals_core.runs.resume import is_unanswered
+from bnevals_core.runs.scoring import reusable_score
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.stats.summary import Summary, summarize
 from bnevals_core.store.folder import mark_finished, open_folder
@@ -64,7 +65,7 @@ async def carry_out(plan: Plan, scorer: Scorer | None, progress: Progress) -> Fi
 
 def _report(finished: Finished, path: Path) -> None:
     try:
-        write_report(finished.run, path)
+        write_report(finished.run, path, finished.summary)
     except (OSError, RefusedError) as error:
         # No longer a refusal, which would say that nothing was spent.
         why = f"{path}: cannot be written: {error.strerror}" if isinstance(error, OSError) else error
@@ -83,7 +84,9 @@ async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> bool:
         budget.spent += log.spent
         if question.model in runners and question.arm in ready.arms:
             runners[question.model].take(question, log)
-        elif not log.score(question) and not is_unanswered(log, manifest.arm(question.arm), manifest):
+        elif not (
+            reusable_score(log, question, ready.scorer) or is_unanswered(log, manifest.arm(question.arm), manifest)
+        ):
             kept_unscored.append(question)
     total = len(manifest.asked_ids) * len(ready.arms) * manifest.samples
     progress.started(ready.folder, total, {label: runner.reused for label, runner in runners.items()})

@@ -73,7 +73,9 @@ def test_each_arm_gets_what_it_names_and_nothing_else(project):
 def test_a_tool_that_the_arm_lacks_does_not_answer(project):
     with ChatServer([Say(calls=[("list_directives", {})]), RIGHT]) as server:
         project.run(server, arms=["checkers"])
-    assert server.asked[1].results == ["There is no such tool. Use validate_template, render_preview, check_expression."]
+    assert server.asked[1].results == [
+        "There is no such tool. Use validate_template, render_preview, check_expression."
+    ]
 
 
 def test_what_a_turns_results_send_back_is_limited(project):
@@ -200,7 +202,9 @@ def test_a_dry_run_prices_the_docs_and_counts_only_the_new_arm(project):
     with ChatServer([RIGHT]) as server:
         project.run(server, run_dir="run")
         arms, prices = ["plain", {"name": "docs", "docs": "llms.txt"}], {"openaiCompatible:m": (100, 0)}
-        (estimate,) = asyncio.run(preview(Plan(models=[spec(server)], run_dir="run", arms=arms, prices=prices))).estimates
+        (estimate,) = asyncio.run(
+            preview(Plan(models=[spec(server)], run_dir="run", arms=arms, prices=prices))
+        ).estimates
     assert estimate.most_requests == 1
     assert estimate.typical_cost == pytest.approx(1, abs=0.02)
 
@@ -229,3 +233,18 @@ def test_an_option_that_a_provider_has_gained_leaves_the_stored_model_as_it_is(p
         project.write({"run/manifest.json": manifest})
         assert "seed" not in project.run(server, run_dir="run", mcp_delta=False).manifest.models[0].options
         assert project.run(server, run_dir="run", mcp_delta=False, seed=1).manifest.models[0].options["seed"] == 1
+
+
+def test_a_command_that_shrinks_the_folders_table_says_so_and_loses_nothing(project):
+    notes = []
+
+    class Listener(Progress):
+        def noted(self, model, note):
+            notes.append(f"{model}: {note}")
+
+    with ChatServer([RIGHT]) as server:
+        project.run(server, run_dir="run", samples=3)
+        run(Plan(models=[spec(server)], run_dir="run", arms=["reference"]), scorer=project.scorer, progress=Listener())
+        assert len(project.run(server, run_dir="run", samples=3).results) == 9
+    assert notes[0].startswith("--samples: down from 3 to 1")
+    assert len(server.asked) == 7

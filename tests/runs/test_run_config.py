@@ -117,3 +117,20 @@ def test_the_example_runs(project):
     done = bn_evals("--config", EXAMPLE, "--dry-run")
     assert "--- before every prompt, hints ---\nBaseNative is plain HTML" in done.stdout
     assert "qwen3, thinking: 15 requests" in done.stdout
+
+
+def test_a_flag_wins_over_a_models_own_option_in_the_file(config):
+    assert load_plan(config, seed=2, models=["warm"]).model_specs[0].options == {}
+    assert load_plan(config, options={"ollama": {"seed": 2}}).model_specs[1].options == {}
+
+
+def test_a_flag_that_would_make_two_labels_the_same_model_is_refused(project):
+    models = [f'{{ model = "a:b", label = "at {heat}", options = {{ temperature = {heat} }} }}' for heat in (0, 1)]
+    project.write({"my.toml": f"models = [{', '.join(models)}]"})
+    with pytest.raises(RefusedError, match="at 0 and at 1 differ only in temperature"):
+        load_plan("my.toml", temperature=0.5)
+
+
+@pytest.mark.parametrize("named", [["qwen3", "thinking", "qwen3"], ["qwen3, thinking", "qwen3"]])
+def test_a_label_with_a_comma_can_be_chosen(named):
+    assert [model.label for model in load_plan(EXAMPLE, models=named).model_specs] == ["qwen3, thinking", "qwen3"]

@@ -7,7 +7,7 @@ import pytest
 
 from bnevals_core import SandboxError, load_run, summarize
 from support.project import RIGHT, WRONG, case_number, outcomes, validate
-from support.strict_servers import HANG_UP, ChatServer, Raw, Say
+from support.strict_servers import HANG_UP, Broken, ChatServer, Raw, Say
 
 DOLLAR_A_REPLY = {"prices": {"openaiCompatible:m": (0, 1000)}, "max_tokens": 1000, "mcp_delta": False}
 
@@ -140,3 +140,47 @@ def test_a_max_tokens_that_is_refused_outright_stops_the_model_and_names_one_tha
     assert len(server.asked) == 1
     assert all("--max-tokens " in result.error for result in finished.results)
     assert not any(result.doubtful for result in finished.results)
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ([fault(500, "XML syntax error on line 4: unexpected EOF"), RIGHT], "malformed"),
+        ([Say(calls=[(None, {})]), RIGHT], "malformed"),
+        ([Say(calls=[("validate_template", '{"template": NaN}')]), RIGHT], "malformed"),
+        ([Broken("token repeat limit reached"), RIGHT], "repeating"),
+        ([Say(WRONG, stop="refusal"), RIGHT], "refused"),
+        ([Say(WRONG, stop="length"), RIGHT], "token limit"),
+        ([validate(WRONG), fault(400, "Reached context length of 4096 tokens"), RIGHT], "filled the context window"),
+        ([Raw(200, {"choices": [{"message": {"reasoning": RIGHT}, "finish_reason": "stop"}]}), RIGHT], "reasoning"),
+    ],
+)
+def test_the_models_own_fault_fails_and_no_resume_asks_again(project, impatient, script, reason):
+    with ChatServer(script) as server:
+        for _ in range(2):
+            (result,) = project.run(server, arms=["tools"], run_dir="run").results
+    assert len(server.asked) == len(script) - 1
+    assert result.score.failed_at == "generate"
+    assert reason in result.score.reason
+    assert not result.doubtful
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [f'[TOOL_CALLS]validate_template[ARGS]{{"template": "{WRONG}"}}', RIGHT],
+        [f"{RIGHT}<|im_end|>\n<|im_start|>assistant\n```html\n{WRONG}\n```"],
+        [validate(RIGHT), "That template is valid."],
+    ],
+    ids=["a call as text", "turns past the end token", "only a remark at the end"],
+)
+def test_an_answer_in_an_odd_place_is_the_one_scored(project, script):
+    with ChatServer(script) as server:
+        (result,) = project.run(server, arms=["tools"]).results
+    assert result.score.template == RIGHT
+
+
+def test_a_gateway_that_cuts_long_replies_leaves_a_mark(project, impatient):
+    with ChatServer([Raw(524, "<html>A timeout occurred</html>"), RIGHT]) as server:
+        (result,) = project.run(server, mcp_delta=False).results
+    assert kinds(result) == ["doubtful"]

@@ -56,13 +56,16 @@ def test_credentials_in_a_url_reach_no_label_or_file(project):
     assert server.asked[0].headers["authorization"].removeprefix("Basic ") not in everything
 
 
-@pytest.mark.parametrize("extra", [
+@pytest.mark.parametrize(
+    "extra",
+    [
         {"api_key": "canary"},
         {"extra_headers": {"Authorization": f"Bearer {KEY}"}},
         {"fallbacks": [{"model": "b", "api_key": "canary"}]},
         {"api_key": ["canary"]},
         {"routes": [f"https://me:{KEY}@gateway.invalid/v1"]},
-    ])
+    ],
+)
 def test_a_key_among_the_options_is_sent_and_not_stored(project, extra):
     with ChatServer([RIGHT]) as server:
         project.run(server, options={"openaiCompatible": {"extra_body": extra}}, out=["out.json"])
