@@ -31,8 +31,8 @@ def after(action, selector, **fields):
     return {"type": f"after_{action}", "selector": selector, "then": ANYTHING, **fields}
 
 
-def on(name, selector, **fields):
-    return {"type": f"selector_{name}", "selector": selector, **fields}
+def on(kind, selector, **fields):
+    return {"type": f"selector_{kind}", "selector": selector, **fields}
 
 
 @pytest.mark.parametrize(
