@@ -63,6 +63,7 @@ class CorpusCheck(Value):
 
 def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
     """Score every fixture, and then the wrong templates that each case ought to fail."""
+    scorer.require_browser(corpus)
     scores = score_references(corpus, scorer)
     flaws = [
         Flaw(id=case_id, kind="fixture", template=corpus.references[case_id], detail=failure(score))

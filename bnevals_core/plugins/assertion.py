@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, Va
 from bnevals_core.model.fields import Written, optional, problem
 from bnevals_core.model.javascript import SearchText, texts_in
 from bnevals_core.model.locators import Locator
-from bnevals_core.model.requests import Action, Markup, Obstacle, Request, View
+from bnevals_core.model.requests import Action, Markup, Obstacle, ReadObstacle, Request, View
 from bnevals_core.plugins import loader
 from bnevals_core.support.errors import PluginError
 from bnevals_core.support.text import excerpt
@@ -156,11 +156,10 @@ class ActionAssertion(Assertion):
     def needs(self) -> Sequence[Request]:
         inner = (request for part in self.then for request in part.needs())
         live = (request if request.view == "live" else replace(request, view="live") for request in inner)
-        return [self.action(), *live]
+        return [self.action(), ReadObstacle(), *live]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        done, *observed = answers
-        obstacle: Obstacle = {"reason": "missing", "detail": ""}
+        done, obstacle, *observed = answers
         if not done:
             return Verdict(False, f"{self.describe()} to work", self.explain(obstacle))
         verdicts = judge_all(self.then, observed)

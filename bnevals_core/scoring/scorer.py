@@ -20,7 +20,7 @@ from bnevals_core.support.errors import CorpusError, NoSandboxError, RefusedErro
 
 T = TypeVar("T")
 
-_LINT_BATCH = 200
+_CASES_A_JOB = 200
 # Enough of a template for the worker to see that it is over the limit.
 _SENT_CHARACTERS = TEMPLATE_LIMIT + 1
 
@@ -105,6 +105,21 @@ class Scorer:
         except NoSandboxError:
             return None
 
+    def require_browser(self, cases: Iterable[Case | Mapping[str, Any]]) -> None:
+        """Raise `NoSandboxError`, saying what to install, if a case or an option needs Chromium and there is none."""
+        if need := next(self._needs_for_a_browser(map(_as_case, cases)), None):
+            try:
+                self._sandbox.browser()
+            except NoSandboxError as error:
+                raise NoSandboxError(f"{need} {error}") from None
+
+    def _needs_for_a_browser(self, cases: Iterable[Case]) -> Iterator[str]:
+        if self.screenshots or self.dom == "browser":
+            yield f"{'--screenshots' if self.screenshots else '--dom browser'} needs a browser."
+        for case, need in self._about_each("needs_browser", cases):
+            if need:
+                yield f"{f'The case {case.id!r}' if case.id else 'A case'} needs a browser, for {need}."
+
     def close(self) -> None:
         """End the sandboxes."""
         self._sandbox.close()
@@ -162,11 +177,18 @@ class Scorer:
 
     def problems(self, cases: Iterable[Case]) -> list[list[str]]:
         """For each case, what is wrong with its regular expressions, selectors and computeds, as "field: message"."""
-        found: list[list[str]] = []
+        return [found for _, found in self._about_each("lint", cases)]
+
+    def _about_each(self, operation: str, cases: Iterable[Case]) -> Iterator[tuple[Case, Any]]:
+        """Each case with the worker's answer about it. One batch is made ready while the worker reads another."""
         remaining = iter(cases)
-        while batch := [variants_of(case) for case in islice(remaining, _LINT_BATCH)]:
-            found += self.ask({"op": "lint", "cases": batch}).result()
-        return found
+        batches = iter(lambda: list(islice(remaining, _CASES_A_JOB)), [])
+        for answered in self._in_order(self._about(operation, batch) for batch in batches):
+            yield from answered
+
+    def _about(self, operation: str, cases: list[Case]) -> Future[list[tuple[Case, Any]]]:
+        job = {"op": operation, "cases": [variants_of(case) for case in cases]}
+        return self.pool.submit(job, lambda answers: list(zip(cases, required(answers), strict=True)))
 
     def first_values(self, case: Case) -> dict[str, Any]:
         """What each of a case's computeds starts as."""
