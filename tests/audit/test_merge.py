@@ -14,6 +14,10 @@ def shards(project, count, *models, **plan):
     return [project.run(*models, shard=(i, count), run_dir=f"s{i}", **plan).folder for i in range(1, count + 1)]
 
 
+def figures(finished):
+    return summarize(finished).model_dump(exclude={"runs": {"__all__": {"seconds"}}})
+
+
 @pytest.mark.parametrize(("cases", "count"), [(5, 3), (2, 3), (2, 1)])
 def test_merged_shards_equal_an_unsharded_run(project, server, cases, count):
     project.cases(cases)
@@ -21,7 +25,7 @@ def test_merged_shards_equal_an_unsharded_run(project, server, cases, count):
     whole = project.run(*models, samples=2, run_dir="whole")
     merged = merge(reversed(shards(project, count, *models, samples=2)))
     assert essence(merged) == essence(whole)
-    assert summarize(merged) == summarize(whole)
+    assert figures(merged) == figures(whole)
     assert merged.manifest.shard is None
     assert verify(merged.folder, allow_unsigned=True).verified
 

@@ -25,11 +25,12 @@ def old(project, server):
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    """An engine whose renderer has begun to give nothing."""
+    """An engine whose renderer has begun to give nothing for a paragraph."""
     packages = copy_engine(tmp_path_factory.mktemp("release") / "packages", "7.2.0")
     stamp(packages, "''")
     server = packages / "server/index.js"
-    server.write_text(server.read_text("utf-8").replace("plain(...given)", "''"), "utf-8")
+    new = "(given[0].startsWith('<p') ? '' : plain(...given))"
+    server.write_text(server.read_text("utf-8").replace("plain(...given)", new), "utf-8")
     return packages
 
 
