@@ -27,11 +27,10 @@ def command(folders: tuple[Path, ...], out: tuple[Path, ...]) -> None:
     from bnevals_core.store.folder import load_run
 
     require_outputs(out, FORMATS)
-    runs = [load_run(folder) for folder in folders]
-    found = history(runs)
+    found = history(map(load_run, folders))
     for path in out:
-        write_history(runs, path, found)
+        write_history(found, path)
         click.echo(inert(f"Wrote {path}"), err=True)
-    print_document(history_document(runs, found))
+    print_document(history_document(found))
     if not found.complete:
         sys.exit(BnEvalsError.exit_code)

@@ -1,25 +1,21 @@
-"""The tables that say why answers failed, what they cost, and which cases tell little."""
+"""The tables that say where answers failed, how they drifted and used tools, and what they cost."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from bnevals_core.model.score import Stage
 from bnevals_core.reports.document import ARM, MODEL, Cell, Column, Table, tabulate
-from bnevals_core.reports.wording import UNKNOWN, dollars, percent
+from bnevals_core.reports.wording import UNKNOWN, dollars, percent, rarer_note
 from bnevals_core.stats.answers import STAGES, ErrorCause
-from bnevals_core.stats.mistakes import Mistake
 from bnevals_core.stats.spending import AttemptKind
 from bnevals_core.stats.statistics import share
 from bnevals_core.stats.summary import ArmSummary, Summary
 from bnevals_core.store.run import Manifest
-from bnevals_core.support.text import counted, excerpt, listed
+from bnevals_core.support.text import excerpt
 
 _MOST_CAUSES = 20
-_MOST_MISTAKES = 8
-_CASES_NAMED = 3
-_LONGEST_EXAMPLE = 120
 _ATTEMPTS: dict[AttemptKind, str] = {
     "answered": "answered",
     "model_fault": "the model's fault",
@@ -45,17 +41,12 @@ def answer_tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary]) 
     offered = list(dict.fromkeys(name for arm in manifest.arms for name in arm.tool_names))
     return {
         "stages": _stages(arms),
-        "mistakes": mistakes(arms, _MOST_MISTAKES),
-        "missed": _missed(arms),
-        "repairs": _repairs(arms),
         "drift": _drift(arms),
-        "idioms": _by_mistake("Idioms that drifted", "Idiom", arms, lambda arm: arm.idioms, _MOST_MISTAKES),
         "tools": _tool_use([arm for arm in arms if arm.tools], offered, manifest),
         "cost": _cost(arms),
         "attempts": _attempts(arms),
         "errors": _causes("Errors", "Errors", arms, lambda arm: arm.error_causes),
         "doubts": _causes("Doubtful attempts", "Attempts", arms, lambda arm: arm.doubt_causes),
-        "weak-cases": _weak_cases(summary),
         "coverage": _coverage(summary.tiers),
     }
 
@@ -64,67 +55,12 @@ def _answers(count: int, arm: ArmSummary) -> Cell:
     return Cell(str(count) if arm.scored else UNKNOWN, shade=share(count, arm.scored))
 
 
-def _named(cases: Sequence[str], limit: int) -> Cell:
-    return Cell(listed(cases, limit), cases=cases[:limit])
-
-
 def _stages(arms: list[ArmSummary]) -> Table:
     def cell(stage: Stage, arm: ArmSummary) -> Cell:
         return _answers(arm.stages[stage], arm)
 
     stages = [Column(stage, partial(cell, stage)) for stage in STAGES if any(arm.stages[stage] for arm in arms)]
     return tabulate("Where failures happen", arms if stages else [], [MODEL, ARM, *stages])
-
-
-def mistakes(arms: list[ArmSummary], most: int) -> Table:
-    """The `most` commonest mistakes of each model in each arm."""
-    return _by_mistake("Commonest mistakes", "Mistake", arms, lambda arm: arm.mistakes, most)
-
-
-def _missed(arms: list[ArmSummary]) -> Table:
-    failed = sum(arm.scored - arm.passed for arm in arms)
-    missed = f"{sum(arm.validator_missed for arm in arms):,} of {counted(failed, 'failed answer')}"
-    note = f"The validator had accepted {missed}. A mistake that is common here may deserve a rule."
-    title = "Failures that the validator accepted"
-    return _by_mistake(title, "Mistake", arms, lambda arm: arm.missed_mistakes, _MOST_MISTAKES, note)
-
-
-def _by_mistake(
-    title: str, noun: str, arms: list[ArmSummary], read: Callable[[ArmSummary], list[Mistake]], most: int, *notes: str
-) -> Table:
-    def example(row: _Row[Mistake]) -> str:
-        # The others can quote what a hidden assertion expects, and tables are safe to publish.
-        return excerpt(row.item.example, _LONGEST_EXAMPLE) if row.item.kind in ("validator", "idiom") else ""
-
-    rows = _rows(arms, lambda arm: read(arm)[:most])
-    columns = [MODEL, ARM, Column(noun, lambda row: row.item.code, numeric=False)]
-    if any(row.item.kind != "idiom" for row in rows):
-        columns.append(Column("Kind", lambda row: row.item.kind, numeric=False, minor=True))
-    columns += [
-        Column("Answers", lambda row: f"{row.item.count:,}"),
-        Column("Cases", lambda row: _named(row.item.cases, _CASES_NAMED), numeric=False, minor=True),
-    ]
-    if any(map(example, rows)):
-        columns.append(Column("Example", example, numeric=False, minor=True))
-    rarer = sum(len(read(arm)[most:]) for arm in arms)
-    return tabulate(title, rows, columns, [*notes, *_rarer(rarer)])
-
-
-def _rarer(count: int) -> list[str]:
-    return [f"The JSON report lists {counted(count, 'rarer one')} too."] if count else []
-
-
-def _repairs(arms: list[ArmSummary]) -> Table:
-    columns = [
-        MODEL,
-        ARM,
-        Column("Diagnostic", lambda row: row.item.code, numeric=False),
-        Column("Drafts", lambda row: f"{row.item.shown:,}"),
-        Column("Repaired", lambda row: f"{row.item.repaired:,}/{row.item.redrafted:,}"),
-        Column("Rate", lambda row: percent(share(row.item.repaired, row.item.redrafted))),
-    ]
-    note = "Of the drafts that had the diagnostic and were followed by another, those whose next was free of it."
-    return tabulate("Repairs by diagnostic", _rows(arms, lambda arm: arm.repairs), columns, [note])
 
 
 def _drift(arms: list[ArmSummary]) -> Table:
@@ -172,7 +108,7 @@ def _cost(arms: list[ArmSummary]) -> Table:
         Column("Of which cached", lambda arm: f"{arm.spending.cached_tokens:,}", minor=True),
         Column("Tokens out", lambda arm: f"{arm.spending.output_tokens:,}"),
         Column("Cost", lambda arm: dollars(arm.spending.cost) if arm.spending.requests else UNKNOWN),
-        Column("Tokens/pass", lambda arm: f"{arm.tokens_per_pass:,.0f}" if arm.passed else UNKNOWN),
+        Column("Tokens/pass", lambda arm: f"{arm.tokens_per_pass:,.0f}" if arm.tokens_per_pass else UNKNOWN),
     ]
     if any(arm.cost_per_pass for arm in arms):
         columns.append(Column("Cost/pass", lambda arm: dollars(arm.cost_per_pass) if arm.passed else UNKNOWN))
@@ -190,7 +126,9 @@ def _attempts(arms: list[ArmSummary]) -> Table:
         Column("Tokens out", lambda row: f"{row.item[1].output_tokens:,}"),
         Column("Cost", lambda row: dollars(row.item[1].cost)),
     ]
-    return tabulate("Attempts by kind", rows if any(row.item[0] != "answered" for row in rows) else [], columns)
+    note = "A fault of the model's fails its sample. A doubtful attempt marks it. One not served leaves no mark."
+    is_plain = all(row.item[0] == "answered" for row in rows)
+    return tabulate("Attempts by kind", [] if is_plain else rows, columns, [note])
 
 
 def _causes(title: str, noun: str, arms: list[ArmSummary], read: Callable[[ArmSummary], list[ErrorCause]]) -> Table:
@@ -201,22 +139,7 @@ def _causes(title: str, noun: str, arms: list[ArmSummary], read: Callable[[ArmSu
         Column(noun, lambda row: str(row.item.count)),
         Column("Cause", lambda row: excerpt(row.item.message), numeric=False),
     ]
-    return tabulate(title, causes[:_MOST_CAUSES], columns, _rarer(len(causes[_MOST_CAUSES:])))
-
-
-def _weak_cases(summary: Summary) -> Table:
-    groups = {
-        "Flaky: one model both passes and fails it": summary.flaky,
-        "Everything passes it": summary.passed_by_all,
-        "Everything fails it": summary.failed_by_all,
-        "It separates no model or arm from another": summary.separate_nothing,
-    }
-    columns = [
-        Column("Kind", lambda kind: kind, numeric=False),
-        Column("Number", lambda kind: f"{len(groups[kind]):,}"),
-        Column("Cases", lambda kind: _named(groups[kind], 20), numeric=False),
-    ]
-    return tabulate("Cases that tell little", filter(groups.get, groups), columns)
+    return tabulate(title, causes[:_MOST_CAUSES], columns, rarer_note(len(causes[_MOST_CAUSES:])))
 
 
 def _coverage(tiers: dict[str, int]) -> Table:

@@ -51,7 +51,7 @@ def comparison_document(before: Run, after: Run, comparison: Comparison) -> Docu
     }
     return Document(
         title="BaseNative eval comparison",
-        caveats=list(_caveats({"A": before.manifest, "B": after.manifest}, comparison)),
+        caveats=list(_caveats(before.manifest, after.manifest, comparison)),
         scope=_conclusion(comparison),
         tables=with_rows(tables),
     )
@@ -83,7 +83,7 @@ def _data(comparison: Comparison) -> dict[str, object]:
         return [dict(flip) | {"before": flip.before._asdict(), "after": flip.after._asdict()} for flip in found]
 
     arms = [dict(arm) | {"broken": flips(arm.broken), "fixed": flips(arm.fixed)} for arm in comparison.arms]
-    return dict(comparison) | {"arms": arms}
+    return comparison.model_dump(exclude={"arms"}) | {"arms": arms}
 
 
 def _counts(arm: ArmChange) -> dict[str, object]:
@@ -159,19 +159,20 @@ def _notes(before: Manifest, after: Manifest, comparison: Comparison) -> Iterato
         yield f"Engine: {engine_name(before.engine)}."
 
 
-def _caveats(sides: dict[str, Manifest], comparison: Comparison) -> Iterator[Notice]:
-    before, after = sides.values()
+def _caveats(before: Manifest, after: Manifest, comparison: Comparison) -> Iterator[Notice]:
     if before.demonstration or after.demonstration:
         yield notices.DEMONSTRATION
     if not comparison.complete:
         yield Notice("incomplete", "This comparison is incomplete", "Answers that ended in an error are left out.")
     if doubtful := sum(arm.doubtful for arm in comparison.arms):
         yield notices.doubt(f"{counted(doubtful, 'answer')} of the two runs")
-    for side, manifest in sides.items():
+    for side, manifest in ("A", before), ("B", after):
         if manifest.shard:
             yield Notice("shard", f"{side} is only shard {manifest.shard[0]} of {manifest.shard[1]}", "")
     yield from _differences(before, after, comparison)
-    yield from notices.stand_ins([before.engine, after.engine])
+    yield from notices.reused([comparison.reused_before], "the answers of A")
+    yield from notices.reused([comparison.reused_after], "the answers of B")
+    yield from notices.stand_ins([before, after])
     yield from notices.labels(before.models + after.models)
     yield from notices.replayed(before.models + after.models)
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from bnevals_core.reports.json_report import verdict
 from bnevals_core.reports.outline import Outline
@@ -21,21 +22,23 @@ _COLUMNS = (
     *("engine", "engine_version", "engine_digest", "template"),
     # Later columns go last, for those who read by position.
     *("arm", "model_spec", "tags", "doubtful", "mistakes", "idioms", "validator_missed", "repaired", "not_repaired"),
-    "earlier_command",
+    *("earlier_command", "attempts", "candidates", "case_kinds"),
 )
+_CASE_KINDS = ("flaky", "passed_by_all", "failed_by_all", "separate_nothing")
 
 
 def render(outline: Outline) -> Iterator[str]:
     """The report, in pieces."""
     run, engine = outline.run, outline.run.manifest.engine
     specs = {model.label: model.spec for model in run.manifest.models}
+    kinds = {kind: set(getattr(outline.summary, kind)) for kind in _CASE_KINDS}
     yield csv_line(_COLUMNS)
     # CSV has no place for a preamble. The first row spells the caveats out, and the rest keep their headlines,
     # so that no sorted or filtered copy is without them.
     notice = " ".join(map(str, outline.caveats))
     headlines = " ".join(dict.fromkeys(f"{caveat.headline}." for caveat in outline.caveats))
     for result in run.results:
-        row = {
+        row: dict[str, Any] = {
             "notice": notice,
             "model": result.model,
             "model_spec": specs[result.model],
@@ -43,10 +46,13 @@ def render(outline: Outline) -> Iterator[str]:
             "tools": result.tools,
             **verdict(run, result),
             **dict(spending(result)),
+            "case_kinds": [kind for kind, cases in kinds.items() if result.id in cases],
             "engine": engine.name,
             "engine_version": engine.version,
             "engine_digest": engine.digest,
         }
+        # An idiom's name may hold spaces.
+        row["idioms"] = " | ".join(row["idioms"])
         yield csv_line(row[column] for column in _COLUMNS)
         notice = headlines
 

@@ -35,6 +35,8 @@ class Column(NamedTuple):
     read: Callable[[Any], str | Cell]
     numeric: bool = True
     minor: bool = False
+    groups: bool = False
+    """It comes first, and where space is short each of its values becomes a line above its rows."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Table:
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
-    """A report, before it is laid out. Its parts are in reading order."""
+    """A report, before it is laid out. Its tables are in reading order."""
 
     title: str
     caveats: list[Notice]
@@ -57,7 +59,10 @@ class Document:
     scope: str
     """What it is about, or what it comes to, in a line."""
     tables: dict[str, Table]
+    advice: list[Notice] = field(default_factory=list)
+    """What to change."""
     findings: list[Notice] = field(default_factory=list)
+    """What may have moved the figures."""
     provenance: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -65,8 +70,14 @@ class Document:
         """The caveat that comes before even the title."""
         return next((notice for notice in self.caveats if notice.kind == "demonstration"), None)
 
+    @property
+    def lists(self) -> dict[str, list[Notice]]:
+        """The advice and the findings, by heading, if there are any."""
+        lists = {"What to change": self.advice, "Worth a look": self.findings}
+        return {heading: notices for heading, notices in lists.items() if notices}
 
-MODEL = Column("Model", lambda row: row.model, numeric=False)
+
+MODEL = Column("Model", lambda row: row.model, numeric=False, groups=True)
 ARM = Column("Arm", lambda row: row.arm, numeric=False)
 
 

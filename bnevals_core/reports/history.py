@@ -1,7 +1,7 @@
 """The report of rates and lifts across runs."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bnevals_core.model.result import arm_name
@@ -12,8 +12,7 @@ from bnevals_core.reports.json_report import json_pieces
 from bnevals_core.reports.output import save
 from bnevals_core.reports.rate_tables import doubt_note, lift_columns, lift_text, rate_text
 from bnevals_core.reports.wording import engine_name, minute, percent_range, points_range
-from bnevals_core.stats.history import Change, History, history
-from bnevals_core.store.run import Run
+from bnevals_core.stats.history import Change, History
 from bnevals_core.support.text import counted, listed
 
 FORMATS = ("html", "md", "json")
@@ -21,13 +20,13 @@ FORMATS = ("html", "md", "json")
 _LONGEST_LABEL = 14
 
 
-def write_history(runs: Sequence[Run], path: str | os.PathLike[str], found: History | None = None) -> None:
-    """Save the history of some runs as `.html`, which has the charts, or as `.md` or `.json`."""
-    save(path, FORMATS, lambda format: _render(runs, found or history(runs), format))
+def write_history(found: History, path: str | os.PathLike[str]) -> None:
+    """Save a history as `.html`, which has the charts, or as `.md` or `.json`."""
+    save(path, FORMATS, lambda format: _render(found, format))
 
 
-def _render(runs: Sequence[Run], found: History, format: str) -> Iterator[str]:
-    document = history_document(runs, found)
+def _render(found: History, format: str) -> Iterator[str]:
+    document = history_document(found)
     if format == "json":
         caveats = [str(notice) for notice in document.caveats]
         return json_pieces({"notices": caveats, "format": 1, "complete": found.complete, **found.model_dump()})
@@ -45,7 +44,7 @@ class _Row(NamedTuple):
     point: Any
 
 
-def history_document(runs: Sequence[Run], found: History) -> Document:
+def history_document(found: History) -> Document:
     """The history as tables. Runs go by their numbers, since two folders may have one name."""
     numbered = list(enumerate(found.runs, 1))
     rates = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.rates]
@@ -75,7 +74,7 @@ def history_document(runs: Sequence[Run], found: History) -> Document:
     }
     return Document(
         title="BaseNative eval history",
-        caveats=list(_caveats(runs, found)),
+        caveats=list(_caveats(found)),
         scope=f"{counted(len(found.runs), 'run')}, on the {counted(len(found.common_cases), 'case')} common to all.",
         tables=with_rows(tables),
     )
@@ -86,8 +85,8 @@ def _change(change: Change) -> str:
     return f"{change.kind} ({names})" if change.names else change.kind
 
 
-def _caveats(runs: Sequence[Run], found: History) -> Iterator[Notice]:
-    manifests = [run.manifest for run in runs]
+def _caveats(found: History) -> Iterator[Notice]:
+    manifests = [run.manifest for run in found.runs]
     models = [model for manifest in manifests for model in manifest.models]
     if any(manifest.demonstration for manifest in manifests):
         yield notices.DEMONSTRATION
@@ -97,8 +96,9 @@ def _caveats(runs: Sequence[Run], found: History) -> Iterator[Notice]:
         yield notices.doubt(f"{counted(doubtful, 'answer')} of these runs")
     if more := [f"{run.left_out:,} of {run.name}" for run in found.runs if run.left_out]:
         yield Notice("corpora", "Cases that some run lacks are left out", f"{listed(more)}.")
-    tools = [arm.engine or one.engine for one in manifests for arm in one.arms if arm.tools and not arm.server]
-    yield from notices.stand_ins([manifest.engine for manifest in manifests], tools)
+    for run in found.runs:
+        yield from notices.reused([run.reused], f"the answers of {run.name}")
+    yield from notices.stand_ins(manifests)
     yield from notices.labels(models)
     yield from notices.replayed(models)
 

@@ -33,6 +33,7 @@ def render(outline: Outline) -> Iterator[str]:
             "arms": [arm.name for arm in manifest.arms],
             "tools_engine": manifest.tools_engine,
             "deltas": [{"model": delta.model, "arm": delta.arm, **delta.model_dump()} for delta in summary.deltas],
+            "advice": [str(notice) for notice in outline.advice],
             "findings": [str(notice) for notice in outline.findings],
             **summary.model_dump(exclude={"runs", "deltas"}),
             "runs": (
@@ -60,6 +61,7 @@ def verdict(run: Run, result: Result) -> dict[str, Any]:
         "sample": result.sample,
         "outcome": result.outcome,
         "doubtful": result.doubtful,
+        "attempts": [attempt.kind for attempt in result.attempts if attempt.cause != "unscored"],
         "failed_at": score.failed_at if score else None,
         "reason": reason_of(result, manifest),
         "mistakes": [found.code for found in mistakes_in(result, manifest)],
@@ -69,6 +71,7 @@ def verdict(run: Run, result: Result) -> dict[str, Any]:
         "drift": score.drift if score else [],
         "idioms": list(dict.fromkeys(idiom.name for idiom in score.idioms)) if score else [],
         "first_draft_drift": result.first_draft_drift,
+        "candidates": score.candidates if score else None,
         "tool_calls": sum(len(step.results) for step in result.exchanges),
         "earlier_command": manifest.earlier_command(result),
         "template": score.template if score else None,

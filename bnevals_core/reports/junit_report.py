@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from bnevals_core.model.result import Result, arm_name
 from bnevals_core.reports.document import Document
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, JUnitTotals, junit_xml
+from bnevals_core.reports.mistake_tables import weak_cases
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.rate_tables import lift_text, rate_text
-from bnevals_core.reports.wording import judged
-from bnevals_core.stats.mistakes import Mistake
+from bnevals_core.reports.wording import both, dollars, judged, p_value, points_range
 from bnevals_core.stats.outcomes import reason_of
+from bnevals_core.stats.paired import Lift
 from bnevals_core.stats.summary import ArmSummary, Summary
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.text import excerpt, listed
@@ -21,13 +22,13 @@ _MOST_MISTAKES = 8
 def render(outline: Outline) -> Iterator[str]:
     """The report, in pieces."""
     run, summary = outline.run, outline.summary
-    findings = {f"Worth a look {number}": str(notice) for number, notice in enumerate(outline.findings, 1)}
+    shared = dict(_of_the_run(outline))
 
     def suite(arm: ArmSummary) -> JUnitSuite:
         return JUnitSuite(
             suite_name(outline, arm_name(arm.model, arm.arm)),
             (_case(result, run.manifest) for result in run.results_of(arm.model, arm.arm)),
-            notices(outline) | dict(_figures(arm, summary)) | findings | outline.provenance,
+            notices(outline) | dict(_figures(arm, summary)) | shared,
             JUnitTotals(arm.scored + arm.errors, arm.scored - arm.passed, arm.errors, time=arm.seconds),
         )
 
@@ -49,19 +50,43 @@ def notices(document: Document) -> dict[str, str]:
     return {f"Notice {number}": str(caveat) for number, caveat in enumerate(document.caveats, 1)}
 
 
-def _figures(arm: ArmSummary, summary: Summary) -> Iterator[tuple[str, str]]:
-    def count(mistake: Mistake) -> str:
-        return f"{mistake.count:,}, in {listed(mistake.cases, 3)}"
+def _of_the_run(outline: Outline) -> Iterator[tuple[str, str]]:
+    """JUnit has no place for these but in every suite."""
+    for heading, its in outline.lists.items():
+        yield from ((f"{heading} {number}", str(notice)) for number, notice in enumerate(its, 1))
+    yield from ((kind, listed(cases, 20)) for kind, cases in weak_cases(outline.summary).items())
+    yield from outline.provenance.items()
 
+
+def _figures(arm: ArmSummary, summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Pass rate", rate_text(arm)
+    if arm.doubtful:
+        yield "Doubtful samples", str(arm.doubtful)
     for delta in summary.deltas:
         if (delta.model, delta.arm) == (arm.model, arm.arm):
-            yield f"Lift over {delta.baseline}", f"{lift_text(delta)}, {judged(delta.verdict, delta.why)}"
+            yield f"Lift over {delta.baseline}", _lift(delta)
+    for pooled in summary.pooled_deltas:
+        if pooled.arm == arm.arm:
+            yield "Lift over all models", _lift(pooled)
+    if arm.tied_with:
+        yield "Tied with", listed(arm.tied_with)
+    if arm.tools:
+        yield "Answers that read the reference", str(arm.tool_use.read_reference)
     yield from ((f"Pass rate of the tag {tag}", rate_text(rate)) for tag, rate in arm.tags.items())
-    yield from ((f"Mistake {one.code}", count(one)) for one in arm.mistakes[:_MOST_MISTAKES])
-    yield from ((f"Idiom {one.code}", count(one)) for one in arm.idioms[:_MOST_MISTAKES])
     yield "Failures that the validator accepted", str(arm.validator_missed)
+    for noun, mistakes in ("Mistake", arm.mistakes), ("Idiom", arm.idioms), ("Accepted with", arm.missed_mistakes):
+        for one in mistakes[:_MOST_MISTAKES]:
+            yield f"{noun} {one.code}", f"{one.count:,}, in {listed(one.cases, 3)}: {one.example}"
     yield from ((f"Repaired {one.code}", f"{one.repaired} of {one.redrafted}") for one in arm.repairs)
+    yield from ((f"Attempts: {kind}", str(spent.requests)) for kind, spent in arm.attempts.items() if spent.requests)
+    if arm.tokens_per_pass:
+        yield "Tokens for each pass", f"{arm.tokens_per_pass:.0f}"
+        yield "Cost for each pass", dollars(arm.cost_per_pass)
+
+
+def _lift(lift: Lift) -> str:
+    interval, p = points_range(lift.low, lift.high), both(p_value, lift.p, lift.strict_p)
+    return f"{lift_text(lift)}, interval {interval}, p {p}, {judged(lift.verdict, lift.why)}"
 
 
 def _case(result: Result, manifest: Manifest) -> JUnitCase:

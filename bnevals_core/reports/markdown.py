@@ -9,6 +9,7 @@ from bnevals_core.support.text import one_line
 # What starts markup, mathematics or a bare link within a line. No one else's text ever starts a line.
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_BEFORE_THE_LISTS = ("rates", "lift", "pooled-lift")
 
 
 def render(document: Document) -> Iterator[str]:
@@ -18,11 +19,12 @@ def render(document: Document) -> Iterator[str]:
     caveats.insert(1 if document.banner else 0, f"# {document.title}\n\n")
     yield from caveats
     yield f"{_text(document.scope)}\n"
-    for table in document.tables.values():
-        yield from _table(table)
-    if document.findings:
-        yield "\n## Worth a look\n\n"
-        yield from (f"- {_notice(notice)}\n" for notice in document.findings)
+    tables = document.tables.items()
+    yield from (piece for name, table in tables if name in _BEFORE_THE_LISTS for piece in _table(table))
+    for heading, notices in document.lists.items():
+        yield f"\n## {heading}\n\n"
+        yield from (f"- {_notice(notice)}\n" for notice in notices)
+    yield from (piece for name, table in tables if name not in _BEFORE_THE_LISTS for piece in _table(table))
     if document.provenance:
         yield "\n## How this was measured\n\n"
         yield from (f"- {_text(name)}: {_text(value)}\n" for name, value in document.provenance.items())

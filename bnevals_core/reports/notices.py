@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from bnevals_core.generation.loop import Cause
-from bnevals_core.model.identity import EngineInfo
+from bnevals_core.model.arm import REFERENCE, Arm
 from bnevals_core.model.result import arm_name
 from bnevals_core.reports.document import Notice
 from bnevals_core.reports.wording import engine_name, minute
+from bnevals_core.stats.outcomes import Reuse, all_reuse
 from bnevals_core.stats.summary import ArmSummary, Summary
 from bnevals_core.store.run import Manifest, ModelEntry, Run
 from bnevals_core.support.text import counted, excerpt, listed
@@ -24,6 +25,7 @@ _FAULTS: dict[Cause, tuple[str, str, str]] = {
 }
 _TOOL_MODULES = {"@basenative/mcp", "@basenative/validate"}
 _MODULES = 4
+_MOST_ARMS = 8
 
 DEMONSTRATION = Notice(
     "demonstration",
@@ -59,11 +61,7 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
             "This is part of the corpus",
             f"Filters chose {len(manifest.case_ids):,} of its {counted(len(run.cases), 'case')}.",
         )
-    if reused := [arm.reused for arm in summary.runs if arm.reused.answers]:
-        first, last = min(minute(one.first or "") for one in reused), max(minute(one.last or "") for one in reused)
-        when = f"at {first}" if first == last else f"between {first} and {last}"
-        count = sum(one.answers for one in reused)
-        yield Notice("reused", "Answers from an earlier command", f"{count:,} of {answers} arrived {when} UTC.")
+    yield from reused((arm.reused for arm in summary.runs), answers)
     yield from _engines(manifest)
     yield from labels(manifest.models)
     for model in manifest.models:
@@ -78,6 +76,15 @@ def doubt(how_many: str) -> Notice:
     return Notice("doubtful", "Some samples are doubtful", detail)
 
 
+def reused(parts: Iterable[Reuse], answers: str) -> Iterator[Notice]:
+    """How many of the `answers` an earlier command got, and when, if any."""
+    total = all_reuse(parts)
+    if total.first and total.last:
+        first, last = minute(total.first), minute(total.last)
+        when = f"at {first}" if first == last else f"between {first} and {last}"
+        yield Notice("reused", "Answers from an earlier command", f"{total.answers:,} of {answers} arrived {when} UTC.")
+
+
 def labels(models: Iterable[ModelEntry]) -> Iterator[Notice]:
     """What each free label stands for, so that none can pass one model off as another."""
     if meanings := dict.fromkeys(f"{model.label} is {model.spec}" for model in models if model.is_relabelled):
@@ -90,12 +97,14 @@ def replayed(models: Iterable[ModelEntry]) -> Iterator[Notice]:
         yield Notice("replayed", "Replayed answers", f"{listed(names)}.")
 
 
+def _engine_arms(manifest: Manifest) -> list[Arm]:
+    """The arms in which an engine spoke to the models: through its tools, or in its reference."""
+    return [arm for arm in manifest.arms if not arm.server and (arm.tools or arm.name == REFERENCE)]
+
+
 def _engines(manifest: Manifest) -> Iterator[Notice]:
-    # Rescoring changes the engine that judges, but not the tools that the models saw.
-    arms = [arm for arm in manifest.arms if not arm.server and (arm.tools or arm.engine)]
-    tools = [engine for arm in arms for engine in (arm.engine or manifest.engine, arm.continued_by) if engine]
-    yield from stand_ins([manifest.engine], tools)
-    for arm in arms:
+    yield from stand_ins([manifest])
+    for arm in _engine_arms(manifest):
         if arm.continued_by:
             yield Notice(
                 "mixed-tools",
@@ -112,10 +121,18 @@ def _engines(manifest: Manifest) -> Iterator[Notice]:
             )
 
 
-def stand_ins(scoring: Sequence[EngineInfo], tools: Sequence[EngineInfo] = ()) -> Iterator[Notice]:
-    """What to know if any module of the engines that scored, or that answered tool calls, is a bundled one."""
-    in_tools = [one for one in tools if one.name == "bundled" or _TOOL_MODULES.intersection(one.stand_ins)]
-    if engines := in_tools or [one for one in scoring if one.name == "bundled" or one.stand_ins]:
+def stand_ins(manifests: Sequence[Manifest]) -> Iterator[Notice]:
+    """What to know if any module of the engines that scored these runs, or that the models saw, is a bundled one."""
+    # Rescoring changes the engine that judges, but not the tools that the models saw.
+    seen = [
+        engine
+        for manifest in manifests
+        for arm in _engine_arms(manifest)
+        for engine in filter(None, (arm.engine or manifest.engine, arm.continued_by))
+    ]
+    in_tools = [one for one in seen if one.name == "bundled" or _TOOL_MODULES.intersection(one.stand_ins)]
+    in_scoring = [one.engine for one in manifests if one.engine.name == "bundled" or one.engine.stand_ins]
+    if engines := in_tools + in_scoring:
         notice = stand_in(has_lift=bool(in_tools))
         modules = sorted({module for engine in engines for module in engine.stand_ins})
         which = f"The stand-ins are {listed(modules)}. " if 0 < len(modules) < _MODULES else ""
@@ -134,10 +151,12 @@ def stand_in(*, has_lift: bool) -> Notice:
 def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     """What may have moved the figures, other than the models' skill."""
 
-    def among(kind: str, headline: str, count: Callable[[ArmSummary], int], advice: str) -> Iterator[Notice]:
-        counts = [(count(arm), arm_name(arm.model, arm.arm)) for arm in summary.runs]
-        if where := "; ".join(f"{counted(number, 'answer')} of {name}" for number, name in counts if number):
-            yield Notice(kind, headline, f"{where}. {advice}".strip())
+    def among(
+        kind: str, headline: str, count: Callable[[ArmSummary], int], advice: str, noun: str = "answer"
+    ) -> Iterator[Notice]:
+        arms = sorted(filter(count, summary.runs), key=count, reverse=True)
+        if where := [f"{counted(count(arm), noun)} of {arm_name(arm.model, arm.arm)}" for arm in arms]:
+            yield Notice(kind, headline, f"{listed(where, _MOST_ARMS)}. {advice}".strip())
 
     def faults(cause: Cause, arm: ArmSummary) -> int:
         return arm.faults.get(cause, 0)
@@ -150,10 +169,8 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
         if delta.tools_used == 0:
             name = arm_name(delta.model, delta.arm)
             yield Notice("unused-tools", "Tools used 0%", f"{name} never called one, so its lift is not theirs.")
-    for arm in summary.runs:
-        if calls := arm.tool_use.recovered_calls:
-            wrote = f"{arm_name(arm.model, arm.arm)} wrote {counted(calls, 'tool call')} as plain text."
-            yield Notice("recovered", "Calls recovered", wrote)
+    why = "Each was written as plain text, and run."
+    yield from among("recovered", "Calls recovered", lambda arm: arm.tool_use.recovered_calls, why, "tool call")
     yield from among("chosen", "Several templates in a reply", lambda a: a.extraction.chose, "Extraction chose one.")
     why = "The last turn had no template."
     yield from among("earlier-turn", "Taken from an earlier turn", lambda arm: arm.extraction.earlier_turn, why)
@@ -170,7 +187,7 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
 
 def _failed_by_all(summary: Summary) -> Notice:
     # An answer that failed before its assertions were tried says nothing about them.
-    tried = {case for arm in summary.runs for one in arm.missed_mistakes for case in one.cases}
+    tried = {case for one in summary.missed_mistakes for case in one.cases}
     if suspects := [case for case in summary.failed_by_all if case in tried]:
         detail = f"Check that the assertions ask only what the prompt does: {listed(suspects)}."
     else:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from bnevals_core.reports.advice import advice
 from bnevals_core.reports.answer_tables import answer_tables
 from bnevals_core.reports.document import Document, with_rows
+from bnevals_core.reports.mistake_tables import mistake_tables
 from bnevals_core.reports.notices import caveats, findings
 from bnevals_core.reports.rate_tables import rate_tables
 from bnevals_core.reports.wording import TITLE, engine_name
@@ -31,6 +33,8 @@ class Outline(Document):
         order = _order(summary)
         arms = sorted(summary.runs, key=lambda arm: order[arm.model])
         deltas = sorted(summary.deltas, key=lambda delta: order[delta.model])
+        tables = rate_tables(manifest, summary, arms, deltas) | mistake_tables(summary, arms)
+        tables |= answer_tables(manifest, summary, arms)
         return cls(
             title=TITLE,
             run=run,
@@ -39,7 +43,8 @@ class Outline(Document):
             deltas=deltas,
             caveats=list(caveats(run, summary)),
             scope=_scope(manifest),
-            tables=with_rows(rate_tables(manifest, summary, arms, deltas) | answer_tables(manifest, summary, arms)),
+            tables=with_rows(tables),
+            advice=list(advice(manifest, summary)),
             findings=list(findings(run, summary)),
             provenance=_provenance(manifest),
         )

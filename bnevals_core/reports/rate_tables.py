@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from bnevals_core.model.arm import CHECKERS, PLAIN, REFERENCE, TOOLS
+from bnevals_core.model.arm import PLAIN, TOOLS
 from bnevals_core.model.result import arm_name
+from bnevals_core.reports.advice import reference_text
 from bnevals_core.reports.document import ARM, MODEL, Cell, Column, Table, tabulate
 from bnevals_core.reports.wording import (
     both,
@@ -21,16 +22,14 @@ from bnevals_core.stats.paired import Lift
 from bnevals_core.stats.rates import Rate
 from bnevals_core.stats.summary import ArmSummary, Delta, ModelPair, PooledDelta, Summary
 from bnevals_core.store.run import Manifest
-from bnevals_core.support.text import counted
-
-DOUBT_NOTE = "Inconclusive (doubt): the verdict holds as scored, but not once doubtful samples count against it."
+from bnevals_core.support.text import counted, listed
 
 
 def rate_tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas: list[Delta]) -> dict[str, Table]:
     """By name, in reading order. `arms` and `deltas` order the rows."""
     return {
         "rates": _rates(arms, manifest),
-        "lift": _lift(deltas, arms, manifest),
+        "lift": _lift(deltas, summary, manifest),
         "pooled-lift": _pooled_lift(summary.pooled_deltas),
         "pairs": _pairs(summary.model_pairs),
         "tiers": _tiers(arms, summary.tiers),
@@ -99,12 +98,13 @@ def lift_columns(lift: Callable[[Any], Lift]) -> list[Column]:
     ]
 
 
-def doubt_note(rows: Iterable[Lift | ModelPair]) -> list[str]:
+def doubt_note(rows: Iterable[Lift | ModelPair], verdict: str = "Inconclusive") -> list[str]:
     """The note that a table needs if doubt decided any of its verdicts."""
-    return [DOUBT_NOTE] if any(row.why == "doubt" for row in rows) else []
+    note = f"{verdict} (doubt): a difference shows as scored, but not once doubtful samples count against it."
+    return [note] if any(row.why == "doubt" for row in rows) else []
 
 
-def _lift(deltas: list[Delta], arms: list[ArmSummary], manifest: Manifest) -> Table:
+def _lift(deltas: list[Delta], summary: Summary, manifest: Manifest) -> Table:
     names = [arm.name for arm in manifest.arms]
     is_default = names == [PLAIN, TOOLS]
     columns = [MODEL, *([] if is_default else [ARM]), *lift_columns(lambda delta: delta)]
@@ -117,7 +117,8 @@ def _lift(deltas: list[Delta], arms: list[ArmSummary], manifest: Manifest) -> Ta
         Column("Lost", lambda delta: str(delta.losses), minor=True),
     ]
     title = "The lift from the tools" if is_default else "The lift from each arm"
-    return tabulate(title, deltas, columns, [*_lift_notes(deltas, names[0]), *_reference_note(arms, names)])
+    notes = [*_lift_notes(deltas, names[0]), reference_text(manifest, summary)]
+    return tabulate(title, deltas, columns, filter(None, notes))
 
 
 def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
@@ -131,6 +132,8 @@ def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
                 f"{arm_name(delta.model, delta.arm)} is inconclusive because of doubtful samples: "
                 f"with them counted against the verdict, the lift is {worst}."
             )
+    if lucky := [arm_name(delta.model, delta.arm) for delta in deltas if _may_be_chance(delta)]:
+        yield f"Each verdict stands alone. Corrected for the number of lifts, p is over 0.05 for {listed(lucky)}."
     smallest = {delta.pairs: delta.smallest_lift for delta in deltas if delta.pairs}
     sizes = [
         f"{'none' if lift is None else points(lift)} with {counted(pairs, 'case')}"
@@ -140,13 +143,8 @@ def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
         yield f"The smallest lift that could be shown, at best: {', '.join(sizes)}."
 
 
-def _reference_note(arms: list[ArmSummary], names: list[str]) -> Iterator[str]:
-    with_tools = [arm for arm in arms if arm.arm == TOOLS]
-    if scored := sum(arm.scored for arm in with_tools):
-        read = sum(arm.tool_use.read_reference for arm in with_tools)
-        yield f"The tools are a validator and the reference, which {read:,} of {counted(scored, 'answer')} read."
-        if CHECKERS not in names or REFERENCE not in names:
-            yield f"--arms {PLAIN},{CHECKERS},{REFERENCE} separates the two."
+def _may_be_chance(delta: Delta) -> bool:
+    return delta.verdict != "inconclusive" and (delta.p or 0) <= 0.05 < (delta.p_corrected or 0)
 
 
 def _pooled_lift(pooled: list[PooledDelta]) -> Table:
@@ -159,21 +157,22 @@ def _pairs(pairs: list[ModelPair]) -> Table:
 
     def verdict(pair: ModelPair) -> str:
         if pair.verdict != "inconclusive":
-            return f"A is {pair.verdict}"
+            return pair.verdict
         return "tied (same replies)" if pair.same_replies else judged("tied", pair.why) if pair.pairs else pair.verdict
 
     columns = [
-        Column("Model A", lambda pair: pair.a, numeric=False),
-        Column("Model B", lambda pair: pair.b, numeric=False),
+        Column("Model", lambda pair: pair.a, numeric=False, groups=True),
+        Column("Against", lambda pair: pair.b, numeric=False),
         ARM,
         Column("Cases", lambda pair: str(pair.pairs), minor=True),
-        Column("A less B", lambda pair: both(points, pair.difference, pair.strict_difference)),
+        Column("Lead", lambda pair: both(points, pair.difference, pair.strict_difference)),
         Column(interval_title(confidence), lambda pair: points_range(pair.low, pair.high)),
         Column("Verdict", verdict, numeric=False),
     ]
     notes = ["In percentage points, on the cases scored for both. All the intervals hold together 95% of the time."]
-    notes += [note.replace("Inconclusive", "Tied") for note in doubt_note(pairs)]
-    return tabulate("Model against model", pairs, columns, notes)
+    notes += doubt_note(pairs, "Tied")
+    order = list(dict.fromkeys(pair.a for pair in pairs))
+    return tabulate("Model against model", sorted(pairs, key=lambda pair: order.index(pair.a)), columns, notes)
 
 
 def _rate_cell(rate: Rate) -> Cell:

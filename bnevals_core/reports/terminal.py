@@ -11,29 +11,37 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from bnevals_core.reports.answer_tables import mistakes
-from bnevals_core.reports.document import MODEL, Document, Notice, Table
+from bnevals_core.reports.document import Column, Document, Notice, Table
+from bnevals_core.reports.mistake_tables import mistake_tables
 from bnevals_core.reports.outline import Outline
 from bnevals_core.stats.summary import Summary
 from bnevals_core.store.run import Run
-from bnevals_core.support.text import one_line
+from bnevals_core.support.text import counted, one_line
 
-_SHOWN = ("rates", "lift", "pooled-lift", "tiers", "mistakes", "cost", "errors", "doubts")
+_LEFT_OUT = ("tier-lift", "stages", "drift", "tools", "coverage")
 _MOST_MISTAKES = 3
+_MOST_ROWS = 30
 _COLOURS = {"helps": "green", "better": "green", "hurts": "red", "worse": "red"}
 _WIDEST = 120
+_UNLIMITED = 1_000_000
 _GAP = "  "
 
 
 def print_summary(run: Run, summary: Summary | None = None) -> None:
     """Print a run's main figures to standard output. Given its `summary`, it reads no result."""
     outline = Outline.of(run, summary)
-    tables = {name: outline.tables[name] for name in _SHOWN if name in outline.tables}
+    brief = mistake_tables(outline.summary, outline.arms, _MOST_MISTAKES)
+    tables = {name: brief.get(name, table) for name, table in outline.tables.items() if name not in _LEFT_OUT}
     if len(outline.summary.tiers) < 2:
         tables.pop("tiers", None)
-    if "mistakes" in tables:
-        missed = outline.tables["missed"].notes[:1] if "missed" in outline.tables else []
-        tables["mistakes"] = replace(mistakes(outline.arms, _MOST_MISTAKES), notes=missed)
+    # The model's own faults are under "Worth a look".
+    if not any(arm.attempts[kind].requests for arm in outline.arms for kind in ("doubtful", "not_served")):
+        tables.pop("attempts", None)
+    for name in tables.keys() & {"pairs", "tags"}:
+        table = tables[name]
+        if more := len(table.rows[_MOST_ROWS:]):
+            notes = [*table.notes, f"The Markdown report has {counted(more, 'more row')}."]
+            tables[name] = replace(table, rows=table.rows[:_MOST_ROWS], notes=notes)
     print_document(replace(outline, tables=tables))
 
 
@@ -45,9 +53,10 @@ def print_document(document: Document) -> None:
     screen.line(document.scope)
     for table in document.tables.values():
         screen.table(table)
-    if document.findings:
-        screen.heading("Worth a look")
-        screen.notices(document.findings)
+    # What is printed last stays on the screen.
+    for heading, notices in reversed(document.lists.items()):
+        screen.heading(heading)
+        screen.notices(notices)
 
 
 def plain_table(rows: Sequence[Sequence[str]]) -> str:
@@ -55,7 +64,7 @@ def plain_table(rows: Sequence[Sequence[str]]) -> str:
     grid = rich.table.Table.grid(padding=(0, len(_GAP)))
     for row in rows:
         grid.add_row(*map(Text, row))
-    return "\n".join(line.plain for line in _lines(grid, Console(file=io.StringIO()), width=1_000_000))
+    return "\n".join(line.plain for line in _lines(grid, Console(file=io.StringIO()), _UNLIMITED))
 
 
 def _lines(grid: rich.table.Table, console: Console, width: int) -> list[Text]:
@@ -65,6 +74,19 @@ def _lines(grid: rich.table.Table, console: Console, width: int) -> list[Text]:
     for line in lines:
         line.rstrip()
     return lines
+
+
+def _widths(columns: Sequence[Column], rows: Sequence[Sequence[str]], room: int = _UNLIMITED) -> list[int]:
+    """Widths that add up to at most `room`. Rich alone would narrow all columns alike, and break codes and figures."""
+    texts = [[column.title, *(row[place] for row in rows)] for place, column in enumerate(columns)]
+    widths = [max(1, *map(cell_len, cells)) for cells in texts]
+    words = [max(map(cell_len, " ".join(cells).split()), default=1) for cells in texts]
+    figures = [max(words[at], *map(cell_len, texts[at][1:])) * column.numeric for at, column in enumerate(columns)]
+    # First titles and prose wrap, then figures, and only then are words broken.
+    for least in list(map(max, words, figures)), words, [1] * len(columns):
+        while sum(widths) > room and (spare := [at for at, width in enumerate(widths) if width > least[at]]):
+            widths[max(spare, key=widths.__getitem__)] -= 1
+    return widths
 
 
 class _Console(Console):
@@ -98,25 +120,24 @@ class _Screen:
         self.heading(table.title)
         columns = [column for column in table.columns if not column.minor]
         rows = [[cell.text for cell, at in zip(row, table.columns, strict=True) if not at.minor] for row in table.rows]
-        widths = [max(map(cell_len, cells)) for cells in zip([column.title for column in columns], *rows, strict=True)]
         # Rather than break a model's name, give each a line of its own above its rows.
-        skip = int(columns[0] == MODEL and sum(widths) + len(_GAP) * (len(widths) - 1) > self._width)
-        # Where even that is too wide, Rich wraps the cells, and each model's rows then need their own headings.
-        fits = sum(widths[skip:]) + len(_GAP) * (len(widths) - 1) <= self._width
-        for number, (name, group) in enumerate(groupby(rows, key=lambda row: row[:skip])):
+        skip = int(columns[0].groups and sum(_widths(columns, rows)) + len(_GAP) * (len(columns) - 1) > self._width)
+        room = self._width - len(_GAP) * (len(columns) - 1)
+        widths = _widths(columns[skip:], [row[skip:] for row in rows], room)
+
+        def lay_out(cells: Iterable[Iterable[Text]]) -> None:
             grid = rich.table.Table.grid(padding=(0, len(_GAP)))
-            for column, width in zip(columns[skip:], widths[skip:], strict=True):
-                size = width if fits else None
-                grid.add_column(justify="right" if column.numeric else "left", overflow="fold", width=size)
-            if number == 0 or not fits:
-                grid.add_row(*(Text(column.title, "dim") for column in columns[skip:]))
-            for row in group:
-                grid.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row[skip:]))
-            lines = [Text(_GAP * skip) + line for line in _lines(grid, self._console, self._width - len(_GAP) * skip)]
+            for column, width in zip(columns[skip:], widths, strict=True):
+                grid.add_column(justify="right" if column.numeric else "left", overflow="fold", width=width)
+            for row in cells:
+                grid.add_row(*row)
+            self._print([Text(_GAP * skip) + line for line in _lines(grid, self._console, _UNLIMITED)])
+
+        lay_out([(Text(column.title, "dim") for column in columns[skip:])])
+        for name, group in groupby(rows, key=lambda row: row[:skip]):
             if name:
-                self._print([lines.pop(0)] if number == 0 and fits else [])
                 self.line(name[0])
-            self._print(lines)
+            lay_out((Text(cell, _COLOURS.get(cell, "")) for cell in row[skip:]) for row in group)
         if table.notes:
             self.line(" ".join(table.notes), "dim")
 

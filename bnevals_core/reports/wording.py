@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from bnevals_core.model.identity import EngineInfo
+from bnevals_core.support.text import counted
 
 TITLE = "BaseNative eval results"
 UNKNOWN = "n/a"
@@ -49,6 +50,11 @@ def judged(verdict: str, why: str | None) -> str:
 def interval_title(confidence: float) -> str:
     """The heading of a column of intervals."""
     return f"{confidence * 100:.4g}% interval"
+
+
+def rarer_note(count: int) -> list[str]:
+    """The note that a table needs if it leaves out `count` rows."""
+    return [f"The JSON report lists {counted(count, 'rarer one')} too."] if count else []
 
 
 def minute(time: str) -> str:

@@ -46,15 +46,6 @@ class Extraction(Value):
     tool_call: int
 
 
-class Reuse(Value):
-    """The scored answers that an earlier command got."""
-
-    answers: int
-    first: str | None
-    """When the oldest arrived, in ISO 8601."""
-    last: str | None
-
-
 class ErrorCause(Value):
     """Errors that differ only in their particulars. `message` is the first of them."""
 
@@ -70,7 +61,7 @@ class Answers(Value):
     validator_missed: int
     """Failed answers that the validator had accepted."""
     missed_mistakes: list[Mistake]
-    """The mistakes of those."""
+    """The mistakes of those, and the other frameworks' idioms in them."""
     repairs: list[Repair]
     drifted: int
     drift_rate: float | None
@@ -88,7 +79,6 @@ class Answers(Value):
     to_raise: dict[Cause, str]
     """For a limit, the setting that the provider named."""
     extraction: Extraction
-    reused: Reuse
     error_causes: list[ErrorCause]
     doubt_causes: list[ErrorCause]
     """Of the doubtful attempts."""
@@ -97,8 +87,6 @@ class Answers(Value):
     attempts: dict[AttemptKind, Spending]
     seconds: float
     """How long the models' turns took, added up."""
-    answered_by: dict[str, int]
-    """Requests, by the model that the response named."""
 
 
 class _Causes:
@@ -128,19 +116,15 @@ class AnswerCounter:
         self._repairs: Counter[tuple[str, bool | None]] = Counter()
         self._stages: Counter[Stage | None] = Counter()
         self._frameworks, self._calls, self._faults = Counter[str](), Counter[str](), Counter[Cause]()
-        self._sources, self._answered_by = Counter[str](), Counter[str]()
+        self._sources = Counter[str]()
         self._to_raise: dict[Cause, str] = {}
         self._seconds = 0.0
-        self._reused_at: list[str] = []
         self._drifted = self._first_draft_drifted = self._overruled = self._validator_missed = self._chose = 0
         self._used_tools = self._recovered = self._read_reference = 0
 
     def add(self, result: Result) -> None:
         self._ledger.add(result)
-        for step in result.exchanges:
-            self._seconds += step.seconds
-            if step.turn.model:
-                self._answered_by[step.turn.model] += 1
+        self._seconds += sum(step.seconds for step in result.exchanges)
         for attempt in result.attempts:
             if attempt.kind == "doubtful":
                 self._doubts.add(attempt.message)
@@ -163,7 +147,7 @@ class AnswerCounter:
         self._mistakes.add(result.id, found)
         if mistakes.is_missed(score):
             self._validator_missed += 1
-            self._missed.add(result.id, found)
+            self._missed.add(result.id, found + mistakes.idioms_in(score))
 
     def _add_conversation(self, result: Result) -> None:
         end = mistakes.ending(result, self._manifest)
@@ -173,8 +157,6 @@ class AnswerCounter:
                 self._to_raise[end.cause] = setting
         elif isinstance(end, Answered):
             self._sources[end.source] += 1
-        if began := self._manifest.earlier_command(result):
-            self._reused_at.append(result.exchanges[-1].time or began)
         # A call counts once it was run, so those of a turn that was cut off or came after the last round do not.
         if replies := [reply for step in result.exchanges for reply in step.results]:
             self._used_tools += 1
@@ -185,7 +167,7 @@ class AnswerCounter:
 
     def answers(self) -> Answers:
         """What the results so far add up to."""
-        scored, times = self._stages.total(), self._reused_at
+        scored = self._stages.total()
         return Answers(
             stages={stage: self._stages[stage] for stage in STAGES},
             mistakes=self._mistakes.commonest(),
@@ -212,11 +194,9 @@ class AnswerCounter:
             extraction=Extraction(
                 chose=self._chose, earlier_turn=self._sources["earlier_turn"], tool_call=self._sources["tool_call"]
             ),
-            reused=Reuse(answers=len(times), first=min(times, default=None), last=max(times, default=None)),
             error_causes=self._errors.commonest(),
             doubt_causes=self._doubts.commonest(),
             spending=self._ledger.total(),
             attempts=self._ledger.by_kind(),
             seconds=self._seconds,
-            answered_by=dict(self._answered_by.most_common()),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bnevals_core.model.arm import Arm
-from bnevals_core.stats.outcomes import Entry, Outcomes, outcomes
+from bnevals_core.stats.outcomes import Entry, Outcomes, Reuse, all_reuse, outcomes
 from bnevals_core.stats.paired import Contrast, Ranking, Why
 from bnevals_core.stats.rates import Tally
 from bnevals_core.stats.statistics import shared_z
@@ -67,6 +67,8 @@ class Comparison(Value):
     """Those of the common cases that are not written the same in both runs."""
     unmatched: list[Entry]
     """What only one of the runs asked."""
+    reused_before: Reuse
+    reused_after: Reuse
     complete: bool
     """No compared answer ended in an error."""
 
@@ -108,6 +110,8 @@ def compare(before: Run, after: Run) -> Comparison:
         common_cases=common,
         edited_cases=[case for case in common if before.cases[case] != after.cases[case]],
         unmatched=[one for one in old if one not in matches] + [one for one in new if one not in matches.values()],
+        reused_before=all_reuse(side.reused for side in old.values()),
+        reused_after=all_reuse(side.reused for side in new.values()),
         complete=not any(arm.errors for arm in arms),
     )
 

@@ -1,15 +1,18 @@
 """Rates and lifts across runs, on the cases that all of them asked."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
+
+from pydantic import Field
 
 from bnevals_core.model.identity import EngineInfo
 from bnevals_core.stats.compare import offer
-from bnevals_core.stats.outcomes import outcomes
+from bnevals_core.stats.outcomes import Reuse, all_reuse, outcomes
 from bnevals_core.stats.paired import Contrast, Lift, lift
 from bnevals_core.stats.rates import Rate, only, rate
-from bnevals_core.store.run import Run
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.files import digest
 from bnevals_core.support.values import Value
 
 
@@ -45,9 +48,11 @@ class Snapshot(Value):
     engine: EngineInfo
     left_out: int
     """Cases that it asked and some other run did not."""
+    reused: Reuse
     changes: list[Change]
     rates: list[RatePoint]
     lifts: list[LiftPoint]
+    manifest: Manifest = Field(exclude=True, repr=False)
 
 
 class History(Value):
@@ -62,42 +67,58 @@ class History(Value):
         return not any(point.errors for run in self.runs for point in run.rates)
 
 
+class _Read:
+    """All that a history needs of a run, so that only one run need be open at a time."""
+
+    def __init__(self, run: Run) -> None:
+        found = outcomes(run)
+        self.name = run.folder and run.folder.resolve().name
+        self.manifest = run.manifest
+        self.tallies = {entry: its.tallies for entry, its in found.items()}
+        self.reused = all_reuse(its.reused for its in found.values())
+        self.cases = {case: digest(run.cases[case]) for case in run.manifest.asked_ids}
+        self.answered_by = {model.label: set[str]() for model in run.manifest.models}
+        for (model, _), its in found.items():
+            self.answered_by[model].update(its.answered_by)
+
+
 def history(runs: Iterable[Run]) -> History:
     """Set runs side by side. Those that began together, as a run and its rescorings do, keep the order given.
 
     Raises `RefusedError` if they have no case in common.
     """
-    ordered = sorted(runs, key=lambda run: run.manifest.created)
+    ordered = sorted(map(_Read, runs), key=lambda run: run.manifest.created)
     if not ordered:
         raise RefusedError("Name the runs to follow.")
-    everywhere = set.intersection(*(set(run.manifest.asked_ids) for run in ordered))
-    common = [case for case in ordered[0].manifest.asked_ids if case in everywhere]
+    common = [case for case in ordered[0].cases if all(case in run.cases for run in ordered)]
     if not common:
         raise RefusedError("no case was asked in every one of these runs, so there is nothing to compare")
-    return History(runs=[_snapshot(ordered[: count + 1], common) for count in range(len(ordered))], common_cases=common)
+    return History(runs=[_snapshot(ordered, place, common) for place in range(len(ordered))], common_cases=common)
 
 
-def _snapshot(so_far: Sequence[Run], common: list[str]) -> Snapshot:
-    run = so_far[-1]
+def _snapshot(runs: list[_Read], place: int, common: list[str]) -> Snapshot:
+    run = runs[place]
     manifest, baseline = run.manifest, run.manifest.arms[0].name
-    tallies = {entry: only(common, its.tallies) for entry, its in outcomes(run).items()}
+    tallies = {entry: only(common, its) for entry, its in run.tallies.items()}
     lifts = {
         (model, arm): lift(Contrast((tallies[model, baseline], its)), manifest.samples)
         for (model, arm), its in tallies.items()
         if arm != baseline
     }
     return Snapshot(
-        name=run.folder.resolve().name if run.folder else f"run {len(so_far)}",
+        name=run.name or f"run {place + 1}",
         created=manifest.created,
         engine=manifest.engine,
-        left_out=len(manifest.asked_ids) - len(common),
-        changes=list(_changes(so_far[-2], run, common)) if len(so_far) > 1 else [],
+        left_out=len(run.cases) - len(common),
+        reused=run.reused,
+        changes=list(_changes(runs[place - 1], run, common)) if place else [],
         rates=[RatePoint(**dict(rate(its, manifest.samples)), model=m, arm=a) for (m, a), its in tallies.items()],
         lifts=[LiftPoint(**dict(its), model=m, arm=a, baseline=baseline) for (m, a), its in lifts.items()],
+        manifest=manifest,
     )
 
 
-def _changes(before: Run, after: Run, common: list[str]) -> Iterator[Change]:
+def _changes(before: _Read, after: _Read, common: list[str]) -> Iterator[Change]:
     old, new = before.manifest, after.manifest
     if old.engine.digest != new.engine.digest:
         yield Change(kind="engine")
@@ -106,12 +127,16 @@ def _changes(before: Run, after: Run, common: list[str]) -> Iterator[Change]:
     edited = [case for case in common if before.cases[case] != after.cases[case]]
     if edited or old.corpus_digest != new.corpus_digest:
         yield Change(kind="corpus", names=edited)
-    models = ({m.label: (m.provider, m.name, m.digest, m.options) for m in one.models} for one in (old, new))
-    if names := _differing(*models):
+    if names := _differing(_models(before), _models(after)):
         yield Change(kind="model", names=names)
     arms = ({arm.name: offer(arm) for arm in one.arms} for one in (old, new))
     if names := _differing(*arms) or ([new.arms[0].name] if old.arms[0].name != new.arms[0].name else []):
         yield Change(kind="arm", names=names)
+
+
+def _models(run: _Read) -> dict[str, object]:
+    """What makes each model the same. A name such as `latest` may come to stand for another, as its responses say."""
+    return {m.label: (m.spec, m.digest, m.options, run.answered_by[m.label]) for m in run.manifest.models}
 
 
 def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:

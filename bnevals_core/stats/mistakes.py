@@ -127,22 +127,39 @@ class MistakeCounter:
             self._cases[kind, code][case] += 1
 
     def commonest(self) -> list[Mistake]:
-        mistakes = [
+        return all_mistakes(
             Mistake(code=code, count=cases.total(), cases=list(cases), kind=kind, example=self._first[kind, code])
             for (kind, code), cases in self._cases.items()
-        ]
-        return sorted(mistakes, key=lambda mistake: (-mistake.count, mistake.code))
+        )
+
+
+def all_mistakes(mistakes: Iterable[Mistake]) -> list[Mistake]:
+    """The sum for each code, the commonest first."""
+    groups: dict[tuple[MistakeKind, str], list[Mistake]] = {}
+    for mistake in mistakes:
+        groups.setdefault((mistake.kind, mistake.code), []).append(mistake)
+
+    def total(group: list[Mistake]) -> Mistake:
+        cases = list(dict.fromkeys(case for one in group for case in one.cases))
+        return group[0].model_copy(update={"count": sum(one.count for one in group), "cases": cases})
+
+    return sorted(map(total, groups.values()), key=lambda mistake: (-mistake.count, mistake.code))
 
 
 def repair_counts(counts: Counter[tuple[str, bool | None]]) -> list[Repair]:
-    """The totals of what `repairs_in` gave, the most shown first."""
-    repairs = [
-        Repair(
-            code=code,
-            shown=counts[code, True] + counts[code, False] + counts[code, None],
-            redrafted=counts[code, True] + counts[code, False],
-            repaired=counts[code, True],
-        )
-        for code in {code for code, _ in counts}
-    ]
-    return sorted(repairs, key=lambda repair: (-repair.shown, repair.code))
+    """The totals of what `repairs_in` gave."""
+    return all_repairs(
+        Repair(code=code, shown=count, redrafted=count * (repaired is not None), repaired=count * bool(repaired))
+        for (code, repaired), count in counts.items()
+    )
+
+
+def all_repairs(repairs: Iterable[Repair]) -> list[Repair]:
+    """The sum for each code, the most shown first."""
+    shown, redrafted, repaired = Counter[str](), Counter[str](), Counter[str]()
+    for one in repairs:
+        shown[one.code] += one.shown
+        redrafted[one.code] += one.redrafted
+        repaired[one.code] += one.repaired
+    codes = sorted(shown, key=lambda code: (-shown[code], code))
+    return [Repair(code=code, shown=shown[code], redrafted=redrafted[code], repaired=repaired[code]) for code in codes]

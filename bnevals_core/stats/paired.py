@@ -51,9 +51,7 @@ class Contrast:
 
     def __init__(self, *sides: tuple[Tallies, Tallies]) -> None:
         self._sides = sides
-        self._has_doubt = any(
-            case.doubtful or case.unfinished for pair in sides for side in pair for case in side.values()
-        )
+        self._has_doubt = any(case.doubtful for pair in sides for side in pair for case in side.values())
         self.scored = self._pair(Tally.as_scored, Tally.as_scored)
 
     @cached_property
@@ -63,12 +61,12 @@ class Contrast:
     @cached_property
     def worst(self) -> Pairing:
         """All doubt counts against the second side. No case drops out for a sample that was lost."""
-        return self._pair(Tally.at_best, Tally.at_worst) if self._has_doubt else self.scored
+        return self._pair(Tally.at_best, Tally.strictly) if self._has_doubt else self.scored
 
     @cached_property
     def best(self) -> Pairing:
         """All doubt counts for the second side."""
-        return self._pair(Tally.at_worst, Tally.at_best) if self._has_doubt else self.scored
+        return self._pair(Tally.strictly, Tally.at_best) if self._has_doubt else self.scored
 
     @property
     def dropped(self) -> int:

@@ -26,8 +26,6 @@ class Tally(NamedTuple):
     doubtful: int = 0
     doubtful_passes: int = 0
     doubtful_errors: int = 0
-    unfinished: int = 0
-    """Errors that are doubtful, or came after the model's first turn. Which samples these are depends on the draw."""
 
     @property
     def rate(self) -> float:
@@ -45,7 +43,6 @@ class Tally(NamedTuple):
             self.doubtful + doubtful,
             self.doubtful_passes + (doubtful and passed),
             self.doubtful_errors + (doubtful and error),
-            self.unfinished + (error and (doubtful or bool(result.exchanges))),
         )
 
     def as_scored(self) -> Passes:
@@ -56,13 +53,9 @@ class Tally(NamedTuple):
         """Every doubtful sample is a failure, whether or not it was answered in the end."""
         return Passes(self.passed - self.doubtful_passes, self.scored + self.doubtful_errors)
 
-    def at_worst(self) -> Passes:
-        """Strictly, and every unfinished sample is a failure too."""
-        return Passes(self.passed - self.doubtful_passes, self.scored + self.unfinished)
-
     def at_best(self) -> Passes:
-        """As scored, and every unfinished sample is a pass."""
-        return Passes(self.passed + self.unfinished, self.scored + self.unfinished)
+        """As scored, and every doubtful sample that has no score is a pass."""
+        return Passes(self.passed + self.doubtful_errors, self.scored + self.doubtful_errors)
 
 
 Tallies = Mapping[str, Tally]

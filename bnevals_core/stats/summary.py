@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 
 from bnevals_core.stats.answers import AnswerCounter, Answers
-from bnevals_core.stats.outcomes import Entry, Outcomes, entries
+from bnevals_core.stats.mistakes import Mistake, Repair, all_mistakes, all_repairs
+from bnevals_core.stats.outcomes import Entry, Outcomes, Reuse, entries, publishable
 from bnevals_core.stats.paired import Contrast, Lift, Ranking, Why, lift
 from bnevals_core.stats.rates import Rate, Tally, only, rate
 from bnevals_core.stats.statistics import holm, share, shared_z
@@ -23,8 +24,11 @@ class ArmSummary(Answers, Rate):
     tools: bool
     tiers: dict[str, Rate]
     tags: dict[str, Rate]
+    reused: Reuse
+    answered_by: dict[str, int]
+    """Requests, by the model that the response named."""
     tokens_per_pass: float | None
-    """All the arm's tokens, in and out, over its passing answers."""
+    """All the arm's tokens, in and out, over its passing answers. None if no tokens were reported."""
     cost_per_pass: float | None
     places: tuple[int, int]
     """The best and the worst place that it could have among the models in this arm."""
@@ -83,6 +87,10 @@ class Summary(Value):
     pooled_deltas: list[PooledDelta]
     """One for each arm but the first, if there are several models."""
     model_pairs: list[ModelPair]
+    mistakes: list[Mistake]
+    """Over all models and arms, as are `missed_mistakes` and `repairs`."""
+    missed_mistakes: list[Mistake]
+    repairs: list[Repair]
     tiers: dict[str, int]
     """The number of asked cases in each."""
     tags: dict[str, int]
@@ -142,6 +150,9 @@ def summarize(run: Run) -> Summary:
         deltas=_deltas(manifest, outcomes, arms, tiers),
         pooled_deltas=_pooled_deltas(manifest, outcomes),
         model_pairs=pairs,
+        mistakes=all_mistakes(one for arm in arms.values() for one in arm.mistakes),
+        missed_mistakes=all_mistakes(one for arm in arms.values() for one in arm.missed_mistakes),
+        repairs=all_repairs(one for arm in arms.values() for one in arm.repairs),
         tiers={tier: len(its) for tier, its in tiers.items()},
         tags={tag: len(its) for tag, its in tags.items()},
         failed_by_all=cases(_is_failed_by_all),
@@ -185,7 +196,9 @@ def _arm(
         tools=bool(manifest.arm(arm).tools),
         tiers=rates(tiers),
         tags=rates(tags),
-        tokens_per_pass=share(spent.input_tokens + spent.output_tokens, whole.passed),
+        reused=outcomes.reused,
+        answered_by={publishable(name, manifest): count for name, count in outcomes.answered_by.most_common()},
+        tokens_per_pass=share(spent.input_tokens + spent.output_tokens, whole.passed) or None,
         cost_per_pass=None if spent.cost is None else share(spent.cost, whole.passed),
         places=(1 + ahead, 1 + ahead + len(tied)),
         tied_with=tied,

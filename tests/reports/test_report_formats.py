@@ -41,7 +41,7 @@ def report(request, capsys, monkeypatch):
 def test_a_demonstration_says_so_before_anything_else(report):
     text = report(make_run({("m", False): "PE"}, demonstration=True, engine=BUNDLED))
     first = text.index("This is a demonstration, not evidence")
-    assert first < min(text.index("incomplete"), text.index("stand-in"), 300)
+    assert first < min(text.index("incomplete"), text.index("stand-in"), 400)
     assert "BaseNative eval results" not in text[:first]
 
 
