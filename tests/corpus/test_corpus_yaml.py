@@ -1,13 +1,12 @@
 """Cases in YAML 1.2, as people type them."""
 
-import io
 import json
 from contextlib import suppress
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 
 from bnevals_core import Case, CorpusError, load_corpus
 from bnevals_core.corpus.authoring import write_blank_case
@@ -65,6 +64,10 @@ def test_a_key_is_always_text():
     assert list(parse("{1: a, true: b, null: c}")) == ["1", "true", "null"]
 
 
+def test_an_alias_means_the_latest_anchor_of_its_name():
+    assert parse("[&a [&b 1], *a, &a {k: *b}, *a]") == [[1], [1], {"k": 1}, {"k": 1}]
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(50))
 
 
@@ -73,7 +76,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
     [
         ("# nothing yet\n", "is empty"),
         ("- id: a\n", "should hold one case"),
-        ("id: a\n---\nid: b\n", "line 2, column 1: is not valid YAML: expected a single document"),
+        ("id: a\n---\nid: b\n", "line 2: starts a second document"),
         ("id: a\ntier: T1\nid: b\n", "line 3: id: is given twice"),
         ("context:\n\tn: 1\n", "indent with spaces"),
         ("```yaml\nid: a\n```", "remove the Markdown fence"),
@@ -87,11 +90,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("value: !!python/name:os.getcwd\n", "as a tag"),
         ("value: .nan\n", "finite number"),
         ("value: 1e999\n", "finite number"),
-        ("value: *gone\n", "undefined alias"),
+        ("value: *gone\n", "it has no anchor"),
+        ("{type: uses_directive, value: :class}", "Put the text in quotes"),
+        ("id: é😀\r\nselector: form #email\n", "line 2: YAML reads # as the start of a comment"),
         ("value: a\x1b\n", "control character"),
         ("a: &a [*a]\n", "holds itself"),
         pytest.param(BOMB, "too large once its aliases are expanded", id="aliases"),
-        pytest.param("[" * 100_000, "nested more than 64 levels", id="bottomless"),
+        pytest.param("[" * 100, "nested more than 64 levels", id="deep"),
+        pytest.param("[" * 100_000, "nest", id="bottomless"),
     ],
 )
 def test_a_fault_is_named(tmp_path, text, message):
@@ -102,10 +108,7 @@ def test_a_fault_is_named(tmp_path, text, message):
 
 @given(json_values)
 def test_what_a_library_writes_is_read_back(value):
-    writer, text = YAML(typ="safe", pure=True), io.StringIO()
-    writer.default_style = '"'
-    writer.dump({"value": value}, text)
-    assert parse(text.getvalue()) == {"value": value}
+    assert parse(yaml.safe_dump({"value": value}, default_style='"')) == {"value": value}
 
 
 @given(st.text("a1:-?[]{},&*!|>'\"%@#<\\Ux. \n\t", max_size=20))
