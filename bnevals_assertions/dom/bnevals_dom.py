@@ -4,6 +4,7 @@ Those on markup read the rendered HTML, or the live page under a `then`. Those o
 accessibility always read the live page.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -33,6 +34,7 @@ BOOLEAN_ATTRIBUTES = {
     *("formnovalidate", "hidden", "inert", "ismap", "itemscope", "loop", "multiple", "muted", "nomodule", "novalidate"),
     *("open", "playsinline", "readonly", "required", "reversed", "selected"),
 }
+_AN_INPUT = re.compile(r"(?:[^,()\[\]]*[\s>+~])?input(?:\[[^\]]*\]|[.#][\w-]+)*\s*", re.IGNORECASE)
 
 
 def _each(phrases: Iterable[str]) -> str:
@@ -106,6 +108,11 @@ class _OnTexts(_OnVisible):
         raise NotImplementedError
 
     def mistake(self, place: Place) -> str | None:
+        if isinstance(self.selector, str) and any(self.wanted()) and _AN_INPUT.fullmatch(self.selector):
+            return "an <input> has a value and no text. Use selector_value."
+        return self._misplaced(place)
+
+    def _misplaced(self, place: Place) -> str | None:
         """Below an action, the top level may be meant. So the case itself must show that the text comes only later."""
         acted = next((at for at, one in enumerate(place.earlier) if isinstance(one, ActionAssertion)), None)
         if acted is None or not place.top_level:

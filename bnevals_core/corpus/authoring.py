@@ -60,6 +60,9 @@ def case_schema() -> dict[str, Any]:
     models: list[type[BaseModel]] = [Case, Assertion, *types.values()]
     links, schema = models_json_schema([(model, "validation") for model in models])
     definitions = schema["$defs"]
+    for definition in definitions.values():
+        if "properties" in definition:
+            definition.setdefault("additionalProperties", False)
 
     def name_of(model: type[BaseModel]) -> str:
         return str(links[model, "validation"]["$ref"].rpartition("/")[2])

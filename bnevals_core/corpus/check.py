@@ -29,8 +29,8 @@ _WORDING: dict[Kind, str] = {
     "empty": "an empty template passes. Assert something that a right answer shows.",
     "comment": "a template that is only a comment passes. Assert something that a right answer shows.",
     "hard-coded": "its own output, hard-coded, passes. Add a `hidden` variant with other data.",
-    "hidden": "its fixture passes inside <div hidden>. Assert what a user sees, as with selector_text.",
-    "hedged": "a copy that prints several spellings of each value passes. Assert a whole text, as with selector_text.",
+    "hidden": "its fixture passes inside <div hidden>. Assert a text that a user sees, not the markup.",
+    "hedged": "a copy that prints several spellings of each value passes. Assert the whole text of an element.",
     "mutant": "a broken copy of its fixture still passes: {detail}",
 }
 

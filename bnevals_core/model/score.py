@@ -64,6 +64,8 @@ class AssertionResult(Value):
     found: str = ""
     hidden: int | None = None
     """The index of the hidden variant that the assertion belongs to."""
+    hidden_data: str = ""
+    """That variant's data, such as `step = 10`, if the assertion failed."""
 
 
 class Score(Value):

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, ValidationInfo
 
-from bnevals_core.model.fields import Written, optional, problem
+from bnevals_core.model.fields import Written, is_stored, optional, problem
 from bnevals_core.model.javascript import SearchText, texts_in
 from bnevals_core.model.locators import Locator
 from bnevals_core.model.requests import Action, Markup, Obstacle, ReadObstacle, Request, View
@@ -102,7 +102,9 @@ def _from_plugin(data: Any, info: ValidationInfo) -> Assertion:
         model = loader.assertion(data["type"])
     except PluginError as error:
         raise ValidationError.from_exception_data("Assertion", [problem(("type",), str(error))]) from None
-    return model.model_validate(data, context=info.context)
+    # Said here, it also reaches a plugin's own nested models, which by default would ignore an unknown field.
+    is_open = is_stored(info) or model.model_config["extra"] == "allow"
+    return model.model_validate(data, context=info.context, extra=None if is_open else "forbid")
 
 
 AnyAssertion = Annotated[SerializeAsAny[Assertion], BeforeValidator(_from_plugin)]

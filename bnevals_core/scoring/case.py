@@ -18,8 +18,9 @@ from pydantic import (
 from bnevals_core.model import requests
 from bnevals_core.model.fields import STORED, Written, is_stored, optional, problem
 from bnevals_core.model.javascript import Identifier, Name, SearchText, only_json, parameters_of
-from bnevals_core.plugins.assertion import AnyAssertion, Assertion, Place, with_parts
+from bnevals_core.plugins.assertion import AnyAssertion, Assertion, Place, show, with_parts
 from bnevals_core.support.errors import CorpusError
+from bnevals_core.support.text import excerpt
 from bnevals_core.support.validation import problems_of
 
 TEMPLATE_LIMIT = 256 * 1024
@@ -30,10 +31,10 @@ Tier = Literal["T1", "T2", "T3", "T4", "T5"]
 # In doubt a case is a model's: a person can reword their name, while a wrong claim of evidence goes unseen.
 _NAMES_A_MODEL = re.compile(
     r"""(?<![a-z])(?: models? | modelwritten | llms? | (?-i:AI|A\.I\.) | ai(?=-|\W*$) | (?:auto)?generated | synthetic
-        | machine | bot | assistant | (?:chat)?gpt | copilot | codex | deepseek | qwen | ollama | openai | anthropic
-        # These are people's names too, so they count only alone, or before a version or a product's name.
+        | machine | bot | agent | assistant | (?:chat)?gpt | copilot | codex | deepseek | qwen | ollama | openai | anthropic
+        # These are people's names too, so they do not count before a surname.
         | (?:claude|gemini|gemma|llama|mistral|granite|grok|kimi|phi|opus|sonnet|haiku)
-          (?=\W*(?:$|\d|(?:code|opus|sonnet|haiku|pro|flash|large|medium|small)\b))
+          (?!\s+(?!(?:code|opus|sonnet|haiku|pro|flash|large|medium|small)\b)(?-i:[A-ZÀ-Þ][^\W\d_]))
     )(?![a-z])""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -146,6 +147,11 @@ class Variant(Written):
     state: Values | None = None
     assertions: Assertions
     note: Any = optional(None, "A remark for people. Nothing reads it.")
+
+    def describe(self) -> str:
+        """Its data, such as `step = 10, name = "Bo"`."""
+        data = (self.context or {}) | (self.state or {})
+        return excerpt(", ".join(f"{name} = {show(value)}" for name, value in data.items()), 1000)
 
     @field_validator("context", "state")
     @classmethod

@@ -24,6 +24,8 @@ def _lines(score: Score) -> Iterator[str]:
         for result in score.assertions:
             variant = "" if result.hidden is None else f" (hidden[{result.hidden}])"
             yield f"  {'pass' if result.passed else 'FAIL'}  {result.type}{variant}"
+            if result.hidden_data:
+                yield indent(f"with     {result.hidden_data}", " " * 8)
             yield indent(f"expected {result.expected}", " " * 8)
             if not result.passed:
                 yield indent(f"found    {result.found}", " " * 8)

@@ -44,7 +44,8 @@ def variants_of(case: Case) -> list[dict[str, Any]]:
     ]
 
 
-def _results(assertions: Sequence[Assertion], answers: list[Any], hidden: int | None) -> Iterator[AssertionResult]:
+def _results(case: Case, answers: list[Any], hidden: int | None) -> Iterator[AssertionResult]:
+    assertions = case.assertions if hidden is None else case.hidden[hidden].assertions
     try:
         verdicts = judge_all(assertions, answers)
     except Exception as error:
@@ -60,6 +61,7 @@ def _results(assertions: Sequence[Assertion], answers: list[Any], hidden: int | 
             expected=verdict.expected,
             found=found,
             hidden=hidden,
+            hidden_data="" if hidden is None or verdict.passed else case.hidden[hidden].describe(),
         )
 
 
@@ -75,10 +77,8 @@ def score_from(template: str, case: Case, candidates: int, findings: dict[str, A
         raise CorpusError(*findings["problems"])
     assertions: list[AssertionResult] = []
     if findings["failure"] is None:
-        own, *others = findings["answers"]
-        assertions += _results(case.assertions, own, None)
-        for index, (hidden, answers) in enumerate(zip(case.hidden, others, strict=True)):
-            assertions += _results(hidden.assertions, answers, index)
+        for hidden, answers in zip([None, *range(len(case.hidden))], findings["answers"], strict=True):
+            assertions += _results(case, answers, hidden)
         reason = next((f"{result.type}: {result.detail}" for result in assertions if not result.passed), None)
         failed_at = "assertions" if reason else None
     else:

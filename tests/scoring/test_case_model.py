@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import pytest
-from pydantic import Field, ValidationError
+from jsonschema import Draft202012Validator
+from pydantic import BaseModel, Field, ValidationError
 
 from bnevals_core import ActionAssertion, Assertion, Case, CorpusError, Verdict, load_corpus, requests
+from bnevals_core.corpus.authoring import case_schema
 from bnevals_core.plugins import loader
 from bnevals_core.scoring.case import stored_case
-from support.corpora import greeting, write_files
+from support.corpora import GREETING, greeting, write_files
 
 CONTAINS = {"type": "renders_contains", "value": "x"}
 
@@ -139,6 +141,7 @@ N_IS_1 = {"type": "signal_equals", "signal": "n", "value": 1}
         ([after("click", then=N_IS_1), text("output", 1)], "under that action's `then`"),
         ([text("output", 0), after("click"), text("output", 1)], "under that action's `then`"),
         ([after("click", then=attribute("style", "width: 40px"))], "Use selector_style"),
+        ([after("click", then=text("form > input.name", "tea"))], "Use selector_value"),
         ([attribute("disabled", False)], "null for absent"),
         ([{"type": "selector_style", "selector": "p", "name": "fontSize", "value": "1px"}], "as CSS spells it"),
         ([{"type": "selector_count", "selector": "p", "min": 0}], "needs a `count`"),
@@ -162,6 +165,7 @@ def test_a_mistake_gets_one_message_with_the_remedy(assertions, advice):
         [after("input", value="tea"), text("button", "tea")],
         [after("input", "input:not([type=checkbox])", value="a")],
         [after("input", "[type=checkbox] + input", value="a")],
+        [text("input + p", "a"), text("p, input", "a"), text("label:has(input)", "a"), text(".input", "a")],
         [attribute("style", None), attribute("style", "color: red"), attribute("aria-pressed", False)],
     ],
 )
@@ -196,6 +200,7 @@ MODELS = [
     "gpt-4o",
     "Claude",
 ]
+MODELS += ["Claude, edited by Ines", "Claude and Ines", "a coding agent"]
 MODELS += ["Claude Opus 4", "qwen3:8b", ["Ines", "model"], {"name": "X", "kind": "model"}, {"model": "x-1"}]
 
 
@@ -304,3 +309,29 @@ def test_a_plugin_may_alias_a_field_and_read_an_actions_answer_as_a_boolean(inst
     install("clickable", Clickable)
     case = {"assertions": [{"type": "clickable", "in": "button"}]}
     assert [scorer.score(template, case).passed for template in ("<button>a</button>", "<p>a</p>")] == [True, False]
+
+
+def test_a_field_that_a_plugins_nested_model_would_ignore_is_refused(install):
+    class Cell(BaseModel):
+        text: str
+
+    class HasCells(Assertion):
+        type: Literal["has_cells"]
+        cells: list[Cell]
+
+        def needs(self):
+            return [requests.Select("td")]
+
+        def judge(self, answers):
+            return Verdict(len(answers[0]) == len(self.cells), "cells", "others")
+
+    install("has_cells", HasCells)
+    case = greeting(assertions=[after("click", then={"type": "has_cells", "cells": [{"text": "a", "span": 2}]})])
+    assert list(faults(**case)) == ["assertions.0.then.0.cells.0.span"]
+    assert not Draft202012Validator(case_schema()).is_valid(case)
+    assert stored_case(case).assertions[0].then[0].cells == [Cell(text="a")]
+
+
+def test_a_failure_under_a_hidden_variant_carries_its_data(scorer):
+    score = scorer.score("<p>Zoë</p>", GREETING)
+    assert [result.hidden_data for result in score.assertions] == ["", 'name = "Bo"']
