@@ -3,8 +3,8 @@
     python benchmarks/ollama_cache.py --model granite-tools --url http://127.0.0.1:11434 .venv/bin/bn-evals OTHER...
 
 Each executable runs the demo's cases through a proxy on loopback, which notes the requests and Ollama's own timings.
-What it had to read is worked out from the order of the requests, for a server that keeps only the last one.
-The least is what a cache that forgets nothing would leave to read.
+Ollama counts a prompt's tokens whether or not it had them cached. So the tokens read are that count, less the share of
+the request that the one before began with too. The least is what a cache that forgets nothing would leave to read.
 """
 
 import argparse
@@ -26,23 +26,27 @@ import httpx
 class Tally:
     """The chat requests of one run, and Ollama's seconds on them."""
 
-    requests: list[str] = field(default_factory=list)
+    requests: list[tuple[str, int]] = field(default_factory=list)
+    """The text of each, and its tokens."""
     reading: float = 0
     writing: float = 0
 
     def add(self, request: bytes, reply: bytes) -> None:
         body = json.loads(request)
         # As in a chat template, the tools come first.
-        self.requests.append(json.dumps([body.get("tools"), body["messages"]]).rstrip("]"))
+        text = json.dumps([body.get("tools"), body["messages"]]).rstrip("]")
         last = json.loads(reply.splitlines()[-1])
+        self.requests.append((text, last.get("prompt_eval_count", 0)))
         self.reading += last.get("prompt_eval_duration", 0) / 1e9
         self.writing += last.get("eval_duration", 0) / 1e9
 
 
-def characters_read(requests: list[str]) -> int:
+def tokens_read(requests: list[tuple[str, int]]) -> float:
     """All of each request but the beginning that it shares with the one before."""
-    shared = sum(len(os.path.commonprefix(pair)) for pair in pairwise(requests))  # noqa: RUF071
-    return sum(map(len, requests)) - shared
+    return sum(
+        tokens * (1 - len(os.path.commonprefix([last, text])) / len(text))  # noqa: RUF071 (these are not paths)
+        for (last, _), (text, tokens) in pairwise([("", 0), *requests])
+    )
 
 
 def proxy(ollama: httpx.Client, tally: Tally) -> ThreadingHTTPServer:
@@ -87,9 +91,9 @@ def measure(executable: Path, options: argparse.Namespace) -> str:
         server.shutdown()
     if done.returncode:
         raise SystemExit(f"{executable} exited {done.returncode}:\n{done.stderr}")
-    ratio = characters_read(tally.requests) / characters_read(sorted(tally.requests))
+    read, least = tokens_read(tally.requests), tokens_read(sorted(tally.requests))
     times = " | ".join(f"{value:.0f} s" for value in (seconds, tally.reading, tally.writing))
-    return f"| {executable} | {len(tally.requests)} | {times} | {ratio:.2f} |"
+    return f"| {executable} | {len(tally.requests)} | {times} | {read:,.0f} | {read / least:.2f} |"
 
 
 def main() -> None:
@@ -102,7 +106,9 @@ def main() -> None:
     parser.add_argument("--max-tokens", type=int, default=200)
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
-    print("| Executable | Requests | Whole run | Reading | Writing | Read, over the least |\n|---|---|---|---|---|---|")
+    print(
+        "| Executable | Requests | Whole run | Reading | Writing | Tokens read | Over the least |\n" + "|---" * 7 + "|"
+    )
     for executable in options.executables:
         print(measure(executable, options), flush=True)
 

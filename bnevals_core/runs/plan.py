@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -28,8 +29,10 @@ from bnevals_core.support.values import Value
 
 
 def _checked_name(name: str) -> str:
-    if not (name.isprintable() and re.fullmatch(r"\S(.{0,198}\S)?", name)):
-        raise ValueError("should be one line of at most 200 characters, with no space at either end")
+    # To Python, no space but the plain one is printable, nor are the joiners in emoji and in Persian.
+    visible = re.sub("[\u200c\u200d]", "", unicodedata.normalize("NFKC", name))
+    if not (visible.isprintable() and re.fullmatch(r"\S(.{0,198}\S)?", name)):
+        raise ValueError("should be one line of 1 to 200 visible characters, with no space at either end")
     return name
 
 

@@ -134,3 +134,9 @@ def test_a_flag_that_would_make_two_labels_the_same_model_is_refused(project):
 @pytest.mark.parametrize("named", [["qwen3", "thinking", "qwen3"], ["qwen3, thinking", "qwen3"]])
 def test_a_label_with_a_comma_can_be_chosen(named):
     assert [model.label for model in load_plan(EXAMPLE, models=named).model_specs] == ["qwen3, thinking", "qwen3"]
+
+
+@pytest.mark.parametrize("label", ["8\xa0B", "\U0001f469\u200d\U0001f527", "\u601d\u8003\u3000on"])
+def test_a_label_may_hold_any_visible_text(project, label):
+    project.write({"my.toml": f'models = [{{ model = "a:b", label = "{label}" }}]'})
+    assert load_plan("my.toml").model_specs[0].label == label
