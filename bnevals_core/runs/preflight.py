@@ -26,7 +26,7 @@ from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.store.folder import CASES, HOME, MANIFEST
 from bnevals_core.store.questions import Setup, corpus_digest, model_key
 from bnevals_core.store.run import Manifest, now
-from bnevals_core.support.errors import RefusedError
+from bnevals_core.support.errors import RefusedError, SandboxError
 from bnevals_core.toolsets.engine import EngineTools
 
 # A case takes twice the memory as a model that it takes as data, so those of a large corpus are built when wanted.
@@ -153,9 +153,14 @@ def _cases(plan: Plan, scorer: Scorer | None, problems: list[str]) -> tuple[Corp
         corpus = load_corpus(plan.corpus, plan.fixtures, allow_generated=plan.allow_generated, scorer=scorer)
         case_ids = _select(corpus, plan, problems)
         if scorer:
-            problems += failing_references(corpus, scorer)
+            chosen = set(case_ids)
+            asked = replace(corpus, cases=tuple(case for case in corpus if case.id in chosen))
+            scorer.require_browser(asked)
+            problems += failing_references(asked, scorer)
     except RefusedError as error:
         problems += error.problems
+    except SandboxError as error:
+        problems.append(f"The cases and their fixtures cannot be checked. {error}")
     return corpus, case_ids
 
 

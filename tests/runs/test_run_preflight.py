@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core import RefusedError, Scorer
+from bnevals_core import NoSandboxError, RefusedError, Scorer
 from support.corpora import greeting
 from support.engines import copy_engine
 from support.project import RIGHT, WRONG, outcomes, spec
@@ -158,3 +158,26 @@ def test_an_option_that_cannot_be_honoured_is_refused(project, plan, told):
 def test_a_bad_flag_is_named(project, arguments):
     done = project.cli("replay:none", *arguments)
     assert (done.returncode, arguments[0] in done.stderr) == (2, True)
+
+
+PRESS = {"type": "after_press", "key": "Tab", "then": {"type": "selector_focused", "selector": "button"}}
+
+
+@pytest.fixture
+def no_browser(project, monkeypatch):
+    def absent(_):
+        raise NoSandboxError("Install Chromium.")
+
+    monkeypatch.setattr("bnevals_core.isolation.sandbox.Sandbox.browser", absent)
+    project.write({"prompts/keys.json": greeting(id="keys", state={}, assertions=[PRESS], hidden=[])})
+
+
+def test_a_case_that_needs_a_missing_browser_is_refused(project, no_browser):
+    with ChatServer() as server, pytest.raises(RefusedError, match=r"'keys' needs a browser.*Install Chromium"):
+        project.run(server)
+
+
+def test_the_other_cases_can_be_asked_without_one(project, no_browser):
+    project.write({"fixtures/keys.html": "<p>This would fail its case.</p>"})
+    with ChatServer([RIGHT]) as server:
+        assert outcomes(project.run(server, cases=["c00"])) == ["pass", "pass"]
