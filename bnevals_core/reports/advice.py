@@ -29,10 +29,10 @@ def advice(manifest: Manifest, summary: Summary) -> Iterator[Notice]:
     names = {arm.name for arm in manifest.arms}
     if summary.deltas and not names >= {CHECKERS, REFERENCE} and (read := reference_text(manifest, summary)):
         remedy = f"To tell which one helps, run --arms {PLAIN},{CHECKERS},{REFERENCE}."
-        yield Notice("arms", "Separate the validator from the reference", f"{read} {remedy}")
+        yield Notice("arms", "Separate the validator from the reference", read, remedy)
     if unsure := [delta for delta in summary.deltas if delta.why == "noise" and (delta.lift or 0) > 0]:
         detail = f"{len(unsure):,} of {counted(len(summary.deltas), 'lift')} came out above zero but within noise."
-        yield Notice("power", "Add cases", f"{detail} To learn how many, run bn-evals power --from RUN --lift L.")
+        yield Notice("power", "Add cases", detail, "To learn how many, run bn-evals power --from RUN --lift L.")
 
 
 def missed_text(summary: Summary) -> str:

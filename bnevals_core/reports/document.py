@@ -13,9 +13,16 @@ class Notice(NamedTuple):
     kind: str
     headline: str
     detail: str
+    remedy: str = ""
+    """What the person who made the run can do about it."""
+
+    @property
+    def body(self) -> str:
+        """All that follows the headline."""
+        return one_line(f"{self.detail} {self.remedy}")
 
     def __str__(self) -> str:
-        return one_line(f"{self.headline}. {self.detail}")
+        return f"{self.headline}. {self.body}".rstrip()
 
 
 class Cell(NamedTuple):

@@ -35,7 +35,7 @@ def _text(text: str) -> str:
 
 
 def _notice(notice: Notice) -> str:
-    return f"**{notice.headline}.** {_text(notice.detail)}"
+    return f"**{notice.headline}.** {_text(notice.body)}"
 
 
 def _cell(cell: Cell) -> str:

@@ -44,7 +44,8 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
             "incomplete",
             "These results are incomplete",
             f"{summary.errors:,} of {answers} ended in an error or never came. "
-            "Errors are left out of the figures as scored. Run the same command again to finish.",
+            "Errors are left out of the figures as scored.",
+            "To finish, ask for them with --run-dir set to the run's folder.",
         )
     if doubtful := sum(arm.doubtful for arm in summary.runs):
         yield doubt(f"{doubtful:,} of {answers}")
@@ -52,7 +53,7 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
         yield Notice(
             "shard",
             f"This is only shard {manifest.shard[0]} of {manifest.shard[1]}",
-            f"It holds {len(manifest.asked_ids):,} of {counted(len(manifest.case_ids), 'case')}. "
+            f"It holds {len(manifest.asked_ids):,} of {counted(len(manifest.case_ids), 'case')}.",
             "Join the shards with bn-evals merge.",
         )
     if len(manifest.case_ids) < len(run.cases):
@@ -144,19 +145,19 @@ def stand_in(*, has_lift: bool) -> Notice:
     remedy = "For the official packages, pass --engine npm:VERSION or --engine PATH."
     if has_lift:
         reason = "They word their answers differently from BaseNative's own."
-        return Notice("stand-in", "The lift is that of stand-in tools", f"{reason} {remedy}")
-    return Notice("stand-in", "Scored by a stand-in engine", f"It is not BaseNative's own code. {remedy}")
+        return Notice("stand-in", "The lift is that of stand-in tools", reason, remedy)
+    return Notice("stand-in", "Scored by a stand-in engine", "It is not BaseNative's own code.", remedy)
 
 
 def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     """What may have moved the figures, other than the models' skill."""
 
     def among(
-        kind: str, headline: str, count: Callable[[ArmSummary], int], advice: str, noun: str = "answer"
+        kind: str, headline: str, count: Callable[[ArmSummary], int], why: str, remedy: str = "", noun: str = "answer"
     ) -> Iterator[Notice]:
         arms = sorted(filter(count, summary.runs), key=count, reverse=True)
         if where := [f"{counted(count(arm), noun)} of {arm_name(arm.model, arm.arm)}" for arm in arms]:
-            yield Notice(kind, headline, f"{listed(where, _MOST_ARMS)}. {advice}".strip())
+            yield Notice(kind, headline, f"{listed(where, _MOST_ARMS)}. {why}", remedy)
 
     def faults(cause: Cause, arm: ArmSummary) -> int:
         return arm.faults.get(cause, 0)
@@ -164,13 +165,13 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     for cause, (kind, headline, remedy) in _FAULTS.items():
         settings = dict.fromkeys(arm.to_raise[cause] for arm in summary.runs if cause in arm.to_raise)
         advice = f"Raise {' or '.join(settings)}." if settings else remedy
-        yield from among(kind, headline, partial(faults, cause), f"Each fails at generate. {advice}")
+        yield from among(kind, headline, partial(faults, cause), "Each fails at generate.", advice)
     for delta in summary.deltas:
         if delta.tools_used == 0:
             name = arm_name(delta.model, delta.arm)
             yield Notice("unused-tools", "Tools used 0%", f"{name} never called one, so its lift is not theirs.")
     why = "Each was written as plain text, and run."
-    yield from among("recovered", "Calls recovered", lambda arm: arm.tool_use.recovered_calls, why, "tool call")
+    yield from among("recovered", "Calls recovered", lambda arm: arm.tool_use.recovered_calls, why, noun="tool call")
     yield from among("chosen", "Several templates in a reply", lambda a: a.extraction.chose, "Extraction chose one.")
     why = "The last turn had no template."
     yield from among("earlier-turn", "Taken from an earlier turn", lambda arm: arm.extraction.earlier_turn, why)

@@ -9,6 +9,7 @@ from bnevals_core.model.result import arm_name
 from bnevals_core.reports.advice import reference_text
 from bnevals_core.reports.document import ARM, MODEL, Cell, Column, Table, tabulate
 from bnevals_core.reports.wording import (
+    UNKNOWN,
     both,
     interval_title,
     judged,
@@ -50,6 +51,8 @@ def lift_text(lift: Lift) -> str:
 
 def place_text(arm: ArmSummary) -> str:
     """A model's place in an arm: `1`, or `1-2` where it is tied."""
+    if arm.places is None:
+        return UNKNOWN
     best, worst = arm.places
     return str(best) if best == worst else f"{best}-{worst}"
 

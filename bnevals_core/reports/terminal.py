@@ -114,7 +114,7 @@ class _Screen:
 
     def notices(self, notices: Iterable[Notice], colour: str = "") -> None:
         for notice in notices:
-            self._paragraph(Text.assemble((f"{notice.headline}.", f"bold {colour}"), " ", one_line(notice.detail)))
+            self._paragraph(Text.assemble((f"{notice.headline}.", f"bold {colour}"), " ", notice.body))
 
     def table(self, table: Table) -> None:
         self.heading(table.title)

@@ -30,8 +30,8 @@ class ArmSummary(Answers, Rate):
     tokens_per_pass: float | None
     """All the arm's tokens, in and out, over its passing answers. None if no tokens were reported."""
     cost_per_pass: float | None
-    places: tuple[int, int]
-    """The best and the worst place that it could have among the models in this arm."""
+    places: tuple[int, int] | None
+    """The best and the worst place that it could have among the models in this arm. None with nothing scored."""
     tied_with: list[str]
     """The models that this arm's cases cannot separate from it."""
 
@@ -136,8 +136,10 @@ def summarize(run: Run) -> Summary:
     tiers = _groups(manifest, lambda case: [tier_of(run, case)])
     tags = _groups(manifest, lambda case: tags_of(run, case))
     pairs = _model_pairs(manifest, outcomes)
+    ranked = {entry for entry, its in outcomes.items() if any(its.samples.values())}
+    contests = [pair for pair in pairs if ranked >= {(pair.a, pair.arm), (pair.b, pair.arm)}]
     arms = {
-        entry: _arm(entry, outcomes[entry], counter.answers(), pairs, tiers, tags, manifest)
+        entry: _arm(entry, outcomes[entry], counter.answers(), contests, tiers, tags, manifest)
         for entry, counter in counters.items()
     }
     by_case = {case: {entry: its.tallies[case] for entry, its in outcomes.items()} for case in manifest.asked_ids}
@@ -200,7 +202,7 @@ def _arm(
         answered_by={publishable(name, manifest): count for name, count in outcomes.answered_by.most_common()},
         tokens_per_pass=share(spent.input_tokens + spent.output_tokens, whole.passed) or None,
         cost_per_pass=None if spent.cost is None else share(spent.cost, whole.passed),
-        places=(1 + ahead, 1 + ahead + len(tied)),
+        places=(1 + ahead, 1 + ahead + len(tied)) if whole.scored else None,
         tied_with=tied,
     )
 

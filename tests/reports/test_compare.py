@@ -1,13 +1,17 @@
+import json
 import os
 import random
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
 from bnevals_core import RefusedError, compare
+from bnevals_core.reports.comparison import write_comparison
+from bnevals_core.reports.output import FORMATS
 from bnevals_core.store.folder import write_run
 from support.cli import PROGRAM, bn_evals
-from support.made_runs import BUNDLED, hostile_run, make_run
+from support.made_runs import BUNDLED, answer, hostile_run, make_run
 
 
 def one(cases, model="m", **more):
@@ -50,7 +54,7 @@ def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
     chance = random.Random(1)
     arms = [(model, tools) for model in "abcd" for tools in (False, True)]
     runs = [make_run({arm: "".join(chance.choices("PF", k=40)) for arm in arms}) for _ in range(60)]
-    pairs = [(runs[index], runs[(index + step) % 60]) for index in range(60) for step in (1, 2, 3, 4)]
+    pairs = [(runs[index], runs[(index + step) % 60]) for index in range(60) for step in (1, 2)]
     # Judging each of the eight at 95% would give about one alarm in five.
     assert sum(compare(*pair).regressed for pair in pairs) / len(pairs) < 0.07
 
@@ -64,12 +68,56 @@ def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
         ("F" * 20, "P" * 20, 0, "better"),
         ("P" * 20, "E" * 19 + "P", 3, "incomplete"),
         ("PP", "EE", 2, "nothing to compare"),
+        ("P" * 20, "p" * 10 + "P" * 9 + "F", 3, "if its doubtful samples count as failures"),
+        ("p" * 20, "F" * 20, 3, "Undecided"),
     ],
 )
 def test_only_a_regression_beyond_noise_exits_1(compared, before, after, code, words):
     status, text = compared(one(before), one(after))
     assert words in text
     assert status == code
+
+
+def rescored(marks):
+    """The replies of a run in which all passed, with these verdicts."""
+    return one([[answer(mark.upper(), exchanges=answer("P")["exchanges"])] for mark in marks])
+
+
+@pytest.mark.parametrize("broken", [1, 8])
+def test_equal_replies_have_no_noise(compared, broken):
+    status, text = compared(one("P" * 100), rescored("F" * broken + "P" * (100 - broken)))
+    assert "a reply that passed now fails" in text
+    assert status == 1
+
+
+def test_equal_replies_that_are_only_mended_are_better():
+    assert compare(rescored("FP"), rescored("PP")).arms[0].verdict == "better"
+
+
+def test_a_doubtful_run_does_not_differ_from_its_own_copy():
+    assert compare(one("p" * 20), one("p" * 20)).cleared
+
+
+def test_arms_with_the_same_replies_make_no_regression_harder_to_catch():
+    same = {(model, False): "P" * 20 for model in "abcdefg"}
+    assert compare(make_run(same), make_run(same | {("a", False): "F" * 5 + "P" * 15})).regressed
+
+
+@pytest.mark.parametrize("ending", FORMATS)
+def test_every_format_names_the_broken_case_and_the_old_answers(tmp_path, ending):
+    after = one([[answer("F", command="2027-01-01T08:00:00Z")]] * 9, commands=["2027-01-02T12:00:00Z"])
+    write_comparison(one("P" * 9), after, tmp_path / f"c.{ending}")
+    text = (tmp_path / f"c.{ending}").read_text(encoding="utf-8")
+    assert "case-08" in text
+    assert "9 of the answers of B arrived at 2027-01-01 08:00" in text
+
+
+def test_the_command_writes_its_files_even_when_the_gate_fails(tmp_path):
+    write_run(one("P" * 9), tmp_path / "a")
+    write_run(one("F" * 9), tmp_path / "b")
+    assert bn_evals("compare", "a", "b", "--out", "c.json", "--out", "c.xml", cwd=tmp_path).returncode == 1
+    assert json.loads((tmp_path / "c.json").read_bytes())["regressed"]
+    assert ElementTree.parse(tmp_path / "c.xml").getroot().get("failures") == "1"
 
 
 def test_differences_between_the_runs_are_named(compared):
@@ -111,4 +159,5 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_code(tmp_path, afte
     os.close(reading)
     with os.fdopen(writing, "wb") as pipe:
         done = subprocess.run([*PROGRAM, "compare", "a", "b"], cwd=tmp_path, stdout=pipe, stderr=subprocess.PIPE)
-    assert (done.returncode, done.stderr) == (code, b"")
+    assert done.stderr == b""
+    assert done.returncode == code

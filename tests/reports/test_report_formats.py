@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -10,10 +11,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from bnevals_core import Score, render_report
+from bnevals_core import Score, load_run, render_report
 from bnevals_core.reports import wording
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
-from bnevals_core.reports.output import FORMATS
 from bnevals_core.reports.terminal import print_summary
 from bnevals_core.store.run import ModelEntry
 from bnevals_core.support.text import one_line
@@ -22,20 +22,6 @@ from support.made_runs import BUNDLED, HOSTILE, OFFICIAL, answer, exchange, host
 ARMS = {("m", False): "PFVF", ("m", True): "PPPF"}
 PROSE = ["md", "html", "terminal", "json"]
 any_text = st.text(st.sampled_from(HOSTILE) | st.characters(), max_size=40)
-
-
-@pytest.fixture(params=[*FORMATS, "terminal"])
-def report(request, capsys, monkeypatch):
-    """Renders a run in each format, with any wrapping undone."""
-    monkeypatch.setenv("COLUMNS", "80")
-
-    def render(run):
-        if request.param != "terminal":
-            return render_report(run, request.param)
-        print_summary(run)
-        return capsys.readouterr().out.replace("\n  ", " ")
-
-    return render
 
 
 def test_a_demonstration_says_so_before_anything_else(report):
@@ -119,14 +105,28 @@ def test_json_has_the_promised_shape():
     assert delta["low"] < 0 < delta["high"]
 
 
+def paths(value, at=""):
+    if isinstance(value, dict):
+        return {at} | {path for key, item in value.items() for path in paths(item, f"{at}.{key}")}
+    return {at} | {path for item in value for path in paths(item, at)} if isinstance(value, list) else {at}
+
+
+def test_json_keeps_every_field_of_the_first_release():
+    folder = Path(__file__).parents[1] / "data" / "runs-0.1.0"
+    then = json.loads((folder / "finished.json").read_bytes())
+    now = json.loads(render_report(load_run(folder / "finished"), "json"))
+    # That option named a folder of the machine.
+    assert paths(then) - paths(now) == {".models.options.folder"}
+
+
 def test_json_keeps_text_exactly():
     assert json.loads(render_report(hostile_run(), "json"))["runs"][0]["results"][0]["template"] == HOSTILE
 
 
 def test_markdown_ranks_the_models():
     text = render_report(make_run({("weak", False): "PFFF", ("lost", False): "EEEE", ("able", False): "PPPV"}), "md")
-    assert "| able | plain | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% | 0 | 1-3 |\n| weak | plain | 1/4 |" in text
-    assert text.index("| weak") < text.index("| lost | plain | 0/0 | n/a | n/a | n/a | 4 |")
+    assert "| able | plain | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% | 0 | 1-2 |\n| weak | plain | 1/4 |" in text
+    assert text.index("| weak") < text.index("| lost | plain | 0/0 | n/a | n/a | n/a | 4 | n/a |")
 
 
 def test_markdown_shows_hostile_text_as_it_is():

@@ -8,7 +8,8 @@ from bnevals_core.model.score import AssertionResult, Diagnostic, Idiom, Score
 from bnevals_core.store.run import Manifest, ModelEntry, Run
 
 OFFICIAL = EngineInfo(name="npm", version="2.1.0", digest="0123456789abcdef" * 4)
-BUNDLED = EngineInfo(name="bundled", version="0.1.0", digest="fedcba9876543210" * 4)
+MODULES = [f"@basenative/{name}" for name in ("runtime", "server", "validate", "mcp")]
+BUNDLED = EngineInfo(name="bundled", version="0.1.0", digest="fedcba9876543210" * 4, stand_ins=MODULES)
 TOOLS = [Tool(name=name, description="", parameters={}) for name in ("validate_template", "render_preview")]
 ARMS = {False: Arm(name="plain"), True: Arm(name="tools", tools=TOOLS)}
 LOST = Attempt(kind="doubtful", message="HTTP 500: something new")
