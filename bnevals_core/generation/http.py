@@ -7,6 +7,7 @@ import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from functools import cached_property
+from importlib import import_module
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
@@ -124,8 +125,9 @@ class HttpProvider(Provider):
 
     def sdk_settings(self, sdk: ModuleType) -> dict[str, Any]:
         """Arguments for the async client of `anthropic`, `openai` or another SDK of their make."""
-        import httpx2
-
+        # Some of them run on httpx, and some on httpx2.
+        client = next(base for base in sdk.DefaultAsyncHttpxClient.__mro__ if base.__name__ == "AsyncClient")
+        httpx = import_module(client.__module__.partition(".")[0])
         return {
             # Given none, an SDK looks for a key by itself, and may find one that is meant for another host.
             "api_key": self.key or "none",
@@ -133,7 +135,7 @@ class HttpProvider(Provider):
             # An SDK's own retry would be a second draw that nobody sees.
             "max_retries": 0,
             "timeout": None,
-            "http_client": sdk.DefaultAsyncHttpxClient(**self.client_settings(httpx2)),
+            "http_client": sdk.DefaultAsyncHttpxClient(**self.client_settings(httpx)),
         }
 
     def client_settings(self, httpx: ModuleType) -> dict[str, Any]:

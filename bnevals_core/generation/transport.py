@@ -3,6 +3,7 @@
 It runs on aiohttp, which takes a fifth of the CPU time that httpx does. That is slow to import, and so is this module.
 """
 
+import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from functools import cache
@@ -26,6 +27,9 @@ _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aio
 # Servers print the address that they listen on, and Windows cannot connect to that.
 _OWN_ADDRESSES = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _SET_HERE = ("authorization", "host", "accept-encoding", "content-length", "connection")
+# Parsed JSON can take 25 times its size, so its values are counted too. A real stream has one in about 20 bytes.
+_BYTES_FOR_A_VALUE = 16
+_MOST_LINES_IN_AN_EVENT = 1000
 
 
 class Transport:
@@ -70,12 +74,16 @@ class Transport:
 
     async def chunks(self, response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
         """The body as it comes, up to the limit on its size."""
-        size = 0
+        size = values = 0
+        most_values = self._most_bytes // _BYTES_FOR_A_VALUE
         try:
             while chunk := await response.content.readany():
                 size += len(chunk)
+                values += len(chunk) - len(chunk.translate(None, b"[{,"))
                 if size > self._most_bytes:
                     raise FinalError(f"{self._origin} sent more than {self._most_bytes // 2**20} MiB in one answer.")
+                if values > most_values:
+                    raise FinalError(f"{self._origin} sent more than {most_values:,} JSON values in one answer.")
                 still_answering()
                 yield chunk
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as fault:
@@ -93,7 +101,8 @@ class Transport:
                 self._response = response
 
             def __aiter__(self) -> AsyncIterator[bytes]:
-                return transport.chunks(self._response)
+                chunks = transport.chunks(self._response)
+                return transport._short_events(chunks) if "event-stream" in self._response.content_type else chunks
 
             async def aclose(self) -> None:
                 self._response.release()
@@ -107,6 +116,17 @@ class Transport:
                 return httpx.Response(response.status, headers=decoded, stream=Body(response))
 
         return Adapter()
+
+    async def _short_events(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        """The SDKs copy an event for each of its lines, so one that does not end would hold the CPU for hours."""
+        lines, tail = 0, b""
+        async for chunk in chunks:
+            counts = [event.count(b"\n") for event in re.split(rb"\n\r?\n", tail + chunk)]
+            counts[0] += lines - tail.count(b"\n")
+            if max(counts) > _MOST_LINES_IN_AN_EVENT:
+                raise FinalError(f"{self._origin} sent an event of more than {_MOST_LINES_IN_AN_EVENT} lines.")
+            lines, tail = counts[-1], (tail + chunk)[-2:]
+            yield chunk
 
     def _url(self, text: str) -> URL:
         if text not in self._urls:

@@ -126,7 +126,9 @@ class Reply:
 
     def room(self, max_tokens: int) -> int | None:
         """If it refuses `max_tokens` as too many: how many it would take."""
-        for pattern in wordings.TOKEN_LIMITS if self.status in (400, 413, 422, 429) else ():
+        for pattern in (
+            wordings.TOKEN_LIMITS if self.status in (400, 402, 413, 422, 429) and not self._credit_is_tied_up else ()
+        ):
             if found := self._find(pattern):
                 said = {name: int(number) for name, number in found.groupdict().items() if number}
                 return said.get("most") or said["limit"] - said.get("input", said.get("total", max_tokens) - max_tokens)
@@ -155,6 +157,9 @@ class Reply:
     def message(self) -> str:
         """The service's own words, short and without secrets."""
         said = self._error.get("message") or self.data.get("error")
+        # OpenRouter says only "Provider returned error", and keeps that provider's words apart.
+        if isinstance(more := self._error.get("metadata"), dict) and more.get("raw"):
+            said = f"{said}: {more['raw']}"
         return quote(said if said and isinstance(said, str) else self._text, self.secrets)
 
     def error(self, advice: str = "", kind: type[ProviderError] | None = None) -> ProviderError:
@@ -208,7 +213,8 @@ class Reply:
         # Go writes < and > as escapes, so JSON is spelt again in one way.
         error = self.data.get("error")
         text = json.dumps({"error": error}, ensure_ascii=False) if error else self.content.decode("utf-8", "replace")
-        return text[:_READ_OF_AN_ERROR]
+        # A gateway may quote the JSON of the service behind it.
+        return text[:_READ_OF_AN_ERROR].replace('\\"', '"')
 
     @property
     def _error(self) -> dict[str, Any]:
@@ -220,6 +226,11 @@ class Reply:
         """A gateway that has already said 200 gives the status of the service behind it as the error's code."""
         code = self._error.get("code")
         return code if self.status < 300 and isinstance(code, int) and 400 <= code < 600 else self.status
+
+    @property
+    def _credit_is_tied_up(self) -> bool:
+        """OpenRouter's 402 names a wait when credit is only tied up in requests that are under way."""
+        return self._status == 402 and bool(self.retry_after)
 
     @property
     def _has_output(self) -> bool:
@@ -239,10 +250,7 @@ class Reply:
         status = self._status
         if self.complains_of(*wordings.SPENT, *wordings.NO_TOOLS, *wordings.NO_MEMORY):
             return ModelUnavailableError
-        # OpenRouter's 402 names a wait when credit is only tied up in requests that are under way.
-        if status in (429, 529) or (status == 402 and self.retry_after):
-            return RateLimitError
-        if status < 300 and self.complains_of(*wordings.BUSY):
+        if status in (429, 529) or self._credit_is_tied_up or (status < 300 and self.complains_of(*wordings.BUSY)):
             return RateLimitError
         if status < 300 or status >= 500 or status in (408, 409):
             return TemporaryError

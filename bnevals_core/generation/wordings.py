@@ -11,7 +11,7 @@ UNPARSED_OUTPUT = (
     r"XML syntax error",
     r"expected element type <\w+> but have",
     r"failed to parse (XML|JSON)",
-    r"^\W*error\W*(message\W*)?invalid character '",
+    r"^\W*error\W*(message\W*)?invalid character '(?!<' looking for beginning)",  # that one is a proxy's HTML page
     r"empty function name",
     r"incomplete \w+ tool call",
     r"tool '[^']*' not found",
@@ -27,7 +27,8 @@ MODELS_FAULTS: dict[Stop, tuple[str, ...]] = {
     "malformed_call": (
         r"error parsing tool call",  # Ollama
         r"failed to (parse|generate a) tool call",  # llama.cpp, LM Studio
-        r'"(tool_use_failed|output_parse_failed)"',  # Groq
+        r'"(tool_use_failed|output_parse_failed)"|failed to call a function|tool call validation failed',  # Groq
+        r"unexpected tokens remaining in message header|while expecting start token",  # gpt-oss on vLLM and SGLang
         r"malformed.(function|tool).call|unexpected.tool.call",  # Gemini
     ),
     "repetition": (r"token repeat limit reached",),  # Ollama
@@ -72,7 +73,7 @@ BAD_KEY = (r"API_KEY_INVALID",)
 
 BAD_OPTION = (r"unsupported_(parameter|value)|model_not_found", r"think value .{0,20} is not supported")
 
-NO_MEMORY = (r"requires more system memory",)
+NO_MEMORY = (r"requires more system memory|stopped due to insufficient system resources",)  # Ollama, LM Studio
 
 BUSY = (r'"(overloaded_error|rate_limit_error|rate_limit_exceeded)"',)
 """A 429 or 529 that came inside a 200."""
@@ -87,6 +88,7 @@ TOKEN_LIMITS = (
     r"max_(completion_)?tokens\W{0,3} must be less than or equal to \W?(?P<most>\d+)",  # Groq
     r"valid range of max_tokens is \[1, (?P<most>\d+)",  # DeepSeek
     r"max_tokens: \d+ > (?P<most>\d+)",  # Anthropic
+    r"fewer max_tokens.{0,60}can only afford (?P<most>[1-9]\d*)",  # OpenRouter
 )
 """The token limit is refused. `most` bounds the reply alone, and `limit` the request and the reply together."""
 

@@ -1,7 +1,9 @@
 """The rules that every provider of a service over HTTP must keep, each tried against a stand-in for the service."""
 
 import asyncio
+import itertools
 import json
+import math
 import os
 import threading
 import time
@@ -161,6 +163,27 @@ async def _never_answers_with_an_error(trial: _Trial) -> None:
         await trial.fails(Raw(200, body), TemporaryError, f"a 200 with the body {body!r}")
 
 
+async def _hides_no_broken_call(trial: _Trial) -> None:
+    call = ToolCall(id="call", name="look", arguments={"at": math.inf})
+    faults: dict[str, Turn | Raw] = {
+        "a broken call that came as a 500": Raw(500, {"error": {"message": "error parsing tool call: raw='{'"}}),
+        "a call with a number that is not finite": _CALLING.model_copy(update={"tool_calls": (call,)}),
+    }
+    for what, answer in faults.items():
+        try:
+            stop = (await trial.ask(answer, tools=True)).stop
+        except ProviderError as error:
+            _require(error.doubtful, f"{what} raised an error that is not doubtful")
+        else:
+            _require(stop == "malformed_call", f"{what} has the stop {stop!r}")
+
+
+async def _bounds_a_reply(trial: _Trial) -> None:
+    mebibytes = itertools.repeat(b"x" * 2**20, 100)
+    await trial.fails(Streamed(200, mebibytes, {"content-type": "application/json"}), FinalError, "a reply of 100 MiB")
+    _require(next(mebibytes, None), "a reply of 100 MiB was read to its end")
+
+
 async def _keeps_time(trial: _Trial) -> None:
     await trial.start(timeout=0.3)
     await trial.fails(None, TemporaryError, "an answer later than the time-out")
@@ -218,6 +241,8 @@ _RULES: tuple[Callable[[_Trial], Awaitable[None]], ...] = (
     _survives_lone_surrogates,
     _sorts_errors,
     _never_answers_with_an_error,
+    _hides_no_broken_call,
+    _bounds_a_reply,
     _keeps_time,
     _stays_on_its_host,
     _drops_no_option,

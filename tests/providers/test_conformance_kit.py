@@ -5,7 +5,7 @@ import os
 import pytest
 
 from bnevals_core import TemporaryError, ToolResults, Turn, UserMessage
-from bnevals_core.generation import transport
+from bnevals_core.generation import http, transport
 from bnevals_core.plugins import loader
 from bnevals_core.testing import check_provider
 from support.model_server import Request
@@ -77,6 +77,7 @@ def test_a_faulty_provider_fails_each_rule_that_it_breaks():
         "reports truncation": "a turn that was cut off has the stop 'end'",
         "sorts errors": "a 429 was returned as a turn",
         "never answers with an error": "a 500 that holds an answer was returned as a turn",
+        "hides no broken call": "a broken call that came as a 500 has the stop 'end'",
         "drops no option": "temperature was neither sent, as 0.375, nor refused by the preflight",
     }
 
@@ -86,6 +87,11 @@ def test_a_provider_that_lets_the_proxy_see_loopback_fails(monkeypatch):
         transport, "_proxy", lambda url: (os.environ.get("no_proxy") == "" and os.environ["HTTP_PROXY"]) or None
     )
     assert faults("openaiCompatible", Sound) == ["stays on its host: a request for this machine went to the proxy"]
+
+
+def test_a_provider_that_reads_any_reply_whole_fails(monkeypatch):
+    monkeypatch.setattr(http, "MAX_REPLY_BYTES", 2**30)
+    assert [fault.partition(":")[0] for fault in faults("openaiCompatible", Sound)] == ["bounds a reply"]
 
 
 def test_a_provider_that_clears_the_doubt_fails():

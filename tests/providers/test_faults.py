@@ -54,6 +54,7 @@ def reply(status, said, headers=None):
         *((status, "no", {}, ModelUnavailableError, False) for status in (307, 401, 402, 403, 404)),
         *((status, "no", {}, RateLimitError, False) for status in (429, 529)),
         (503, "no", {}, TemporaryError, False),
+        (400, "Model loading was stopped due to insufficient system resources.", {}, ModelUnavailableError, False),
         (429, {"code": "rate_limit_exceeded", "message": "See insufficient_quota"}, {}, RateLimitError, False),
         (429, {"type": "insufficient_quota"}, {}, ModelUnavailableError, False),
         (429, {"code": "credit_balance_exhausted"}, {}, ModelUnavailableError, False),
@@ -94,6 +95,12 @@ def test_a_fault_in_unknown_words_is_doubtful(status, words):
         (500, "error parsing tool call: raw='the prompt is too long'", "malformed_call"),
         (500, "The model produced output that does not match the expected peg-native format", "malformed_call"),
         (500, "Failed to parse input at pos 12: <tool_call>", "malformed_call"),
+        (500, 'unexpected tokens remaining in message header: Some("to=functions.a")', "malformed_call"),
+        (400, "Unexpected token 12606 while expecting start token 200006", "malformed_call"),
+        (400, "Failed to call a function. Please adjust your prompt.", "malformed_call"),
+        (400, "tool call validation failed: parameters for tool a did not match schema", "malformed_call"),
+        (500, "Failed to parse tool call arguments as JSON: [json.exception.parse_error.101]", "malformed_call"),
+        (400, "request (4390 tokens) exceeds the available context size (4096 tokens)", "context"),
         (500, "prediction aborted, token repeat limit reached", "repetition"),
         (400, "Trying to keep the first 5200 tokens when context the overflows.", "context"),
         (400, "The number of tokens to keep from the initial prompt is greater than the context length", "context"),
@@ -113,10 +120,23 @@ def test_the_models_fault_in_a_servers_words_is_a_turn_and_is_asked_once(name, s
 
 
 @pytest.mark.parametrize(
-    "step", [error(400, "Failed to parse JSON body"), error(500, "Context size has been exceeded.")]
+    "step",
+    [
+        error(400, "Failed to parse JSON body"),
+        error(500, "Context size has been exceeded."),
+        error(500, "invalid character '<' looking for beginning of value"),
+    ],
 )
 def test_words_that_may_not_be_about_the_model_are_not_held_against_it(step):
     assert raised(COMPATIBLE, step).doubtful
+
+
+def test_a_gateway_passes_on_the_words_of_the_service_behind_it():
+    behind = json.dumps({"error": {"code": "tool_use_failed"}})
+    step = Raw(400, {"error": {"message": "Provider returned error", "code": 400, "metadata": {"raw": behind}}})
+    turn = one_turn(COMPATIBLE, step)
+    assert turn.stop == "malformed_call"
+    assert turn.stop_detail == f"Provider returned error: {behind}"
 
 
 @every
@@ -202,6 +222,7 @@ TOGETHER = "`inputs` tokens + `max_new_tokens` must be <= 8193. Given: {} `input
     [
         (error(413, "Request too large for model `m` on tokens per minute (TPM): Limit 6000, Requested 16400"), 4200),
         (error(400, TOGETHER.format(193)), 6000),
+        (error(402, "More credits, or fewer max_tokens. You requested up to 16000, but can only afford 4000"), 3000),
         (error(400, "`inputs` tokens + `max_new_tokens` must be <= 8193"), 6144),
         (error(400, "max_tokens is too large: 16000. This model supports at most 4096 completion tokens"), 3072),
     ],

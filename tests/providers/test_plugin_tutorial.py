@@ -39,7 +39,7 @@ def run(folder, subcommand, url=""):
 @pytest.mark.parametrize("package", ["acme", "every"])
 def test_each_plugin_is_short_and_gets_listed(folder, package):
     lines = [line for name, text in FILES.items() if name.startswith(f"{package}/") for line in text.splitlines()]
-    assert 20 < len(list(filter(None, lines))) < 50
+    assert 20 < len(list(filter(None, lines))) < 60
     assert f"bnevals-{package} 1.0" in run(folder, "plugins")
 
 

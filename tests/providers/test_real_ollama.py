@@ -3,6 +3,7 @@
 Its models are set to one thread. Every test uses one window, since another would make Ollama load the model again.
 """
 
+import itertools
 import json
 import os
 
@@ -10,6 +11,7 @@ import pytest
 
 from bnevals_core import ModelUnavailableError, Turn
 from support.needs import missing
+from support.project import Project
 from support.provider_session import Session, answers
 
 pytestmark = [pytest.mark.ollama, pytest.mark.parametrize("name", ["ollama", "openaiCompatible"])]
@@ -18,13 +20,19 @@ WINDOW = 4096
 
 
 @pytest.fixture
-def connect(name):
-    url = os.environ.get("BNEVALS_TEST_OLLAMA_URL")
-    if not url:
-        missing("Set BNEVALS_TEST_OLLAMA_URL=$(scripts/ollama start)")
-    own = {"num_thread": 1, "num_ctx": WINDOW} if name == "ollama" else {}
-    return lambda model="granite-tools", max_tokens=4: Session(
-        name, f"{url}/v1", model=model, max_tokens=max_tokens, temperature=0, **own
+def url():
+    return os.environ.get("BNEVALS_TEST_OLLAMA_URL") or missing("Set BNEVALS_TEST_OLLAMA_URL=$(scripts/ollama start)")
+
+
+@pytest.fixture
+def own_options(name):
+    return {"num_thread": 1, "num_ctx": WINDOW} if name == "ollama" else {}
+
+
+@pytest.fixture
+def connect(name, url, own_options):
+    return lambda model="granite-tools": Session(
+        name, f"{url}/v1", model=model, max_tokens=4, temperature=0, **own_options
     )
 
 
@@ -57,18 +65,25 @@ def test_a_reply_cut_off_at_the_limit(connect):
     assert turn.usage.input_tokens > 4
 
 
-def test_a_call_is_read_and_goes_back(connect):
+def test_a_streamed_tool_loop(name, url, own_options, tmp_path, monkeypatch, scorer):
     # Any one reply may hold no call, or a broken one, and which does varies with the processor.
+    monkeypatch.chdir(tmp_path)
+    project = Project(tmp_path, scorer)
     templates = ("<b>a</b>", "<p>Hello</p>", "<h1>Title</h1>", "<i>note</i>", "<hr>", "<ul><li>one</li></ul>")
-    verbs = ("Validate this template:", "Use the tool to validate the template", "Call validate_template on")
-    prompts = [f"{verb} {template}" for template in templates for verb in verbs]
-    with connect(max_tokens=60) as session:
-        asked = ((prompt, session.ask(prompt=prompt)) for prompt in prompts)
-        prompt, turn = next(((prompt, turn) for prompt, turn in asked if turn.tool_calls), (None, None))
-        assert turn, f"none of {len(prompts)} plain requests led to a call"
-        assert turn.tool_calls[0].name == "validate_template"
-        following = session.ask(turn, answers(turn), prompt=prompt)
-    assert following.usage.input_tokens > turn.usage.input_tokens
+    verbs = ("Call validate_template on", "Validate this template:", "Use the tool to validate the template")
+    model = {"model": f"{name}:granite-tools@{url}/v1", "options": own_options}
+    for template, verb in itertools.product(templates, verbs):
+        project.cases(1, prompt=f"{verb} {template}")
+        (result,) = project.run(model, arms=["tools"], temperature=0, max_tokens=80, max_tool_rounds=1).results
+        first, *later = result.exchanges
+        if first.turn.tool_calls and not any(answer.is_error for answer in first.results):
+            break
+    else:
+        pytest.fail("No request led to a call that a tool could answer.")
+    assert [answer.call for answer in first.results] == list(first.turn.tool_calls)
+    assert later[0].turn.usage.input_tokens > first.turn.usage.input_tokens
+    assert result.outcome != "error"
+    assert not result.doubtful
 
 
 def test_a_conversation_that_does_not_fit_is_never_cut_in_silence(name, connect):
