@@ -7,16 +7,20 @@ import gzip
 import resource
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, repeat
 from multiprocessing import get_context
 from pathlib import Path
+from typing import TypeVar
 from unittest.mock import patch
 
 from bnevals_core import ProviderError
 from bnevals_core.testing import Raw, Streamed
-from support.model_server import Say
-from support.provider_session import SERVERS, Session
+from support.model_server import Say  # type: ignore[import-not-found]
+from support.provider_session import SERVERS, Session  # type: ignore[import-not-found]
+
+T = TypeVar("T")
 
 MIB = 2**20
 TOKENS = 1000
@@ -24,14 +28,14 @@ MEMORY_CAP = 1024 * MIB
 JSON = {"content-type": "application/json"}
 
 
-def _apart(function, *arguments):
+def _apart(function: Callable[[str, str], T], name: str, url: str) -> T:
     """In a new process, so that imports are paid again and the server's work is not counted."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+        return pool.submit(function, name, url).result()
 
 
-def _time_requests(name, url):
-    def milliseconds(count, prompt):
+def _time_requests(name: str, url: str) -> tuple[float, float, float, list[str]]:
+    def milliseconds(count: int, prompt: str) -> float:
         start = time.process_time()
         for _ in range(count):
             session.ask(prompt=prompt)
@@ -42,12 +46,12 @@ def _time_requests(name, url):
         session.preflight()
         session.ask(prompt="<p>hi</p>")
         first = 1000 * (time.process_time() - start)
-        sdks = [sdk for sdk in ("anthropic", "openai", "ollama") if sdk in sys.modules]
+        sdks: list[str] = [sdk for sdk in ("anthropic", "openai", "ollama") if sdk in sys.modules]
         return first, milliseconds(100, "<p>hi</p>"), milliseconds(5, "word " * TOKENS), sdks
 
 
-def speed(name):
-    def by_words(text):
+def speed(name: str) -> None:
+    def by_words(text: str) -> list[str]:
         return [text[start : start + 5] for start in range(0, len(text), 5)]
 
     with (
@@ -59,7 +63,7 @@ def speed(name):
     print(f"{name:17} start {first:5.0f} ms, short reply {short:5.2f} ms, {TOKENS} tokens {long:6.1f} ms, SDKs {sdks}")
 
 
-def _read_oversized(name, url):
+def _read_oversized(name: str, url: str) -> tuple[float, int, str]:
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     with Session(name, url) as session:
         session.preflight()
@@ -73,7 +77,7 @@ def _read_oversized(name, url):
     return time.process_time() - start, int(peak) // 1024, outcome
 
 
-def oversized(name):
+def oversized(name: str) -> None:
     """Replies of 400 MiB, and one of 30 MiB that would take the most memory to parse."""
     with SERVERS[name]() as server, Session(name, server.url) as session:
         session.ask()

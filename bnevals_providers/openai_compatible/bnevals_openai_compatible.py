@@ -39,18 +39,8 @@ STOPS: dict[str, Stop] = {
 LABELS = ("role", "id", "type", "format")
 """Fields that servers repeat in every event. Other text comes in pieces."""
 CACHE = {"cache_control": {"type": "ephemeral"}}
-OURS = {
-    "model",
-    "messages",
-    "tools",
-    "tool_choice",
-    "stream",
-    "n",
-    "temperature",
-    "seed",
-    "max_tokens",
-    "max_completion_tokens",
-}
+OURS = {"model", "messages", "tools", "tool_choice", "stream", "n", "temperature", "seed"}
+LIMITS = {"max_tokens", "max_completion_tokens"}
 
 
 class CompatibleOptions(ProviderOptions):
@@ -63,7 +53,7 @@ class CompatibleOptions(ProviderOptions):
     @field_validator("extra_body")
     @classmethod
     def _adds_only(cls, extra: dict[str, Any]) -> dict[str, Any]:
-        if taken := sorted(extra.keys() & OURS):
+        if taken := sorted(extra.keys() & (OURS | LIMITS)):
             raise ValueError(f"cannot set {', '.join(taken)}")
         return extra
 
@@ -80,14 +70,9 @@ class Listing(Envelope):
     data: list[Listed] = []
 
 
-class Function(Envelope):
-    name: Any = None
-    arguments: Any = None
-
-
 class Call(Envelope):
     id: Any = None
-    function: Function = Field(default_factory=Function)
+    function: dict[str, Any] = {}
 
 
 class Part(Envelope):
@@ -104,7 +89,7 @@ class Said(Envelope):
 
     @property
     def calls(self) -> list[tuple[object, object, object]]:
-        return [(call.id, call.function.name, call.function.arguments) for call in self.tool_calls]
+        return [(call.id, call.function.get("name"), call.function.get("arguments")) for call in self.tool_calls]
 
 
 class Choice(Envelope):
@@ -239,6 +224,8 @@ class OpenAICompatible(HttpProvider):
             raise ModelUnavailableError(" ".join(problems))
         if entry.owned_by == "library":
             return await self._ollama_info(entry.id)
+        if entry.owned_by == "llamacpp":
+            return await self._llama_cpp_info()
         return ModelInfo(supports_tools=entry.supported_parameters is None or "tools" in entry.supported_parameters)
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
@@ -251,7 +238,7 @@ class OpenAICompatible(HttpProvider):
             **self.options.extra_body,
             "model": self.model,
             "messages": messages,
-            "tools": [{"type": "function", "function": tool.model_dump()} for tool in tools] or None,
+            "tools": _offered(tools),
             "temperature": self.options.temperature,
             "seed": self.options.seed_for(conversation),
         }
@@ -267,11 +254,9 @@ class OpenAICompatible(HttpProvider):
             # What is left of the window is then the tighter limit, and the server applies that by itself.
             reply = await self._ask(body, None)
         self.check_token_limit(reply)
-        if turn := reply.failed_turn():
-            return turn
         if reply.data.get("system_fingerprint") == "fp_ollama":
-            return await self._checked_with_ollama(_turn(reply), body)
-        return _turn(reply)
+            return reply.failed_turn() or await self._checked_with_ollama(_turn(reply), body)
+        return reply.failed_turn() or _turn(reply)
 
     def usage_of(self, body: dict[str, Any]) -> Usage:
         usage = body.get("usage")
@@ -308,17 +293,22 @@ class OpenAICompatible(HttpProvider):
         if found := entry or (routed if routed and routed.supported_parameters else None):
             return found
         # Some servers answer to any name with whatever they have loaded, which would mislabel the results.
-        close = difflib.get_close_matches(self.model, [entry.id for entry in listed], n=5, cutoff=0)
+        close = ", ".join(difflib.get_close_matches(self.model, [each.id for each in listed], n=5, cutoff=0)) or "none"
         is_ollama = any(entry.owned_by == "library" for entry in listed)
         pull = f" Run: ollama pull {shlex.quote(self.model)}" if is_ollama else ""
-        raise ModelUnavailableError(
-            f"{self.shown_endpoint} has no model {self.model!r}. The closest: {', '.join(close) or 'none'}.{pull}"
-        )
+        raise ModelUnavailableError(f"{self.shown_endpoint} has no model {self.model!r}. The closest: {close}.{pull}")
 
     def _problems(self, entry: Listed) -> Iterator[str]:
         for name in ("temperature", "seed"):
             if getattr(self.options, name) is not None and name not in (entry.supported_parameters or [name]):
                 yield f"{self.model} takes no {name}, so leave out {self.setting(name)}."
+
+    async def _llama_cpp_info(self) -> ModelInfo:
+        """llama.cpp drops the tools in silence if the chat template has no place for them. It can show the prompt."""
+        tool = Tool(name="is_this_shown", description="", parameters={"type": "object", "properties": {}})
+        probe = {"model": self.model, "messages": [{"role": "user", "content": "?"}], "tools": _offered([tool])}
+        prompt = (await self.post("/../apply-template", probe, lookup=True)).data.get("prompt")
+        return ModelInfo(supports_tools=not isinstance(prompt, str) or tool.name in prompt)
 
     async def _ollama_info(self, name: str) -> ModelInfo:
         """Ollama's /v1 tells neither tool support nor the digest, but its native API is one level up."""
@@ -356,6 +346,10 @@ class OpenAICompatible(HttpProvider):
         if 0 < window < turn.usage.input_tokens + turn.usage.output_tokens:
             return turn.model_copy(update={"stop": "length", "stop_detail": detail, "tool_calls": ()})
         return turn
+
+
+def _offered(tools: Sequence[Tool]) -> list[dict[str, Any]] | None:
+    return [{"type": "function", "function": tool.model_dump()} for tool in tools] or None
 
 
 def _native(message: dict[str, Any]) -> dict[str, Any]:

@@ -89,6 +89,19 @@ def limits_sent(complaint):
     return [[field for field in request.body if field.startswith("max_")] for request in server.asked]
 
 
+@pytest.mark.parametrize(
+    ("shown", "supported"),
+    [
+        (Raw(200, {"prompt": "<|im_start|>user\n?<|im_end|>"}), False),
+        (Raw(200, {"prompt": '<tools>{"name": "is_this_shown"}</tools>?'}), True),
+        (Raw(404, "not found"), True),
+    ],
+)
+def test_a_llama_cpp_whose_template_would_drop_the_tools_does_not_support_them(shown, supported):
+    routes = {"/v1/models": Raw(200, {"data": [{"id": "m", "owned_by": "llamacpp"}]}), "/apply-template": shown}
+    assert preflight("openaiCompatible", routes=routes).supports_tools is supported
+
+
 def test_the_other_spelling_of_the_limit_is_used_once_it_is_asked_for():
     sent = limits_sent("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
     assert sent == [["max_tokens"], ["max_completion_tokens"], ["max_completion_tokens"]]
