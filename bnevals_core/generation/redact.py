@@ -91,6 +91,10 @@ class Redactor:
         patterns = [pattern for pattern in found if not re.search(pattern, public)]
         return _without(data, patterns) if patterns else data
 
+    def options(self, options: dict[str, Any]) -> Any:
+        """A provider's options, fit to store: every string under a name like `api_key` is masked, at any depth."""
+        return self.data(_masked(options))
+
     def turn(self, turn: Turn, prompt: str) -> Turn:
         """A turn without secrets. Nothing else in it changes, since its template is what gets scored."""
         if not self._secrets:
@@ -100,12 +104,11 @@ class Redactor:
         return turn if clean is data else Turn.model_validate(clean)
 
 
-def masked(value: Any, *, secret: bool = False) -> Any:
-    """An option without the text under any name such as `api_key`, however short and however deep."""
+def _masked(value: Any, *, secret: bool = False) -> Any:
     if isinstance(value, dict):
-        return {name: masked(item, secret=secret or bool(SECRET_FIELD.search(name))) for name, item in value.items()}
+        return {name: _masked(item, secret=secret or bool(SECRET_FIELD.search(name))) for name, item in value.items()}
     if isinstance(value, list):
-        return [masked(item, secret=secret) for item in value]
+        return [_masked(item, secret=secret) for item in value]
     return MASK if secret and isinstance(value, str) else value
 
 

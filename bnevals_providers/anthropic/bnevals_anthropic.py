@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -94,10 +94,9 @@ class Anthropic(HttpProvider):
         reply = await self.call_sdk(anthropic, retrieve, {"model_id": self.model}, lookup=True)
         if reply.status == 404 and not reply.unserved:
             raise reply.error(f"This key has no model called {self.model!r}.")
-        listed = anthropic.types.ModelInfo.model_construct()
-        if not reply.unserved:
-            with reply.reading() as data:
-                listed = listed.model_construct(**data)
+        reading: AbstractContextManager[dict[str, Any]] = nullcontext({}) if reply.unserved else reply.reading()
+        with reading as data:
+            listed = anthropic.types.ModelInfo.model_construct(**data)
         if problems := list(self._problems(listed)):
             raise ModelUnavailableError(" ".join(problems))
         return ModelInfo(details=listed.model_dump(include={"id", "lifecycle"}, exclude_none=True, warnings=False))

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -82,10 +83,9 @@ class OpenAI(HttpProvider):
         untold = reply.unserved or reply.complains_of(r"api\.model\.read") or on_azure
         if reply.status == 404 and not untold:
             raise reply.error(f"This key has no model called {self.model!r}.")
-        listed = openai.types.Model.model_construct()
-        if not untold:
-            with reply.reading() as data:
-                listed = listed.model_construct(**data)
+        reading: AbstractContextManager[dict[str, Any]] = nullcontext({}) if untold else reply.reading()
+        with reading as data:
+            listed = openai.types.Model.model_construct(**data)
         if problems := list(self._problems(str(listed.shutdown_date or "")[:10])):
             raise ModelUnavailableError(" ".join(problems))
         return ModelInfo(details=listed.model_dump(include={"id"}, exclude_none=True, warnings=False))

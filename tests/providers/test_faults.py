@@ -228,9 +228,12 @@ TOGETHER = "`inputs` tokens + `max_new_tokens` must be <= 8193. Given: {} `input
     ],
 )
 def test_a_token_limit_that_is_refused_stops_the_model_and_names_one_that_fits(step, fits):
-    with ChatServer([step]) as server, Session(COMPATIBLE, server.url) as session:
-        with pytest.raises(ModelUnavailableError, match=f"Give --max-tokens {fits}.$") as caught:
-            session.ask()
+    with (
+        ChatServer([step]) as server,
+        Session(COMPATIBLE, server.url) as session,
+        pytest.raises(ModelUnavailableError, match=f"Give --max-tokens {fits}.$") as caught,
+    ):
+        session.ask()
     assert not caught.value.doubtful
     assert len(server.asked) == 1
 
@@ -265,9 +268,12 @@ def test_an_outage_after_the_answer_was_drawn_is_doubtful():
     said = {"choices": [{"message": {"content": "<p>"}}], "usage": {"completion_tokens": 5}}
     step = Raw(200, {**said, "system_fingerprint": "fp_ollama"})
     routes = {"/api/ps": Raw(200, {}), "/api/chat": Raw(503)}
-    with ChatServer([step], routes=routes) as server, Session(COMPATIBLE, server.url) as session:
-        with pytest.raises(TemporaryError) as caught:
-            session.ask()
+    with (
+        ChatServer([step], routes=routes) as server,
+        Session(COMPATIBLE, server.url) as session,
+        pytest.raises(TemporaryError) as caught,
+    ):
+        session.ask()
     assert caught.value.doubtful
     assert caught.value.usage.output_tokens == 5
 

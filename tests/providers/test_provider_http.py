@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from bnevals_core import ProviderError, Reply, TemporaryError, Turn
-from bnevals_core.generation.redact import MASK, masked, secrets_in
+from bnevals_core.generation.redact import MASK, Redactor, secrets_in
 from bnevals_core.plugins import loader
 from bnevals_core.support.urls import is_loopback, without_addresses, without_credentials
 from bnevals_core.testing.loopback import Loopback, Streamed
@@ -60,8 +60,8 @@ def test_a_published_error_names_no_server():
 def test_secrets_in_options_are_found_and_masked_at_any_depth():
     options = {"extra_body": {"routes": [{"api_key": "abc", "top_k": "1"}], "api_keys": ["def"], "max_tokens": "9"}}
     assert list(secrets_in(options)) == ["abc", "def"]
-    shown = {"routes": [{"api_key": MASK, "top_k": "1"}], "api_keys": [MASK], "max_tokens": "9"}
-    assert masked(options) == {"extra_body": shown}
+    masked = {"routes": [{"api_key": MASK, "top_k": "1"}], "api_keys": [MASK], "max_tokens": "9"}
+    assert Redactor(secrets_in(options)).options(options) == {"extra_body": masked}
 
 
 @pytest.mark.parametrize(
