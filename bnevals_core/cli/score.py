@@ -16,6 +16,7 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 @click.option("--case", "case_file", type=_FILE, help="Score FILE as one template against this case, for reading.")
 @scorer_options
 @add_dom
+@click.option("--screenshots", is_flag=True, help="Add a picture of the last state to each line, as a data: URL.")
 def command(file: str, case_file: str | None, **sandbox: Any) -> None:
     """Score templates or replies that you already have.
 
@@ -29,6 +30,8 @@ def command(file: str, case_file: str | None, **sandbox: Any) -> None:
         _score_lines(file, sandbox)
     elif file == "-":
         raise click.UsageError("Name the template's file: bn-evals score --case CASE.json TEMPLATE.html")
+    elif sandbox["screenshots"]:
+        raise click.UsageError("--screenshots adds a picture to each line of JSON, and --case prints none.")
     else:
         _score_one(file, case_file, sandbox)
 
@@ -39,6 +42,7 @@ def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
         from bnevals_core.scoring.stream import score_lines
         from bnevals_core.support.files import to_json
 
+        scorer.require_browser([])
         # Not sys.stdin, nor closed here: either would wait for the thread that may still be reading when we stop.
         source = open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-")  # noqa: SIM115
         for outcome in score_lines(source, scorer):
@@ -54,4 +58,5 @@ def _score_one(template_file: str, case_file: str, sandbox: dict[str, Any]) -> N
 
     case, template = read_case(case_file), read_template(template_file)
     with start_scorer(**sandbox) as scorer, in_file(case_file):
+        scorer.require_browser([case])
         click.echo(explain(scorer.score(template, case)))

@@ -27,7 +27,9 @@ def is_stored(info: ValidationInfo) -> bool:
 
 def optional(default: Any, description: str | None = None) -> Any:
     """A field that a dump leaves out while it has its default, so that adding one changes no older case's digest."""
-    return Field(default=default, description=description, exclude_if=lambda value: value == default)
+    # Pydantic would make a deep copy for each model, which is slow.
+    first: dict[str, Any] = {"default_factory": type(default)} if default in ([], {}) else {"default": default}
+    return Field(**first, description=description, exclude_if=lambda value: value == default)
 
 
 def problem(location: tuple[str | int, ...], message: str, kind: str = "value_error") -> InitErrorDetails:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 _SPACE = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
+_STRICT_JSON = json.JSONEncoder(allow_nan=False)
 
 
 def collapse_space(text: str) -> str:
@@ -104,7 +105,7 @@ def parameters_of(function: str) -> str:
 def only_json(value: Any) -> Any:
     """Refuses what a program can put in a case and a file cannot, such as NaN or a set."""
     try:
-        json.dumps(value, allow_nan=False)
+        _STRICT_JSON.encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"must be JSON data: {error}") from None
     return value

@@ -263,9 +263,7 @@ def is_known(request: object) -> bool:
 
 
 def to_wire(request: Request) -> dict[str, Any]:
-    """A request as the worker reads it."""
+    """A request as the worker reads it, once it is written as JSON."""
     wire = {name: value for name, value in vars(request).items() if value is not MISSING}
-    if isinstance(selector := wire.get("selector"), Locator):
-        wire["selector"] = selector.model_dump()
     wire["kind"] = request.kind
     return wire

@@ -6,9 +6,9 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, ValidationInfo
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, ValidationInfo, WrapValidator
 
 from bnevals_core.model.fields import Written, is_stored, optional, problem
 from bnevals_core.model.javascript import SearchText, texts_in
@@ -18,6 +18,7 @@ from bnevals_core.plugins import loader
 from bnevals_core.support.errors import PluginError
 from bnevals_core.support.text import excerpt
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _OBSTACLES = {
     "missing": "nothing that the selector matches",
     "hidden": "only {detail}, which is hidden",
@@ -41,13 +42,12 @@ class Verdict:
 
 def show(value: Any) -> str:
     """A value as a verdict quotes it: JSON, cut if it is long. Markup keeps its own quotes, to stay readable."""
-    if isinstance(value, Locator):
-        return excerpt(str(value))
-    return f'"{excerpt(value)}"' if isinstance(value, str) else excerpt(json.dumps(value, ensure_ascii=False))
+    if isinstance(value, str):
+        return f'"{excerpt(value)}"'
+    return excerpt(str(value) if isinstance(value, Locator) else _JSON.encode(value))
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where an assertion stands in its case."""
 
     given: Any
@@ -93,7 +93,7 @@ def with_parts(assertion: Assertion) -> Iterator[Assertion]:
         yield from with_parts(part)
 
 
-def _from_plugin(data: Any, info: ValidationInfo) -> Assertion:
+def _from_plugin(data: Any, _: object, info: ValidationInfo) -> Assertion:
     if isinstance(data, Assertion):
         return data
     if not isinstance(data, dict) or not isinstance(data.get("type"), str):
@@ -107,7 +107,7 @@ def _from_plugin(data: Any, info: ValidationInfo) -> Assertion:
     return model.model_validate(data, context=info.context, extra=None if is_open else "forbid")
 
 
-AnyAssertion = Annotated[SerializeAsAny[Assertion], BeforeValidator(_from_plugin)]
+AnyAssertion = Annotated[SerializeAsAny[Assertion], WrapValidator(_from_plugin)]
 """An assertion of any installed type."""
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -31,7 +31,8 @@ Tier = Literal["T1", "T2", "T3", "T4", "T5"]
 # In doubt a case is a model's: a person can reword their name, while a wrong claim of evidence goes unseen.
 _NAMES_A_MODEL = re.compile(
     r"""(?<![a-z])(?: models? | modelwritten | llms? | (?-i:AI|A\.I\.) | ai(?=-|\W*$) | (?:auto)?generated | synthetic
-        | machine | bot | agent | assistant | (?:chat)?gpt | copilot | codex | deepseek | qwen | ollama | openai | anthropic
+        | machine | bot | agent | assistant | (?:chat)?gpt | copilot | codex
+        | deepseek | qwen | ollama | openai | anthropic
         # These are people's names too, so they do not count before a surname.
         | (?:claude|gemini|gemma|llama|mistral|granite|grok|kimi|phi|opus|sonnet|haiku)
           (?!\s+(?!(?:code|opus|sonnet|haiku|pro|flash|large|medium|small)\b)(?-i:[A-ZÀ-Þ][^\W\d_]))
@@ -211,18 +212,34 @@ class Case(Written):
     tags: Tags = optional(default=[], description="Words by which reports group cases.")
     prompt: str | None = Field(default=None, description="The requirement, as the model reads it.")
     author: Any = Field(default=None, description='"model" marks a case that no person wrote.')
-    context: Values = Field(default={}, description="Plain values, by name.")
+    context: Values = Field(default_factory=dict, description="Plain values, by name.")
     state: Values | None = Field(default=None, description="Signals and their first values.")
-    computed: dict[Identifier, Name] = Field(default={}, description="Computed signals and their expressions.")
-    handlers: list[Identifier] = Field(default=[], description="Functions that only record their calls.")
+    computed: dict[Identifier, Name] = Field(
+        default_factory=dict, description="Computed signals and their expressions."
+    )
+    handlers: list[Identifier] = Field(default_factory=list, description="Functions that only record their calls.")
     functions: dict[Identifier, Function] = optional(default={}, description="Functions with code. Calls are recorded.")
     assertions: Assertions
     hidden: list[Annotated[Variant, BeforeValidator(_variant)]] = Field(
-        default=[], description="Other data, never shown to the model, that the same template must pass."
+        default_factory=list, description="Other data, never shown to the model, that the same template must pass."
     )
     waive: dict[Name, Annotated[str, AfterValidator(_is_a_reason)]] = optional(
         default={}, description="Findings of `corpus check` that do not apply, each with the reason."
     )
+
+    if TYPE_CHECKING:
+        # The one that checkers would make up takes only the types that the fields end with, and no plain data.
+        def __init__(
+            self,
+            *,
+            assertions: Sequence[Assertion | Mapping[str, Any]],
+            id: str = ...,
+            tier: Tier | None = ...,
+            prompt: str | None = ...,
+            context: Mapping[str, Any] | None = ...,
+            state: Mapping[str, Any] | None = ...,
+            **others: Any,
+        ) -> None: ...
 
     @property
     def by_model(self) -> bool:
@@ -232,7 +249,7 @@ class Case(Written):
     @field_validator("tags", "context", "computed", "handlers", "functions", "hidden", "waive", mode="before")
     @classmethod
     def _null_is_absent(cls, value: Any, info: ValidationInfo) -> Any:
-        return cls.model_fields[str(info.field_name)].get_default() if value is None else value
+        return cls.model_fields[str(info.field_name)].get_default(call_default_factory=True) if value is None else value
 
     @field_validator("computed", "handlers", "functions")
     @classmethod

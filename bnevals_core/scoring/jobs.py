@@ -5,7 +5,7 @@ from typing import Any
 
 from bnevals_core.isolation.pool import Failure
 from bnevals_core.model.requests import to_wire
-from bnevals_core.model.score import AssertionResult, Score
+from bnevals_core.model.score import Score
 from bnevals_core.plugins.assertion import Assertion, judge_all
 from bnevals_core.scoring.case import Case, blind_to_actions
 from bnevals_core.support.errors import CorpusError, PluginError
@@ -44,7 +44,8 @@ def variants_of(case: Case) -> list[dict[str, Any]]:
     ]
 
 
-def _results(case: Case, answers: list[Any], hidden: int | None) -> Iterator[AssertionResult]:
+def _results(case: Case, answers: list[Any], hidden: int | None) -> Iterator[dict[str, Any]]:
+    """The fields of each `AssertionResult`. They are validated with the score's, in one call."""
     assertions = case.assertions if hidden is None else case.hidden[hidden].assertions
     try:
         verdicts = judge_all(assertions, answers)
@@ -54,15 +55,15 @@ def _results(case: Case, answers: list[Any], hidden: int | None) -> Iterator[Ass
         found = verdict.found
         if not verdict.passed and index in blind_to_actions(assertions):
             found += " on the page before any action (to read it after one, put this under that action's `then`)"
-        yield AssertionResult(
-            type=assertion.type,
-            passed=verdict.passed,
-            detail=f"{_place(hidden)}expected {verdict.expected}, found {found}",
-            expected=verdict.expected,
-            found=found,
-            hidden=hidden,
-            hidden_data="" if hidden is None or verdict.passed else case.hidden[hidden].describe(),
-        )
+        yield {
+            "type": assertion.type,
+            "passed": verdict.passed,
+            "detail": f"{_place(hidden)}expected {verdict.expected}, found {found}",
+            "expected": verdict.expected,
+            "found": found,
+            "hidden": hidden,
+            "hidden_data": "" if hidden is None or verdict.passed else case.hidden[hidden].describe(),
+        }
 
 
 def _place(hidden: int | None) -> str:
@@ -75,11 +76,11 @@ def score_from(template: str, case: Case, candidates: int, findings: dict[str, A
         findings = {"stage": "validate", **findings.progress, "failure": findings.reason}
     if "problems" in findings:
         raise CorpusError(*findings["problems"])
-    assertions: list[AssertionResult] = []
+    assertions: list[dict[str, Any]] = []
     if findings["failure"] is None:
         for hidden, answers in zip([None, *range(len(case.hidden))], findings["answers"], strict=True):
             assertions += _results(case, answers, hidden)
-        reason = next((f"{result.type}: {result.detail}" for result in assertions if not result.passed), None)
+        reason = next((f"{result['type']}: {result['detail']}" for result in assertions if not result["passed"]), None)
         failed_at = "assertions" if reason else None
     else:
         variant = findings.get("variant")

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.cli import PROGRAM, bn_evals
+from support.corpora import write_files
 
 CASE = {"state": {"n": 1}, "assertions": [{"type": "hydrated_contains", "value": "é1"}]}
 GOOD = json.dumps({"case": CASE, "template": "<p>é{{ n() }}</p>"}, ensure_ascii=False)
@@ -76,6 +77,41 @@ def test_one_template_is_shown_readably_and_inertly(tmp_path):
     done = bn_evals("score", "--case", "case.json", "answer.html", cwd=tmp_path)
     assert done.returncode == 0
     assert 'FAIL  hydrated_contains\n        expected "é1"\n        found    "<p>\\x1b[2J1</p>"' in done.stdout
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(("flags", "pictured"), [(["--dom", "browser"], False), (["--screenshots"], True)])
+def test_a_flag_sends_a_plain_case_to_the_browser(flags, pictured):
+    [answer] = lines(bn_evals("score", *flags, stdin=GOOD))
+    assert answer["passed"]
+    assert answer["judged_by"] == "browser"
+    assert str(answer["screenshot"]).startswith("data:image/") == pictured
+
+
+NO_BROWSER = {"BNEVALS_CHROMIUM": "/absent/chromium"}
+
+
+def test_without_a_browser_only_an_answer_that_needs_one_is_an_error():
+    styled = json.dumps({"case": CASE, "template": "<dialog>é{{ n() }}</dialog>"})
+    done = bn_evals("score", "--sandbox", "bwrap", stdin=f"{styled}\n{GOOD}", env=NO_BROWSER)
+    first, second = lines(done)
+    assert "needs a browser" in first["error"]
+    assert second["passed"]
+    assert done.returncode == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "need"),
+    [
+        (["--screenshots"], "--screenshots needs a browser"),
+        (["--case", "case.json", "a.html"], "A case needs a browser"),
+    ],
+)
+def test_without_a_browser_a_case_or_a_flag_that_needs_one_is_refused(tmp_path, arguments, need):
+    write_files(tmp_path, {"case.json": {"assertions": [{"type": "accessible"}]}, "a.html": "<p>a</p>"})
+    done = bn_evals("score", "--sandbox", "bwrap", *arguments, cwd=tmp_path, env=NO_BROWSER)
+    assert done.returncode == 2
+    assert need in done.stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
