@@ -1,11 +1,10 @@
 // Every job that the host can ask for, by name.
 import { decodeHTML } from 'entities/decode';
 import { checkOutputSize, checkTemplateSize } from './limits.js';
-import { lint, namesOf } from './lint.js';
+import { lint } from './lint.js';
 import { openRealm } from './realms.js';
 import { review, score } from './score.js';
 import { beyondShim } from './shim/list.js';
-import { readDrift } from './syntax/drift.js';
 import { findMutants } from './syntax/mutants.js';
 
 const MARK = '\u{F0000}';
@@ -30,10 +29,6 @@ export const JOBS = {
   needs_browser: ({ cases }) => cases.map((/** @type {any} */ variants) => beyondShim(variants) ?? null),
   lint: ({ cases }) => cases.map(lint),
   computed: ({ data }) => openRealm('render')({ template: '', data }).computed,
-  drift({ template, data }) {
-    checkTemplateSize(template);
-    return readDrift(template, Object.keys(namesOf(data))).drift;
-  },
   mutants: ({ template, data }) => findMutants(template, printedBy(template, data)),
   mcp({ method, params }) {
     for (const argument of Object.values(params?.arguments ?? {})) {

@@ -23,6 +23,7 @@
  * @property {(html: string) => Promise<Pick<Page, 'read'>>} show
  * @property {(template: string, data: import('./realm/scope.js').Data) => Promise<{page: Page} & Change>} mount
  * @property {() => Promise<string>} [screenshot] Of the page that is open, as a data address.
+ * @property {() => Promise<void>} [clear] Ends the page that is open.
  */
 
 export const ACTIONS = new Set(['SetSignal', 'Click', 'Input', 'Submit', 'Type', 'Press', 'Focus', 'Blur', 'Check', 'Choose']);

@@ -11,6 +11,9 @@ const jobs = { ...JOBS, ...(WITH_PROBES ? require('./probes/jobs.js').PROBES : {
 // A template can leave a rejected promise behind in its realm.
 process.on('unhandledRejection', () => {});
 
+/** Ends the thread, and the supervisor tells the host why. @param {unknown} error */
+const fail = (error) => new Promise(() => setImmediate(() => { throw error; }));
+
 /** @param {string} line */
 async function answer(line) {
   try {
@@ -28,5 +31,10 @@ async function answer(line) {
 
 let earlier = Promise.resolve();
 port.on('message', (line) => {
-  earlier = earlier.then(async () => port.postMessage(await answer(line)));
+  earlier = earlier.then(async () => {
+    const reply = await answer(line);
+    // Nothing of a template may still be running once its job is answered.
+    await dom.clear?.().catch(fail);
+    port.postMessage(reply);
+  });
 });

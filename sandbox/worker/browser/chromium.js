@@ -5,7 +5,8 @@ import { HEAP_MEGABYTES } from '../limits.js';
 
 /** @import { Locator } from '../protocol.js' */
 
-export const VIEWPORT = { width: 1024, height: 768 };
+const OBSERVER_WORLD = 'observer';
+const VIEWPORT = { width: 1024, height: 768 };
 const FLAGS = [
   '--no-zygote',
   '--disable-gpu',
@@ -27,17 +28,20 @@ const EMPTY_DOCUMENT = {
   body: btoa('<!doctype html>'),
 };
 
+/** The type of the event by which Playwright's world hands elements to the observer's. No template can know it. */
+export const SECRET = randomUUID();
+
 export class Chromium {
-  /** The type of the event by which Playwright's world hands elements to the observer's. No template can know it. */
-  secret = randomUUID();
   /** The navigations that the document has asked for, of which none is made. @type {{reason: string, url: string}[]} */
   navigations = [];
   #address = '';
   #frameId = '';
+  #mouseIsIn = false;
   #tab;
   #session;
 
-  static async launch() {
+  /** @param {{observer: string, template: string}} scripts What each document's two worlds start with. */
+  static async launch(scripts) {
     /** @type {typeof import('playwright-core')} */
     const { chromium, selectors } = createRequire(__filename)('./playwright/index.js');
     // Every wait ends when its work does. The supervisor's limits are on CPU time, which the machine's load does not change.
@@ -53,6 +57,8 @@ export class Chromium {
     tab.on('dialog', (dialog) => dialog.accept());
     const launched = new Chromium(tab, await context.newCDPSession(tab));
     await launched.#watchNavigation();
+    await launched.#session.send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.observer, worldName: OBSERVER_WORLD });
+    await launched.#session.send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.template });
     return launched;
   }
 
@@ -78,11 +84,14 @@ export class Chromium {
     this.#frameId = (await this.#session.send('Page.getFrameTree')).frameTree.frame.id;
   }
 
-  /** Replaces the document with an empty one. @returns {Promise<number>} A new isolated world in it. */
+  /** Replaces the document with an empty one. @returns {Promise<number>} The observer's world in it. */
   async openDocument() {
+    // Where one case left the mouse, the next would find an element hovered.
+    if (this.#mouseIsIn) await this.#session.send('Input.dispatchMouseEvent', { type: 'mouseMoved', x: -1, y: -1 });
+    this.#mouseIsIn = false;
     await this.#tab.goto((this.#address = 'https://case.invalid/'), { waitUntil: 'domcontentloaded' });
     this.navigations = [];
-    return (await this.#session.send('Page.createIsolatedWorld', { frameId: this.#frameId, worldName: 'observer' })).executionContextId;
+    return (await this.#session.send('Page.createIsolatedWorld', { frameId: this.#frameId, worldName: OBSERVER_WORLD })).executionContextId;
   }
 
   /**
@@ -103,11 +112,12 @@ export class Chromium {
     let found;
     if ('role' in locator) found = this.#tab.getByRole(/** @type {any} */ (locator.role), { name: locator.name ?? undefined, exact });
     else found = 'label' in locator ? this.#tab.getByLabel(locator.label, { exact }) : this.#tab.getByText(locator.text, { exact });
-    await found.locator(`hand-over=${this.secret}`).count();
+    await found.locator(`hand-over=${SECRET}`).count();
   }
 
   /** @param {'mousePressed' | 'mouseReleased'} type @param {{x: number, y: number}} point */
   async mouse(type, point) {
+    this.#mouseIsIn = true;
     await this.#session.send('Input.dispatchMouseEvent', { type, ...point, button: 'left', clickCount: 1 });
   }
 

@@ -10,8 +10,11 @@ const MAX_SETTLE_FRAMES = 10;
 /** A snapshot as JSON is many times its markup. */
 const MAX_REPLY_LENGTH = 16 * OUTPUT_BYTES;
 
-/** What the template is in. @type {Element | Document} */
-let root = document.body;
+let isWholeDocument = false;
+/** What the template is in. */
+const root = () => (isWholeDocument ? document : body);
+/** @type {HTMLElement} */
+let body;
 /** The elements that Playwright has found for the next request. @type {Element[]} */
 const handedOver = [];
 
@@ -66,13 +69,17 @@ async function findViolations(rules) {
   /** @type {import('axe-core').RunOptions} */
   const options = { runOnly: rules ? { type: 'rule', values: rules } : { type: 'tag', values: WCAG }, iframes: false, preload: false, selectors: false, resultTypes: ['violations'] };
   // Given only the body, axe leaves out its rules about a whole page, which no template could meet.
-  const { violations } = await axe.run(/** @type {Element} */ (root), options);
+  const { violations } = await axe.run(/** @type {Element} */ (root()), options);
   return violations.map(({ id, help, nodes }) => ({ rule: id, help, elements: nodes.slice(0, 3).map(({ html }) => html.slice(0, 200)) }));
 }
 
 /** @type {Record<string, (request: any, matches: Element[]) => unknown>} */
 const MESSAGES = {
   Start({ secret }) {
+    addEventListener('DOMContentLoaded', () => (body ??= document.body));
+    // A refresh waits on a timer, and no timer runs.
+    const stopRefresh = () => document.querySelector('meta[http-equiv]') && stop();
+    new MutationObserver(stopRefresh).observe(document, { subtree: true, childList: true, attributeFilter: ['http-equiv', 'content'] });
     addEventListener(secret, ({ target }) => handedOver.push(/** @type {Element} */ (target)), true);
     // Nothing loads here, though it would in the real page. So the template hears of neither success nor failure.
     for (const type of ['load', 'error']) document.addEventListener(type, (event) => event.isTrusted && event.stopImmediatePropagation(), true);
@@ -82,13 +89,13 @@ const MESSAGES = {
   async Show({ html, whole }) {
     if (whole) {
       document.documentElement.replaceWith(new DOMParser().parseFromString(html, 'text/html').documentElement);
-      root = document;
-    } else root.append(Object.assign(document.createElement('template'), { innerHTML: html }).content);
+      isWholeDocument = true;
+    } else body.append(Object.assign(document.createElement('template'), { innerHTML: html }).content);
     stopAnimations();
   },
   async Settle() {
     await settle();
-    return takeSnapshot(root, [], own);
+    return takeSnapshot(root(), [], own);
   },
   AimAgain: aimAgain,
   MeasureContent() {
@@ -112,7 +119,7 @@ const MESSAGES = {
 
 /** @param {{kind: string, css?: string}} request @returns {Promise<string>} */
 export async function answer(request) {
-  const matches = request.css === undefined ? handedOver.splice(0) : [...root.querySelectorAll(request.css)];
+  const matches = request.css === undefined ? handedOver.splice(0) : [...root().querySelectorAll(request.css)];
   try {
     const value = ACTIONS.has(request.kind) ? act(matches, request) : await MESSAGES[request.kind](request, matches);
     const reply = JSON.stringify({ value });

@@ -4,13 +4,15 @@ import { SCOPE_READINGS } from '../protocol.js';
 import { makersSource, readBundle, readReply } from '../realms.js';
 import { WHOLE_DOCUMENT } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
-import { Chromium } from './chromium.js';
+import { Chromium, SECRET } from './chromium.js';
 
 /** @import { Change, Dom, Obstacle, Request } from '../protocol.js' */
 
-const OBSERVER = `const answer = ${readBundle('observer.js')}`;
 // A name declared so is no property of the window, so no template finds it. Our code keeps the real Object and Reflect.
-const TEMPLATE_WORLD = `const { Object, Reflect } = globalThis; const answer = ${readBundle('template-world.js')}`;
+const SCRIPTS = {
+  observer: `const answer = ${readBundle('observer.js')}; answer(${JSON.stringify({ kind: 'Start', secret: SECRET })})`,
+  template: `const { Object, Reflect } = globalThis; const answer = ${readBundle('template-world.js')}`,
+};
 const HARMLESS_SCHEME = /^(?!about:|blob:|data:)/;
 
 class BrowserPage {
@@ -25,13 +27,6 @@ class BrowserPage {
     this.#world = world;
   }
 
-  /** @param {Chromium} chromium */
-  static async open(chromium) {
-    const world = await chromium.openDocument();
-    await chromium.evaluate(`${OBSERVER}; answer(${JSON.stringify({ kind: 'Start', secret: chromium.secret })})`, world);
-    return new BrowserPage(chromium, world);
-  }
-
   /** @param {Request} message @returns {Promise<any>} */
   async observe(message) {
     const [reply] = await Promise.allSettled([this.#chromium.evaluate(`answer(${JSON.stringify(message)})`, this.#world)]);
@@ -42,9 +37,9 @@ class BrowserPage {
     return value;
   }
 
-  /** @param {Request} message @param {string} before Code to run first. @param {string} makers */
-  async #tell(message, before = '', makers = 'undefined') {
-    const expression = `${before}; answer(${JSON.stringify(JSON.stringify(message))}, ${makers})`;
+  /** @param {Request} message @param {string} makers */
+  async #tell(message, makers = 'undefined') {
+    const expression = `answer(${JSON.stringify(JSON.stringify(message))}, ${makers})`;
     const [reply] = await Promise.allSettled([this.#chromium.evaluate(expression)]);
     this.#checkStillHere();
     if (reply.status === 'rejected') throw reply.reason;
@@ -60,7 +55,7 @@ class BrowserPage {
 
   /** @param {string} template @param {import('../realm/scope.js').Data} data */
   async mount(template, data) {
-    await this.#tell({ kind: 'Mount', template, data }, TEMPLATE_WORLD, makersSource(data.functions));
+    await this.#tell({ kind: 'Mount', template, data }, makersSource(data.functions));
     return this.#settle();
   }
 
@@ -117,12 +112,25 @@ class BrowserPage {
   }
 }
 
-/** @type {Promise<Chromium> | undefined} */
-let launched;
+/** @type {Chromium} */
+let chromium;
 /** @type {BrowserPage} */
 let current;
+let isUsed = true;
 
-const open = async () => (current = await BrowserPage.open(await (launched ??= Chromium.launch())));
+/** Ends the page that is open, if a template has been in it. */
+async function clear() {
+  if (!isUsed) return;
+  chromium ??= await Chromium.launch(SCRIPTS);
+  current = new BrowserPage(chromium, await chromium.openDocument());
+  isUsed = false;
+}
+
+async function open() {
+  await clear();
+  isUsed = true;
+  return current;
+}
 
 /** @type {Dom} */
 export const dom = {
@@ -137,5 +145,6 @@ export const dom = {
     const page = await open();
     return { page, ...(await page.mount(template, data)) };
   },
-  screenshot: async () => (await /** @type {Promise<Chromium>} */ (launched)).screenshot(await current.observe({ kind: 'MeasureContent' })),
+  screenshot: async () => chromium.screenshot(await current.observe({ kind: 'MeasureContent' })),
+  clear,
 };

@@ -115,7 +115,13 @@ function unlistedAttribute({ tag, attributes }, [written, value], handlers) {
   if (name === 'disabled' && !CONTROLS.includes(tag)) return `${written} on <${tag}>`;
   if (name === 'type' && CONTROLS.includes(tag) && (written !== name || !INPUT_TYPES.has(value))) return `${written}="${value}"`;
   // A runtime may read an attribute's node after a binding has written to it, and happy-dom's nodes go stale.
-  const twin = attributes.findIndex(([other]) => other === name);
-  const isBoundTwice = written !== name && twin >= 0 && attributes[twin][1].includes('{{');
+  const isBoundTwice = written !== name && attributes.some(([other, text]) => other === name && text.includes('{{'));
   return isBoundTwice ? `${written} beside an interpolated ${name}` : undefined;
 }
+
+/**
+ * In a mounted page. Braces that a binding wrote are an interpolation to a runtime that reads the node again.
+ * @param {Snapshot[]} nodes
+ */
+export const beyondShimWhenChanged = (nodes) =>
+  firstIn(nodes, ({ attributes }) => (attributes.some(([, value]) => value.includes('{{')) ? 'braces in the value of an attribute' : undefined));

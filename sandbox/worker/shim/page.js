@@ -3,7 +3,7 @@ import { Gap, NeedsBrowser } from '../limits.js';
 import { openRealm } from '../realms.js';
 import { parseInDiv, parseRendered } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
-import { beyondShim, beyondShimWhenMounted, beyondShimWhenRendered } from './list.js';
+import { beyondShim, beyondShimWhenChanged, beyondShimWhenMounted, beyondShimWhenRendered } from './list.js';
 import { SelectableTree } from './select.js';
 
 /** @import { Change, Dom, Request } from '../protocol.js' */
@@ -55,6 +55,7 @@ export const dom = {
       } catch (error) {
         throw error instanceof Gap ? new NeedsBrowser(String(error.cause)) : error;
       }
+      decline(beyondShimWhenChanged(last.snapshot));
       return last;
     }
 

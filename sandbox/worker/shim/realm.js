@@ -30,6 +30,9 @@ function closest(element, ...tags) {
 const isPlain = (type, value) =>
   type === 'number' ? /^(?:-?\d{1,15}(?:\.\d+)?)?$/.test(value) : type === 'email' || type === 'url' ? /^[!-~]*$/.test(value) : !(type === 'textarea' ? /\r/ : /[\r\n]/).test(value);
 
+/** @param {any} element @param {string} name */
+const isPlainAddress = (element, name) => /^(?:$|#|\/(?![/\\\s])|https?:\/\/[a-z]+(?:[.-][a-z]+)*(?:\/|$))/.test(element.getAttribute(name) ?? '');
+
 /** @param {any} select */
 const optionsOf = (select) => Array.from(select.querySelectorAll('option'), (/** @type {any} */ option) => [option, option.getAttribute('value')]).flat();
 
@@ -49,7 +52,7 @@ function click(target) {
   const taker = closest(target, 'button', 'input', 'label', 'select', 'textarea', 'a');
   const isInsideAnother = taker && (taker !== target || closest(taker.parentElement, 'button', 'a') || (taker.localName !== 'input' && closest(taker, 'label')));
   if (isInsideAnother || taker?.localName === 'select') gap(`a click in <${taker.localName}>`);
-  if (taker?.localName === 'a' && !/^(?:$|[#/]|https?:)/.test(taker.getAttribute('href') ?? '')) gap('a link with another scheme');
+  if (taker?.localName === 'a' && !isPlainAddress(taker, 'href')) gap('a link to an unusual address');
   const form = taker?.type === 'submit' && closest(taker, 'form');
   if (target.disabled) return false;
   /** @type {any} */
@@ -68,7 +71,9 @@ function click(target) {
   if (!form) return false;
   root.removeEventListener('submit', notice, true);
   if (!target.isConnected || target.disabled) gap('a submit button that its own click removes or disables');
-  return Boolean(submitted && !submitted.defaultPrevented && form.isConnected);
+  const reloads = Boolean(submitted && !submitted.defaultPrevented && form.isConnected);
+  if (reloads && (form.hasAttribute('target') || !isPlainAddress(form, 'action'))) gap('a form that is sent elsewhere');
+  return reloads;
 }
 
 /** @param {any} message @returns {import('../protocol.js').Obstacle | null} */
