@@ -31,7 +31,7 @@ export function isVisible(node) {
   if (!element || !own(node).isConnected) return false;
   // The title shows in the tab.
   if (element instanceof HTMLTitleElement && element.parentElement === document.head) return true;
-  const select = own(element).parentElement && own(own(element).parentElement).closest('select');
+  const select = own(element).closest('option, optgroup')?.closest('select');
   if (select) return isVisible(select);
   if (getComputedStyle(element).visibility !== 'visible') return false;
   for (let next = node; next; next = own(next).parentElement) {

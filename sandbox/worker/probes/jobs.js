@@ -3,7 +3,7 @@ import { validateTemplate } from '@basenative/validate';
 import { Failure } from '../limits.js';
 import { LivePage } from '../live-page.js';
 import { openRealm } from '../realms.js';
-import { ATTRIBUTES, ELEMENTS, EVENTS, INPUT_TYPES } from '../shim/list.js';
+import { ATTRIBUTES, ELEMENTS, EVENTS, INPUT_TYPES, STYLES } from '../shim/list.js';
 import { parseInDiv } from '../tree/parse.js';
 
 /** @import { Dom, Snapshot } from '../protocol.js' */
@@ -67,7 +67,7 @@ export const PROBES = {
     }
   },
   'probe-hydrate': play,
-  'probe-list': () => ({ elements: [...ELEMENTS], attributes: [...ATTRIBUTES], types: [...INPUT_TYPES], events: [...EVENTS] }),
+  'probe-list': () => ({ elements: [...ELEMENTS], attributes: [...ATTRIBUTES], types: [...INPUT_TYPES], events: [...EVENTS], styles: [...STYLES] }),
   /** @param {{sources: string[]}} job */
   'probe-trees': ({ sources }) => sources.map((source) => withSortedAttributes(parseInDiv(source))),
 };

@@ -1,5 +1,7 @@
 // All that the shim may answer. Within this list it is tested to equal Chromium, and all else goes to the browser.
 // Each function names the first thing that is beyond the list, or gives undefined.
+import KNOWN_TO_HAPPY_DOM from 'happy-dom/lib/config/HTMLElementConfig.js';
+import { html } from 'parse5';
 import { ACTIONS, isLive, SCOPE_READINGS } from '../protocol.js';
 import { readSelector } from '../tree/selectors.js';
 import { HTML } from '../tree/snapshot.js';
@@ -11,14 +13,19 @@ const words = (/** @type {string} */ text) => new Set(text.split(/\s+/));
 
 const REQUESTS = new Set([...words('Markup Search AttributeNames Select ReadObstacle SetSignal Click Input Submit'), ...SCOPE_READINGS]);
 export const ELEMENTS = words(`a abbr address article aside b blockquote body br button caption cite code dd del div dl dt em
-  fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html i img input ins kbd label legend li main mark meta
-  nav ol option output p pre q s section select small span strong sub sup table tbody td template textarea tfoot th thead time
-  title tr u ul`);
+  fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html i img input ins kbd label legend li main mark menu
+  meta nav ol option output p pre q s script section select small span strong sub sup table tbody td template textarea tfoot th
+  thead time title tr u ul`);
+/** Chromium has these, though neither library knows them. Any other unknown name, such as `user-card`, makes a plain box. */
+const NEWER_ELEMENTS = words('fencedframe geolocation install permission search selectedcontent usermedia');
 export const ATTRIBUTES = words(`action alt autocomplete charset checked class cols colspan content datetime disabled for height
-  href id key lang max maxlength min minlength name pattern placeholder readonly rel required role rows rowspan scope src step
-  tabindex target title type value width`);
-/** Names that mean nothing to a page in which no script runs: `data-id`, `aria-label`, `onclick`. */
-const PASSIVE_ATTRIBUTE = /^(?:(?:data|aria)-[\w-]+|on[a-z]+)$/;
+  hidden href id key lang max maxlength min minlength name pattern placeholder readonly rel required role rows rowspan scope
+  selected src step style tabindex target title type value width`);
+/** Names that mean nothing to a page in which no script runs: `data-id`, `aria-label`, `onclick`, `x-show`. */
+const PASSIVE_ATTRIBUTE = /^(?:(?:data|aria|[vx]|hx|ng)-[\w-]+|on[a-z]+)$/;
+/** All that a `style` attribute may set. None can hide an element, or put one over another. */
+export const STYLES = words(`background background-color border border-color border-radius color cursor font-style font-weight
+  padding text-align text-decoration`);
 export const INPUT_TYPES = words('text search tel url email password number checkbox hidden submit button');
 /** The shim fires the first four. Chromium fires none of the others on a click. */
 export const EVENTS = words('click input change submit keydown keyup keypress dblclick if else for');
@@ -61,21 +68,34 @@ function firstIn(nodes, check) {
   return undefined;
 }
 
+/** @param {string} tag */
+const isUnknown = (tag) => !Object.hasOwn(KNOWN_TO_HAPPY_DOM, tag) && html.getTagID(tag) === html.TAG_ID.UNKNOWN && !NEWER_ELEMENTS.has(tag);
+
 /** @param {ElementSnapshot} element */
-const unlistedElement = ({ tag, namespace }) => (ELEMENTS.has(tag) && namespace === HTML ? undefined : `<${tag}>`);
+const unlistedElement = ({ tag, namespace }) => (namespace === HTML && (ELEMENTS.has(tag) || isUnknown(tag)) ? undefined : `<${tag}>`);
+
+/** @param {string} style */
+const isListedStyle = (style) =>
+  !/[{}\\]|\/\*/.test(style) && style.split(';').every((part) => !part.includes(':') || STYLES.has(part.split(':')[0].trim()));
+
+/** A value that could change what is visible, in a way that the shim does not follow. @param {ElementSnapshot} element */
+function unlistedValue({ attributes }) {
+  const found = attributes.find(([name, value]) =>
+    name === 'style' ? !isListedStyle(value) : name === 'popover' || (name === 'hidden' && value.toLowerCase() === 'until-found'));
+  return found && `${found[0]}="${found[1].slice(0, 60)}"`;
+}
 
 /**
  * In rendered HTML, whose tree is all that the shim reads.
- * @param {string} html
+ * @param {string} source
  * @param {Snapshot[]} nodes
  * @param {boolean} withVisibility
  */
-export function beyondShimWhenRendered(html, nodes, withVisibility) {
-  if (hasRichSelect(html)) return 'markup inside <select>';
+export function beyondShimWhenRendered(source, nodes, withVisibility) {
+  if (hasRichSelect(source)) return 'markup inside <select>';
   return firstIn(nodes, (element) => {
-    if (!withVisibility) return element.tag === 'noscript' ? '<noscript>' : undefined;
-    const hiding = element.attributes.find(([name]) => ['hidden', 'style', 'popover'].includes(name));
-    return hiding ? `the attribute ${hiding[0]}` : unlistedElement(element);
+    if (withVisibility) return unlistedElement(element) ?? unlistedValue(element);
+    return element.tag === 'noscript' ? '<noscript>' : undefined;
   });
 }
 
@@ -111,17 +131,19 @@ function unlistedAttribute({ tag, attributes }, [written, value], handlers) {
     return /\$el|\$event|\\/.test(rest) ? `the use of the DOM in ${written}` : undefined;
   }
   const name = written.replace(/^:/, '');
-  if (!ATTRIBUTES.has(name) && !PASSIVE_ATTRIBUTE.test(name)) return `the attribute ${written}`;
-  if (name === 'disabled' && !CONTROLS.includes(tag)) return `${written} on <${tag}>`;
+  // Neither is ever acted on, and whether it is visible does not depend on itself.
+  const isPassive = (['option', 'script'].includes(tag) && /^[a-z][a-z-]*$/.test(name)) || PASSIVE_ATTRIBUTE.test(name);
+  // A binding without a name makes both DOMs throw.
+  if (name && !ATTRIBUTES.has(name) && !isPassive) return `the attribute ${written}`;
+  if (name === 'disabled' && !CONTROLS.includes(tag) && !isPassive) return `${written} on <${tag}>`;
   if (name === 'type' && CONTROLS.includes(tag) && (written !== name || !INPUT_TYPES.has(value))) return `${written}="${value}"`;
   // A runtime may read an attribute's node after a binding has written to it, and happy-dom's nodes go stale.
   const isBoundTwice = written !== name && attributes.some(([other, text]) => other === name && text.includes('{{'));
   return isBoundTwice ? `${written} beside an interpolated ${name}` : undefined;
 }
 
-/**
- * In a mounted page. Braces that a binding wrote are an interpolation to a runtime that reads the node again.
- * @param {Snapshot[]} nodes
- */
+/** In a mounted page, whose bindings have given their values. @param {Snapshot[]} nodes */
 export const beyondShimWhenChanged = (nodes) =>
-  firstIn(nodes, ({ attributes }) => (attributes.some(([, value]) => value.includes('{{')) ? 'braces in the value of an attribute' : undefined));
+  firstIn(nodes, (element) =>
+    // Braces that a binding wrote are an interpolation to a runtime that reads the attribute's node again.
+    element.attributes.some(([, value]) => value.includes('{{')) ? 'braces in the value of an attribute' : unlistedValue(element));

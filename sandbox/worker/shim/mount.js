@@ -4,6 +4,9 @@ import { window } from './window.js';
 
 /** @typedef {import('../tree/snapshot.js').Snapshot} Snapshot */
 
+/** The rest are plain boxes, so that no script runs, no image loads and no link is followed. */
+const WITH_BEHAVIOUR = new Set(['button', 'form', 'input', 'li', 'option', 'output', 'select', 'template', 'textarea']);
+
 /**
  * @param {any} parent
  * @param {Snapshot[]} nodes
@@ -14,7 +17,9 @@ export function mount(parent, nodes) {
     if (typeof node === 'string') parent.appendChild(document.createTextNode(node));
     else if ('comment' in node) parent.appendChild(document.createComment(node.comment));
     else {
-      const element = document.createElementNS(node.namespace, node.tag);
+      const element = document.createElementNS(node.namespace, WITH_BEHAVIOUR.has(node.tag) ? node.tag : 'span');
+      element[Internal.localName] = node.tag;
+      element[Internal.tagName] = node.tag.toUpperCase();
       for (const [name, value] of node.attributes) {
         // A parser accepts names, such as `@click`, that setAttribute refuses.
         const attribute = document.createAttribute(name);

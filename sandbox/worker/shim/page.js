@@ -63,12 +63,7 @@ export const dom = {
       /** @param {Request} request */
       read: async (request) => (request.kind === 'Select' ? tree().describe(selectorOf(tree(), request), request.visible ?? true) : realm(request)),
       /** @param {Request} request */
-      async act(request) {
-        if (!request.selector) return change(request);
-        const { element, place, found } = tree().target(selectorOf(tree(), request));
-        if (found && !element) decline('an action on a hidden element');
-        return change({ ...request, place });
-      },
+      act: async (request) => change({ ...request, ...(request.selector && tree().target(selectorOf(tree(), request))) }),
     };
     return { page, ...change({ kind: 'Mount', nodes, data }) };
   },

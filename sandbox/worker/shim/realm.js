@@ -33,25 +33,32 @@ const isPlain = (type, value) =>
 /** @param {any} element @param {string} name */
 const isPlainAddress = (element, name) => /^(?:$|#|\/(?![/\\\s])|https?:\/\/[a-z]+(?:[.-][a-z]+)*(?:\/|$))/.test(element.getAttribute(name) ?? '');
 
-/** @param {any} select */
-const optionsOf = (select) => Array.from(select.querySelectorAll('option'), (/** @type {any} */ option) => [option, option.getAttribute('value')]).flat();
+/** @param {any} select @returns {{option: any, value: string, marked: boolean}[]} */
+const optionsOf = (select) =>
+  Array.from(select.querySelectorAll('option'), (/** @type {any} */ option) => {
+    const value = option.getAttribute('value') ?? option.textContent.replace(/[\t\n\f\r ]+/g, ' ').replace(/^ | $/g, '');
+    return { option, value, marked: option.hasAttribute('selected') };
+  });
 
 /** @param {any} select @param {string} value */
 function choose(select, value) {
   const before = optionsOf(select);
-  if (before.filter((item) => item === value).length !== 1) gap('a select without exactly one option of that value');
+  const wanted = before.filter((found) => found.value === value);
+  if (wanted.length > 1 || before.some((found) => found.option.value !== found.value)) gap('options whose values are alike or have spare spaces');
   const blocked = input(select, value, select.disabled, window.Event);
   const after = optionsOf(select);
-  const changed = after.length !== before.length || after.some((item, index) => item !== before[index]);
-  if (changed || select.value !== value) gap('a select that changes while it is used');
+  const isSame = (/** @type {(typeof after)[0]} */ now, /** @type {number} */ index) =>
+    now.option === before[index].option && now.value === before[index].value && (!now.marked || before[index].marked || now.value === value);
+  const stayed = after.length === before.length && after.every(isSame) && (select.disabled || select.value === (wanted.length ? value : ''));
+  if (!stayed) gap('a select that changes while it is used');
   return blocked;
 }
 
 /** @param {any} target @returns {boolean} Whether it submitted a form that would load another page. */
 function click(target) {
-  const taker = closest(target, 'button', 'input', 'label', 'select', 'textarea', 'a');
+  const taker = closest(target, 'button', 'input', 'label', 'option', 'select', 'textarea', 'a');
   const isInsideAnother = taker && (taker !== target || closest(taker.parentElement, 'button', 'a') || (taker.localName !== 'input' && closest(taker, 'label')));
-  if (isInsideAnother || taker?.localName === 'select') gap(`a click in <${taker.localName}>`);
+  if (isInsideAnother || ['option', 'select'].includes(taker?.localName)) gap(`a click in <${taker.localName}>`);
   if (taker?.localName === 'a' && !isPlainAddress(taker, 'href')) gap('a link to an unusual address');
   const form = taker?.type === 'submit' && closest(taker, 'form');
   if (target.disabled) return false;
@@ -77,11 +84,12 @@ function click(target) {
 }
 
 /** @param {any} message @returns {import('../protocol.js').Obstacle | null} */
-function act({ kind, place, signal, value, navigates }) {
+function act({ kind, place, hidden, signal, value, navigates }) {
   scope.beforeAction();
   if (kind === 'SetSignal') return scope.names[signal].set(value), null;
   const target = elements[place];
   if (!target) return obstacle('missing');
+  if (hidden) return obstacle('hidden', target);
   if (kind === 'Input') {
     if (target.localName === 'select') return choose(target, value);
     if (!isPlain(target.type, value)) gap('a value that its field would change');
@@ -121,7 +129,8 @@ export const answer = guarded((message) => {
   try {
     return change(message);
   } catch (error) {
-    // It may be happy-dom's and not the template's.
+    if (/** @type {Error} */ (error)?.name === 'InvalidCharacterError') throw error;
+    // Any other may be happy-dom's and not the template's.
     return gap(`an exception (${error instanceof Error ? error.message : 'of no known kind'})`);
   }
 });

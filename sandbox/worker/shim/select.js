@@ -21,9 +21,15 @@ const OPTIONS = {
 /** @param {string} tag @param {Snapshot[]} children @returns {Snapshot} */
 const wrapper = (tag, children) => ({ tag, namespace: HTML, attributes: [], children });
 
-/** Among the elements on the shim's list, only these are ever hidden. @param {Element} element */
-const isVisible = ({ name, attribs }) =>
-  !['head', 'meta', 'template'].includes(name) && !(name === 'input' && attribs.type?.toLowerCase() === 'hidden');
+/** Within the shim's list, nothing else hides an element. @param {Element} element @returns {boolean} */
+function isVisible({ name, attribs, parent }) {
+  const holder = parent instanceof Element ? parent : undefined;
+  // The title shows in the tab, and an option in its select.
+  if (name === 'title') return holder?.name === 'head' || !holder || isVisible(holder);
+  if (name === 'option' && holder?.name === 'select') return isVisible(holder);
+  const isUndrawn = ['head', 'meta', 'script', 'template'].includes(name) || (name === 'input' && attribs.type?.toLowerCase() === 'hidden');
+  return !isUndrawn && !('hidden' in attribs) && (!holder || isVisible(holder));
+}
 
 /** @param {AnyNode} node @param {boolean} onlyVisible @returns {string} */
 function textOf(node, onlyVisible) {
@@ -83,10 +89,10 @@ export class SelectableTree {
     }));
   }
 
-  /** The first visible match, and its place among all the elements. @param {string} selector */
+  /** The place among all the elements of the first visible match, or else of the first. @param {string} selector */
   target(selector) {
     const matches = this.matches(selector);
-    const element = matches.find(isVisible);
-    return { element, place: element ? this.#elements.indexOf(element) : -1, found: matches.length > 0 };
+    const visible = matches.find(isVisible);
+    return { place: this.#elements.indexOf(visible ?? matches[0]), hidden: !visible };
   }
 }

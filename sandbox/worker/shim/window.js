@@ -12,8 +12,6 @@ const load = (name) => loaders.get(name)?.();
 function member(name) {
   const found = load(name);
   if (found?.prototype) found.prototype[Internal.window] = window;
-  // An image would decode its data, and fire `error`, at once.
-  if (name === 'HTMLImageElement') delete found.prototype[Internal.onSetAttribute];
   return found ?? realm[name];
 }
 
@@ -32,7 +30,6 @@ export const window = new EventTarget();
 EventTarget.prototype[Internal.window] = window;
 Object.assign(window, {
   document: null,
-  open: nothing,
   location: Object.freeze({ href: 'http://localhost/' }),
   customElements: { get: () => undefined, [Internal.callbacks]: new Map() },
   [Internal.querySelectorCache]: new Map(),
