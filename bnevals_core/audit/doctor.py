@@ -1,4 +1,4 @@
-"""Checks that this machine can do a run: the sandbox, the engine, keys, local servers and plugins."""
+"""Checks that this machine can do a run: the sandbox, the engine, the browser, keys, local servers and plugins."""
 
 import asyncio
 import os
@@ -8,15 +8,18 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from bnevals_core.isolation.sandbox import Sandbox
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.plugins import loader
 from bnevals_core.plugins.provider import Provider
 from bnevals_core.scoring.agreement import ENGINE_KINDS, answers, disagreements
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.support.errors import BnEvalsError, EngineError, ProviderError
+from bnevals_core.support.errors import BnEvalsError, EngineError, NoSandboxError, ProviderError
 from bnevals_core.support.files import to_json
 
 _SERVER_SECONDS = 5
+# Not a case, since that would need an assertion plugin, and any of those may be absent.
+_TRIAL = {"template": "<p>{{ n + 1 }}</p>", "context": {"n": 41}, "state": {}, "steps": []}
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,14 @@ class Check:
 
 
 def check_scoring(sandbox: str | None, isolation: Isolation, engine: str | None) -> Iterator[Check]:
-    """Start the sandbox, try one template in it, and compare a named engine with the bundled one."""
+    """Start the sandbox, try one template in it and in the browser, and compare a named engine with the bundled one."""
     try:
-        with Scorer(sandbox=sandbox, isolation=isolation, engine=engine) as scorer:
+        with Scorer(walls := Sandbox(sandbox, isolation, engine)) as scorer:
             yield Check("ok", "sandbox", f"{scorer.sandbox.name} {scorer.sandbox.version}")
             info = scorer.engine
             yield Check("ok", "engine", f"{info.name} {info.version}, digest {info.digest[:12]}")
             yield _trial(scorer)
+            yield _browser_trial(scorer, walls)
             if engine and info.name != "bundled":
                 yield _agreement(scorer)
     except BnEvalsError as error:
@@ -43,13 +47,22 @@ def check_scoring(sandbox: str | None, isolation: Isolation, engine: str | None)
 
 
 def _trial(scorer: Scorer) -> Check:
-    # Not a case, since that would need an assertion plugin, and any of those may be absent.
-    row = {"template": "<p>{{ n + 1 }}</p>", "context": {"n": 41}, "state": {}, "steps": []}
     for kind, sign in zip(ENGINE_KINDS, ('"valid":true', "42", "42"), strict=True):
-        answer = next(answers(scorer, kind, [row]))
+        answer = next(answers(scorer, kind, [_TRIAL]))
         if answer.get("error") or sign not in to_json(answer):
             return Check("FAIL", "scoring", f"a correct template did not {kind}: {to_json(answer)}")
     return Check("ok", "scoring", "a template was validated, rendered and hydrated")
+
+
+def _browser_trial(scorer: Scorer, sandbox: Sandbox) -> Check:
+    try:
+        version = sandbox.browser()
+    except NoSandboxError as error:
+        return Check("note", "browser", str(error))
+    answer = next(answers(scorer, "hydrate", [_TRIAL], dom="browser"))
+    if answer.get("error") or "42" not in to_json(answer):
+        return Check("FAIL", "browser", f"Chromium {version} did not hydrate a correct template: {to_json(answer)}")
+    return Check("ok", "browser", f"Chromium {version} hydrated it too")
 
 
 def _agreement(scorer: Scorer) -> Check:

@@ -23,7 +23,7 @@ INTERRUPTED = 130
 
 # The summaries stand here so that --help imports no command. Each module has a `command`.
 COMMANDS = {
-    "run": "Ask models every case, without and with tools (the default).",
+    "run": "Ask models every case, in each arm (the default).",
     "demo": "Print a leaderboard from recorded answers; needs no key.",
     "score": "Score templates or replies that you already have.",
     "corpus": "Write and check cases.",
@@ -32,14 +32,14 @@ COMMANDS = {
     "compare": "List what changed between two runs.",
     "history": "Follow rates and lifts across runs.",
     "power": "Say how many cases and samples a lift needs.",
-    "merge": "Join the shards of a run.",
+    "merge": "Join shards, or runs of other models or arms.",
     "keygen": "Make a signing key.",
     "sign": "Sign a run for publishing.",
     "verify": "Check a run's signature and score it again.",
     "suite": "Score an MCP server against its tool suites.",
     "extension": "Scaffold, sign and install MCP server packages.",
     "registry": "Build or pin an index of scored packages.",
-    "doctor": "Check the sandbox, the engine, keys and Ollama.",
+    "doctor": "Check the sandbox, the engine, the browser, keys and Ollama.",
     "plugins": "List the installed plugins.",
 }
 

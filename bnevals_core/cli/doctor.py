@@ -16,7 +16,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 @scorer_options
 @click.option("--ollama-url", metavar="URL", help="The Ollama to check.  [default: OLLAMA_HOST, else this machine's]")
 def command(sandbox: str | None, isolation: Isolation, engine: str | None, ollama_url: str | None) -> None:
-    """Check the sandbox, the engine, keys, Ollama and plugins. Exits 1 if something needs mending.
+    """Check the sandbox, the engine, the browser, keys, Ollama and plugins. Exits 1 if something needs mending.
 
     With --engine, also list where that engine and the bundled one disagree. No cloud service is contacted.
     """

@@ -25,12 +25,25 @@ def test_a_sound_machine(sandbox, ollama, bundled):
     done = bn_evals("doctor", "--sandbox", sandbox, "--ollama-url", ollama, env=keys)
     found = findings(done)
     assert done.returncode == 0, done.stdout
-    assert found["sandbox"][1].startswith(sandbox) and bundled.engine.digest[:12] in found["engine"][1]
-    assert found["scoring"][0] == found["plugins"][0] == "ok"
+    assert found["sandbox"][1].startswith(sandbox)
+    assert bundled.engine.digest[:12] in found["engine"][1]
+    assert found["scoring"][0] == "ok"
+    assert found["browser"][0] == "ok"
+    assert found["plugins"][0] == "ok"
     assert found["anthropic"] == ("ok", "ANTHROPIC_API_KEY is set")
     assert found["openai"] == ("note", "OPENAI_API_KEY is not set")
-    assert found["ollama"][0] == "ok" and "tiny:1b" in found["ollama"][1]
+    assert found["ollama"][0] == "ok"
+    assert "tiny:1b" in found["ollama"][1]
     assert "canary" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("sandbox", ["bwrap"], indirect=True)
+def test_a_missing_browser_is_a_note(sandbox, ollama, tmp_path):
+    done = bn_evals(
+        "doctor", "--sandbox", sandbox, "--ollama-url", ollama, env={"BNEVALS_CHROMIUM": f"{tmp_path}/none"}
+    )
+    assert done.returncode == 0, done.stdout
+    assert findings(done)["browser"][0] == "note"
 
 
 def test_every_fault_is_listed_at_once(tmp_path):

@@ -22,7 +22,10 @@ _END_TOKEN = re.compile(
 )
 # Backticks just after `<code>` are text.
 _FENCE = r"(?<!<code>)(?<!`)`{3,}|(?<!~)~{3,}"
-_MARK = re.compile(rf"(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})|(?P<fence>{_FENCE})", re.IGNORECASE)
+# The lookahead lets the search pass quickly over prose.
+_MARK = re.compile(
+    rf"(?=[<\[◁`~]|assistantfinal)(?:(?P<opener>{_OPENER})|(?P<closer>{_CLOSER})|(?P<fence>{_FENCE}))", re.IGNORECASE
+)
 
 
 def answer_parts(reply: str) -> list[str]:
