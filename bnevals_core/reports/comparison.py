@@ -107,7 +107,7 @@ def _verdict(arm: ArmChange) -> str:
 
 
 def _conclusion(comparison: Comparison) -> str:
-    if rescored := sum(flip.same_reply for arm in comparison.arms for flip in arm.broken):
+    if rescored := len({flip.id for arm in comparison.arms for flip in arm.broken if flip.same_reply}):
         return f"B is worse than A: in {counted(rescored, 'case')} a reply that passed now fails, which is no noise."
     if comparison.regressed:
         return "B is worse than A, beyond noise."
@@ -145,7 +145,8 @@ def _flips(title: str, heading: str, rows: list[_Row]) -> Table:
     ]
     more = len(rows[_MOST_FLIPS:])
     notes = [f"The JSON report lists {more:,} more."] if more else []
-    return tabulate(f"{title}: {counted(len(rows), 'case')}", rows[:_MOST_FLIPS], columns, notes)
+    cases = counted(len({row.flip.id for row in rows}), "case")
+    return tabulate(f"{title}: {cases}", rows[:_MOST_FLIPS], columns, notes)
 
 
 def _notes(before: Manifest, after: Manifest, comparison: Comparison) -> Iterator[str]:

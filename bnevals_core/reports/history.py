@@ -12,7 +12,7 @@ from bnevals_core.reports.json_report import json_pieces
 from bnevals_core.reports.output import save
 from bnevals_core.reports.rate_tables import doubt_note, lift_columns, lift_text, rate_text
 from bnevals_core.reports.wording import engine_name, minute, percent_range, points_range
-from bnevals_core.stats.history import Change, History
+from bnevals_core.stats.history import Change, History, Snapshot
 from bnevals_core.support.text import counted, listed
 
 FORMATS = ("html", "md", "json")
@@ -103,6 +103,11 @@ def _caveats(found: History) -> Iterator[Notice]:
     yield from notices.replayed(models)
 
 
+def _mark(run: Snapshot) -> str:
+    version = run.engine.version[:_LONGEST_LABEL]
+    return ", ".join(f"engine {version}" if one.kind == "engine" else one.kind for one in run.changes)
+
+
 def _charts(found: History) -> Iterator[Chart]:
     rates: dict[str, dict[int, Figure]] = {}
     lifts: dict[str, dict[int, Figure]] = {}
@@ -119,7 +124,7 @@ def _charts(found: History) -> Iterator[Chart]:
                 lifts.setdefault(arm_name(lift.model, lift.arm), {})[number] = figure
     styles = {name: number for number, name in enumerate(rates)}
     runs = [
-        (f"{number}. {run.name[:_LONGEST_LABEL]}", run.created[:10], ", ".join(one.kind for one in run.changes))
+        (f"{number}. {run.name[:_LONGEST_LABEL]}", run.created[:10], _mark(run))
         for number, run in enumerate(found.runs, 1)
     ]
     if rates:

@@ -1,7 +1,8 @@
 """Lays a document out for a terminal of 80 columns or more, and prints the summary that ends a run."""
 
 import io
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
@@ -25,6 +26,7 @@ _COLOURS = {"helps": "green", "better": "green", "hurts": "red", "worse": "red"}
 _WIDEST = 120
 _UNLIMITED = 1_000_000
 _GAP = "  "
+_BEFORE_BRACKET = re.compile(r" (?=\()")
 
 
 def print_summary(run: Run, summary: Summary | None = None) -> None:
@@ -76,14 +78,29 @@ def _lines(grid: rich.table.Table, console: Console, width: int) -> list[Text]:
     return lines
 
 
+def _cell(text: str, width: int) -> Text:
+    return Text(text if cell_len(text) <= width else _BEFORE_BRACKET.sub("\n", text, count=1), _COLOURS.get(text, ""))
+
+
 def _widths(columns: Sequence[Column], rows: Sequence[Sequence[str]], room: int = _UNLIMITED) -> list[int]:
     """Widths that add up to at most `room`. Rich alone would narrow all columns alike, and break codes and figures."""
     texts = [[column.title, *(row[place] for row in rows)] for place, column in enumerate(columns)]
+
+    def longest(parts: Callable[[str, Column], Iterable[str]]) -> list[int]:
+        """The widths at which no column's cells wrap but between their `parts`. Titles wrap between words."""
+        return [
+            max(1, *map(cell_len, [*column.title.split(), *(part for cell in cells for part in parts(cell, column))]))
+            for column, (_, *cells) in zip(columns, texts, strict=True)
+        ]
+
     widths = [max(1, *map(cell_len, cells)) for cells in texts]
-    words = [max(map(cell_len, " ".join(cells).split()), default=1) for cells in texts]
-    figures = [max(words[at], *map(cell_len, texts[at][1:])) * column.numeric for at, column in enumerate(columns)]
-    # First titles and prose wrap, then figures, and only then are words broken.
-    for least in list(map(max, words, figures)), words, [1] * len(columns):
+    # First prose wraps, then a strict figure goes under its own, then figures wrap, and only then are words broken.
+    for least in (
+        longest(lambda cell, column: [cell] if column.numeric else cell.split()),
+        longest(lambda cell, column: _BEFORE_BRACKET.split(cell) if column.numeric else cell.split()),
+        longest(lambda cell, _: cell.split()),
+        [1] * len(columns),
+    ):
         while sum(widths) > room and (spare := [at for at, width in enumerate(widths) if width > least[at]]):
             widths[max(spare, key=widths.__getitem__)] -= 1
     return widths
@@ -137,7 +154,7 @@ class _Screen:
         for name, group in groupby(rows, key=lambda row: row[:skip]):
             if name:
                 self.line(name[0])
-            lay_out((Text(cell, _COLOURS.get(cell, "")) for cell in row[skip:]) for row in group)
+            lay_out(map(_cell, row[skip:], widths) for row in group)
         if table.notes:
             self.line(" ".join(table.notes), "dim")
 

@@ -45,6 +45,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self._meters = {kind: _Meter() for kind in ATTEMPT_KINDS}
+        self._has_unreported = False
 
     def add(self, result: Result) -> None:
         last_is_fault = result.score is not None and result.score.failed_at == "generate"
@@ -54,11 +55,16 @@ class Ledger:
         for attempt in result.attempts:
             if attempt.cause == "unscored":
                 continue
-            is_free = attempt.cost is None and not attempt.usage.input_tokens and not attempt.usage.output_tokens
-            self._meters[attempt.kind].add(attempt.usage, 0 if is_free else attempt.cost)
+            is_unreported = attempt.cost is None and not attempt.usage.input_tokens and not attempt.usage.output_tokens
+            self._meters[attempt.kind].add(attempt.usage, 0 if is_unreported else attempt.cost)
+            self._has_unreported |= is_unreported and attempt.kind == "doubtful"
 
     def by_kind(self) -> dict[AttemptKind, Spending]:
-        return {kind: _sum([meter]) for kind, meter in self._meters.items()}
+        """A doubtful attempt that reported no tokens may still be billed. It adds nothing to the total."""
+        kinds = {kind: _sum([meter]) for kind, meter in self._meters.items()}
+        if self._has_unreported:
+            kinds["doubtful"] = kinds["doubtful"].model_copy(update={"cost": None})
+        return kinds
 
     def total(self) -> Spending:
         """Without the requests that were not served, which drew nothing and cost nothing."""

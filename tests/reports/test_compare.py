@@ -90,6 +90,12 @@ def test_equal_replies_have_no_noise(compared, broken):
     assert status == 1
 
 
+def test_a_case_that_breaks_in_two_arms_counts_once(compared):
+    arms = [("m", False), ("m", True)]
+    _, text = compared(make_run(dict.fromkeys(arms, "PP")), make_run(dict.fromkeys(arms, "PF")))
+    assert "Broken: 1 case " in text
+
+
 def test_equal_replies_that_are_only_mended_are_better():
     assert compare(rescored("FP"), rescored("PP")).arms[0].verdict == "better"
 

@@ -105,6 +105,12 @@ def test_attempts_are_counted_by_kind_and_lost_draws_are_paid_for():
     assert arm.spending.cost == 0.502
 
 
+def test_a_lost_draw_that_reported_no_tokens_is_not_called_free():
+    (arm,) = summarize(make_run({("m", True): "p"})).runs
+    assert arm.attempts["doubtful"].cost is None
+    assert arm.spending.cost == 0.001
+
+
 def test_a_request_that_was_not_served_leaves_no_mark():
     run = make_run({("m", True): [[answer("P", attempts=[Attempt(kind="not_served", message="HTTP 429")])]]})
     assert summarize(run).runs[0].strict_pass_rate == 1

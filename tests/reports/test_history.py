@@ -63,7 +63,7 @@ def test_the_chart_draws_a_higher_rate_higher_and_marks_a_change_between_its_run
     first, second = chart.find("g[@class='series c1']").iter("circle")
     assert float(second.get("cy")) < float(first.get("cy"))
     mark = chart.find("g[@class='mark']/text")
-    assert mark.text == "engine"
+    assert mark.text == "engine 0.1.0"
     assert float(first.get("cx")) < float(mark.get("x")) < float(second.get("cx"))
 
 
