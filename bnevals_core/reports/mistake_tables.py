@@ -34,11 +34,12 @@ def mistake_tables(summary: Summary, arms: list[ArmSummary], most: int | None = 
 
 def weak_cases(summary: Summary) -> dict[str, list[str]]:
     """The ids of the cases that tell little, by the reason."""
+    alike = {*summary.passed_by_all, *summary.failed_by_all}
     groups = {
         "Flaky cases": summary.flaky,
         "Cases that everything passes": summary.passed_by_all,
         "Cases that everything fails": summary.failed_by_all,
-        "Cases that separate nothing": summary.separate_nothing,
+        "Other cases that separate nothing": [case for case in summary.separate_nothing if case not in alike],
     }
     return {kind: cases for kind, cases in groups.items() if cases}
 

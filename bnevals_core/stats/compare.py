@@ -146,7 +146,7 @@ def _change(entry: Entry, model_after: str, tools: bool, old: Outcomes, new: Out
     broken, fixed = flips(old, new), flips(new, old)
     # A rescoring has the very draws of its run, lost ones included, so their doubt is no difference between the two.
     same_draws = same_replies and all(_doubts(old, case) == _doubts(new, case) for case in scored.shares)
-    verdict, why = contrast.judge(z)
+    verdict, why = contrast.decide(z)
     if any(flip.same_reply for flip in broken):
         verdict, why = "worse", None
     elif same_draws and fixed:

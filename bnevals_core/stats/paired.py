@@ -74,7 +74,7 @@ class Contrast:
         asked = {case for first, second in self._sides for case in first if case in second}
         return len(asked) - len(self.scored.shares)
 
-    def judge(self, z: float = Z95) -> tuple[Ranking, Why | None]:
+    def decide(self, z: float = Z95) -> tuple[Ranking, Why | None]:
         """How the second side stands to the first, and why if that is inconclusive."""
         ranking = self.scored.ranking(z)
         if ranking == "inconclusive":
@@ -135,7 +135,7 @@ def lift(contrast: Contrast, samples: int) -> Lift:
     scored, strict = contrast.scored, contrast.strict
     differences = scored.differences
     low, high = scored.interval()
-    ranking, why = contrast.judge()
+    ranking, why = contrast.decide()
     p = _p(scored)
     return Lift(
         lift=scored.difference,

@@ -258,7 +258,7 @@ def _model_pairs(manifest: Manifest, outcomes: Mapping[Entry, Outcomes]) -> list
 
     def pair(a: str, b: str, arm: str) -> ModelPair:
         contrast = Contrast((outcomes[b, arm].tallies, outcomes[a, arm].tallies))
-        (low, high), (verdict, why) = contrast.scored.interval(z), contrast.judge(z)
+        (low, high), (verdict, why) = contrast.scored.interval(z), contrast.decide(z)
         return ModelPair(
             a=a,
             b=b,

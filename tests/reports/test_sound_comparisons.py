@@ -118,10 +118,10 @@ def test_false_alarms_when_nothing_differs(cases, samples):
         chances = [chance.random() for _ in range(cases)]
         a, b, c, d = sides = [draw(chance, chances, samples) for _ in range(4)]
         pairs = [(x, y) for place, x in enumerate(sides) for y in sides[:place]]
-        alarms["verdict"] += Contrast((a, b)).judge()[0] != "inconclusive"
+        alarms["verdict"] += Contrast((a, b)).decide()[0] != "inconclusive"
         alarms["p"] += sign_flip(Contrast((a, b)).scored.differences) <= 0.05
-        alarms["pooled"] += Contrast((a, b), (c, d)).judge()[0] != "inconclusive"
-        alarms["any of 6 pairs"] += any(Contrast(pair).judge(shared_z(6))[0] != "inconclusive" for pair in pairs)
+        alarms["pooled"] += Contrast((a, b), (c, d)).decide()[0] != "inconclusive"
+        alarms["any of 6 pairs"] += any(Contrast(pair).decide(shared_z(6))[0] != "inconclusive" for pair in pairs)
     print(f"{cases} x {samples}:", {name: f"{count / trials:.1%}" for name, count in alarms.items()})
     # 5%, and two standard errors of so many trials.
     assert max(alarms.values()) / trials < 0.068
