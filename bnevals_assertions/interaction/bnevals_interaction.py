@@ -193,6 +193,10 @@ class SignalEquals(Assertion):
         return Verdict(same_json(answers[0], self.value), f"{self.signal} to be {show(self.value)}", show(answers[0]))
 
 
+def _calls(count: int) -> str:
+    return {0: "no call", 1: "1 call"}.get(count, f"{count} calls")
+
+
 class HandlerCalled(Assertion):
     """The handler or function `name` has been called: exactly `count` times, and once with `args`, if given."""
 
@@ -208,10 +212,10 @@ class HandlerCalled(Assertion):
         calls, idle = answers
         often_enough = bool(calls) if self.count is None else len(calls) == self.count
         with_args = self.args is None or any(same_json(call, self.args) for call in calls)
-        expected = f"a call of {self.name}" if self.count is None else f"{self.count} call(s) of {self.name}"
+        expected = f"{'a call' if self.count is None else _calls(self.count)} of {self.name}"
         if self.args is not None:
             expected += f" with {show(self.args)}" if self.count is None else f", one with {show(self.args)}"
-        found = f"{len(calls)} call(s): {', '.join(map(self._as_call, calls[:12]))}" if calls else "no call"
+        found = _calls(len(calls)) + (f": {', '.join(map(self._as_call, calls[:12]))}" if calls else "")
         # No call can have had `args` when none is wanted, so there they name the call that must not happen.
         if self.count == 0 and self.args is not None:
             return Verdict(not with_args, f"no call of {self.name} with {show(self.args)}", found)

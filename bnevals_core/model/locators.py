@@ -15,7 +15,7 @@ class ByRole(Written):
     name: SearchText | None = optional(None)
 
     def __str__(self) -> str:
-        return f"the role {self.role}" + ("" if self.name is None else f' named "{self.name}"')
+        return f"the {self.role} element" if self.name is None else f'the {self.role} "{self.name}"'
 
 
 class ByLabel(Written):
