@@ -26,7 +26,7 @@ from bnevals_core.model.conversation import (
 from bnevals_core.plugins.provider import Provider
 from bnevals_core.support.errors import FinalError, ModelUnavailableError, ProviderError, TemporaryError
 from bnevals_core.support.files import to_json
-from bnevals_core.testing.loopback import HANG_UP, Loopback, Raw, Request, Streamed
+from bnevals_core.testing.loopback import HANG_UP, Loopback, Raw, Received, Streamed
 
 _KEY = "sk-conformance-0123456789"
 _KINDS = (ModelUnavailableError, FinalError, TemporaryError)
@@ -59,7 +59,7 @@ class _Trial:
         self.over = threading.Event()
         self.stack.callback(self.over.set)
 
-    def _respond(self, request: Request) -> Raw:
+    def _respond(self, request: Received) -> Raw:
         if _MARK not in (body := json.dumps(request.body)):
             return Raw(200, self.lookups[request.path]) if request.path in self.lookups else Raw(404, {})
         self.asked.append(body)

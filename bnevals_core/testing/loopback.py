@@ -10,7 +10,7 @@ from typing import Any, Self
 
 
 @dataclass
-class Request:
+class Received:
     """What came in. Header names are in lower case."""
 
     method: str
@@ -44,10 +44,10 @@ class Loopback(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, respond: Callable[[Request], Raw]) -> None:
+    def __init__(self, respond: Callable[[Received], Raw]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = respond
-        self.requests: list[Request] = []
+        self.requests: list[Received] = []
         self.root = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self) -> Self:
@@ -70,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(content) < length:
             raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, self.path, headers, json.loads(content.decode("utf-8") or "null"))
+        request = Received(self.command, self.path, headers, json.loads(content.decode("utf-8") or "null"))
         self.server.requests.append(request)
         raw = self.server.answer(request)
         if raw is HANG_UP:

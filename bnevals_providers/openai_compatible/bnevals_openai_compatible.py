@@ -127,7 +127,7 @@ class CompletionJoiner(Joiner):
             self.body["error"] = error
 
     def is_output(self, event: dict[str, Any]) -> bool:
-        deltas = (choice.get("delta") or {} for choice in event.get("choices") or ())
+        deltas = (choice.get("delta") or choice.get("message") or {} for choice in event.get("choices") or ())
         return any(value for delta in deltas for name, value in delta.items() if name != "role")
 
     def _merge(self, into: dict[str, Any], delta: dict[str, Any]) -> None:

@@ -89,3 +89,12 @@ def test_a_plugin_of_0_1_0_works_and_its_faults_make_no_lift(tmp_path):
     assert delta["lift"] == 1
     assert delta["strict_lift"] == 0
     assert delta["verdict"] == "inconclusive"
+
+
+def test_an_answer_that_came_as_reasoning_fails_and_the_report_names_the_cause(tmp_path, monkeypatch, scorer):
+    monkeypatch.chdir(tmp_path)
+    body = {"choices": [{"message": {"reasoning_content": RIGHT}, "finish_reason": "stop"}]}
+    with ChatServer([Raw(200, body)]) as server:
+        (result,) = Project(tmp_path, scorer).run(server, arms=["plain"], out=["out.md"]).results
+    assert result.score.failed_at == "generate"
+    assert "reasoning parser" in (tmp_path / "out.md").read_text("utf-8")

@@ -57,6 +57,13 @@ def test_a_rate_limit_before_any_output_is_not_served(name):
     assert not caught.value.doubtful
 
 
+def test_output_that_comes_as_a_message_also_makes_a_rate_limit_doubtful():
+    events = [{"choices": [{"message": {"content": "<p>"}}]}, {"error": {"code": 429}}]
+    with pytest.raises(RateLimitError) as caught:
+        one_turn(COMPATIBLE, Streamed(200, [f"data: {json.dumps(event)}\n\n" for event in events]))
+    assert caught.value.doubtful
+
+
 def test_a_connection_that_drops_after_the_turn_has_ended_costs_no_answer():
     assert one_turn(COMPATIBLE, Streamed(200, [*chunks({"content": "<p>"}), HANG_UP])).text == "<p>"
 

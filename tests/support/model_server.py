@@ -96,7 +96,7 @@ class Broken:
 
 
 @dataclass
-class Request(loopback.Request):
+class Request(loopback.Received):
     """What came in. `prompt` and `results` are filled in once the dialect has accepted it."""
 
     prompt: str = ""
