@@ -1,7 +1,7 @@
 """Makes a run of many long conversations, and prints the time and the peak memory of each command on it.
 
     python -m benchmarks.large_run                              5,000 conversations, a journal of 550 MB
-    python -m benchmarks.large_run --conversations 50000 --kilobytes 10
+    python -m benchmarks.large_run --conversations 50000
     python -m benchmarks.large_run --program old/bin/bn-evals   another release, on a run in its own format
 
 One case is really run, on a recording. Its two conversations are then copied to every other case and sample.
@@ -11,7 +11,9 @@ It needs GNU time, and room for two copies of the journal.
 import argparse
 import json
 import os
+import random
 import shutil
+import string
 import sys
 import tempfile
 from pathlib import Path
@@ -33,10 +35,12 @@ CASE = {
 
 
 def write_recording(folder: Path, size: int) -> None:
-    """A conversation of about `size` bytes for each arm, nearly all of it reasoning."""
+    """A conversation of about `size` bytes for each arm, nearly all of it reasoning that compresses as prose does."""
+    chance = random.Random(0)
+    words = ["".join(chance.choices(string.ascii_lowercase, k=5)) for _ in range(500)]
 
     def thought(length: int) -> str:
-        return f"<think>{'Let me see. ' * (length // 12)}</think>"
+        return f"<think>{' '.join(chance.choices(words, k=length // 6))}</think>"
 
     calls = [{"id": "1", "name": "validate_template", "arguments": {"template": draft}} for draft in DRAFTS]
     share = size // (len(calls) + 1)
@@ -75,7 +79,9 @@ def write_shard(seed: Path, case_ids: list[str], index: int, folder: Path) -> No
             own = {"id": question.id, "sample": question.sample, "request": question.request}
             own |= dict.fromkeys(("scoring", "basis"), question.scoring)
             for line in (line for line in lines if line["request"] == requests[question.arm]):
-                print(json.dumps({name: own.get(name, value) for name, value in line.items()}), file=journal)
+                text = json.dumps({name: own.get(name, value) for name, value in line.items()})
+                # No two texts are equal, or a reader could keep one for all.
+                print(text.replace("<think>", f"<think>{question.request[:12]} "), file=journal)
 
 
 def processor_seconds() -> float:
@@ -104,11 +110,12 @@ def measure(program: list[str], folder: Path, conversations: int, size: int) -> 
     print(f"{len(case_ids) * 2 * SAMPLES:,} conversations, {(folder / 'run' / JOURNAL).stat().st_size / 1e6:,.0f} MB")
     show(*RUN, "--samples", SAMPLES, "--run-dir", "run", name="resume")
     show("report", "run", "--out", "run/results.json", "--out", "run/results.md", name="report")
-    show("report", "run", "--out", "results.html", name="report, HTML")
     show("rescore", "run", "--run-dir", "rescored")
     show("compare", "run", "rescored")
+    shutil.rmtree(folder / "rescored")
     show("sign", "run", "--key", "key")
     show("verify", "run")
+    show("report", "run", "--out", "results.html", name="report, HTML")
 
 
 def main() -> None:
@@ -116,10 +123,13 @@ def main() -> None:
     parser.add_argument("--conversations", type=int, default=5000)
     parser.add_argument("--kilobytes", type=int, default=107, help="The length of each conversation.")
     parser.add_argument("--program", type=Path, help="The bn-evals to measure. By default, this one.")
+    parser.add_argument("--keep", type=Path, help="A new folder in which to leave the run.")
     arguments = parser.parse_args()
     program = [str(arguments.program.absolute())] if arguments.program else [sys.executable, "-m", "bnevals_core"]
-    with tempfile.TemporaryDirectory() as folder:
-        measure(program, Path(folder), arguments.conversations, arguments.kilobytes * 1000)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (arguments.keep or Path(temporary)).absolute()
+        folder.mkdir(exist_ok=not arguments.keep)
+        measure(program, folder, arguments.conversations, arguments.kilobytes * 1000)
 
 
 if __name__ == "__main__":
