@@ -112,6 +112,8 @@ def measure(program: list[str], folder: Path, conversations: int, size: int) -> 
     show("report", "run", "--out", "run/results.json", "--out", "run/results.md", name="report")
     show("rescore", "run", "--run-dir", "rescored")
     show("compare", "run", "rescored")
+    # Another limit on rounds has every answer scored again, as an upgrade does.
+    show(*RUN, "--samples", SAMPLES, "--run-dir", "rescored", "--max-tool-rounds", 9, name="resume, scoring")
     shutil.rmtree(folder / "rescored")
     show("sign", "run", "--key", "key")
     show("verify", "run")

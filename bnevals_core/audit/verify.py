@@ -133,8 +133,8 @@ def _replay(results: Results, scorer: Scorer, found: Findings) -> bool:
     # The browser is compared score by score, since it matters only to those that it gave.
     unlike = differences(manifest.scorer, scorer_info(scorer, cases)) if manifest.scorer else ["the release"]
     if unlike:
-        problem = "had another scorer, so what comes out otherwise here may still be true"
-        found.gaps.append(Finding("the run", problem, f"{listed(unlike, 3)}; {_remedy(manifest)}"))
+        found.gaps.append(Finding("the run", "had another scorer", listed(unlike, 5)))
+        found.gaps.append(Finding("what comes out otherwise here", "may still be true", _remedy(manifest)))
     replay = Replay(results, case, scorer, found, is_same_scorer=not unlike)
     replay.check_arms()
     replay.check_prompts()

@@ -75,9 +75,10 @@ def rescore(
     problems = place_problems(run_dir, [Path(folder)])
     if fixtures is not None and corpus is None:
         problems.append("--fixtures belongs to a corpus. Give --corpus too.")
-    if screenshots is None:
-        screenshots = bool(before.manifest.scorer and before.manifest.scorer.screenshots)
-    with Scorer(sandbox, isolation, engine, dom=dom, screenshots=screenshots) as scorer:
+    keeps_pictures = screenshots is None and bool(before.manifest.scorer and before.manifest.scorer.screenshots)
+    with Scorer(sandbox, isolation, engine, dom=dom, screenshots=screenshots or keeps_pictures) as scorer:
+        if keeps_pictures and not scorer.browser_version():
+            problems.append("Taking the run's screenshots again needs Chromium. --no-screenshots leaves them out.")
         try:
             if engine is None:
                 _refuse_stand_in(before.manifest, scorer)
@@ -95,6 +96,7 @@ def rescore(
         if problems:
             raise RefusedError(*problems)
         manifest = _manifest(before.run, data, scorer)
+        scorer.require_browser(map(case, manifest.asked_ids))
         prompts = {case_id: prompts_for(case(case_id), manifest.arms, scorer) for case_id in manifest.asked_ids}
         setup = Setup(manifest, data, prompts)
         with new_run(setup, run_dir, "rescored") as journal:
