@@ -93,7 +93,7 @@ def measure(program: list[str], folder: Path, conversations: int, size: int) -> 
     def show(*arguments: object, name: str = "") -> None:
         before = processor_seconds()
         timing = time_command([*program, *arguments], folder, {"BNEVALS_DATA": str(folder / "data")})
-        print(f"{name or arguments[0]!s:<16}{timing}, {processor_seconds() - before:.1f} s of CPU", flush=True)
+        print(f"{name or arguments[0]!s:<18}{timing}, {processor_seconds() - before:.1f} s of CPU", flush=True)
 
     case_ids = [f"c{number:05}" for number in range(max(conversations // (2 * SAMPLES), 2))]
     write_recording(folder, size)
@@ -110,8 +110,11 @@ def measure(program: list[str], folder: Path, conversations: int, size: int) -> 
     print(f"{len(case_ids) * 2 * SAMPLES:,} conversations, {(folder / 'run' / JOURNAL).stat().st_size / 1e6:,.0f} MB")
     show(*RUN, "--samples", SAMPLES, "--run-dir", "run", name="resume")
     show("report", "run", "--out", "run/results.json", "--out", "run/results.md", name="report")
+    show("report", "run", "--out", "results.csv", "--out", "results.xml", name="report, CSV, XML")
     show("rescore", "run", "--run-dir", "rescored")
     show("compare", "run", "rescored")
+    show("history", "run", "rescored", "--out", "history.html")
+    show("power", "--from", "run", "--lift", "0.1")
     # Another limit on rounds has every answer scored again, as an upgrade does.
     show(*RUN, "--samples", SAMPLES, "--run-dir", "rescored", "--max-tool-rounds", 9, name="resume, scoring")
     shutil.rmtree(folder / "rescored")

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from functools import lru_cache
 from typing import Any
 
 from bnevals_core.generation.loop import Answered, Ask, Failed, drafts_in, next_step
+from bnevals_core.isolation.pool import awaited
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Exchange
 from bnevals_core.model.result import Draft, Outcome
@@ -48,14 +50,16 @@ async def score_stored(
         return ErrorLine(error=step.problem, unscored=step.doubtful)
     if not isinstance(step, Answered | Failed):
         return ErrorLine(error="The conversation is unfinished.")
-    drafts = _drafts(log.exchanges[: step.turns])
-    # Many samples wait for the sandbox at once, and none may hold its whole conversation meanwhile.
-    del log
+    turns, drafts = step.turns, _drafts(log.exchanges[: step.turns])
+    scoring: Score | Future[Score]
     try:
         if isinstance(step, Failed):
-            score = Score(passed=False, failed_at="generate", reason=step.reason, candidates=0)
+            scoring = Score(passed=False, failed_at="generate", reason=step.reason, candidates=0)
         else:
-            score = await scorer.ascore_reply(step.reply, case)
+            scoring = scorer.submit_reply(step.reply, case)
+        # Many samples wait for the sandbox at once, and none may hold its conversation meanwhile.
+        del log, step
+        score = scoring if isinstance(scoring, Score) else await awaited(scoring)
         reviews: dict[str | None, Review | Score] = {score.template: score}
         for _, template, _ in drafts:
             reviews[template] = reviews.get(template) or await scorer.areview(template, case)
@@ -63,7 +67,7 @@ async def score_stored(
         return ErrorLine(error=str(error), unscored=True)
     return ScoreLine(
         scoring=question.scoring,
-        turns=step.turns,
+        turns=turns,
         score=score,
         first_draft_drift=(reviews[drafts[0][1]] if drafts else score).drift,
         drafts=[
