@@ -20,7 +20,7 @@ def advice(manifest: Manifest, summary: Summary) -> Iterator[Notice]:
     if patterns := [one for one in summary.missed_mistakes if one.kind != "assertion"]:
         yield Notice("rules", "Add rules to the validator", f"{missed_text(summary)} Start with {_counts(patterns)}.")
     if rejected := [one for one in summary.mistakes if one.kind == "validator"]:
-        detail = f"The validator's commonest errors in final answers are {_counts(rejected)}."
+        detail = f"The validator's commonest errors in final answers: {_counts(rejected)}."
         yield Notice("teach", "Teach these first", f"{detail} For example: {excerpt(rejected[0].example, 160)}")
     weak = [one for one in summary.repairs if one.redrafted >= _FEWEST_REDRAFTS and one.repaired < one.redrafted / 2]
     if weak:

@@ -189,8 +189,11 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
 def _failed_by_all(summary: Summary) -> Notice:
     # An answer that failed before its assertions were tried says nothing about them.
     tried = {case for one in summary.missed_mistakes for case in one.cases}
-    if suspects := [case for case in summary.failed_by_all if case in tried]:
-        detail = f"Check that the assertions ask only what the prompt does: {listed(suspects)}."
-    else:
+    suspects = [case for case in summary.failed_by_all if case in tried]
+    if not suspects:
         detail = f"The validator accepted no answer to any of them: {listed(summary.failed_by_all)}."
+    elif len(summary.failed_by_all) > 1 and not any(arm.passed for arm in summary.runs):
+        detail = "Nothing passed at all, so this run cannot tell a weak model from an unfair case."
+    else:
+        detail = f"Check that the assertions ask only what the prompt does: {listed(suspects)}."
     return Notice("failed-by-all", f"Every model fails {counted(len(summary.failed_by_all), 'case')}", detail)

@@ -13,6 +13,7 @@ from bnevals_core.support.text import excerpt
 from bnevals_core.support.values import Value
 
 MistakeKind = Literal["validator", "runtime", "assertion", "stage", "idiom"]
+_LONGEST_NAME = 60
 
 
 class Mistake(Value):
@@ -82,7 +83,9 @@ def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
 
 def idioms_in(score: Score) -> list[Found]:
     """The other frameworks' idioms in an answer, whether or not it passed."""
-    return _each_once(Found("idiom", f"{one.name} ({one.framework})", one.text) for one in score.idioms)
+    return _each_once(
+        Found("idiom", f"{excerpt(one.name, _LONGEST_NAME)} ({one.framework})", one.text) for one in score.idioms
+    )
 
 
 def _each_once(found: Iterable[Found]) -> list[Found]:

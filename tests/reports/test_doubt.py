@@ -126,8 +126,11 @@ def test_the_models_faults_and_extractions_choices_are_worth_a_look(report, word
     assert words in report(make_run({("m", True): cases}))
 
 
-def test_nobody_is_told_to_check_assertions_that_were_never_tried():
-    assert "Check that the assertions" not in render_report(make_run({("m", True): [stopped("malformed_call")]}), "md")
+@pytest.mark.parametrize(
+    ("cases", "is_told"), [(["P", "F"], True), (["P", stopped("malformed_call")], False), (["F", "F"], False)]
+)
+def test_assertions_are_suspected_only_if_they_were_tried_and_others_pass(cases, is_told):
+    assert ("Check that the assertions" in render_report(make_run({("m", True): cases}), "md")) is is_told
 
 
 def test_every_format_counts_the_answers_of_earlier_commands(report):

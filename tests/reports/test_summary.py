@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnevals_core import Score, summarize
+from bnevals_core import Score, render_report, summarize
 from bnevals_core.model.score import Diagnostic
 from bnevals_core.stats.statistics import wilson
 from support.made_runs import answer, exchange, make_run
@@ -75,6 +75,19 @@ def test_tool_use_and_drift_in_the_first_draft():
     assert arm.tool_use.calls == {"a": 2, "b": 1}
     assert arm.tool_use.recovered_calls == 1
     assert (arm.first_draft_drift_rate, arm.drift_rate) == (0.5, 0)
+
+
+@pytest.mark.parametrize(
+    ("said", "source", "headline"),
+    [("<p>hi</p>", "earlier_turn", "Taken from an earlier turn"), ("", "tool_call", "Taken from a tool call")],
+)
+def test_an_answer_that_was_not_in_the_last_turn_is_counted(said, source, headline):
+    step = exchange("<p>hi</p>", calls=["validate_template"])
+    turn = step.turn.model_copy(update={"text": said, "tool_calls": (step.results[0].call,)})
+    steps = [step.model_copy(update={"turn": turn}), exchange("That template is valid.")]
+    run = make_run({("m", True): [[answer("P", exchanges=steps)], "P"]})
+    assert getattr(summarize(run).runs[0].extraction, source) == 1
+    assert f"**{headline}.** 1 answer of m (tools)" in render_report(run, "md")
 
 
 def test_each_limit_is_told_from_other_failures_to_generate():

@@ -77,7 +77,7 @@ def test_every_format_says_why_models_fail(report, words):
     "words",
     [
         "accepted 2 of 4 failed answers. Start with INERT in 1 answer, submit.prevent (vue) in 1 answer.",
-        "errors in final answers are STUBBORN in 2 answers. For example: About STUBBORN.",
+        "errors in final answers: STUBBORN in 2 answers. For example: About STUBBORN.",
         "seldom repaired them: STUBBORN in 0 of 4.",
     ],
 )
