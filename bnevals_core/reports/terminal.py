@@ -83,7 +83,7 @@ def _cell(text: str, width: int) -> Text:
 
 
 def _widths(columns: Sequence[Column], rows: Sequence[Sequence[str]], room: int = _UNLIMITED) -> list[int]:
-    """Widths that add up to at most `room`. Rich alone would narrow all columns alike, and break codes and figures."""
+    """Widths that fit in `room`, if they can with no word broken. Rich alone would break codes and figures."""
     texts = [[column.title, *(row[place] for row in rows)] for place, column in enumerate(columns)]
 
     def longest(parts: Callable[[str, Column], Iterable[str]]) -> list[int]:
@@ -94,12 +94,11 @@ def _widths(columns: Sequence[Column], rows: Sequence[Sequence[str]], room: int 
         ]
 
     widths = [max(1, *map(cell_len, cells)) for cells in texts]
-    # First prose wraps, then a strict figure goes under its own, then figures wrap, and only then are words broken.
+    # First prose wraps, then a strict figure goes under its own, and then figures wrap.
     for least in (
         longest(lambda cell, column: [cell] if column.numeric else cell.split()),
         longest(lambda cell, column: _BEFORE_BRACKET.split(cell) if column.numeric else cell.split()),
         longest(lambda cell, _: cell.split()),
-        [1] * len(columns),
     ):
         while sum(widths) > room and (spare := [at for at, width in enumerate(widths) if width > least[at]]):
             widths[max(spare, key=widths.__getitem__)] -= 1
@@ -137,10 +136,24 @@ class _Screen:
         self.heading(table.title)
         columns = [column for column in table.columns if not column.minor]
         rows = [[cell.text for cell, at in zip(row, table.columns, strict=True) if not at.minor] for row in table.rows]
+        self._grid(columns, rows)
+        if table.notes:
+            self.line(" ".join(table.notes), "dim")
+
+    def _grid(self, columns: list[Column], rows: list[list[str]]) -> None:
         # Rather than break a model's name, give each a line of its own above its rows.
         skip = int(columns[0].groups and sum(_widths(columns, rows)) + len(_GAP) * (len(columns) - 1) > self._width)
         room = self._width - len(_GAP) * (len(columns) - 1)
         widths = _widths(columns[skip:], [row[skip:] for row in rows], room)
+        keys = next((place for place, column in enumerate(columns) if place and column.numeric), len(columns))
+        if sum(widths) > room and len(columns) - keys > 2:
+            # As with many arms or tiers: go on in a second block, under the same leading columns.
+            middle = (keys + len(columns) + 1) // 2
+            for part in slice(keys, middle), slice(middle, None):
+                self._grid(columns[:keys] + columns[part], [row[:keys] + row[part] for row in rows])
+            return
+        while sum(widths) > room and max(widths) > 1:
+            widths[widths.index(max(widths))] -= 1
 
         def lay_out(cells: Iterable[Iterable[Text]]) -> None:
             grid = rich.table.Table.grid(padding=(0, len(_GAP)))
@@ -155,8 +168,6 @@ class _Screen:
             if name:
                 self.line(name[0])
             lay_out(map(_cell, row[skip:], widths) for row in group)
-        if table.notes:
-            self.line(" ".join(table.notes), "dim")
 
     def _paragraph(self, text: Text) -> None:
         lines = [text] if text.cell_len <= self._width else list(text.wrap(self._console, self._width - len(_GAP)))

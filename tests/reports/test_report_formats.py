@@ -196,6 +196,15 @@ def test_the_terminal_summary_fits_80_columns_and_cuts_no_figure(label, capsys, 
     assert re.search(r"\+100.0 +-10.1 to \+100.0 +0.250 +inconclusive +0.0%\n", text)
 
 
+def test_the_terminal_breaks_no_word_however_many_arms(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    names = [f"docs-of-release-{number}" for number in range(12)]
+    print_summary(make_run({("m", name): "pF" for name in names}))
+    mistakes = capsys.readouterr().out.split("Commonest mistakes")[1].split("Answers in each arm")[0]
+    assert set(mistakes.split()) >= {*names, "renders_contains"}
+    assert max(map(cell_len, mistakes.splitlines())) <= 80
+
+
 def test_the_terminal_obeys_no_rich_markup(capsys):
     print_summary(make_run({("[red]m[/bold]:smile:", False): "P"}))
     assert "[red]m[/bold]:smile:" in capsys.readouterr().out
