@@ -7,7 +7,7 @@ import pytest
 
 from bnevals_core import SandboxError, load_run, summarize
 from support.project import RIGHT, WRONG, case_number, outcomes, validate
-from support.strict_servers import HANG_UP, Broken, ChatServer, Raw, Say
+from support.strict_servers import HANG_UP, Broken, ChatServer, Cut, Raw, Say
 
 DOLLAR_A_REPLY = {"prices": {"openaiCompatible:m": (0, 1000)}, "max_tokens": 1000, "mcp_delta": False}
 
@@ -75,6 +75,9 @@ class CoinModel:
             Raw(200, f"<html>{words}</html>"),
             Say(WRONG, stop="solar_flare"),
             HANG_UP,
+            Cut(WRONG),
+            # After output, even a rate limit has cost a draw.
+            Broken(words, WRONG, self._random.choice([429, 503, 529, "rate_limit_exceeded", "insufficient_quota"])),
             # The fault comes a turn later, and in a status that says that nothing was served.
             validate(WRONG),
         ]
@@ -89,7 +92,7 @@ class CoinModel:
             return self._random.choice(self._faults) if request.tools else WRONG
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(16))
 def test_faults_in_bad_draws_never_make_a_true_lift_of_zero_help(project, impatient, seed):
     project.cases(30)
     verdicts = []
