@@ -34,6 +34,8 @@ BOOLEAN_ATTRIBUTES = {
     *("formnovalidate", "hidden", "inert", "ismap", "itemscope", "loop", "multiple", "muted", "nomodule", "novalidate"),
     *("open", "playsinline", "readonly", "required", "reversed", "selected"),
 }
+_NOT_IN_PIXELS = re.compile(r"(?<![^\s(,])-?[\d.]+(?:r?em|ch|ex|pt|pc|in|cm|mm|vw|vh|vmin|vmax)\b")
+_ZERO_PIXELS = re.compile(r"(?<![\d.])0px\b")
 _AN_INPUT = re.compile(r"(?:[^,()\[\]]*[\s>+~])?input(?:\[[^\]]*\]|[.#][\w-]+)*\s*", re.IGNORECASE)
 
 
@@ -131,11 +133,17 @@ class _OnTexts(_OnVisible):
         return None
 
 
+def _not_a_list(value: Any) -> Any:
+    if isinstance(value, list):
+        raise ValueError("should be one text. For the texts of several matches, use selector_texts.")
+    return value
+
+
 class SelectorText(_OnTexts):
     """The whole visible text of some match is `value`, taking each run of white space as one space."""
 
     type: Literal["selector_text"]
-    value: Text
+    value: Annotated[Text, BeforeValidator(_not_a_list, json_schema_input_type=str | float | bool)]
 
     def wanted(self) -> list[str]:
         return [collapse_space(self.value)]
@@ -208,8 +216,12 @@ class SelectorAttribute(_OnMatches):
         if self._asks_for_presence:
             passed, wanted = any(value is not None for value in values), f"with {self.name}"
         else:
-            passed, wanted = self.value in values, self._phrase(self.value)
+            passed, wanted = self._meaning(self.value) in map(self._meaning, values), self._phrase(self.value)
         return Verdict(passed, f"{show(self.selector)} {wanted}", _each(f"one {self._phrase(one)}" for one in values))
+
+    def _meaning(self, value: str | None) -> object:
+        """Classes are a set: their order and the space between them mean nothing."""
+        return set(re.findall(r"[^\t\n\f\r ]+", value)) if value is not None and self.name.lower() == "class" else value
 
     def _phrase(self, value: str | None) -> str:
         return f"without {self.name}" if value is None else f"with {self.name}={show(value)}"
@@ -233,7 +245,10 @@ class SelectorValue(_OnMatches):
     def judge(self, answers: Sequence[Any]) -> Verdict:
         wanted, *values = (sorted(value) if isinstance(value, list) else value for value in [self.value, *answers[0]])
         expected = f"{show(self.selector)} {self._phrase(self.value)}"
-        return Verdict(wanted in values, expected, _each(f"one {self._phrase(value)}" for value in answers[0]))
+        found = _each(f"one {self._phrase(value)}" for value in answers[0])
+        if not isinstance(wanted, bool) and {type(value) for value in values} == {bool}:
+            found += " (the value of a checkbox or a radio button is true or false, without quotes)"
+        return Verdict(wanted in values, expected, found)
 
     @staticmethod
     def _phrase(value: Any) -> str:
@@ -275,13 +290,21 @@ class SelectorStyle(_OnMatches):
             raise ValueError("should be one property as CSS spells it, such as background-color")
         return name
 
+    def mistake(self, place: Place) -> str | None:
+        if not self.name.startswith("--") and (length := _NOT_IN_PIXELS.search(self.value)):
+            return f"a computed style gives every length in px, so {length[0]} would never be found"
+        return None
+
     def needs(self) -> Sequence[requests.Request]:
         return [requests.ReadStyles(self.selector, self.name, self.value.strip().removesuffix(";"))]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         values = [collapse_space(value) for value in answers[0]["values"]]
+        wanted = collapse_space(answers[0]["wanted"])
+        if self.name == "font-weight":
+            wanted = {"normal": "400", "bold": "700"}.get(wanted, wanted)
         return Verdict(
-            collapse_space(answers[0]["wanted"]) in values,
+            any(_ZERO_PIXELS.sub("0", value) == _ZERO_PIXELS.sub("0", wanted) for value in values),
             f"{show(self.selector)} with {self.name}: {self.value}",
             _each(f"one with {show(value)}" if value else f"one with no style named {self.name}" for value in values),
         )

@@ -91,20 +91,25 @@ def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
         return suspects
 
     with ThreadPoolExecutor() as threads:
-        trials = [
-            (suspect, case)
-            for case, suspects in zip(corpus, threads.map(suspects_of, corpus), strict=True)
-            for suspect in suspects
-        ]
-    verdicts = scorer.score_many((suspect.template, case) for suspect, case in trials)
-    flaws += [suspect for (suspect, _), score in zip(trials, verdicts, strict=True) if score.passed]
+        suspects = [suspect for found in threads.map(suspects_of, corpus) for suspect in found]
+    flaws += _passing(suspects, corpus, scorer)
     flaws.sort(key=lambda flaw: flaw.id)
     waivers = {(case.id, name) for case in corpus for name in case.waive}
     return CorpusCheck(
         findings=[flaw for flaw in flaws if (flaw.id, flaw.name) not in waivers],
         waived=[flaw for flaw in flaws if (flaw.id, flaw.name) in waivers],
-        mutants=sum(suspect.kind == "mutant" for suspect, _ in trials),
+        mutants=sum(suspect.kind == "mutant" for suspect in suspects),
     )
+
+
+def _passing(suspects: list[Flaw], corpus: Corpus, scorer: Scorer) -> list[Flaw]:
+    """The suspects that pass their case. Most fail on its own data, so only the rest are given its hidden variants."""
+    alone = {case.id: case.model_copy(update={"hidden": []}) for case in corpus}
+    scores = scorer.score_many((suspect.template, alone[suspect.id]) for suspect in suspects)
+    left = [suspect for suspect, score in zip(suspects, scores, strict=True) if score.passed]
+    varied = {case.id: case for case in corpus if case.hidden}
+    scores = scorer.score_many((suspect.template, varied[suspect.id]) for suspect in left if suspect.id in varied)
+    return [suspect for suspect in left if suspect.id not in varied or next(scores).passed]
 
 
 def _out_of_order(case: Case) -> Iterator[Flaw]:

@@ -24,7 +24,9 @@ def test_a_template_gets_chromiums_verdict(scorer, row):
 def test_real_interfaces_can_be_asked_for_with_no_finding(scorer):
     corpus = load_corpus(DATA / "interfaces/cases", DATA / "interfaces/answers", allow_generated=True, scorer=scorer)
     assert len(corpus.references) == 6
-    assert check_corpus(corpus, scorer).findings == []
+    check = check_corpus(corpus, scorer)
+    assert check.findings == []
+    assert check.mutants > 30
 
 
 def after(action, selector, **fields):
@@ -51,6 +53,9 @@ def on(kind, selector, **fields):
         ("<a>a</a>", on("attribute", "a", name="href", value="/"), "one without href"),
         ("<p>a</p>", on("value", "p", value="a"), "one that is no form control"),
         ('<input type="checkbox">', on("value", "input", value=True), "one that is not ticked"),
+        ('<input type="checkbox" checked>', on("value", "input", value="yes"), "is true or false"),
+        ('<p class="a b c">a</p>', on("attribute", "p", name="class", value="a b"), 'class="a b c"'),
+        ('<p style="margin:10px">a</p>', on("style", "p", name="margin", value="10"), '"10px"'),
         ("<input>", on("focused", "input"), "the focus on no element"),
         ("<p>a</p>", on("style", "p", name="colour", value="red"), "no style named colour"),
         ("<p>a</p><p>b</p>", on("count", "p", max=1), '2: ["a", "b"]'),
@@ -72,6 +77,9 @@ def test_a_failure_says_what_was_found(scorer, template, assertion, found):
         ("<p></p>", on("visible", "p", value=True)),
         ("<p hidden>a</p>", on("count", "p", count=1)),
         ('<p style="color:#f00">a</p>', on("style", "p", name="color", value="red")),
+        ("<b>a</b>", on("style", "b", name="font-weight", value="bold")),
+        ('<p style="margin:0 10px">a</p>', on("style", "p", name="margin", value="0 10px")),
+        ('<p class=" b  a">a</p>', on("attribute", "p", name="class", value="a b")),
         ('<input value="5">', on("value", "input", value=5)),
         ("<select multiple><option selected>a<option selected>b</select>", on("value", "select", value=["b", "a"])),
         ('<select><option>a<option value="b">Big</select>', after("select", "select", value="Big")),

@@ -186,6 +186,18 @@ def test_check_lists_a_case_without_a_fixture_and_a_fixture_without_a_case_and_p
     assert "T5    0/20" in done.stdout
 
 
+def test_check_of_plain_cases_needs_no_browser_and_refuses_others_without_one(tmp_path):
+    def check(case):
+        write_files(tmp_path, {"prompts/a.json": case, "fixtures/greeting.html": GREETING_ANSWER})
+        absent = {"BNEVALS_CHROMIUM": "/absent/chromium"}
+        return bn_evals("corpus", "check", "--sandbox", "bwrap", "--engine", "bundled", cwd=tmp_path, env=absent)
+
+    assert check(GREETING).returncode == 0
+    refused = check(greeting(assertions=[{"type": "accessible"}]))
+    assert refused.returncode == 2
+    assert "The case 'greeting' needs a browser" in refused.stderr
+
+
 def test_check_refuses_when_there_is_no_corpus(tmp_path):
     done = bn_evals("corpus", "check", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")

@@ -142,6 +142,8 @@ N_IS_1 = {"type": "signal_equals", "signal": "n", "value": 1}
         ([text("output", 0), after("click"), text("output", 1)], "under that action's `then`"),
         ([after("click", then=attribute("style", "width: 40px"))], "Use selector_style"),
         ([after("click", then=text("form > input.name", "tea"))], "Use selector_value"),
+        ([text("li", ["a", "b"])], "use selector_texts"),
+        ([{"type": "selector_style", "selector": "p", "name": "margin", "value": "0 1.5em"}], "1.5em would never"),
         ([attribute("disabled", False)], "null for absent"),
         ([{"type": "selector_style", "selector": "p", "name": "fontSize", "value": "1px"}], "as CSS spells it"),
         ([{"type": "selector_count", "selector": "p", "min": 0}], "needs a `count`"),
