@@ -11,7 +11,7 @@ from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
 from bnevals_core.generation.retry import NotAskedError, Requester
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Conversation, Exchange, Turn, Usage
-from bnevals_core.model.result import Attempt, Outcome
+from bnevals_core.model.result import Attempt, Outcome, is_draw
 from bnevals_core.runs.cost import Budget, guess_tokens
 from bnevals_core.runs.models import LiveModel, describe, look_up
 from bnevals_core.runs.order import cache_order, fair_order
@@ -29,6 +29,8 @@ from bnevals_core.toolsets.engine import answer_calls
 SCORING_WORKERS = 48
 """Workers beyond the conversations, so that replies can wait for the sandbox while the model stays busy."""
 _A_FEW_TOKENS = Usage(input_tokens=1, output_tokens=1)
+# A stream's start tells of its first few tokens, however many follow.
+_FIRST_TOKENS = 5
 # Services cache no prefix under about a thousand tokens.
 _CACHED_CHARACTERS = 4000
 
@@ -73,10 +75,10 @@ class ModelRunner:
             self._failed_before.append(question)
         else:
             self._fresh.append(question)
-        for made in log.attempts:
-            if _is_uncounted(made):
-                arm = self._ready.arms[question.arm].arm
-                self._budget.assume(self._worst_cost(arm.preamble + question.prompt, arm))
+        arm = self._ready.arms[question.arm].arm
+        uncounted = sum(map(_is_uncounted, log.attempts)) + sum(_lacks_count(said.turn) for said in log.exchanges)
+        if uncounted:
+            self._budget.assume(uncounted * self._worst_cost(arm.preamble + question.prompt, arm))
 
     async def run(self) -> None:
         """Settle every question that has no score yet."""
@@ -178,6 +180,8 @@ class ModelRunner:
                 raise
             cost = self._cost(turn)
             self._budget.spend(question.model, question.arm, cost or 0)
+            if _lacks_count(turn):
+                self._budget.assume(at_worst())
             turn = self._ready.redactor.turn(turn, arm.preamble + question.prompt)
             exchange = Exchange(turn=turn, cost=cost, seconds=_since(started), time=now())
             journal.append(question, TurnLine(index=index, exchange=exchange))
@@ -201,7 +205,7 @@ class ModelRunner:
         return self._price is not None and not self._price(_A_FEW_TOKENS, None)
 
     def _cost(self, turn: Turn) -> float | None:
-        if not self._price:
+        if not self._price or (_lacks_count(turn) and not self._is_free):
             return None
         # An answer with no token counts was not free, unless all are.
         if turn.usage == Usage() and (turn.text or turn.tool_calls) and not self._is_free:
@@ -231,8 +235,15 @@ class ModelRunner:
 
 
 def _is_uncounted(made: Attempt) -> bool:
-    """Whether the model may have written more than we were told. A stream's start tells of its first few tokens."""
-    return made.kind == "doubtful" and made.cause in ("fault", "in_flight") and made.usage.output_tokens < 5
+    """Whether the model may have written more than we were told."""
+    return made.kind == "doubtful" and made.cause in ("fault", "in_flight") and made.usage.output_tokens < _FIRST_TOKENS
+
+
+def _lacks_count(turn: Turn) -> bool:
+    """The same for a turn. A server that reports the model's fault as an error gives no count, and may still bill."""
+    if turn.stop in ("malformed_call", "repetition"):
+        return turn.usage.output_tokens < _FIRST_TOKENS
+    return turn.stop in ("length", "refusal", "context") and is_draw(turn) and turn.usage == Usage()
 
 
 def _since(started: float) -> float:

@@ -106,7 +106,14 @@ def test_faults_in_bad_draws_never_make_a_true_lift_of_zero_help(project, impati
 
 @pytest.mark.parametrize(
     "unreadable",
-    [Raw(200, {"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 1000}}), Raw(200, "<html>"), HANG_UP],
+    [
+        Raw(200, {"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 1000}}),
+        Raw(200, "<html>"),
+        HANG_UP,
+        fault(500, "error parsing tool call"),
+        Broken("token repeat limit reached"),
+        Broken("Reached context length of 4096 tokens"),
+    ],
 )
 def test_replies_that_we_cannot_read_count_against_max_cost_even_after_a_resume(project, impatient, unreadable):
     project.cases(12)
