@@ -33,6 +33,7 @@ class Replay:
         self._case = case
         self._scorer = scorer
         self._found = found
+        self._compared = 0
         self._unlike = found.unlike(by_same_code=is_same_scorer)
         # Scoring again renews the prompts and the scores, but not what the model was told.
         is_first_scorer = not (self._manifest.scorer and self._manifest.scorer.follows_another)
@@ -68,8 +69,8 @@ class Replay:
             if prompts != self._results.setup.prompts[case_id]:
                 self._unlike.append(Finding(f"case {case_id}", "has a stored prompt that is not the one that it gives"))
 
-    def check_results(self) -> None:
-        """Every tool answer and every score must come out as it is stored."""
+    def check_results(self) -> int:
+        """Every tool answer and every score must come out as it is stored. Gives how many scores were compared."""
         questions, found = self._results.questions, self._found
         lists = (found.faults, found.gaps, found.notes)
         sizes = list(map(len, lists))
@@ -77,6 +78,7 @@ class Replay:
         # The sandboxes finish in any order.
         for findings, size in zip(lists, sizes, strict=True):
             findings[size:] = sorted(findings[size:], key=str)
+        return self._compared
 
     async def _check(self, question: Question) -> None:
         history, arm, key = self._results.history, self._manifest.arm(question.arm), question.key
@@ -117,6 +119,7 @@ class Replay:
             else:
                 self._unlike.append(Finding(key, "has a score, but no finished reply"))
             return
+        self._compared += 1
         # A verdict of another browser is that of another scorer.
         unlike = self._unlike if None in (old.browser, new.browser) or old.browser == new.browser else self._found.gaps
         was, now = _substance(old), _substance(new)

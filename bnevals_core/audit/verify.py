@@ -45,8 +45,8 @@ class Verification:
     """None if there is a fault in what the folder holds."""
     summary: Summary | None = field(default=None, repr=False)
     """The run's figures, worked out again."""
-    scored_again: bool = False
-    """False if the replies need an engine that only another release has."""
+    scored_again: int = 0
+    """How many stored scores were made again. The others need another release's engine, or a browser."""
 
     @property
     def verified(self) -> bool:
@@ -88,7 +88,7 @@ def verify(
         detail = f"it is by {fingerprint(signer)}, and --key is {fingerprint(expected)}; give the public half"
         found.faults.insert(0, Finding(SIGNATURE, "was made with another key than --key", detail))
 
-    run, summary, scored_again = contents.run, None, False
+    run, summary, scored_again = contents.run, None, 0
     if run and contents.results is not None:
         summary = summarize(run)
         found.faults += false_totals(statement, run, summary) if statement else ()
@@ -118,15 +118,15 @@ def _default_engine(folder: Path, run: Run) -> str | None:
     return "bundled" if is_theirs or run.manifest.engine.name == "bundled" else None
 
 
-def _replay(results: Results, scorer: Scorer, found: Findings) -> bool:
-    """Make again all that this installation can, and say whether that included the scores."""
+def _replay(results: Results, scorer: Scorer, found: Findings) -> int:
+    """Make again all that this installation can, and say how many scores that was."""
     manifest, cases = results.setup.manifest, results.setup.cases
     if manifest.engine.digest != scorer.engine.digest:
         if not manifest.engine.name == scorer.engine.name == "bundled":
             raise EngineError(_other_engine(manifest.engine, scorer.engine))
         problem = "were not scored again, since another release's bundled engine scored them"
         found.gaps.append(Finding("the replies", problem, _remedy(manifest)))
-        return False
+        return 0
     _check_engine_name(manifest.engine, scorer.engine, found)
     case = stored_cases(cases)
     require_sound(list(cases), case, scorer)
@@ -138,8 +138,7 @@ def _replay(results: Results, scorer: Scorer, found: Findings) -> bool:
     replay = Replay(results, case, scorer, found, is_same_scorer=not unlike)
     replay.check_arms()
     replay.check_prompts()
-    replay.check_results()
-    return True
+    return replay.check_results()
 
 
 def _remedy(manifest: Manifest) -> str:

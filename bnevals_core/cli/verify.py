@@ -60,8 +60,9 @@ def _conclusion(found: Verification, *, has_key: bool) -> Iterator[str]:
         rest = " All else holds: the table above was recomputed from the replies." if found.run else ""
         yield f"NOT VERIFIED: {counted(len(set(found.faults)), 'finding')}.{rest}"
         return
-    scored = counted(sum(arm.scored for arm in found.summary.runs), "stored answer")
-    done = f"{scored} scored again, and the table above recomputed"
+    stored = sum(arm.scored for arm in found.summary.runs)
+    some = f"{found.scored_again:,} of " if found.scored_again < stored else ""
+    done = f"{some}{counted(stored, 'stored answer')} scored again, and the table above recomputed"
     if not found.scored_again:
         done = "the table above was recomputed from the stored scores, but no reply was scored again"
     yield f"{'INCOMPLETE, but what could be checked holds' if found.gaps else 'Verified'}: {done}."

@@ -1,4 +1,4 @@
-"""Screenshots are kept with their scores, through merging, rescoring and signing."""
+"""Screenshots are kept with their scores, and a browser's verdicts with its version."""
 
 import shutil
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from bnevals_core import Plan, Scorer, load_run, merge, rescore, run, sign, verify
+from support.corpora import greeting
 from support.project import RIGHT, Project, spec
 from support.published import Forger, command
 from support.strict_servers import ChatServer
@@ -66,3 +67,29 @@ def test_a_finished_run_gains_them_without_asking_and_keeps_them(project, camera
     assert taken == [[""], ["data:image/"], ["data:image/"], ["data:image/"]]
     assert [line["kind"] for line in Forger(Path("run")).lines()] == ["sent", "turn", "score", "score"]
     assert verify("run", allow_unsigned=True, sandbox=quickest_sandbox).verified
+
+
+def test_a_new_browser_calls_nothing_forged_and_gives_its_own_verdicts_on_resume(project, camera, quickest_sandbox):
+    with ChatServer([RIGHT]) as server:
+        plan = Plan(models=[spec(server)], mcp_delta=False, run_dir="run")
+        assert run(plan, scorer=camera).manifest.scorer.browser == camera.browser_version()
+        forger = Forger(Path("run"))
+        forger.edit("manifest.json", lambda manifest: manifest["scorer"].update(browser="1.0"))
+        forger.write([line | {"browser": "1.0"} if line["kind"] == "score" else line for line in forger.lines()])
+        assert verify("run", allow_unsigned=True, sandbox=quickest_sandbox).verified
+        run(plan, scorer=camera)
+    assert [line["browser"] for line in forger.lines() if "score" in line] == ["1.0", camera.browser_version()]
+
+
+@pytest.mark.parametrize("sandbox", ["bwrap"], indirect=True)
+def test_without_a_browser_a_rescore_is_refused_and_verify_counts_what_it_could_score(project, sandbox, monkeypatch):
+    project.cases(2)
+    accessible = {"type": "accessible"}
+    project.write({"prompts/c01.json": greeting(id="c01", assertions=[*greeting()["assertions"], accessible])})
+    with ChatServer(lambda _: RIGHT) as server:
+        run(Plan(models=[spec(server)], mcp_delta=False, run_dir="run", sandbox=sandbox))
+    monkeypatch.setenv("BNEVALS_CHROMIUM", "nowhere")
+    assert command("rescore", "run", "--sandbox", sandbox).returncode == 2
+    done = command("verify", "run", "--allow-unsigned", "--sandbox", sandbox)
+    assert done.returncode == 3
+    assert "1 of 2 stored answers scored again" in done.stdout
