@@ -75,11 +75,9 @@ def _events(text: str, room: int) -> Iterator[Any]:
     for event in iter(yaml.CBaseLoader(text).get_event, None):
         events = [event]
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in anchors:
-                _refuse(
-                    event, f"YAML reads *{excerpt(event.anchor, 60)} as an alias, and it has no anchor. {_QUOTE_IT}"
-                )
-            events = given[anchors[event.anchor] or _refuse(event, "an alias holds itself")]
+            if (name := str(event.anchor)) not in anchors:
+                _refuse(event, f"YAML reads *{excerpt(name, 60)} as an alias, and it has no anchor. {_QUOTE_IT}")
+            events = given[anchors[name] or _refuse(event, "an alias holds itself")]
         elif isinstance(event, yaml.CollectionEndEvent):
             if anchor := given[start := starts.pop()].anchor:
                 anchors[anchor] = anchors[anchor] or slice(start, len(given) + 1)

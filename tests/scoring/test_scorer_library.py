@@ -78,7 +78,7 @@ def test_tools_are_really_called(scorer):
         True,
         "The call failed: the output is larger than 4 MiB",
     )
-    assert call("scaffold_component", name="x")[0]
+    assert call("no_such_tool")[0]
 
 
 PIECES = [
