@@ -2,12 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future
 from functools import lru_cache
 from typing import Any
 
 from bnevals_core.generation.loop import Answered, Ask, Failed, drafts_in, next_step
-from bnevals_core.isolation.pool import awaited
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Exchange
 from bnevals_core.model.result import Draft, Outcome
@@ -51,15 +49,15 @@ async def score_stored(
     if not isinstance(step, Answered | Failed):
         return ErrorLine(error="The conversation is unfinished.")
     turns, drafts = step.turns, _drafts(log.exchanges[: step.turns])
-    scoring: Score | Future[Score]
+    scoring: Score | Awaitable[Score]
     try:
         if isinstance(step, Failed):
             scoring = Score(passed=False, failed_at="generate", reason=step.reason, candidates=0)
         else:
-            scoring = scorer.submit_reply(step.reply, case)
+            scoring = scorer.ascore_reply(step.reply, case)
         # Many samples wait for the sandbox at once, and none may hold its conversation meanwhile.
         del log, step
-        score = scoring if isinstance(scoring, Score) else await awaited(scoring)
+        score = scoring if isinstance(scoring, Score) else await scoring
         reviews: dict[str | None, Review | Score] = {score.template: score}
         for _, template, _ in drafts:
             reviews[template] = reviews.get(template) or await scorer.areview(template, case)

@@ -166,8 +166,13 @@ class SampleLog:
                 self._lose(held[line.index + 1 :], line, "The calls before this turn were answered again.")
                 answered = held[line.index].model_copy(update={"results": line.results, "recovered": line.recovered})
                 self.exchanges, self.ending = (*held[: line.index], answered), None
-            case ScoreLine() if line.turns <= len(held):
-                self.ending = line
+            case ScoreLine():
+                is_whole = line.turns <= len(held)
+                self.ending = line if is_whole else self.ending
+                # A score tells of the lines before it, so losing one of those does not clear the sample.
+                is_marked = any(attempt.kind == "doubtful" for attempt in self.attempts)
+                if line.format > 1 and not is_marked and (line.doubtful or not is_whole):
+                    self._attempts += (_in_flight(),)
             case ErrorLine():
                 if line.discard:
                     self._lose(held, line, line.error)

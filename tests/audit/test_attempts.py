@@ -66,6 +66,11 @@ def test_taking_out_an_attempt_is_named_and_signing_again_does_not_clear_it(doub
         assert [fault.subject for fault in found.faults] == [doubtful]
 
 
+def test_a_copy_of_a_run_that_has_lost_an_attempt_is_still_marked(doubtful):
+    remove_attempt_and_its_request(Forger(Path("run")), doubtful)
+    assert [result.doubtful for result in merge(["run"]).results] == [True, False]
+
+
 def test_a_statement_of_the_old_format_cannot_leave_out_the_strict_figures(doubtful, original):
     forger = Forger(Path("run"))
     ((name, totals),) = forger.read("signature.json")["totals"].items()

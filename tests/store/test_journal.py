@@ -27,6 +27,10 @@ def turn(index=0, stop="end", text="<p>hi</p>"):
     return TurnLine(index=index, exchange=Exchange(turn=Turn(text=text, stop=stop), cost=1))
 
 
+def score(**counts):
+    return ScoreLine(scoring="", turns=1, score=Score(passed=True), first_draft_drift=[], **counts)
+
+
 def log_of(*lines):
     log = SampleLog()
     for line in lines:
@@ -46,6 +50,10 @@ def log_of(*lines):
         ([turn(stop="context", text=""), turn()], [("not_served", "replaced")]),
         ([turn(), ErrorLine(error="", discard=True), turn()], [("doubtful", "replaced")]),
         ([turn(), *[ErrorLine(error="", unscored=True)] * 2], [("doubtful", "unscored")]),
+        ([turn(), score()], []),
+        ([score()], [("doubtful", "in_flight")]),
+        ([SentLine(), score()], [("doubtful", "in_flight")]),
+        ([turn(), score(attempts=1, doubtful=1)], [("doubtful", "in_flight")]),
     ],
 )
 def test_what_leaves_a_mark(lines, marks):
