@@ -170,11 +170,11 @@ def _read(file: Path) -> _Draft:
 
 def _without_sources(drafts: list[_Draft], unused: list[str]) -> list[_Draft]:
     """Leaves out a YAML file that was converted to the JSON file beside it. If the two differ, both stay, and clash."""
-    converted = {draft.file.with_suffix(""): draft for draft in drafts if has_ending(draft.file, ".json")}
+    converted = {draft.id: draft for draft in drafts if has_ending(draft.file, ".json")}
     kept = []
     for draft in drafts:
-        twin = converted.get(draft.file.with_suffix("")) if has_ending(draft.file, *YAML_ENDINGS) else None
-        if twin and draft.fields and draft.fields == twin.fields:
+        twin = converted.get(draft.id) if has_ending(draft.file, *YAML_ENDINGS) else None
+        if twin and draft.id and draft.fields == twin.fields and draft.file.stem == twin.file.stem:
             unused.append(f"{draft.file}: is the same case as {twin.file.name}")
         else:
             kept.append(draft)

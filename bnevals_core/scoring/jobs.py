@@ -1,12 +1,13 @@
 """Turns a case into a job for the sandbox, and the sandbox's findings into a score."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from bnevals_core.isolation.pool import Failure
 from bnevals_core.model.requests import to_wire
 from bnevals_core.model.score import Score
-from bnevals_core.plugins.assertion import Assertion, judge_all
+from bnevals_core.plugins.assertion import Assertion
 from bnevals_core.scoring.case import Case, blind_to_actions
 from bnevals_core.support.errors import CorpusError, PluginError
 
@@ -44,16 +45,19 @@ def variants_of(case: Case) -> list[dict[str, Any]]:
     ]
 
 
-def _results(case: Case, answers: list[Any], hidden: int | None) -> Iterator[dict[str, Any]]:
+def _results(case: Case, variant: dict[str, Any], answers: list[Any], hidden: int | None) -> Iterator[dict[str, Any]]:
     """The fields of each `AssertionResult`. They are validated with the score's, in one call."""
     assertions = case.assertions if hidden is None else case.hidden[hidden].assertions
+    remaining = iter(answers)
+    shares = [list(islice(remaining, len(asked))) for asked in variant["assertions"]]
     try:
-        verdicts = judge_all(assertions, answers)
+        verdicts = [assertion.judge(share) for assertion, share in zip(assertions, shares, strict=True)]
     except Exception as error:
         raise PluginError(f"An assertion type failed while judging: {type(error).__name__}: {error}") from error
+    blind = [] if all(verdict.passed for verdict in verdicts) else blind_to_actions(assertions)
     for index, (assertion, verdict) in enumerate(zip(assertions, verdicts, strict=True)):
         found = verdict.found
-        if not verdict.passed and index in blind_to_actions(assertions):
+        if not verdict.passed and index in blind:
             found += " on the page before any action (to read it after one, put this under that action's `then`)"
         yield {
             "type": assertion.type,
@@ -70,7 +74,9 @@ def _place(hidden: int | None) -> str:
     return "" if hidden is None else f"with hidden[{hidden}]: "
 
 
-def score_from(template: str, case: Case, candidates: int, findings: dict[str, Any] | Failure) -> Score:
+def score_from(
+    template: str, case: Case, variants: list[dict[str, Any]], candidates: int, findings: dict[str, Any] | Failure
+) -> Score:
     """The score that the worker's findings amount to."""
     if isinstance(findings, Failure):
         findings = {"stage": "validate", **findings.progress, "failure": findings.reason}
@@ -78,13 +84,13 @@ def score_from(template: str, case: Case, candidates: int, findings: dict[str, A
         raise CorpusError(*findings["problems"])
     assertions: list[dict[str, Any]] = []
     if findings["failure"] is None:
-        for hidden, answers in zip([None, *range(len(case.hidden))], findings["answers"], strict=True):
-            assertions += _results(case, answers, hidden)
+        for index, (variant, answers) in enumerate(zip(variants, findings["answers"], strict=True)):
+            assertions += _results(case, variant, answers, index - 1 if index else None)
         reason = next((f"{result['type']}: {result['detail']}" for result in assertions if not result["passed"]), None)
         failed_at = "assertions" if reason else None
     else:
-        variant = findings.get("variant")
-        reason = _place(variant - 1 if variant else None) + findings["failure"]
+        index = findings.get("variant", 0)
+        reason = _place(index - 1 if index else None) + findings["failure"]
         failed_at = findings["stage"]
     return Score.model_validate(
         {

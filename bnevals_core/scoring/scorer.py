@@ -129,14 +129,15 @@ class Scorer:
         return self._submit(_checked(template, "template"), _as_case(case), 1)
 
     def _submit(self, template: str, case: Case, candidates: int) -> Future[Score]:
+        variants = variants_of(case)
         job = {
             "op": "score",
             "template": template[:_SENT_CHARACTERS],
-            "variants": variants_of(case),
+            "variants": variants,
             "dom": self.dom,
             "screenshot": self.screenshots,
         }
-        return self.pool.submit(job, partial(score_from, template, case, candidates))
+        return self.pool.submit(job, partial(score_from, template, case, variants, candidates))
 
     def submit_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Future[Score]:
         """Start scoring the template that a model's reply holds."""
