@@ -160,7 +160,9 @@ class Scorer:
 
     async def ascore_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Score:
         """`score_reply`, without blocking the event loop."""
-        return await awaited(self.submit_reply(reply, case))
+        scoring = self.submit_reply(reply, case)
+        del reply  # Many long ones may be waiting for the sandbox.
+        return await awaited(scoring)
 
     def score_many(self, pairs: Iterable[tuple[str, Case | Mapping[str, Any]]]) -> Iterator[Score]:
         """Score (template, case) pairs lazily, in order, on all cores."""
