@@ -205,6 +205,11 @@ class Pool:
                 worker.send([traced])
                 return _unwrap(worker.receive())
             except WorkerLost as lost:
+                if lost.unsound:
+                    raise SandboxError(
+                        f"The sandbox got a known template wrong, so nothing can be scored: {lost}. "
+                        "If the engine is not the bundled one, it may be what is broken."
+                    ) from None
                 if lost.limit and worker.progress:
                     if self._browser and worker.progress.get("stage") == "hydrate":
                         # happy-dom is far slower and larger than a browser, so the limit may be its doing.

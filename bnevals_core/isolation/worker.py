@@ -22,18 +22,32 @@ _KNOWN_JOB = {
     "template": '<button @click="n.set(n() + 1)">{{ n() }}</button>',
     "variants": [{"data": {"state": {"n": 1}}, "assertions": [[{"kind": "Click", "view": "live", "selector": "*"}]]}],
 }
-_KNOWN_FINDINGS = {"html": "<button>1</button>", "dom": ["<button>1</button>", "<button>2</button>"], "failure": None}
+_KNOWN_PAGES = {"rendered": "<button>1</button>", "mounted": "<button>1</button>", "clicked": "<button>2</button>"}
 
 
 class WorkerLost(Exception):
     """The worker gave no reply, and is of no more use."""
 
-    def __init__(self, cause: str, *, limit: bool = False, crash: bool = False) -> None:
+    def __init__(self, cause: str, *, limit: bool = False, crash: bool = False, unsound: bool = False) -> None:
         super().__init__(cause)
         self.limit = limit
         """It said that the job had passed a limit."""
         self.crash = crash
         """It ended without a word."""
+        self.unsound = unsound
+        """It got the known template wrong."""
+
+
+def _mistake_in(reply: dict[str, Any]) -> str | None:
+    """What is wrong with a reply to the known job, if anything."""
+    found = reply.get("result")
+    if not found or found.get("failure"):
+        return str(found["failure"] if found else next(iter(reply.values())))
+    pages = dict(zip(_KNOWN_PAGES, [found["html"], *found["dom"]], strict=False))
+    for state, expected in _KNOWN_PAGES.items():
+        if expected not in (page := pages.get(state) or ""):
+            return f"once {state} it should hold {expected}, but is {json.dumps(page)}"
+    return None
 
 
 class Worker:
@@ -60,11 +74,8 @@ class Worker:
         return self._receive()
 
     def _prove(self) -> None:
-        reply = self._receive()
-        found = reply.get("result", {})
-        if any(found.get(name) != value for name, value in _KNOWN_FINDINGS.items()):
-            cause = reply.get("error") or found.get("failure") or json.dumps(reply)
-            raise WorkerLost(f"it got a known template wrong: {excerpt(cause, 1000)}")
+        if mistake := _mistake_in(self._receive()):
+            raise WorkerLost(excerpt(mistake, 1000), unsound=True)
         self._proven = True
 
     def _receive(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ async function answer(line) {
     const job = JSON.parse(line);
     /** @param {object} progress */
     const report = (progress) => job.trace && port.postMessage(JSON.stringify({ progress }));
+    if (!Object.hasOwn(jobs, job.op)) throw new Gap(`no job is called ${JSON.stringify(job.op)}`);
     report({ started: true });
     return JSON.stringify({ result: await jobs[job.op](job, dom, report) });
   } catch (error) {

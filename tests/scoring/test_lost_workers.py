@@ -44,6 +44,6 @@ def test_time_off_the_cpu_is_not_charged_to_a_template(sandbox):
 )
 def test_a_sandbox_that_never_answers_is_an_error(monkeypatch, program, cause):
     monkeypatch.setattr(worker, "STALL_SECONDS", 1 if cause == "stalled" else 30)
-    monkeypatch.setattr(worker, "Launch", lambda _, folders: Launch(["node", "-e", program], folders))
+    monkeypatch.setattr(worker, "Launch", lambda _, **walls: Launch(["node", "-e", program], **walls))
     with Scorer(engine="bundled") as scorer, pytest.raises(SandboxError, match=cause):
         scorer.score("done", CASE)

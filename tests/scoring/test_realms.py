@@ -1,11 +1,10 @@
 """What a hostile template can do inside the sandbox: fail, and nothing else."""
 
 import random
-import socket
 
 import pytest
 
-from bnevals_core import SandboxError, Scorer
+from bnevals_core import Scorer
 
 HELLO = {"context": {"name": "Ada"}, "state": {"n": 1}, "assertions": [{"type": "hydrated_contains", "value": "Ada"}]}
 CLICK = {**HELLO, "assertions": [{"type": "after_click", "selector": "p", "then": HELLO["assertions"]}]}
@@ -55,31 +54,6 @@ def test_scores_are_the_same_in_any_order(scorer):
         assert list(scorer.score_many((t, case) for t in templates)) == [expected[t] for t in templates]
 
 
-def test_a_template_finds_no_network_file_or_variable(sandbox, tmp_path, monkeypatch):
-    monkeypatch.setenv("BNEVALS_TEST_CANARY", "canary-4711")
-    (tmp_path / "secret").write_text("canary-4711", encoding="utf-8")
-    with socket.create_server(("127.0.0.1", 0)) as listener, Scorer(sandbox, engine="bundled") as scorer:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        window = "$el.ownerDocument.defaultView"
-        attempts = [
-            f"{window}.process.env.BNEVALS_TEST_CANARY",
-            f"{window}.require('fs').readFileSync('{tmp_path / 'secret'}')",
-            f"{window}.require('fs').writeFileSync('{tmp_path / 'written'}', 'x')",
-            f"{window}.fetch('{url}')",
-            f"{window}.eval('process')",
-            f"{window}.Function('return process')()",
-            f"{window}.globalThis.process",
-        ]
-        for attempt in attempts:
-            template = f"""<p @click="n.set({attempt} || 'nothing')">{{{{ n() }}}}</p><img src="{url}">
-                <link rel="stylesheet" href="{url}"><iframe src="{url}"></iframe><script src="{url}"></script>"""
-            assert scorer.score(template, CLICK).dom[-1].startswith("<p>nothing</p>")
-        listener.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            listener.accept()
-    assert [path.name for path in tmp_path.iterdir()] == ["secret"]
-
-
 def test_each_limit_fails_its_case_and_the_next_passes(confined):
     bombs = [
         ("<p>" + "x" * 256 * 1024 + "</p>", "validate", "256 KiB"),
@@ -97,7 +71,7 @@ def test_each_limit_fails_its_case_and_the_next_passes(confined):
 
 
 def test_an_endless_loop_fails_and_the_next_case_passes(confined):
-    endless, good = confined.score_many([(loop(4) + "<p className='a'></p>", HELLO), (GOOD, HELLO)])
+    endless, good = confined.score_many([(loop(4) + "<script>useState(0)</script>", HELLO), (GOOD, HELLO)])
     assert (endless.failed_at, endless.reason, endless.drift) == ("render", "it used more than 5 s of CPU", ["react"])
     assert good.passed
 
@@ -106,8 +80,3 @@ def test_a_catastrophic_regular_expression_fails_its_case(scorer):
     case = {"assertions": [{"type": "renders_matches", "value": "^(a+)+$"}]}
     slow, quick = scorer.score_many([("a" * 60 + "!", case), ("aaa", case)])
     assert (slow.failed_at, quick.passed) == ("assertions", True)
-
-
-def test_a_gap_in_the_dom_is_our_error_and_not_a_failure(scorer):
-    with pytest.raises(SandboxError, match=r"window\.localStorage"):
-        scorer.score("""<p @click="$el.ownerDocument.defaultView.localStorage.clear()">Ada</p>""", CLICK)

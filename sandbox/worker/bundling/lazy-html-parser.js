@@ -1,5 +1,5 @@
 // node-html-parser unpacks its entity tables and sets up a selector engine on import. That would cost every realm more than
-// its template does, so here each waits for its first use. A version laid out otherwise is left as it is, and is only slower.
+// its template does, so here each waits for its first use. This rewrites its source, so only a known version is touched.
 import { readFile } from 'node:fs/promises';
 
 const DECODER = /^const htmlDecoder = .*getDecoder\(htmlDecodeTree\);$/m;
@@ -7,11 +7,14 @@ const TABLE = /^const htmlDecodeTree = (.*);$/m;
 const ENCODER = /^const htmlTrie = (.*);$/m;
 const SELECTORS = /^\/\/#region node_modules\/domhandler\/[^]*?(?=^\/\/#region src\/)/m;
 const SELECTOR_FUNCTIONS = ['selectAll', 'selectOne', 'is'];
+const UNLIKE = 'This node-html-parser is not laid out as its version should be. Install it again.';
 
 /** @param {string} source */
 function deferEntities(source) {
   const uses = (/** @type {string} */ name) => source.split(name).length - 1;
-  if (!DECODER.test(source) || uses('htmlDecodeTree') !== 2 || uses('htmlTrie') !== uses('htmlTrie.get(') + 1) return source;
+  if (!DECODER.test(source) || uses('htmlDecodeTree') !== 2 || uses('htmlTrie') !== uses('htmlTrie.get(') + 1) {
+    throw new Error(UNLIKE);
+  }
   const table = TABLE.exec(source)?.[1];
   return source
     .replace(TABLE, '')
@@ -22,6 +25,7 @@ function deferEntities(source) {
 
 /** @param {string} source */
 function deferSelectors(source) {
+  if (!SELECTORS.test(source)) throw new Error(UNLIKE);
   const forwards = SELECTOR_FUNCTIONS.map((name) => `const ${name} = (...given) => (selectors$ ??= load$()).${name}(...given);`);
   return source.replace(
     SELECTORS,
@@ -29,15 +33,22 @@ function deferSelectors(source) {
   );
 }
 
+/** What was checked to be safe for each version. @type {Record<string, ((source: string) => string)[]>} */
+const REWRITES = { '9.0.4': [deferEntities, deferSelectors], '9.1.0': [deferEntities] };
+
+/** @param {string | URL} file */
+const readJson = async (file) => JSON.parse(await readFile(file, 'utf8'));
+
 /** @type {import('esbuild').Plugin} */
 export const lazyHtmlParser = {
   name: 'lazy-html-parser',
-  setup(build) {
+  async setup(build) {
+    const pinned = (await readJson(new URL('../../package.json', import.meta.url))).dependencies['node-html-parser'];
+    if (!REWRITES[pinned]) throw new Error(`lazy-html-parser.js does not know node-html-parser ${pinned}. Check its rewrites, then list it.`);
     build.onLoad({ filter: /node-html-parser[\\/]dist[\\/]index\.mjs$/ }, async ({ path }) => {
-      const source = deferEntities(await readFile(path, 'utf8'));
-      // Which of its names the rest of the file uses was checked for this version alone.
-      const { version } = JSON.parse(await readFile(path.replace(/dist.index\.mjs$/, 'package.json'), 'utf8'));
-      return { contents: version === '9.0.4' ? deferSelectors(source) : source };
+      const { version } = await readJson(path.replace(/dist.index\.mjs$/, 'package.json'));
+      // An engine may bring any version of its own. It is the ground truth, so it must run, if more slowly.
+      return REWRITES[version] && { contents: REWRITES[version].reduce((source, rewrite) => rewrite(source), await readFile(path, 'utf8')) };
     });
   },
 };
