@@ -53,12 +53,13 @@ def _scored(scorer: Scorer, row: Row) -> Row:
     return {"passed": score.passed, "failed_at": score.failed_at, "assertions": verdicts, "drift": bool(score.drift)}
 
 
-def answers(scorer: Scorer, kind: Kind, rows: Sequence[Row], dom: str = "auto") -> Iterator[Row]:
+def answers(scorer: Scorer, kind: Kind, rows: Sequence[Row]) -> Iterator[Row]:
     """What the scorer's engine answers to each row."""
     if kind == "score":
         yield from (_scored(scorer, row) for row in rows)
         return
-    jobs = [{"op": f"probe-{kind}", "dom": dom} | {name: row[name] for name in _INPUTS if name in row} for row in rows]
+    probe = {"op": f"probe-{kind}", "dom": scorer.dom if kind == "hydrate" else "auto"}
+    jobs = [probe | {name: row[name] for name in _INPUTS if name in row} for row in rows]
     for future in [_probe(scorer, job) for job in jobs]:
         try:
             yield future.result()

@@ -140,7 +140,12 @@ def test_dialogs_links_and_refreshes_disturb_nothing(browser, template):
 
 
 @pytest.mark.parametrize(
-    "code", ["window.location.assign('https://a.example/')", "window.location.assign('about:blank')", "window.location.reload()"]
+    "code",
+    [
+        "window.location.assign('https://a.example/')",
+        "window.location.assign('about:blank')",
+        "window.location.reload()",
+    ],
 )
 def test_leaving_the_page_ends_that_case_alone(browser, code):
     scores = browser.score_many([(on_click(code), CLICK), (GOOD, CLICK)])

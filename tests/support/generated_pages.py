@@ -2,7 +2,21 @@
 
 import random
 
-TEXTS = ["", "a", " b ", "Two words", "1", "-2.5", "007", "x@y.example", "<b>&amp;", "é😀", "a\nb", "false", "{{ n() }}"]
+TEXTS = [
+    "",
+    "a",
+    " b ",
+    "Two words",
+    "1",
+    "-2.5",
+    "007",
+    "x@y.example",
+    "<b>&amp;",
+    "é😀",
+    "a\nb",
+    "false",
+    "{{ n() }}",
+]
 VALUES = ["v()", "v()", "n()", "on()", "!on()", "null", "''", "'a'", "on() && 'b'"]
 EFFECTS = [
     *("n.set(n() + 1)", "on.set(!on())", "rows.set(rows().toReversed())", "rows.set(rows().slice(1))"),
@@ -18,7 +32,16 @@ MISPLACED = {"if", "else", "for"}  # The validator refuses these on an element.
 VOID = {"br", "hr", "img", "input", "meta"}
 DIRECTIVES = ['@if="on()"', '@if="!on()"', '@if="n() % 2"', '@for="r of rows(); track r"', '@for="r of rows()"']
 SELECTORS = ["*", "input:checked", "[disabled]", ":disabled", "form > *", "body > :first-child", "div:has(input)"]
-SELECTORS += ["p + *", ":not(div, p)", "[value=a]", "[type=TEXT]", "li:nth-child(odd)", ":only-of-type", ".a", "head, body"]
+SELECTORS += [
+    "p + *",
+    ":not(div, p)",
+    "[value=a]",
+    "[type=TEXT]",
+    "li:nth-child(odd)",
+    ":only-of-type",
+    ".a",
+    "head, body",
+]
 
 
 class Page:
@@ -60,7 +83,7 @@ class Page:
         likely |= {"select": ["value"], "textarea": ["value", "readonly"], "form": ["action"]}
         likely |= {"option": ["selected", "disabled", "label", "hidden"]}
         for _ in range(self.chance.randint(0, 2)):
-            usual = likely.get(tag, ["class", "class", "hidden", "style", "x-show"])
+            usual = likely.get(tag, ["class", "class", "hidden", "style", "onclick"])
             yield self.attribute(self.pick(usual if self.often(0.6) else self.listed["attributes"]))
         events = ["submit"] if tag == "form" else ["click", "input", "change"]
         for _ in range(self.chance.randint(0, 2)):
