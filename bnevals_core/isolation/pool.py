@@ -185,7 +185,8 @@ class Pool:
                 self._browser.put(replace(job, why_browser=str(declined)))
                 return
         except NoSandboxError as error:
-            job.future.set_exception(SandboxError(f"This answer needs a browser, for {job.why_browser}. {error}"))
+            need = f"This answer needs a browser, for {job.why_browser}. " if job.why_browser else ""
+            job.future.set_exception(SandboxError(f"{need}{error}"))
         except Exception as error:
             job.future.set_exception(error)
         else:
@@ -211,18 +212,21 @@ class Pool:
                         "If the engine is not the bundled one, it may be what is broken."
                     ) from None
                 if lost.limit and worker.progress:
-                    if self._browser and worker.progress.get("stage") == "hydrate":
-                        # happy-dom is far slower and larger than a browser, so the limit may be its doing.
-                        raise _NeedsBrowser("a page too large for the shim") from None
-                    return Failure(str(lost), worker.progress)
+                    return self._blame(str(lost), worker.progress)
                 losses.append((lost, worker.progress))
             finally:
                 self._retire(worker)
         # One silent death can come from outside. Two more at the same point of the same job do not.
         (first, reached), (second, reached_again) = losses
         if first.crash and second.crash and reached and reached == reached_again and not self._closed:
-            return Failure("it crashed the sandbox, as running out of memory does", reached)
+            return self._blame("it crashed the sandbox, as running out of memory does", reached)
         raise SandboxError(_CLOSED if self._closed else f"The sandbox failed three times; at last {second}")
+
+    def _blame(self, reason: str, progress: dict[str, Any]) -> Failure:
+        if self._browser and progress.get("page_opened"):
+            # happy-dom is far slower and larger than a browser, so the limit may be its doing.
+            raise _NeedsBrowser("a page too large for the shim")
+        return Failure(reason, progress)
 
     def _start(self) -> Worker:
         if self._closed:

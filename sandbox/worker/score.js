@@ -53,6 +53,11 @@ class Findings {
     this.#report({ stage, variant, drift, idioms, diagnostics, judged_by });
   }
 
+  /** From here on, a limit may be the DOM's doing. */
+  openPage() {
+    this.#report({ page_opened: true });
+  }
+
   /** @param {string} stage @param {import('./realm/scope.js').Note[]} notes */
   note(stage, notes) {
     for (const { code, message } of notes) {
@@ -125,13 +130,14 @@ async function observe({ template, screenshot }, variant, html, dom, findings) {
     }
   }
 
-  const shown = once(() => dom.show(html));
+  const shown = once(() => (findings.openPage(), dom.show(html)));
   await answer('rendered', once(() => withoutHidden(html)), async (request) => (await shown()).read(request));
   if (isLive(variant)) {
     const live = new LivePage();
     if (findings.variant === 0) findings.dom = live.dom;
     try {
       findings.enter('hydrate');
+      findings.openPage();
       await live.mount(dom, template, variant.data);
       for (const view of ['mounted', 'live']) await answer(view, () => live.markup(), (request) => live.ask(request));
     } finally {

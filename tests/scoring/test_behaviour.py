@@ -191,7 +191,8 @@ def test_any_element_can_be_mounted(scorer, markup):
 )
 def test_a_handler_can_use_the_dom(scorer, handler, value):
     template = f"""<form><input name="who" value="Ada" required><a href="/docs"></a>
-      <button type="button" class="big" style="color: red" data-row-id="7" @click="out.set({handler})">Go</button></form>"""
+      <button type="button" class="big" style="color: red" data-row-id="7"
+        @click="out.set({handler})">Go</button></form>"""
     then = check("signal_equals", signal="out", value=value)
     score = scorer.score(
         template, {"state": {"out": 0}, "assertions": [check("after_click", selector="button", then=then)]}
@@ -278,6 +279,8 @@ def test_a_template_error_is_recorded_and_fails_no_stage(scorer):
         ({"assertions": [check("renders_matches", value="x", flags="q")]}, "bad regular expression"),
         ({"assertions": [check("selector_count", selector="p[", count=0)]}, "bad selector"),
         ({"assertions": [check("selector_count", selector="ul >", count=0)]}, "bad selector"),
+        ({"assertions": [check("selector_count", selector="ul:has(li:has(a))", count=0)]}, "another :has"),
+        ({"assertions": [check("selector_count", selector="li:first-child(2)", count=0)]}, "takes nothing"),
         ({"computed": {"a": "x => 1"}}, "computed.a"),
         ({"computed": {"a": "missing()"}}, "computed.a"),
         ({"computed": {"a": "b() + 1", "b": "a()"}}, "computed.a: it depends on itself"),

@@ -19,7 +19,12 @@ def on_click(code, more=""):
 
 def printed(scorer, expression, more=""):
     """What an expression gives in a click's handler. One that throws gives nothing."""
-    return scorer.score(on_click(f"out.set({expression})", more), CLICK).dom[-1].split("</p>")[0].removeprefix("<p>")
+    return (
+        scorer.score(on_click(f"out.set(''); out.set({expression})", more), CLICK)
+        .dom[-1]
+        .split("</p>")[0]
+        .removeprefix("<p>")
+    )
 
 
 GOOD = on_click("out.set('fine')")
@@ -131,6 +136,8 @@ def test_tampering_fails_the_case(browser, code):
         on_click("window.alert('a'); window.confirm('b'); window.prompt('c'); window.print(); window.close()"),
         on_click("$el.nextSibling.click()", '<input type="file">'),
         on_click("$el.nextSibling.click()", '<a href="https://a.example/">away</a>'),
+        on_click("$el.nextSibling.click()", '<a href="javascript:void(0)">stay</a>'),
+        on_click("window.location.assign('#part')"),
         on_click("0", '<meta http-equiv="refresh" content="0; url=about:blank">'),
         on_click("window.addEventListener('beforeunload', window.alert.bind(window))"),
     ],

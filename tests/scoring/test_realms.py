@@ -16,9 +16,8 @@ TAMPERING = [
     "<p>Ada{{ name.__lookupGetter__('__proto__').call(name).__defineGetter__('includes', name.trim) }}</p>",
     "<p>Ada{{ [].push.call(__proto__, 1) }}</p>",
     "<p>Ada{{ constructor.freeze(n) }}</p>",
-    f"""<p @click="$el.parentNode.__defineGetter__('childNodes', {FORGERY})">Ada</p>""",
-    """<p @click="constructor.setPrototypeOf($el, null)">Ada</p>""",
-    """<p @click="$el.ownerDocument.defaultView.Object.assign(n, {set: name.trim})">Ada</p>""",
+    f"""<p @click="n.__defineGetter__('set', {FORGERY})">Ada</p>""",
+    """<p @click="constructor.setPrototypeOf(n, null)">Ada</p>""",
 ]
 ROWS = "'x'.repeat(3000).split('')"
 
@@ -27,9 +26,9 @@ def loop(depth, body=""):
     return f'<template @for="x of {ROWS}">' * depth + body + "</template>" * depth
 
 
-@pytest.fixture(scope="module", params=["realm", "container"])
-def confined(request, sandbox):
-    with Scorer(sandbox, request.param, "bundled") as scorer:
+@pytest.fixture(scope="module")
+def confined(sandbox):
+    with Scorer(sandbox, engine="bundled") as scorer:
         yield scorer
 
 
@@ -41,10 +40,16 @@ def test_tampering_fails_the_case_and_no_other(confined):
     ] * len(TAMPERING)
 
 
+def test_with_a_container_for_each_case_both_doms_still_answer(sandbox):
+    with Scorer(sandbox, "container", "bundled") as scorer:
+        scores = scorer.score_many((template, CLICK) for template in (GOOD, f"<details open>{GOOD}</details>"))
+        assert [(score.judged_by, score.passed) for score in scores] == [("shim", True), ("browser", True)]
+
+
 def test_scores_are_the_same_in_any_order(scorer):
     mutating = [
         "<p>{{ xs.push(1) }} {{ xs.sort() }}</p>",
-        """<p @click="$el.ownerDocument.body.remove()">{{ xs }}</p>""",
+        """<p @click="xs.pop()">{{ xs }}</p>""",
     ]
     templates = [*TAMPERING, *mutating, GOOD] * 2
     case = {**CLICK, "context": {"name": "Ada", "xs": [3, 2]}}
@@ -70,8 +75,8 @@ def test_each_limit_fails_its_case_and_the_next_passes(confined):
     assert all(score.passed for score in scores[1::2])
 
 
-def test_an_endless_loop_fails_and_the_next_case_passes(confined):
-    endless, good = confined.score_many([(loop(4) + "<script>useState(0)</script>", HELLO), (GOOD, HELLO)])
+def test_an_endless_loop_fails_and_the_next_case_passes(scorer):
+    endless, good = scorer.score_many([(loop(4) + "<script>useState(0)</script>", HELLO), (GOOD, HELLO)])
     assert (endless.failed_at, endless.reason, endless.drift) == ("render", "it used more than 5 s of CPU", ["react"])
     assert good.passed
 

@@ -5,6 +5,7 @@ import { HEAP_MEGABYTES } from '../limits.js';
 
 /** @import { Locator } from '../protocol.js' */
 
+const ADDRESS = 'https://case.invalid/';
 const OBSERVER_WORLD = 'observer';
 const VIEWPORT = { width: 1024, height: 768 };
 const FLAGS = [
@@ -34,7 +35,7 @@ export const SECRET = randomUUID();
 export class Chromium {
   /** The navigations that the document has asked for, of which none is made. @type {{reason: string, url: string}[]} */
   navigations = [];
-  #address = '';
+  #isOpening = false;
   #frameId = '';
   #mouseIsIn = false;
   #tab;
@@ -75,11 +76,14 @@ export class Chromium {
   async #watchNavigation() {
     this.#session.on('Fetch.requestPaused', ({ requestId, request }) => {
       // A browser stays where it is on a 204.
-      const reply = request.url === this.#address ? EMPTY_DOCUMENT : { responseCode: 204 };
-      if (reply === EMPTY_DOCUMENT) this.#address = '';
+      const reply = this.#isOpening && request.url === ADDRESS ? EMPTY_DOCUMENT : { responseCode: 204 };
+      if (reply === EMPTY_DOCUMENT) this.#isOpening = false;
       this.#session.send('Fetch.fulfillRequest', { requestId, ...reply });
     });
-    this.#session.on('Page.frameRequestedNavigation', (asked) => asked.frameId === this.#frameId && this.navigations.push(asked));
+    this.#session.on('Page.frameRequestedNavigation', (asked) => {
+      const staysHere = asked.reason === 'scriptInitiated' && asked.url.startsWith(`${ADDRESS}#`);
+      if (asked.frameId === this.#frameId && !staysHere) this.navigations.push(asked);
+    });
     await Promise.all([this.#session.send('Fetch.enable'), this.#session.send('Page.enable')]);
     this.#frameId = (await this.#session.send('Page.getFrameTree')).frameTree.frame.id;
   }
@@ -89,7 +93,8 @@ export class Chromium {
     // Where one case left the mouse, the next would find an element hovered.
     if (this.#mouseIsIn) await this.#session.send('Input.dispatchMouseEvent', { type: 'mouseMoved', x: -1, y: -1 });
     this.#mouseIsIn = false;
-    await this.#tab.goto((this.#address = 'https://case.invalid/'), { waitUntil: 'domcontentloaded' });
+    this.#isOpening = true;
+    await this.#tab.goto(ADDRESS, { waitUntil: 'domcontentloaded' });
     this.navigations = [];
     return (await this.#session.send('Page.createIsolatedWorld', { frameId: this.#frameId, worldName: OBSERVER_WORLD })).executionContextId;
   }

@@ -100,8 +100,9 @@ const MESSAGES = {
   AimAgain: aimAgain,
   MeasureContent() {
     const range = document.createRange();
-    range.selectNodeContents(document.documentElement);
-    const bottom = Math.max(...Array.from(range.getClientRects(), (box) => box.bottom), ...Array.from(document.querySelectorAll('dialog[open]'), (dialog) => dialog.getBoundingClientRect().bottom));
+    range.selectNodeContents(document.body ?? document);
+    const boxes = [range, ...document.querySelectorAll('dialog[open]')].map((part) => part.getBoundingClientRect());
+    const bottom = boxes.reduce((lowest, box) => Math.max(lowest, box.bottom), 0);
     return { x: scrollX, y: scrollY, width: innerWidth, height: Math.min(innerHeight, Math.max(96, Math.ceil(bottom) + 8)) };
   },
   Select: ({ visible }, matches) => matches.map((match) => describe(match, visible ?? true)),

@@ -32,6 +32,7 @@ export const EVENTS = words('click input change submit keydown keyup keypress db
 /** All that a handler may do with `$event` and `$el`, beside passing `$event` to one of the case's handlers. */
 const DOM_USE = /\$event\.(?:preventDefault|stopPropagation)\(\)|(?:\$el|\$event\.(?:target|currentTarget))\.(?:value|checked)(?![\w$])/g;
 const HANDLER_CALL = /(?<![\w$]|\.\s*)([\w$]+)\((?:[^()[\]{}]*,)?\s*\$event\s*(?=[,)])/g;
+const MAX_DEPTH = 200;
 const CONTROLS = ['button', 'input', 'select', 'textarea'];
 
 /** What a case asks, whatever the template. @param {Variant[]} variants */
@@ -60,9 +61,11 @@ function isListedSelector(selector) {
  * @param {(element: ElementSnapshot) => string | undefined} check
  * @returns {string | undefined}
  */
-function firstIn(nodes, check) {
+function firstIn(nodes, check, depth = 0) {
+  // Chromium's parser flattens a tree at a depth of 512.
+  if (depth > MAX_DEPTH) return 'elements nested so deeply';
   for (const node of nodes) {
-    const found = typeof node === 'object' && 'tag' in node && (check(node) ?? firstIn(node.children, check));
+    const found = typeof node === 'object' && 'tag' in node && (check(node) ?? firstIn(node.children, check, depth + 1));
     if (found) return found;
   }
   return undefined;
@@ -95,7 +98,9 @@ export function beyondShimWhenRendered(source, nodes, withVisibility) {
   if (hasRichSelect(source)) return 'markup inside <select>';
   return firstIn(nodes, (element) => {
     if (withVisibility) return unlistedElement(element) ?? unlistedValue(element);
-    return element.tag === 'noscript' ? '<noscript>' : undefined;
+    // Chromium parses the first otherwise, and closes all but one of a named group of the second.
+    const isOdd = element.tag === 'noscript' || (element.tag === 'details' && element.attributes.some(([name]) => name === 'name'));
+    return isOdd ? `<${element.tag}>` : undefined;
   });
 }
 

@@ -9,6 +9,7 @@ const IN_SHIM = words(`not is where has first-child last-child only-child nth-ch
 const IN_BROWSER = words(`active any-link autofill default defined dir empty enabled focus focus-visible focus-within hover
   in-range indeterminate invalid lang link modal open optional out-of-range placeholder-shown popover-open read-only read-write
   required root scope target user-invalid user-valid valid visited`);
+const TAKE_ARGUMENTS = /^(?:not|is|where|has|dir|lang|nth-.*)$/;
 const COMBINATORS = words('adjacent child descendant sibling');
 const STEP = /^\s*(?:odd|even|[-+]?\d+|[-+]?\d*n(?:\s*[-+]\s*\d+)?)(?<filter>\s+of\s.+|\s*)$/is;
 
@@ -43,7 +44,10 @@ function checkList(list, selector, relative) {
   }
   for (const token of list.flat()) {
     if (token.type === 'pseudo') checkPseudo(token, selector);
+    else if ('namespace' in token && token.namespace !== null) throw new Error('it cannot name a namespace');
     else if (token.type === 'attribute' && token.action !== 'not') {
+      // No browser reads the `s` flag, and it is the rule for all but a few attributes.
+      if (token.ignoreCase === false) token.ignoreCase = null;
       // An id or a class that starts with a digit needs escapes, which an attribute selector does not.
       if (token.ignoreCase === 'quirks') token.ignoreCase = null;
     } else if (!['tag', 'universal'].includes(token.type) && !COMBINATORS.has(token.type)) {
@@ -57,10 +61,13 @@ function checkPseudo({ name, data }, selector) {
   if (!IN_SHIM.has(name) && !IN_BROWSER.has(name)) {
     throw new Error(`:${name} is not standard CSS${/contains|text/.test(name) ? '. Use {"text": ...} to find an element by its text' : ''}`);
   }
-  selector.pseudos.push(name);
+  if (TAKE_ARGUMENTS.test(name) !== Boolean(data)) throw new Error(`:${name} ${data ? 'takes nothing' : 'needs something'} in brackets`);
+  const place = selector.pseudos.push(name);
   selector.inShim &&= IN_SHIM.has(name);
-  if (Array.isArray(data)) checkList(data, selector, name === 'has');
-  else if (name.startsWith('nth-')) {
+  if (Array.isArray(data)) {
+    checkList(data, selector, name === 'has');
+    if (name === 'has' && selector.pseudos.includes('has', place)) throw new Error(':has cannot hold another :has');
+  } else if (name.startsWith('nth-')) {
     const step = STEP.exec(data ?? '');
     if (!step) throw new Error(`:${name} needs a step, such as (2) or (2n+1)`);
     selector.inShim &&= !step.groups?.filter.trim();
