@@ -45,6 +45,8 @@ from .plugins.rubric import JsonValue as JsonValue
 from .plugins.rubric import Mismatch as Mismatch
 from .plugins.rubric import Rubric as Rubric
 from .plugins.rubric import ToolReply as ToolReply
+from .reports.comparison import write_comparison as write_comparison
+from .reports.history import write_history as write_history
 from .reports.output import render_report as render_report
 from .reports.output import write_report as write_report
 from .runs.config import load_plan as load_plan
@@ -62,6 +64,10 @@ from .scoring.case import Case as Case
 from .scoring.scorer import Scorer as Scorer
 from .stats.compare import Comparison as Comparison
 from .stats.compare import compare as compare
+from .stats.history import History as History
+from .stats.history import history as history
+from .stats.power import Power as Power
+from .stats.power import power as power
 from .stats.summary import Summary as Summary
 from .stats.summary import summarize as summarize
 from .store.folder import load_run as load_run

@@ -51,7 +51,7 @@ def test_the_examples_run_in_order(tmp_path):
         files = {"prompts/greeting.json": greeting(), "fixtures/greeting.html": GREETING_ANSWER, "page.py": script}
         write_files(tmp_path, files)
         done = call(sys.executable, "page.py", cwd=tmp_path)
-    assert "ollama:qwen3 with tools 1.0" in done.stdout
+    assert "ollama:qwen3 tools 1.0 1.0" in done.stdout
     assert "assertions[0]" in done.stdout.splitlines()[-1]
     assert (tmp_path / "report.html").is_file()
     assert done.stderr == ""
