@@ -2,33 +2,49 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
 from importlib.resources import files
+from itertools import groupby
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
 
 import jinja2
 
-from bnevals_core.reports import wording
-from bnevals_core.reports.notices import DEMONSTRATION
+from bnevals_core.reports import page_data, wording
+from bnevals_core.reports.document import Cell, Table
 from bnevals_core.reports.outline import Outline
-from bnevals_core.reports.page_data import PageData
-from bnevals_core.stats.summary import Delta
-from bnevals_core.support.text import counted, listed, one_line
+from bnevals_core.reports.rate_tables import place_text
+from bnevals_core.stats.paired import Lift
+from bnevals_core.support.text import counted, excerpt, inert, listed, one_line
+
+_STYLES = ("page", "figures", "cases", "answer", "print")
+# Each comes after those that it imports.
+_MODULES = ("dom", "data", "address", "filters", "grid", "difference", "answer", "dialog", "theme", "main")
+_MODULE_SYNTAX = re.compile(r"^import [^;]+;\n|^export ", re.MULTILINE)
+_CODE_COLUMNS = ("Mistake", "Idiom")
+
+
+class _Cell(NamedTuple):
+    """A table's cell, with its text in parts: each some words, and the address that they link to, if any."""
+
+    parts: list[tuple[str, str]]
+    detail: str
+    shade: float | None
+    style: str
 
 
 def render(outline: Outline) -> Iterator[str]:
     """The report, in pieces."""
-    style, script = _asset("page.css") + _asset("cases.css"), _asset("cases.js")
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["one_line"] = one_line
-    return environment.from_string(_asset("page.html.jinja")).generate(
+    style = "".join(_asset(f"{name}.css") for name in _STYLES)
+    # One file can import nothing, so the modules are joined, and share one scope.
+    script = "".join(_MODULE_SYNTAX.sub("", _asset(f"{name}.js")) for name in _MODULES)
+    return _template().generate(
         report=outline,
-        say=vars(wording) | {"counted": counted, "listed": listed},
-        demonstration=DEMONSTRATION if outline.run.manifest.demonstration else None,
-        replayed={model.label for model in outline.run.manifest.models if model.recording},
-        ticks=_lift_ticks(outline.deltas),
-        data=PageData(outline),
+        manifest=outline.run.manifest,
+        ticks=_lift_ticks([*outline.deltas, *outline.summary.pooled_deltas]),
+        packs=page_data.packs(outline),
         style=style,
         script=script,
         policy=(
@@ -36,6 +52,25 @@ def render(outline: Outline) -> Iterator[str]:
             "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
         ),
     )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    environment.filters |= {"one_line": one_line, "excerpt": excerpt}
+    environment.globals |= {
+        "say": vars(wording) | {"counted": counted, "listed": listed, "place": place_text},
+        "stages": page_data.STAGE_MEANINGS,
+        "groups_of": _groups,
+    }
+    return environment.get_template("page.html.jinja")
 
 
 def _asset(name: str) -> str:
@@ -46,8 +81,46 @@ def _hash(source: str) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(source.encode('utf-8')).digest()).decode('ascii')}"
 
 
-def _lift_ticks(deltas: list[Delta]) -> list[float]:
-    """A round axis, centred on zero, that holds every interval."""
-    widest = max((abs(end or 0) for delta in deltas for end in (delta.low, delta.high)), default=0)
-    reach = next(reach for reach in (0.1, 0.2, 0.4, 0.6, 0.8, 1) if reach >= widest)
+def _lift_ticks(lifts: Sequence[Lift]) -> list[float]:
+    """A round axis, centred on zero, that holds every interval and every strict lift."""
+    widest = max((abs(end or 0) for lift in lifts for end in (lift.low, lift.high, lift.strict_lift)), default=0)
+    reach = next((reach for reach in (0.1, 0.2, 0.4, 0.6, 0.8) if reach >= widest), 1)
     return [reach * step / 2 for step in range(-2, 3)]
+
+
+def _groups(table: Table, filters: dict[str, str]) -> tuple[int, list[tuple[str, list[list[_Cell]]]]]:
+    """How many columns to skip, and the rows in groups. A model's name heads its rows, which leaves them the width.
+
+    A mistake links to the answers that made it, among those that `filters` choose.
+    """
+    titles = [column.title for column in table.columns]
+    skip = int(table.columns[0].groups)
+
+    def cells(row: list[Cell]) -> list[_Cell]:
+        named = {title: cell.text for title, cell in zip(titles, row, strict=True)}
+        mistake = next(({"mistake": named[title]} | filters for title in _CODE_COLUMNS if title in named), {})
+        where = mistake | ({"only-model": named["Model"]} if "Model" in named else {})
+        return [
+            _Cell(
+                [(cell.text, _address(where))] if column.title in _CODE_COLUMNS else _case_links(cell, where),
+                cell.detail,
+                cell.shade,
+                "number" if column.numeric else f"as-{column.title.lower().replace(' ', '-')}",
+            )
+            for column, cell in zip(table.columns[skip:], row[skip:], strict=True)
+        ]
+
+    grouped = groupby(table.rows, key=lambda row: row[0].text if skip else "")
+    return skip, [(name, [cells(row) for row in rows]) for name, rows in grouped]
+
+
+def _case_links(cell: Cell, where: dict[str, str]) -> list[tuple[str, str]]:
+    parts, rest = [], cell.text
+    for case in cell.cases:
+        before, name, rest = rest.partition(one_line(case) or rest)
+        parts += [(before, ""), (name, _address({"case": inert(case)} | where))]
+    return [part for part in [*parts, (rest, "")] if part[0]]
+
+
+def _address(state: dict[str, str]) -> str:
+    return f"#{urlencode(state, quote_via=quote, safe=':/')}"

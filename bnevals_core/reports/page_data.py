@@ -1,119 +1,182 @@
-"""The data behind the page's grid of cases. assets/cases.js describes its shapes."""
+"""The data behind the page's grid of cases and its answers. assets/data.js describes the shapes."""
 
+import json
+import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from bnevals_core.model.conversation import Exchange
 from bnevals_core.model.result import Result
-from bnevals_core.model.score import Score
+from bnevals_core.model.score import Score, Stage
 from bnevals_core.reports.outline import Outline
-from bnevals_core.stats.answers import STAGES
-from bnevals_core.stats.outcomes import reason_of
-from bnevals_core.stats.summary import tier_of
-from bnevals_core.support.files import to_json
-from bnevals_core.support.text import excerpt, inert, one_line
+from bnevals_core.reports.page_packs import EVIDENCE, PICTURE, PROSE, Packer, pack, shortened
+from bnevals_core.stats.mistakes import idioms_in, is_missed, mistakes_in
+from bnevals_core.stats.outcomes import entries, publishable, reason_of
+from bnevals_core.stats.summary import tags_of, tier_of
+from bnevals_core.store.run import Manifest
+from bnevals_core.support.text import inert, one_line
 
-_LONGEST_TEXT = 20_000
-_LONGEST_GIST = 120
+STAGE_MEANINGS: dict[Stage, str] = {
+    "generate": "The model gave no usable reply: it refused, ran into a limit, or wrote a broken tool call.",
+    "extract": "The reply held no template.",
+    "validate": "The validator found an error in the template.",
+    "render": "The template could not be turned into HTML.",
+    "hydrate": "The template could not be brought to life in a page.",
+    "assertions": "The page did not show or do what the case asks.",
+}
+# An SVG is markup, and a run's folder may come from anyone.
+_BITMAP = re.compile(r"data:image/(?:webp|png|jpeg);base64,[A-Za-z0-9+/=]+")
+_MOST_PLACES = 50
+_LONGEST_IDIOM = 200
+_DATA_SEARCHED = 1000
+
+_readable = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class PageData:
-    """Three blocks of JSON Lines, to be read in order. The browser parses an answer only when it is opened."""
+class _Mark(NamedTuple):
+    """What the grid shows of an answer, and filters it by."""
 
-    def __init__(self, outline: Outline) -> None:
-        self._outline = outline
-        self._numbers: dict[str, int] = {}
-        column = {(arm.model, arm.arm): index for index, arm in enumerate(outline.arms)}
-        self._rows: dict[str, list[Result]] = {case: [] for case in outline.run.manifest.asked_ids}
-        for result in sorted(outline.run.results, key=lambda one: (column[one.model, one.arm], one.sample)):
-            self._rows[result.id].append(result)
+    outcome: str
+    doubtful: bool
+    drift: tuple[str, ...] = ()
+    missed: bool = False
+    mistakes: tuple[str, ...] = ()
 
-    def grid(self) -> Iterator[str]:
-        """A line that describes the columns, then a line for each case."""
-        run = self._outline.run
-        arms = [{"model": one_line(arm.model), "tools": arm.tools} for arm in self._outline.arms]
-        yield _line({"arms": arms, "samples": run.manifest.samples, "stages": STAGES})
-        failed_by_all = set(self._outline.summary.failed_by_all)
-        for case, results in self._rows.items():
-            row = {
-                "id": one_line(case),
-                "tier": one_line(tier_of(run, case)),
-                "gist": one_line(str(run.cases[case].get("prompt") or "")[:_LONGEST_GIST]),
-                "failedByAll": case in failed_by_all,
-                "marks": [_mark(result) for result in results],
-            }
-            yield _line(row)
 
-    def answers(self) -> Iterator[str]:
-        """A line for each mark of the grid."""
-        return (_line(self._answer(result)) for results in self._rows.values() for result in results)
+def packs(outline: Outline) -> Iterator[str]:
+    """The elements that hold the answers, case by case, and then the grid. Each result is read once and let go."""
+    run, manifest = outline.run, outline.run.manifest
+    ids, samples = manifest.asked_ids, manifest.samples
+    first = {entry: place * len(ids) * samples for place, entry in enumerate(entries(manifest))}
+    cases = _cases(outline)
+    packer = Packer(len(run.results), sum(len(case["prompt"]) + len(case["given"]) for case in cases) // 2)
+    kinds: dict[_Mark, int] = {}
+    marks = []
+    for row, case in enumerate(ids):
+        variants = _variants(run.cases[case])
+        for arm, sample in product(outline.arms, range(samples)):
+            result = run.results[first[arm.model, arm.arm] + row * samples + sample]
+            marks.append(kinds.setdefault(_mark(result, manifest), len(kinds)))
+            yield from packer.add(_answer(result, variants, manifest, packer))
+    yield packer.shared()
+    grid = {
+        "models": [one_line(model) for model in dict.fromkeys(arm.model for arm in outline.arms)],
+        "arms": [one_line(arm.name) for arm in manifest.arms],
+        "samples": samples,
+        "stages": STAGE_MEANINGS,
+        "cases": cases,
+        "kinds": [kind._asdict() for kind in kinds],
+        "marks": marks,
+        "starts": packer.starts,
+    }
+    yield pack("pack-grid", grid)
 
-    def texts(self) -> Iterator[str]:
-        """A line for each text that the answers refer to. Prompts and the tools' replies repeat a great deal."""
-        return (_line(inert(excerpt(text, _LONGEST_TEXT).replace("\r\n", "\n"))) for text in self._numbers)
 
-    def _text(self, text: str | None) -> int:
-        return self._numbers.setdefault(text or "", len(self._numbers))
+def _cases(outline: Outline) -> list[dict[str, Any]]:
+    run, summary = outline.run, outline.summary
+    groups = {
+        "failed-by-all": set(summary.failed_by_all),
+        "passed-by-all": set(summary.passed_by_all),
+        "flaky": set(summary.flaky),
+        "separate-nothing": set(summary.separate_nothing),
+    }
 
-    def _answer(self, result: Result) -> dict[str, Any]:
+    def row(case_id: str, case: dict[str, Any]) -> dict[str, Any]:
+        given = [case[field] for field in ("context", "state", "handlers") if case.get(field)]
         return {
-            "prompt": self._text(result.prompt),
-            "reason": self._text(reason_of(result, self._outline.run.manifest)),
-            "turns": [self._turn(step) for step in result.exchanges],
-            "score": result.score and self._score(result.score),
+            "id": inert(case_id),
+            "tier": one_line(tier_of(run, case_id)),
+            "tags": [one_line(tag) for tag in tags_of(run, case_id)],
+            "prompt": inert(str(case.get("prompt") or "").replace("\r\n", "\n")),
+            "given": _readable(given)[:_DATA_SEARCHED] if given else "",
+            "groups": [name for name, its in groups.items() if case_id in its],
         }
 
-    def _turn(self, step: Exchange) -> dict[str, Any]:
-        calls = [(answer.call, answer.text) for answer in step.results]
-        calls = calls or [(call, "This call was not run.") for call in step.turn.tool_calls]
-        return {
-            "text": self._text(step.turn.text),
-            "stop": step.turn.stop,
-            "recovered": step.recovered,
-            "calls": [
-                [self._text(call.name), self._text(_arguments(call.arguments)), self._text(reply)]
-                for call, reply in calls
-            ],
-        }
-
-    def _score(self, score: Score) -> dict[str, Any]:
-        text = self._text
-        validator = [
-            f"{found.line}:{found.col} {found.severity}{' (overruled)' * found.overruled} {found.code}: {found.message}"
-            for found in score.diagnostics
-        ]
-        engine = [f"{found.stage} {found.code}: {found.message}" for found in score.runtime_diagnostics]
-        return {
-            "template": text(score.template),
-            "html": text(score.html),
-            "dom": [text(snapshot) for snapshot in score.dom],
-            "diagnostics": text("\n".join(validator + engine)),
-            "checks": [
-                [
-                    check.passed,
-                    text(check.type if check.hidden is None else f"{check.type}, hidden variant {check.hidden + 1}"),
-                    text(check.expected),
-                    text(check.found),
-                    text("" if check.expected else check.detail),
-                ]
-                for check in score.assertions
-            ],
-        }
+    return [row(case_id, run.cases[case_id]) for case_id in run.manifest.asked_ids]
 
 
-def _mark(result: Result) -> list[str]:
-    if result.score is None:
-        return ["error"]
-    return [result.score.failed_at or result.outcome, *map(one_line, result.score.drift)]
+def _variants(case: dict[str, Any]) -> list[str]:
+    """What each hidden variant changes in the case's data."""
+
+    def changes(variant: dict[str, Any]) -> str:
+        values = (variant.get("context") or {}) | (variant.get("state") or {})
+        return "\n".join(f"{name} = {_readable(value)}" for name, value in values.items())
+
+    return [changes(variant) for variant in case.get("hidden") or []]
+
+
+def _mark(result: Result, manifest: Manifest) -> _Mark:
+    if (score := result.score) is None:
+        return _Mark("error", result.doubtful)
+    codes = tuple(one_line(found.code) for found in [*mistakes_in(result, manifest), *idioms_in(score)])
+    outcome = score.failed_at or result.outcome
+    return _Mark(outcome, result.doubtful, tuple(map(one_line, score.drift)), is_missed(score), codes)
+
+
+def _answer(result: Result, variants: list[str], manifest: Manifest, packer: Packer) -> dict[str, Any]:
+    doubts = [publishable(attempt.message, manifest) for attempt in result.attempts if attempt.kind == "doubtful"]
+    return {
+        "preamble": packer.text(manifest.arm(result.arm).preamble),
+        "prompt": packer.text(result.prompt, EVIDENCE),
+        "reason": packer.text(reason_of(result, manifest), EVIDENCE),
+        "doubts": packer.text("\n".join(doubts)),
+        "variants": [packer.text(variant, EVIDENCE) for variant in variants],
+        "turns": [_turn(step, packer) for step in result.exchanges],
+        "score": result.score and _score(result.score, packer),
+    }
+
+
+def _turn(step: Exchange, packer: Packer) -> dict[str, Any]:
+    calls = [(answer.call, answer.text) for answer in step.results]
+    calls = calls or [(call, "This call was not run.") for call in step.turn.tool_calls]
+    return {
+        "text": packer.text(step.turn.text, PROSE),
+        "stop": step.turn.stop,
+        "recovered": step.recovered,
+        "calls": [
+            [packer.text(call.name), packer.text(_arguments(call.arguments)), packer.text(reply)]
+            for call, reply in calls
+        ],
+    }
 
 
 def _arguments(arguments: dict[str, Any]) -> str:
     # A template is easier to read as it is than as a JSON string.
     return "\n".join(
-        f"{name}: {value if isinstance(value, str) else to_json(value)}" for name, value in arguments.items()
+        f"{name}: {value if isinstance(value, str) else _readable(value)}" for name, value in arguments.items()
     )
 
 
-def _line(value: object) -> str:
-    # With no `<` in it, nothing can end the script element that holds it, or open a comment there.
-    return to_json(value).replace("<", "\\u003c") + "\n"
+def _score(score: Score, packer: Packer) -> dict[str, Any]:
+    text = packer.text
+    validator = [
+        f"Line {found.line}, column {found.col}: {found.severity} {found.code}"
+        f"{' (a known false alarm, which fails nothing)' * found.overruled}. {found.message}"
+        for found in score.diagnostics
+    ]
+    engine = [f"At {found.stage}: {found.code}. {found.message}" for found in score.runtime_diagnostics]
+    errors = {found.line for found in score.diagnostics if found.severity == "error" and not found.overruled}
+    picture = score.screenshot if _BITMAP.fullmatch(score.screenshot or "") else None
+    return {
+        "template": text(score.template, EVIDENCE),
+        "faultyLines": sorted(errors)[:_MOST_PLACES],
+        "idioms": [
+            [found.line, found.col, text(found.framework), shortened(found.text[:_LONGEST_IDIOM])]
+            for found in score.idioms[:_MOST_PLACES]
+        ],
+        "diagnostics": text("\n".join(validator + engine), EVIDENCE),
+        "checks": [
+            [
+                check.passed,
+                check.hidden,
+                text(check.type),
+                text(check.expected or check.detail, EVIDENCE),
+                text(check.found) if check.passed else text(check.found, EVIDENCE),
+            ]
+            for check in score.assertions
+        ],
+        "screenshot": picture and text(picture, PICTURE),
+        "html": text(score.html),
+        "dom": [text(snapshot) for snapshot in score.dom],
+    }

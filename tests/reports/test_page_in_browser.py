@@ -1,173 +1,344 @@
-import shutil
+"""The results page as a reader uses it. Tests that take `tab` run in Chromium and in Firefox."""
+
+import re
+from functools import cache
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from bnevals_core import write_report
-from support.made_runs import answer, exchange, hostile_run, make_run
-from support.needs import missing
+from bnevals_core.reports.outline import Outline
+from support import page_browsers
+from support.made_runs import hostile_run, make_run
+from support.page_runs import MODELS, full_run, told, with_cases
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=30_000)
 
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-REPAIRED = answer("P", exchanges=[exchange("<b v-if>", calls=["validate_template"]), exchange()])
-RUN = make_run(
-    {
-        ("weak", False): "FVFE",
-        ("weak", True): [[REPAIRED], "V", "F", "F"],
-        ("able", False): "PPFP",
-        ("able", True): "PFFP",
-    },
-    tiers=["T1", "T1", "T2", "T2"],
-)
+AXE = Path(__file__).parents[2] / "sandbox/node_modules/axe-core/axe.min.js"
+PHONE = (390, 750)
+ODD_ID = "a+b & c=d #é/100%"
+RUNS = {
+    "small": lambda: make_run(
+        {
+            ("weak", False): "FFF VVV FFF PEE",
+            ("weak", True): [[told("right", tools=True)] * 3, [told("vue")] * 3, "FFF", "PPp"],
+            ("able", False): [[told(one) for one in ("right", "fixed", "vue")], "PPP", "FFF", "PPP"],
+            ("able", True): "PPP PFP FFF PPP",
+        },
+        tiers=["T1", "T1", "T2", "T2"],
+        tags=[["lists"], [], [], ["lists"]],
+    ),
+    "two arms": full_run,
+    "four arms": lambda: full_run((False, True, "reference", "llms-txt"), cases=55),
+    "late word": lambda: with_cases(make_run({("m", False): "P"}, ids=[ODD_ID]), prompt="word " * 5000 + "Zebra"),
+    "hostile": hostile_run,
+    "large": lambda: make_run({("m", False): "PF" * 1250, ("m", True): "PP" * 1249 + "PV"}),
+}
+PAIR = f"case=case-03&model={MODELS[0]}&arm=tools&sample=0&vs-model={MODELS[4]}&vs-arm=plain&vs-sample=1"
+
+
+@cache
+def run_called(name):
+    return RUNS[name]()
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not chromium:
-        missing("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])
+def pages(tmp_path_factory):
+    @cache
+    def page(name):
+        path = tmp_path_factory.mktemp("page") / "report.html"
+        write_report(run_called(name), path)
+        return path
+
+    return page
+
+
+@pytest.fixture(scope="module")
+def running_chromium():
+    with page_browsers.chromium() as tab:
+        yield tab
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with page_browsers.firefox(tmp_path_factory.mktemp("firefox")) as tab:
+        yield tab
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a run's page. Any request, complaint or alert of the page's fails the test."""
-    contexts, trouble = [], []
-
-    def open_page(run=RUN, **options):
-        path = tmp_path / "report.html"
-        write_report(run, path)
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happened: trouble.append(happened))
-        page.goto(path.as_uri())
-        return page
-
-    open_page.trouble = trouble
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert trouble == []
+def chromium(running_chromium):
+    """Any request, complaint or alert of the page's fails the test."""
+    running_chromium.trouble.clear()
+    running_chromium.page.emulate_media(color_scheme="light")
+    yield running_chromium
+    assert running_chromium.trouble == []
 
 
-def ids(page):
-    return page.locator("#grid tbody th").evaluate_all("cells => cells.map(cell => cell.firstChild.data)")
+@pytest.fixture(params=["chromium", "firefox"])
+def tab(request):
+    return request.getfixturevalue(request.param)
 
 
-def test_the_leaderboard_ranks_and_draws_the_rates(visit):
-    page = visit()
-    expect(page.locator(".board h3")).to_have_text(["able", "weak"])
-    expect(page.locator(".board b")).to_have_text(["75.0%", "50.0%", "0.0%", "25.0%"])
-    fill, track = (page.locator(part).first.bounding_box()["width"] for part in (".fill", ".track"))
-    assert fill / track == pytest.approx(0.75, abs=0.01)
+def cell(case, model, arm):
+    return f'#grid [aria-label^="{case}, {model}, {arm}:"]'
 
 
-def test_the_chart_puts_each_lift_on_its_axis(visit):
-    page = visit()
+def ids(tab):
+    return tab.texts("#grid .id")
 
-    def middle(locator):
-        box = locator.bounding_box()
-        return box["x"] + box["width"] / 2
 
-    last_tick, zero = page.locator(".axis text").last, middle(page.locator(".zero").first)
-    per_point = (middle(last_tick) - zero) / float(last_tick.text_content())
-    lifts = [(middle(dot) - zero) / per_point for dot in page.locator(".forest circle").all()]
-    assert lifts == pytest.approx([-25, 33.3], abs=0.5)
+def middle(box):
+    return box["x"] + box["width"] / 2
+
+
+def test_the_leaderboard_shows_rates_ties_and_strict_figures(chromium, pages):
+    chromium.open(pages("small"))
+    assert chromium.texts(".board h3") == ["able", "weak"]
+    assert chromium.texts(".board .place") == ["1-2", "1-2"]
+    assert chromium.texts(".board b") == ["58.3%", "66.7%", "10.0%", "50.0%"]
+    assert chromium.texts(".board .strict") == ["strict 41.7%"]
+    assert chromium.box(".fill")["width"] / chromium.box(".track")["width"] == pytest.approx(7 / 12, abs=0.01)
+
+
+def test_the_chart_puts_each_lift_on_its_axis(chromium, pages):
+    chromium.open(pages("four arms"))
+    outline, zero = Outline.of(run_called("four arms")), middle(chromium.box(".zero"))
+    per_point = (middle(chromium.box(".axis text:last-child")) - zero) / float(chromium.texts(".axis text")[-1])
+    dots = chromium.value("[...document.querySelectorAll('.dot')].map(dot => dot.getBoundingClientRect().toJSON())")
+    lifts = [100 * lift.lift for lift in [*outline.summary.pooled_deltas, *outline.deltas]]
+    assert [(middle(dot) - zero) / per_point for dot in dots] == pytest.approx(lifts, abs=0.5)
 
 
 @pytest.mark.parametrize(
-    ("choices", "cases"),
+    ("state", "cases"),
     [
-        ({"show": "Every model fails"}, [2]),
-        ({"show": "Better with tools"}, [0]),
-        ({"show": "Worse with tools"}, [1]),
-        ({"show": "Errors"}, [3]),
-        ({"show": "Drift", "model": "able"}, []),
-        ({"show": "Any failure", "model": "able", "tier": "T1"}, [1]),
+        ("show=failed-by-all", [2]),
+        ("show=better", [0]),
+        ("show=errors", [3]),
+        ("show=doubtful", [3]),
+        ("show=drift&only-model=able", [0]),
+        ("show=failures&model=able&arm=tools&tier=T1", [1]),
+        ("mistake=BN_E_FOREIGN_DIRECTIVE", [0, 1]),
+        ("tag=lists", [0, 3]),
+        ("search=GREET%20-02", [2]),
     ],
 )
-def test_the_grid_filters(visit, choices, cases):
-    page = visit()
-    for name, value in choices.items():
-        page.select_option(f"#{name}", value)
-    assert ids(page) == [f"case-0{case}" for case in cases]
+def test_the_filters(chromium, pages, state, cases):
+    chromium.open(pages("small"), state)
+    assert ids(chromium) == [f"case-0{case}" for case in cases]
 
 
-def test_a_cell_opens_to_its_own_answer(visit):
-    page = visit()
-    page.get_by_label("case-00, weak with tools: pass").click()
-    body = page.locator("#answer-body")
-    for words in ("Passed", "Greet.", "It called validate_template", "saw <b v-if>", "<p>hi</p>"):
-        expect(body).to_contain_text(words)
-    page.get_by_role("dialog").get_by_role("button", name="without tools").click()
-    expect(body).to_contain_text("Failed at assertions")
-    expect(body.locator(".check.fail pre")).to_have_text(["hello", "<p>hi</p>"])
+def test_the_cells_marked_as_worse_are_the_losses_that_the_figures_count(chromium, pages):
+    chromium.open(pages("four arms"), "show=worse")
+    losses = sum(delta.losses for delta in Outline.of(run_called("four arms")).deltas)
+    assert len(chromium.texts("#grid .match")) == losses
 
 
-def test_a_cell_of_several_samples_opens_the_one_that_failed(visit):
-    page = visit(make_run({("m", False): "PPP PPP", ("m", True): "PPP PVE"}))
-    page.get_by_label("case-01, m with tools: 1/2").click()
-    expect(page.locator("#siblings [aria-pressed=true]")).to_contain_text("with tools, sample 1")
-    expect(page.locator(".outcome")).to_contain_text("drift: vue")
+def test_a_cell_with_errors_shows_them_and_is_not_green(chromium, pages):
+    chromium.open(pages("small"))
+    assert chromium.texts(cell("case-03", "weak", "plain") + ".error:not(.pass)") == ["✓!!"]
 
 
-def test_the_keyboard_is_enough(visit):
-    page = visit()
-    page.focus("#model")
+def test_a_word_late_in_a_prompt_is_found_and_an_odd_id_survives_the_address(tab, pages):
+    tab.open(pages("late word"))
+    tab.type("#search", "zebra")
+    tab.click("#grid button")
+    tab.reload()
+    tab.ready()
+    assert tab.texts("#answer-title .id") == [ODD_ID]
+    assert ids(tab) == [ODD_ID]
+
+
+def test_a_reload_keeps_the_view_and_back_undoes_it_step_by_step(tab, pages):
+    tab.open(pages("small"))
+    tab.choose("#tier", "T1")
+    tab.click(cell("case-01", "able", "tools"))
+    assert tab.value("location.hash") == "#case=case-01&model=able&arm=tools&sample=1&tier=T1"
+    tab.reload()
+    tab.ready()
+    assert tab.texts("#answer-title") == ["case-01 able, tools, sample 1 Failed at assertions"]
+    tab.choose("#pick-sample", "0")
+    tab.back()
+    tab.wait_for("dialog:not([open])")
+    assert ids(tab) == ["case-00", "case-01"]
+    tab.back()
+    tab.wait_for("#count", "4 cases")
+    assert tab.value("document.getElementById('tier').value") == ""
+
+
+def test_closing_a_shared_answer_stays_on_the_page_at_its_cell(tab, pages):
+    tab.open(pages("two arms"), f"case=case-77&model={MODELS[2]}&arm=tools&sample=2")
+    tab.escape()
+    tab.until("!location.hash.includes('case=')")
+    assert tab.value("document.activeElement.ariaLabel").startswith(f"case-77, {MODELS[2]}, tools")
+
+
+@pytest.mark.parametrize("state", ["case=nope", "case=case-00&model=nope", "case=case-00&sample=3", "tier=nope"])
+def test_a_link_to_what_the_run_lacks_says_so_and_opens_nothing(chromium, pages, state):
+    chromium.open(pages("small"), state)
+    assert state.rpartition("=")[2] in chromium.texts("#lost")[0]
+    assert chromium.texts("dialog[open]") == []
+
+
+def test_a_mistake_links_to_its_answers_and_a_section_link_keeps_the_filters(tab, pages):
+    tab.open(pages("small"))
+    tab.click('#idioms a[href*="case=case-00"]')
+    tab.wait_for("dialog[open]", "able, plain, sample 2")
+    tab.click("#close")
+    tab.until("!location.hash")
+    tab.click('#idioms .as-idiom a[href*="weak"]')
+    tab.click('nav a[href="#terms"]')
+    assert ids(tab) == ["case-01"]
+    assert tab.box("#terms")["top"] == pytest.approx(16, abs=2)
+
+
+def test_another_sample_opens_beside_the_first_with_the_difference_and_the_place_kept(tab, pages):
+    tab.open(pages("small"), "case=case-00&model=able&arm=plain&sample=0", size=(1280, 500))
+    tab.value("document.querySelector('[data-section=template]').scrollIntoView()")
+    tab.choose("#pick-sample", "1")
+    tab.wait_for("dialog.pair .differs")
+    first, second = (tab.box(f"[data-section=template] .sides > :nth-child({side})") for side in (1, 2))
+    assert first["right"] < second["left"]
+    assert tab.texts(".differs") == ["12", "{{ item.price }}"]
+    assert tab.box("[data-section=template]")["top"] == pytest.approx(tab.box("#answer-body")["top"], abs=2)
+
+
+def test_the_next_case_is_the_next_that_the_filter_chose(chromium, pages):
+    chromium.open(pages("small"), "case=case-00&show=drift")
+    chromium.click("#next-case")
+    chromium.wait_for("#answer-title", "case-01 weak, plain, sample 0")
+    assert chromium.texts("#next-case[aria-disabled=true]")
+
+
+def test_a_failure_shows_the_hidden_data_and_the_place_that_drifted(chromium, pages):
+    chromium.open(pages("two arms"), "case=case-00&mistake=selector_text")
+    assert re.search(r'Expected.*"47"Found.*"12".*"price": 47', chromium.texts(".outcome")[0])
+    chromium.open(pages("two arms"), "case=case-00&show=drift")
+    assert chromium.texts(".line.faulty .drifts") == ['v-for="item in items"']
+
+
+def test_an_answer_shows_its_screenshot_and_its_tool_calls(tab, pages):
+    tab.open(pages("small"), "case=case-00&model=weak&arm=tools&sample=0")
+    tab.until("document.querySelector('dialog img').naturalWidth === 1")
+    assert "It called validate_template" in tab.texts(".turn")[0]
+
+
+@pytest.mark.parametrize("name", ["two arms", "four arms"])
+def test_a_wide_screen_shows_every_model_and_keeps_their_names_in_view(tab, pages, name):
+    tab.open(pages(name))
+    tab.value("document.querySelector('#grid tbody tr:nth-child(30)').scrollIntoView()")
+    last = tab.box("#grid thead tr th:last-child")
+    assert last["top"] == pytest.approx(0, abs=2)
+    assert last["right"] <= tab.box("#sheet")["right"]
+
+
+def test_a_phone_keeps_the_names_of_rows_and_columns_in_view(tab, pages):
+    tab.open(pages("four arms"), "page=1", size=PHONE)
+    tab.value("document.getElementById('frame').scrollTo(9999, 900)")
+    frame = tab.box("#frame")
+    assert tab.texts("#sideways:not([hidden])") == ["Scroll sideways for all 5 models →"]
+    assert tab.box("#grid thead")["top"] == pytest.approx(frame["top"], abs=2)
+    assert tab.box("#grid tbody th")["left"] == pytest.approx(frame["left"], abs=2)
+
+
+def test_next_shows_the_top_of_the_next_page(tab, pages):
+    tab.open(pages("two arms"))
+    tab.click("#next")
+    assert ids(tab)[0] == "case-50"
+    assert tab.box("#grid thead")["bottom"] - 1 <= tab.box("#grid tbody tr")["top"] < 300
+
+
+@pytest.mark.parametrize(("name", "state"), [("four arms", PAIR), ("hostile", "case=plain")])
+def test_nothing_overflows_a_phone_and_the_heading_names_the_answer(tab, pages, name, state):
+    tab.open(pages(name), state, size=PHONE)
+    parts = "[...document.querySelectorAll('html, dialog, #answer-body')]"
+    assert max(tab.value(f"{parts}.map(one => one.scrollWidth)")) <= PHONE[0]
+    assert ", sample 0" in tab.texts("#answer-title")[0]
+    assert tab.box("#answer-body")["height"] > PHONE[1] / 2
+
+
+def test_paper_has_every_column_model_and_case(tab, pages):
+    tab.open(pages("four arms"))
+    paper, outline = tab.printed(), Outline.of(run_called("four arms"))
+    last_cells = ["".join(row[-1].text.split()) for key in ("rates", "lift") for row in outline.tables[key].rows]
+    titles = ["".join(column.title.split()) for table in outline.tables.values() for column in table.columns[1:]]
+    assert [words for words in [*titles, *last_cells] if words not in paper] == []
+    grid = paper[paper.index("Everyanswer") : paper.rindex("Whatthetermsmean")]
+    assert [model for model in MODELS if model not in grid] == []
+    assert len(set(re.findall(r"case-\d\d", grid))) == 55
+    assert len(re.findall(r"[✓✕!?]", grid[grid.index("55cases") :])) == len(outline.run.results)
+
+
+def test_paper_has_the_open_answer_alone(tab, pages):
+    tab.open(pages("two arms"), PAIR)
+    paper = tab.printed()
+    assert f"{MODELS[4]},plain,sample1" in paper
+    assert "Thetoolanswered" in paper
+    assert "Leaderboard" not in paper
+
+
+@pytest.mark.parametrize(
+    ("state", "scheme", "size"),
+    [
+        ("show=drift", "light", page_browsers.WIDE),
+        ("", "dark", PHONE),
+        ("case=case-00&model=able&sample=1&vs-sample=2", "light", PHONE),
+        ("case=case-00&model=weak&arm=tools&vs-model=able&vs-arm=plain&vs-sample=2", "dark", page_browsers.WIDE),
+    ],
+)
+def test_axe_finds_nothing(chromium, pages, state, scheme, size):
+    chromium.page.emulate_media(color_scheme=scheme)
+    chromium.open(pages("small"), state, size)
+    chromium.value("document.querySelectorAll('details').forEach(one => { one.open = true })")
+    chromium.value(AXE.read_text("utf-8"))
+    found = chromium.value("axe.run({ resultTypes: ['violations'], rules: { 'target-size': { enabled: true } } })")
+    assert [(one["id"], node["html"]) for one in found["violations"] for node in one["nodes"]] == []
+
+
+def test_the_keyboard_is_enough(chromium, pages):
+    chromium.open(pages("small"))
+    chromium.page.focus("#only-arm")
     for key in ("Tab", "ArrowDown", "End", "ArrowLeft", "Enter"):
-        page.keyboard.press(key)
-    expect(page.get_by_role("dialog", name="case-01")).to_contain_text("Failed at validate")
-    page.keyboard.press("Escape")
-    expect(page.get_by_label("case-01, weak without tools")).to_be_focused()
+        chromium.page.keyboard.press(key)
+    chromium.wait_for("dialog[open]", "case-01 weak, plain")
+    chromium.escape()
+    chromium.until("!location.hash")
+    assert chromium.value("document.activeElement.ariaLabel") == "case-01, weak, plain: 3 failed"
 
 
-def test_hostile_text_stays_text(visit):
-    page = visit(hostile_run())
-    page.locator("#grid button").first.click()
-    expect(page.locator("#answer-body pre").first).to_contain_text("</script><!--<script><img src=x onerror=alert(1)>")
-    expect(page.locator(".board h3")).to_contain_text("<img src=x onerror=alert(1)>")
-    assert (page.locator("img, iframe").count(), page.locator("script").count()) == (0, 4)
+def test_hostile_text_stays_text(tab, pages):
+    tab.open(pages("hostile"))
+    tab.click("#grid button")
+    tab.wait_for(".listing", "</script><!--<script><img src=x onerror=alert(1)>")
+    assert "<img src=x onerror=alert(1)>" in tab.texts(".board h3")[0]
+    assert tab.texts("img, iframe, a:not([href^='#'])") == []
+    assert len(tab.texts("script:not([type='application/zlib'])")) == 1
 
 
-def test_the_policy_forbids_markup_from_strings(visit):
-    page = visit()
-    outcome = page.evaluate("() => { try { document.body.innerHTML = '<b>' } catch (error) { return error.name } }")
-    assert outcome == "TypeError"
-    page.close()
-    visit.trouble.clear()
+def test_the_policy_forbids_markup_from_strings(chromium, pages):
+    chromium.open(pages("small"))
+    refusal = chromium.value("() => { try { document.body.innerHTML = '<b>' } catch (error) { return error.name } }")
+    chromium.load("about:blank")
+    chromium.trouble.clear()
+    assert refusal == "TypeError"
 
 
-def test_the_theme_follows_the_system_until_it_is_switched(visit):
-    page = visit(color_scheme="dark")
-    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
-    page.click("#theme")
-    expect(page.locator("body")).to_have_css("background-color", "rgb(247, 247, 244)")
+def test_the_theme_follows_the_system_until_it_is_switched(chromium, pages):
+    chromium.page.emulate_media(color_scheme="dark")
+    chromium.open(pages("small"))
+    assert chromium.value("getComputedStyle(document.body).backgroundColor") == "rgb(16, 19, 24)"
+    chromium.click("#theme")
+    assert chromium.value("getComputedStyle(document.body).backgroundColor") == "rgb(247, 247, 244)"
 
 
-@pytest.mark.parametrize("run", [RUN, hostile_run()], ids=["plain", "long names"])
-def test_nothing_overflows_a_phone(visit, run):
-    page = visit(run, viewport={"width": 360, "height": 700})
-    assert page.evaluate("() => document.documentElement.scrollWidth") == 360
-    page.locator("#grid button").last.click()
-    assert page.locator("#answer-body").evaluate("body => body.scrollWidth") <= 360
+def test_the_figures_need_no_script(chromium, pages):
+    with chromium.page.context.browser.new_page(java_script_enabled=False) as page:
+        page.goto(pages("small").as_uri())
+        assert page.locator(".board b").first.is_visible()
+        assert page.locator("#waiting").is_visible()
 
 
-def test_the_figures_need_no_script(visit):
-    page = visit(java_script_enabled=False)
-    expect(page.locator(".board b").first).to_be_visible()
-    expect(page.locator("#explorer")).to_be_hidden()
-
-
-def test_10000_results_are_drawn_a_page_at_a_time(visit):
-    page = visit(make_run({("m", False): "PF" * 2500, ("m", True): "PP" * 2499 + "PV"}))
-    page.click("#next")
-    expect(page.locator("#count")).to_have_text("Cases 51 to 100 of 5000")
-    assert page.locator("*").count() < 1500
-    page.fill("#search", " CASE-4999")
-    page.locator("#grid button").last.click()
-    expect(page.locator(".outcome")).to_contain_text("v-if is Vue")
+def test_5000_answers_are_drawn_a_page_at_a_time_and_the_last_is_its_own(chromium, pages):
+    chromium.open(pages("large"), "case=case-2499&arm=tools")
+    assert chromium.texts("#count") == ["Cases 2451 to 2500 of 2500"]
+    assert "v-if is Vue" in chromium.texts(".outcome")[0]

@@ -1,0 +1,52 @@
+// The page's state lives in its address and nowhere else, so a link, a reload and Back all show the same view.
+
+/** @typedef {Record<string, string>} State A name that is not in the address is empty. */
+
+export const ANSWER_NAMES = ['case', 'model', 'arm', 'sample', 'vs-model', 'vs-arm', 'vs-sample'];
+export const FILTER_NAMES = ['search', 'show', 'mistake', 'tier', 'tag', 'only-model', 'only-arm'];
+const STATE_NAMES = [...ANSWER_NAMES, ...FILTER_NAMES, 'page', 'at'];
+
+/** @type {(names: string[]) => State} */
+export const without = (names) => Object.fromEntries(names.map((name) => [name, '']));
+
+/** @returns {State} */
+export function currentState(hash = location.hash) {
+  // A plus stands for itself, so that an id such as `a+b` can be typed.
+  const given = new URLSearchParams(hash.slice(1).replaceAll('+', '%2B'));
+  const state = Object.fromEntries(STATE_NAMES.map((name) => [name, given.get(name) ?? '']));
+  if (!hash.includes('=')) state.at = hash.slice(1);
+  if (!state.case) {
+    state['only-model'] ||= state.model;
+    state['only-arm'] ||= state.arm;
+    Object.assign(state, without(ANSWER_NAMES));
+  }
+  return state;
+}
+
+/** @param {State} state */
+function hashOf(state) {
+  const names = STATE_NAMES.filter((name) => state[name]);
+  if (names.join() === 'at') return `#${state.at}`;
+  const encoded = (/** @type {string} */ name) => encodeURIComponent(state[name]).replace(/%3A|%2F/g, decodeURIComponent);
+  return `#${names.map((name) => `${name}=${encoded(name)}`).join('&')}`;
+}
+
+/**
+ * Changes the state, as a new entry in the history or in place of the current one.
+ * @param {State} changes
+ * @param {'push' | 'replace'} how
+ */
+export function go(changes, how) {
+  const before = currentState();
+  const after = { ...before, ...changes };
+  if (how === 'replace') history.replaceState(history.state, '', hashOf(after));
+  else history.pushState({ opensAnswer: !before.case && !!after.case }, '', hashOf(after));
+  dispatchEvent(new Event('statechange'));
+}
+
+/** Back closes an answer, so closing one goes back, unless that would leave the page.
+ * @param {string} page Of the grid, where the answer's case is. */
+export function closeAnswer(page) {
+  if (history.state?.opensAnswer) history.back();
+  else go({ ...without(ANSWER_NAMES), page }, 'replace');
+}

@@ -1,0 +1,140 @@
+// Which cases and cells the filters choose, and the boxes that set them.
+import { FILTER_NAMES, currentState, go, without } from './address.js';
+import { isFailure, marksAt, run } from './data.js';
+import { byId, onPress } from './dom.js';
+
+/**
+ * @typedef {import('./address.js').State} State
+ * @typedef {import('./data.js').Cell} Cell
+ * @typedef {import('./data.js').Mark} Mark
+ * @typedef {{ label: string, group?: string, mark?: (mark: Mark) => boolean, cell?: (cell: Cell) => boolean }} View
+ *   It tests cases by their group, answers by their mark, or whole cells.
+ * @typedef {{ rows: number[], models: number[], arms: number[], matches: ((cell: Cell) => boolean) | null,
+ *   wanted: (mark: Mark) => boolean, unknown: string[] }} Choice
+ *   `matches` is null if the filters choose no cells. `unknown` has the values that this run lacks, which are ignored.
+ */
+
+/** NaN if nothing was scored. @param {Cell} cell */
+function shareAt(cell) {
+  const scored = marksAt(cell).filter(({ outcome }) => outcome !== 'error');
+  return scored.filter(({ outcome }) => outcome === 'pass').length / scored.length;
+}
+
+/** @type {(sign: number) => (cell: Cell) => boolean} */
+const moved = (sign) => (cell) => Math.sign(shareAt(cell) - shareAt({ ...cell, arm: 0 })) === sign;
+
+const against = run.arms.length === 2 ? `with ${run.arms[1]}` : `than ${run.arms[0]}`;
+
+/** @type {Map<string, View>} */
+const views = new Map(
+  Object.entries({
+    failures: { label: 'Any failure', mark: isFailure },
+    ...(run.arms.length > 1 && {
+      better: { label: `Better ${against}`, cell: moved(1) },
+      worse: { label: `Worse ${against}`, cell: moved(-1) },
+    }),
+    missed: { label: 'Failed, though the validator accepted it', mark: (/** @type {Mark} */ mark) => mark.missed },
+    drift: { label: 'Drift', mark: (/** @type {Mark} */ mark) => mark.drift.length > 0 },
+    errors: { label: 'Errors', mark: (/** @type {Mark} */ mark) => mark.outcome === 'error' },
+    doubtful: { label: 'Doubtful', mark: (/** @type {Mark} */ mark) => mark.doubtful },
+    'failed-by-all': { label: 'Every model fails', group: 'failed-by-all' },
+    'passed-by-all': { label: 'Every model passes', group: 'passed-by-all' },
+    flaky: { label: 'Flaky', group: 'flaky' },
+    'separate-nothing': { label: 'Separates nothing', group: 'separate-nothing' },
+  }),
+);
+for (const stage of Object.keys(run.stages)) {
+  views.set(stage, { label: `Failed at ${stage}`, mark: (mark) => mark.outcome === stage });
+}
+
+/** @param {View} view */
+const isUseful = ({ mark, group }) => (mark ? run.kinds.some(mark) : !group || run.cases.some((one) => one.groups.includes(group)));
+
+/** @param {string[]} values */
+const sortedOnce = (values) => [...new Set(values)].sort();
+
+/** What each box offers. @type {Record<string, string[]>} */
+const offers = {
+  show: [...views].filter(([, view]) => isUseful(view)).map(([name]) => name),
+  mistake: sortedOnce(run.kinds.flatMap((mark) => mark.mistakes)),
+  tier: sortedOnce(run.cases.map((one) => one.tier)),
+  tag: sortedOnce(run.cases.flatMap((one) => one.tags)),
+  'only-model': run.models,
+  'only-arm': run.arms,
+};
+
+/** @type {string[] | undefined} */
+let searchable;
+
+/** The rows that hold every word. @param {string} search */
+function searched(search) {
+  const words = search.normalize().toLowerCase().split(/\s+/).filter(Boolean);
+  const rows = [...run.cases.keys()];
+  if (!words.length) return rows;
+  const texts = (searchable ??= run.cases.map((one) => [one.id, ...one.tags, one.prompt, one.given].join(' ').normalize().toLowerCase()));
+  return rows.filter((row) => words.every((word) => texts[row].includes(word)));
+}
+
+/** @type {(row: number, among: Pick<Choice, 'models' | 'arms'>) => Cell[]} */
+export const cellsOf = (row, { models, arms }) => models.flatMap((model) => arms.map((arm) => ({ row, model, arm })));
+
+/** @param {State} given @returns {Choice} */
+export function choose(given) {
+  const lacking = Object.keys(offers).filter((name) => given[name] && !offers[name].includes(given[name]));
+  const state = { ...given, ...without(lacking) };
+  const view = views.get(state.show);
+  /** @type {(names: string[], only: string) => number[]} */
+  const kept = (names, only) => (only ? [names.indexOf(only)] : [...names.keys()]);
+  const models = kept(run.models, state['only-model']);
+  const arms = kept(run.arms, state['only-arm']);
+
+  /** @param {Mark} mark */
+  const wanted = (mark) => (view?.mark?.(mark) ?? true) && (!state.mistake || mark.mistakes.includes(state.mistake));
+  /** @type {Choice['matches']} */
+  const matches = view?.mark || view?.cell || state.mistake ? (cell) => marksAt(cell).some(wanted) && (view?.cell?.(cell) ?? true) : null;
+
+  const rows = searched(state.search).filter((row) => {
+    const { tier, tags, groups } = run.cases[row];
+    if ((state.tier && tier !== state.tier) || (state.tag && !tags.includes(state.tag))) return false;
+    if (view?.group && !groups.includes(view.group)) return false;
+    return !matches || cellsOf(row, { models, arms }).some(matches);
+  });
+  return { rows, models, arms, matches, wanted, unknown: lacking.map((name) => given[name]) };
+}
+
+/** @param {string} name */
+const box = (name) => /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(name));
+
+/** Makes the boxes agree with the address. @param {State} state */
+export function showFilters(state) {
+  for (const name of FILTER_NAMES) {
+    const value = name === 'search' || offers[name].includes(state[name]) ? state[name] : '';
+    if (box(name).value !== value) box(name).value = value;
+  }
+  byId('clear').hidden = !FILTER_NAMES.some((name) => state[name]);
+}
+
+/** The filters in words, for a printed page. @param {State} state */
+export const filtersInWords = (state) =>
+  FILTER_NAMES.filter((name) => box(name).value)
+    .map((name) => (name === 'show' ? views.get(state.show)?.label : `${name.replace('-', ' ')} ${state[name]}`))
+    .join('; ');
+
+export function startFilters() {
+  for (const [name, values] of Object.entries(offers)) {
+    const options = values.map((value) => new Option(name === 'show' ? views.get(value)?.label : value, value));
+    box(name).append(new Option(name === 'show' ? 'All cases' : 'All', ''), ...options);
+    /** @type {HTMLElement} */ (box(name).parentElement).hidden = values.length < (['show', 'mistake', 'tag'].includes(name) ? 1 : 2);
+  }
+  for (const name of FILTER_NAMES) {
+    box(name).addEventListener(name === 'search' ? 'input' : 'change', () => {
+      // One search is one step for Back, however many keys it took.
+      const how = name === 'search' && currentState().search ? 'replace' : 'push';
+      go({ [name]: box(name).value, page: '', at: '' }, how);
+    });
+  }
+  onPress('clear', () => {
+    go(without([...FILTER_NAMES, 'page']), 'push');
+    byId('show').focus();
+  });
+}
