@@ -1,14 +1,18 @@
 """The rules of the tool loop: given the turns so far, what happens next. Asking and rescoring both follow them."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from bnevals_core.generation.written_calls import MalformedCallError, Written, written_calls
 from bnevals_core.model.conversation import Exchange, Message, ToolCall, ToolResult, ToolResults, Turn, UserMessage
-from bnevals_core.scoring.extraction.extract import extract
+from bnevals_core.scoring.extraction.extract import extract, without_reasoning
+from bnevals_core.scoring.extraction.markup import is_dynamic
 
 _MOST_PAUSES = 8
+_FENCE = re.compile(r"```\w*")
+_WORD = re.compile(r"\w")
 
 Limit = Literal["tokens", "context", "tool_rounds"]
 Cause = Literal[Limit, "malformed_call", "refusal", "repetition", "reasoning_only"]
@@ -99,13 +103,30 @@ def drafts_in(call: ToolCall) -> list[str]:
     return [text for text in texts if ("</" in text or text.lstrip().startswith("<")) and extract(text)]
 
 
-def _answer(turns: int, reply: str, earlier: Sequence[Written]) -> Answered:
+def _is_within(markup: str, texts: Iterable[str]) -> bool:
+    squeezed = "".join(markup.split())
+    return any(squeezed in "".join(text.split()) for text in texts)
+
+
+def _has_template(text: str, drafts: Sequence[str], results: Sequence[str]) -> bool:
+    """Whether a turn has a template of its own. A remark that quotes a preview or part of a draft has none."""
+    if (markup := extract(text)) is None:
+        return False
+    before, _, after = _FENCE.sub("", without_reasoning(text)).rpartition(markup)
+    if not is_dynamic(markup) and _is_within(markup, results) and not _is_within(markup, drafts):
+        return not (drafts and _WORD.search(before + after))
+    is_part = _is_within(markup, drafts[-1:]) and not _is_within(drafts[-1], [markup])
+    return not (is_part and _WORD.search(before.rpartition("\n")[2] + after.partition("\n")[0]))
+
+
+def _answer(turns: int, reply: str, earlier: Sequence[Written], results: Sequence[str]) -> Answered:
     """The last template in any turn's text, or else the last one given to a tool. Validity plays no part."""
-    if earlier and extract(reply) is None:
+    drafts = [draft for said in earlier for call in said.calls for draft in drafts_in(call)]
+    if earlier and not _has_template(reply, drafts, results):
         for said in reversed(earlier):
-            if extract(said.text):
+            if _has_template(said.text, drafts, results):
                 return Answered(turns, said.text, "earlier_turn")
-        if drafts := [draft for said in earlier for call in said.calls for draft in drafts_in(call)]:
+        if drafts:
             # The fence keeps extraction from taking any of the draft's own text for a remark.
             draft = drafts[-1]
             return Answered(turns, draft if "```" in draft else f"```\n{draft}\n```", "tool_call")
@@ -136,7 +157,7 @@ def next_step(
             reason = f"The model made a malformed tool call (to {error}, as text that cannot be read)."
             return Failed(index + 1, reason, "malformed_call")
         if not said.calls:
-            return _answer(index + 1, text, rounds)
+            return _answer(index + 1, text, rounds, [each.text for past in exchanges[:index] for each in past.results])
         if not offered:
             return Failed(index + 1, "The model made a tool call, though no tool was on offer.", "malformed_call")
         rounds.append(said)

@@ -15,22 +15,28 @@ from typing import Any, NamedTuple
 from bnevals_core.model.conversation import ToolCall, Turn
 from bnevals_core.scoring.extraction.extract import without_reasoning
 
-_SIGN = re.compile(r'"name"|"tool"|<function=|tool_call|DSML|to=functions\.|\[TOOL_CALLS\]')
+_SIGN = re.compile(r'"name"|"tool"|<function=|tool.call|invoke name=|to=functions\.|\[TOOL_CALLS\]')
 _OBJECT = re.compile(r'\{\s*"')
 _NAMED = re.compile(r'\{\s*"name"\s*:\s*"([\w.-]+)"')
+_NAMES = ("name", "tool", "tool_name")
 _ARGUMENTS = ("arguments", "parameters", "args", "input")
 # Any tag but those that models wrap their calls in.
-_MARKUP = re.compile(r"<(?!/?(?:tool|function))/?[A-Za-z]")
+_MARKUP = re.compile(r"<(?!/?(?:\w{1,12}:)?(?:tool|function|invoke))/?[A-Za-z]", re.I)
 # Each try can read to the end of the reply, so their number is bounded.
 _MOST_OBJECTS = 200
 # Not strict, since models leave the template's line breaks unescaped.
 _DECODER = json.JSONDecoder(strict=False)
 
 _NAME = r"([\w.-]{1,128}+)"
-_DSML = "\uff5cDSML\uff5c"
+_DSML = "(?:\uff5cDSML\uff5c)?"
+_SEPARATOR = "<\uff5ctool\u2581sep\uff5c>"
 _QWEN_PARAMETER = re.compile(r"<parameter=(\w+)>\n?((?:(?!</?parameter\b).)*?)\n?</parameter>", re.S)
 _GLM_PARAMETER = re.compile(r"<arg_key>(\w+)</arg_key>\s*+<arg_value>((?:(?!</?arg_).)*+)</arg_value>", re.S)
-_DSML_PARAMETER = re.compile(rf'<{_DSML}parameter name="(\w+)"[^<>]*+>((?:(?!</?{_DSML}).)*+)</{_DSML}parameter>', re.S)
+_INVOKE_PARAMETER = re.compile(
+    rf'<{_DSML}parameter name="(\w+)"[^<>]*+>((?:(?!</?{_DSML}parameter).)*+)</{_DSML}parameter>', re.S
+)
+_GEMMA_PIECE = re.compile(r'<\|"\|>(.*?)(?:<\|"\|>|\Z)|"(?:[^"\\]|\\.)*+"?|(?<![\w$-])([\w$-]++)(?=:)', re.S)
+_PYTHON_REPLY = re.compile(rf"(?:```\w*+\s|<\|\w++\|>)?(\s*+\[?{_NAME}\(.*\)\]?)\s*+(?:```|<\|\w++\|>)?", re.S)
 _PYTHON_STRING = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?""", re.S)
 
 
@@ -74,6 +80,11 @@ def _typed(parameter: str) -> str:
     return json.dumps(parameter)
 
 
+def _from_gemma(call: re.Match[str]) -> str:
+    """JSON with bare keys, and a token in place of each quote."""
+    return _object(call[1], _GEMMA_PIECE.sub(lambda m: json.dumps(m[m.lastindex]) if m.lastindex else m[0], call[2]))
+
+
 class _JsonWords(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.Constant:
         return ast.Constant(json.loads(node.id))
@@ -102,8 +113,15 @@ _SYNTAXES = [
         (rf"<function={_NAME}>((?:(?!</?function\b).)*+)(?:</function>)?", _from_tags(_QWEN_PARAMETER)),
         # GLM
         (rf"<tool_call>\s*+{_NAME}((?:(?!</?tool_call>).)*+)", _from_tags(_GLM_PARAMETER)),
-        # DeepSeek
-        (rf'<{_DSML}invoke name="{_NAME}">((?:(?!</?{_DSML}invoke).)*+)', _from_tags(_DSML_PARAMETER)),
+        # DeepSeek V3.2 and MiniMax
+        (rf'<{_DSML}invoke name="{_NAME}">((?:(?!</?{_DSML}invoke).)*+)', _from_tags(_INVOKE_PARAMETER)),
+        # DeepSeek V3 and V3.1
+        (
+            rf"begin\uff5c>(?:function{_SEPARATOR})?{_NAME}(?:{_SEPARATOR}|\s++(?:```json)?)((?:(?!<\uff5c).)*+)",
+            _from_json,
+        ),
+        # Gemma 4
+        (rf"<\|tool_call>call:{_NAME}((?:(?!<\|?tool_call).)*+)", _from_gemma),
         # Kimi
         (rf"<\|tool_call_begin\|>\s*+(?:functions\.)?{_NAME}[:\d\s]*+<\|\w+\|>((?:(?!<\|tool_call).)*+)", _from_json),
         # gpt-oss
@@ -117,7 +135,7 @@ _SYNTAXES = [
 
 
 def _as_call(data: dict[str, Any], offered: Collection[str]) -> ToolCall | None:
-    name = data.get("name", data.get("tool"))
+    name = next((data[field] for field in _NAMES if field in data), None)
     arguments = next((data[field] for field in _ARGUMENTS if field in data), None)
     if not isinstance(name, str) or not (name in offered or isinstance(arguments, dict)):
         return None
@@ -130,9 +148,12 @@ def _as_call(data: dict[str, Any], offered: Collection[str]) -> ToolCall | None:
 
 def written_calls(reply: str, offered: Collection[str]) -> Written:
     """The calls that `reply` ends with. One in reasoning, or followed by markup, was only talked about."""
-    if not _SIGN.search(reply):
+    if not (_SIGN.search(reply) or any(name in reply for name in offered)):
         return Written(reply)
     text = without_reasoning(reply)
+    # Llama 3.2 and Gemma 3 mark a call by nothing but the tool's name.
+    if (python := _PYTHON_REPLY.fullmatch(text)) and python[2] in offered:
+        text = _from_python(python)
     for syntax, rewrite in _SYNTAXES:
         text = syntax.sub(rewrite, text)
     calls: list[ToolCall] = []

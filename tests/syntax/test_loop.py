@@ -13,6 +13,9 @@ from bnevals_core.scoring.extraction.extract import extract
 TOOL = "validate_template"
 TEMPLATE = '<p title="a">\n{{ name }}</p>'
 DSML = "\uff5cDSML\uff5c"
+BEGIN, SEPARATOR, END = (
+    f"<|tool {name}|>".translate({124: 0xFF5C, 32: 0x2581}) for name in ("call begin", "sep", "call end")
+)
 
 
 def syntaxes(context):
@@ -34,6 +37,13 @@ def syntaxes(context):
         "gpt-oss": f"<|channel|>commentary to=functions.{TOOL} <|constrain|>json<|message|>{arguments}<|call|>",
         "gpt-oss after analysis": "<|channel|>analysis<|message|>Try <b>x</b>.<|end|><|start|>assistant"
         f"<|channel|>commentary to=functions.{TOOL} <|constrain|>json<|message|>{arguments}<|call|>",
+        "deepseek v3": f"{BEGIN}function{SEPARATOR}{TOOL}\n```json\n{arguments}\n```{END}",
+        "deepseek v3.1": f"{BEGIN}{TOOL}{SEPARATOR}{arguments}{END}",
+        "minimax": f'<minimax:tool_call>\n<invoke name="{TOOL}">\n<parameter name="template">{TEMPLATE}</parameter>\n'
+        f'<parameter name="context">{context}</parameter>\n</invoke>\n</minimax:tool_call>',
+        "gemma": f'<|tool_call>call:{TOOL}{{template:<|"|>{TEMPLATE}<|"|>,context:{context}}}<tool_call|>',
+        "seed": f"<seed:tool_call><function={TOOL}>{arguments}</function></seed:tool_call>",
+        "nemotron": f'<TOOLCALL>[{{"name": "{TOOL}", "arguments": {arguments}}}]</TOOLCALL>',
         "mistral": f"[TOOL_CALLS]{TOOL}[ARGS]{arguments}",
         "lfm": f"<|tool_call_start|>[{TOOL}(template={json.dumps(TEMPLATE)}, context={context})]<|tool_call_end|>",
     }
@@ -64,7 +74,7 @@ def test_a_call_is_never_a_template(syntax):
     assert extract(CALLS[syntax]) is None
 
 
-@pytest.mark.parametrize("syntax", ["glm", "kimi", "deepseek", "mistral", "lfm"])
+@pytest.mark.parametrize("syntax", ["glm", "kimi", "deepseek", "deepseek v3", "minimax", "gemma", "mistral", "lfm"])
 def test_several_calls_are_all_recovered(syntax):
     assert len(step(Turn(text=f"Let me check.\n{CALLS[syntax] * 2}")).calls) == 2
 
@@ -101,6 +111,22 @@ def test_with_a_template_after_it_either_the_call_is_run_or_the_template_scored(
     assert isinstance(after, CallTools) or extract(after.reply) == "<b>{{ b }}</b>"
 
 
+@pytest.mark.parametrize("wrapping", ["@", "[@]", "<|python_start|>[@]<|python_end|>", "```tool_code\n@\n```"])
+def test_a_reply_that_is_only_a_python_call_of_our_tool_is_recovered(wrapping):
+    after = step(Turn(text=wrapping.replace("@", f"{TOOL}(template={TEMPLATE!r})")))
+    assert after.calls == (ToolCall(name=TOOL, arguments={"template": TEMPLATE}),)
+
+
+@pytest.mark.parametrize("quote", ['<|"|>', '"'])
+def test_gemmas_bare_keys_are_read_only_outside_strings(quote):
+    after = step(Turn(text=f"<|tool_call>call:{TOOL}{{template:{quote}a, b: c{quote}, context:{{n:1}}}}<tool_call|>"))
+    assert after.calls[0].arguments == {"template": "a, b: c", "context": {"n": 1}}
+
+
+def test_a_python_call_of_another_function_is_not_run():
+    assert isinstance(step(Turn(text=f'render(after="{TOOL}")')), Answered)
+
+
 def test_a_call_in_an_invented_turn_is_not_run():
     assert isinstance(step(Turn(text=f"{TEMPLATE}<|im_end|>{CALLS['glm']}")), Answered)
 
@@ -125,6 +151,29 @@ def test_the_answer_is_the_last_template_said_or_else_the_last_given_to_a_tool(t
     answered = step(*turns)
     assert answered.source == source
     assert extract(answered.reply) == template
+
+
+LIST = '<ul><template @for="t of ts"><li>{{ t }}</li></template></ul>'
+PREVIEW = "<ul><li>Ship</li></ul>"
+
+
+@pytest.mark.parametrize(
+    ("last", "template"),
+    [
+        (f"It is valid, and renders `{PREVIEW}`.", LIST),
+        ("Valid. The preview:\n\n```html\n<ul>\n  <li>Ship</li>\n</ul>\n```", LIST),
+        ("It is valid. Each `<li>{{ t }}</li>` shows one task.", LIST),
+        (PREVIEW, PREVIEW),
+        (f"```html\n{PREVIEW}\n```", PREVIEW),
+        ("Without the rest:\n```html\n<li>{{ t }}</li>\n```", "<li>{{ t }}</li>"),
+        ("Use `<li>{{ t() }}</li>`.", "<li>{{ t() }}</li>"),
+        ("Here it is:\n\n<p>Nothing</p>", "<p>Nothing</p>"),
+    ],
+)
+def test_a_remark_that_quotes_the_preview_or_the_draft_is_not_the_answer(last, template):
+    asked = calling(template=LIST)
+    previewed = Exchange(turn=asked, results=(ToolResult(call=asked.tool_calls[0], text=PREVIEW),))
+    assert extract(next_step([previewed, Exchange(turn=Turn(text=last))], (TOOL,), 8).reply) == template
 
 
 @pytest.mark.parametrize(
