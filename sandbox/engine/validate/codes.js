@@ -18,7 +18,7 @@ export const CONFIDENCE = Object.freeze({ HIGH: 'high', MEDIUM: 'medium', LOW: '
  * @typedef {object} Finding
  * @property {string} code
  * @property {string} message What is wrong. It may quote the template.
- * @property {string} suggestion What to write. It holds nothing that the validator would reject.
+ * @property {string} suggestion What to write. Like the official advice, it may be wrong.
  * @property {'error' | 'warning'} [severity] An error unless given.
  * @property {'high' | 'medium' | 'low'} [confidence] High unless given.
  *

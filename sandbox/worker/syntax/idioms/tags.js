@@ -36,7 +36,7 @@ const NAMES = [
   [/^\*[A-Za-z]|^\[.+\]$|^\(.+\)$|^(?:data-)?ng-[a-z]|^ng[A-Z]|^(?:formControlName|routerLink)$/, 'angular'],
   [/^(?:on|bind|class|style|use|transition|in|out|animate|let):./, COLON_DIRECTIVE],
   [/^[.?][A-Za-z]/, 'lit'],
-  [/^(?:className|htmlFor|dangerouslySetInnerHTML|defaultValue|defaultChecked)$/, JSX],
+  [/^(?:className|htmlFor|dangerouslySetInnerHTML|defaultValue|defaultChecked|on[A-Z][A-Za-z]*)$/, JSX],
   [/^\{(?:\.\.\.[\w$]|[A-Za-z_$][\w$]*\}$)/, SINGLE_BRACES, '{…} as an attribute'],
   [/^(?:th|wire|lwc|if|for):[a-z]|^asp-[a-z]|^[a-z-]+\.(?:bind|trigger|delegate)$|^repeat\.for$/, 'other'],
 ];
@@ -58,6 +58,7 @@ const SCRIPT_TYPES = [
 const PLAIN_NAME = /^(?:[:@]?[a-z]+|(?:aria|data)-[a-z]+)$/;
 const STRAY_QUOTES = /^["']|["']$/g;
 const UNQUOTED_OBJECT = /^\{(?:\}|["']?[\w$-]+["']?:)/;
+const BRACED_NAME = /^\{[A-Za-z_$][\w$.]*\}$/;
 const DOUBLE_BRACED_OBJECT = /^\{\{\s*(?:\.\.\.|["']?[\w$-]+["']?\s*:)/;
 
 /** @param {string} template @returns {Generator<Use>} */
@@ -95,8 +96,11 @@ function byValue(template, tag, { name, value, valueStart, quoted }) {
   if (tag.name === 'script' && name === 'type') return lookUp(SCRIPT_TYPES, value);
   if (/^\$\{(?!\{)/.test(value) && (name[0] === '@' || name[0] === ':'))
     return { origin: name[0] === '@' ? 'lit' : DOLLAR_BRACES, idiom: `${name}=\${…}` };
+  // In quotes it would be an object, which no binding, handler or condition has a use for.
+  if ((name[0] === '@' || name[0] === ':') && BRACED_NAME.test(value))
+    return { origin: SINGLE_BRACES, idiom: `${name}={…}` };
   if (quoted || value[0] !== '{' || value[1] === '%' || UNQUOTED_OBJECT.test(value)) return undefined;
-  if (value[1] !== '{') return { origin: /^on[A-Z]|^key$/.test(name) ? JSX : SINGLE_BRACES, idiom: `${name}={…}` };
+  if (value[1] !== '{') return { origin: name === 'key' ? JSX : SINGLE_BRACES, idiom: `${name}={…}` };
   // `href={{url}}` is BaseNative, and `style={{ color: c }}` is not.
   const isObject = DOUBLE_BRACED_OBJECT.test(template.slice(valueStart, valueStart + 200));
   return isObject ? { origin: JSX, idiom: `${name}={{…}}` } : undefined;
