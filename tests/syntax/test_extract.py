@@ -337,6 +337,8 @@ def test_text_between_elements_is_the_pages(text, gap, last):
         ("<h1>{a}</h1>\nHi\n<b>{b}</b>", "Corrected:", "<h1>{{ a }}</h1>\nHi\n<b>{{ b }}</b>"),
         (DRAFT, "Das ist Vue. Besser so", ANSWER),
         ('<input v-model="a">', "Corrected:", '<input :value="a()">'),
+        ("<p>{{ n }}</p>", "Oh, `n` is a signal.", "<p>Count: {{ n() }}</p>"),
+        ('<div v-for="t in todos">{{ t }}</div>', "\nCorrected:\n", ANSWER),
         ("<p>{a}</p>", "Wait, it needs a label:", "<p>Name: {{ a }}</p>"),
     ],
 )
@@ -351,9 +353,41 @@ def test_the_answer_ends_at_the_end_token(token):
     assert extract(f"{ANSWER}{token}\nuser\nAgain.\nassistant\nHm.</think>\n{fenced(DRAFT)}") == ANSWER
 
 
-@pytest.mark.parametrize("label", ["Choose a template:", "Answer:", "Press `q` to leave."])
-def test_a_label_between_unlike_elements_is_the_pages(label):
-    page = f'<h1>{{{{ name }}}}</h1>\n{label}\n<input :value="a">'
+@pytest.mark.parametrize(
+    "token",
+    [
+        *["<seed:eos>", "[e~[", "[|endofturn|]", "<|end_of_turn|>", "<|END_OF_TURN_TOKEN|>", "<\uff5cUser\uff5c>"],
+        *["\n<|im_start|>user", "\n<start_of_turn>user", "<|start_header_id|>user<|end_header_id|>"],
+    ],
+)
+def test_the_answer_ends_where_the_next_turn_starts(token):
+    assert extract(f"<|im_start|>assistant\n{ANSWER}{token}\nAgain.\n{fenced(DRAFT)}") == ANSWER
+
+
+@pytest.mark.parametrize(
+    "label", ["Answer:", "Result:", "Note:", "Shipping:", "Press `q` to leave.", "#1 in sales", "** Terms apply", "or"]
+)
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize("last", ['<input :value="a">', "<output>{{ sum() }}</output>", "<p>{{ city }}</p>"])
+def test_a_label_before_something_new_is_the_pages(label, gap, last):
+    page = gap.join(["<p>{{ name }}</p>", label, last])
+    assert extract(page) == page
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<h1>{{ name }}</h1>\nChoose a template:\n<input :value="a">',
+        "<p>{{ total }}</p>\n\nShipping:\n<p>Free</p>",
+        '<template @if="a"><p>{{ x }}</p></template>\nand\n<template @if="b"><p>{{ x }}</p></template>',
+        '<input type="checkbox" :checked="agreed()">\nI agree to the terms of the service.',
+        "Welcome to the best shop in town.\n<p>{{ name }}</p>\nThank you for shopping with us today.",
+        "<h1>{{ name }}</h1>\n\nYour plan uses {{ n }} seats.",
+        "<h1>{{ name }}</h1>\n\n{{ n }} elements selected",
+        '<p>{{ a["eos"] }} [eos] {{ b[endOfText] }}</p>',
+    ],
+)
+def test_a_bare_page_comes_out_whole(page):
     assert extract(page) == page
 
 

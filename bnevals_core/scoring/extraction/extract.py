@@ -20,9 +20,10 @@ from bnevals_core.scoring.extraction.reasoning import answer_parts
 
 # Tool calls in each model's syntax, and what a chat template leaves around an answer. They look like markup.
 _WRAPPING = re.compile(
-    r"<(tool_calls?|tool_response|function_calls?|function(?==)|\uff5cDSML\uff5c\w{1,30}+)[\s=>].*?(?:</\1>|\Z)"
+    r"<((?:\w{1,12}:)?(?i:tool_?calls?)|tool_response|function_calls?|function(?==)|invoke|\uff5cDSML\uff5c\w{1,30}+)"
+    r"[\s=>].*?(?:</\1>|\Z)|<\|tool_call>.*?(?:<tool_call\|>|\Z)"
     r"|<\|tool_call_(?:begin|start)\|>.*?(?:<\|tool_call_end\|>|\Z)|(?:\[TOOL_CALLS\]|\bto=functions\.).*"
-    r"|<\|\w{1,30}\|>|<start_of_turn>|<\uff5c[\w\u2581]{1,30}\uff5c>"
+    r"|(?:<\|\w{1,30}\|>|<start_of_turn>)(?:(?:assistant|model)(?=[\n<]))?|<\uff5c[\w\u2581]{1,30}\uff5c>"
     r"|</?(?:answer|final_answer|final|response|solution)>",
     re.DOTALL,
 )

@@ -26,6 +26,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 _ELEMENT_END = re.compile(r"</[A-Za-z][\w.-]*+>|[\s\"}]/>")
 _TAG = re.compile(r'<(?:"[^"<]*+"|[^<>])*+>')
+_VALUE = re.compile(r'="[^"]*+"|\{[^{}]*+\}')
 _NOT_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _TEMPLATE_SYNTAX = re.compile(
     r"\{[{%#]|(?:^|[>=$])\s*+\{|<[%?]"
@@ -41,6 +42,11 @@ def program_has_markup(program: str) -> bool:
 def is_dynamic(markup: str) -> bool:
     """Whether it has template syntax of any framework. Rendered output has none."""
     return _TEMPLATE_SYNTAX.search(_NOT_MARKUP.sub("", markup)) is not None
+
+
+def used_names(markup: str) -> set[str]:
+    """The words in its braces and attribute values. Two versions of one template share some."""
+    return set(re.findall(r"[A-Za-z_]\w*", " ".join(_VALUE.findall(markup))))
 
 
 def shown_words(markup: str) -> set[str]:

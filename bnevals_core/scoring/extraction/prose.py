@@ -1,13 +1,14 @@
 """Finds the markup in text that has no fences, and leaves the model's remarks around it.
 
-Text between elements is the page's, unless it leads from one version of the template to another.
+Text between elements is the page's, unless it leads from one version of the template to another. Text that is in
+doubt is kept: a remark left in seldom fails an answer, but page text left out does.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
-from bnevals_core.scoring.extraction.markup import HOLDS_MARKUP, STARTS_AS_MARKUP, is_dynamic, shown_words
+from bnevals_core.scoring.extraction.markup import HOLDS_MARKUP, STARTS_AS_MARKUP, is_dynamic, shown_words, used_names
 
 Span = tuple[int, int]
 
@@ -36,12 +37,13 @@ _REFUSAL = re.compile(
     r"(?:Sorry, |Unfortunately, )?I(?: cannot| can.t| don.t| do not|(?: am|.m) (?:not|sorry|unable))\b"
 )
 _LAYOUT = re.compile(r"#++ |\*\*|[-*•] |\d++[.)] |---|===")
+_HEADING = re.compile(r"#++ .*|\*\*.*\*\*")
 _COMMENTARY = re.compile(
-    r"(?:here|this|that|these|the|it|i|note|below|above|use|try|which|or|alternatively|output|result|usage|example"
+    r"(?:here|this|that|these|the|it|note|below|above|use|try|which|or|alternatively|output|result|usage|example"
     r"|correct(?:ed|ion)|fixed|final|draft|feel free|you (?:can|could|may))\b",
     re.IGNORECASE,
 )
-_EXPLAINS = re.compile(r"\b(?:replaced|prints|displays|inserts|outputs|repeats|loops|iterates|evaluates|binds|uses)\b")
+_EXPLAINS = re.compile(r"\b(?:replaced|prints|displays|inserts|outputs|repeats|loops|iterates|evaluates|binds)\b")
 _THINKS_ALOUD = re.compile(r"\b(?:I (?:could|should|would|might|need to|think)|[Tt]he user (?:wants|asks))\b")
 _CAPTION = re.compile(r"(?:Output|Result|Renders|Note):")
 _INTERPOLATION = re.compile(r"\{\{[^{}]*+")
@@ -88,15 +90,26 @@ def _pieces(text: str) -> list[Span]:
 
 
 def _starts_again(opening: str, between: str, after: str) -> bool:
-    """Whether the markup after some text is another template: it shows the same again, or is announced as code."""
-    repeats = set(_OPENER.findall(opening)) - {"template"} <= set(_OPENER.findall(after))
-    if repeats and (words := shown_words(opening)) and words == shown_words(after):
-        return True
+    """Whether the markup after some text is another version of the template, or its output, and not more of the page.
+
+    What it shares with the markup before decides. The less that is, the more plainly the text must announce code.
+    """
     lead = between.strip().rpartition("\n")[2]
-    is_output = repeats and is_dynamic(opening) and not is_dynamic(after)
-    is_spoken = is_output or _SHOP_TALK.search(lead) or _CHATTY.match(lead) or _COMMENTARY.fullmatch(lead[:-1])
-    is_announced = "`" in between or lead.startswith(("#", "**")) or (lead.endswith(":") and is_spoken)
-    return bool(is_announced and (repeats or _BLANK_LINE.search(between)))
+    elements = set(_OPENER.findall(opening)) - {"template"}
+    same_elements = elements <= set(_OPENER.findall(after))
+    is_apart = _BLANK_LINE.search(between) is not None
+    is_heading = _HEADING.fullmatch(lead) is not None
+    is_caption = is_heading or lead.endswith(":")
+    if same_elements and (words := shown_words(opening)) and words == shown_words(after):
+        # A single word or sign, such as "or", only joins the two.
+        return is_caption or " " in lead or (is_apart and lead.endswith((".", "!")))
+    talks_shop = "`" in between or _SHOP_TALK.search(lead) is not None
+    is_spoken = bool(is_heading or talks_shop or _CHATTY.match(lead) or _COMMENTARY.fullmatch(lead[:-1]))
+    if same_elements and is_dynamic(opening) and not is_dynamic(after):
+        return is_caption and (is_spoken or len(elements) > 1)
+    if used_names(opening) & used_names(after):
+        return (is_caption or "`" in between) and is_spoken and (same_elements or is_apart)
+    return is_caption and talks_shop and is_apart
 
 
 def _own_text_length(lines: list[str]) -> int:
@@ -150,7 +163,7 @@ def _is_remark(line: str, is_markup: bool) -> bool:
         return False
     talks_shop = bool(_SHOP_TALK.search(_words(line)))
     if not is_markup:
-        return talks_shop or _sounds_spoken(line) or "`" in line or bool(_CHATTY.match(line))
+        return talks_shop or "`" in line or any(cue.match(line) for cue in (_LAYOUT, _COMMENTARY, _CHATTY))
     introduces = line.startswith("I ") and line.endswith(":")
     thinks_aloud = "</" in line and bool(_THINKS_ALOUD.search(line.partition("<")[0]))
     return introduces or thinks_aloud or bool(_REFUSAL.match(line)) or (talks_shop and _sounds_spoken(line))
@@ -161,9 +174,10 @@ def _is_afterword(line: str, printed: set[str]) -> bool:
     if _is_elements(line):
         return False
     words = _words(line)
-    if _LAYOUT.match(line) or _SHOP_TALK.search(words) or _EXPLAINS.search(words):
+    if _LAYOUT.match(line) or _EXPLAINS.search(words):
         return True
-    return _sounds_spoken(line) and printed.issuperset(_INTERPOLATION.findall(line))
+    is_spoken = _SHOP_TALK.search(words) is not None or _sounds_spoken(line)
+    return is_spoken and printed.issuperset(_INTERPOLATION.findall(line))
 
 
 def _is_elements(line: str) -> bool:

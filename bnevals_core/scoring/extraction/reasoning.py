@@ -15,10 +15,15 @@ _CLOSER = (
     rf"</(?P<closed>{_NAMES})\s*>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>"
     r"|<\|channel\|>final.{0,40}?<\|message\|>|<\|end\|>|<channel\|>|(?-i:assistantfinal)"
 )
-# Where gpt-oss goes on after `<|end|>`, that closed only a channel.
+_BAR = r"[|\uff5c]"
 _END_TOKEN = re.compile(
-    r"<(?<!`<)(?:\|(?:im_end|eot|eot_id|eom_id|end_?of_?text|return|call|user|observation|END_OF_TURN_TOKEN)\|>"
-    r"|\|end\|>(?!\s*+<\|(?:start\|>assistant|channel))|end_of_turn>|turn\|>|eos>|\uff5cend\u2581of\u2581sentence\uff5c>)"
+    rf"(?:<|\[(?=\||e~))(?<!`.)(?:(?:{_BAR}|\w{{1,12}}:)?(?:eos|end.?of.?(?:text|turn\w{{0,6}}|sentence)){_BAR}?[>\]]"
+    rf"|{_BAR}(?:im_end|eot|eot_id|eom_id|return|call|user|observation){_BAR}>|turn\|>|e~\["
+    # The start of the user's next turn.
+    r"|(?:\|im_start\||\|start_header_id\||start_of_turn)>user\b"
+    # Where gpt-oss goes on after `<|end|>`, that closed only a channel.
+    r"|\|end\|>(?!\s*+<\|(?:start\|>assistant|channel)))",
+    re.IGNORECASE,
 )
 # Backticks just after `<code>` are text.
 _FENCE = r"(?<!<code>)(?<!`)`{3,}|(?<!~)~{3,}"
