@@ -115,13 +115,20 @@ def pieces_of(path: Path) -> Iterator[bytes]:
         yield from iter(partial(file.read, MIB), b"")
 
 
-def digest_of(pieces: Iterable[bytes]) -> str:
-    """SHA-256, with every line ending read as a line feed, since a git checkout may change them."""
-    total, after_return = hashlib.sha256(), False
+def with_line_feeds(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Every line ending as a line feed, since a git checkout may change them."""
+    after_return = False
     for piece in filter(None, pieces):
         rest = piece.removeprefix(b"\n") if after_return else piece
-        total.update(rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest)
+        yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest
         after_return = piece.endswith(b"\r")
+
+
+def digest_of(pieces: Iterable[bytes]) -> str:
+    """SHA-256, whatever the line endings."""
+    total = hashlib.sha256()
+    for piece in with_line_feeds(pieces):
+        total.update(piece)
     return total.hexdigest()
 
 

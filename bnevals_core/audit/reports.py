@@ -7,9 +7,10 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from bnevals_core.audit.contents import MIB, RUN_FILES, File, digest_of, pieces_of
+from bnevals_core.audit.contents import MIB, RUN_FILES, File, digest_of, pieces_of, with_line_feeds
 from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.reports.output import FORMATS, report_pieces
+from bnevals_core.reports.page_packs import content_digest
 from bnevals_core.stats.summary import Summary
 from bnevals_core.store.folder import SIGNATURE
 from bnevals_core.store.run import Run
@@ -44,11 +45,16 @@ def _true_report(run: Run, format: str, summary: Summary) -> Iterator[bytes]:
     return (piece.encode("utf-8", "backslashreplace") for piece in report_pieces(run, format, summary))
 
 
+def _digest(pieces: Iterable[bytes], format: str) -> str:
+    """A page holds compressed text, whose bytes differ from one zlib to the next."""
+    return content_digest(with_line_feeds(pieces)) if format == "html" else digest_of(pieces)
+
+
 def false_reports(files: dict[str, File], run: Run, summary: Summary) -> list[Finding]:
     """A finding for each report that is not exactly as this release writes it."""
     formats = {name: format for name in files if (format := report_format(name))}
-    digests = {format: digest_of(_true_report(run, format, summary)) for format in set(formats.values())}
-    unlike = [name for name, format in formats.items() if files[name].digest != digests[format]]
+    digests = {format: _digest(_true_report(run, format, summary), format) for format in set(formats.values())}
+    unlike = [name for name, its in formats.items() if _digest(pieces_of(files[name].path), its) != digests[its]]
     return [Finding(name, "is not the report that this run gives", _REBUILD) for name in unlike]
 
 
@@ -79,7 +85,7 @@ def _unstyled(pieces: Iterable[bytes]) -> tuple[str, set[bytes]]:
         head += piece
     sheets = [bytes(sheet) for sheet in _STYLE.findall(head)]
     content = {bytes(found) for sheet in sheets for found in _CSS_CONTENT.findall(sheet) if found}
-    return digest_of(chain([_STYLE.sub(b"", head)], rest)), content
+    return _digest(chain([_STYLE.sub(b"", head)], rest), "html"), content
 
 
 def _has_true_figures(path: Path, summary: Summary) -> bool:

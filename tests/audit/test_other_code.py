@@ -1,12 +1,13 @@
 """Another scorer or other report code never has an honest run called forged, and never lets a forged one verify."""
 
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
 
 import bnevals_core
-from bnevals_core import load_run, sign, verify
+from bnevals_core import load_run, render_report, sign, verify
 from bnevals_core.isolation.sources import SOURCES
 from bnevals_core.plugins import loader
 from support.cli import bn_evals
@@ -224,3 +225,10 @@ def test_an_edit_is_still_a_fault_when_a_plugin_is_absent(copy):
     done = command("verify", copy)
     assert done.returncode == 1
     assert "case c01: the case was edited" in done.stdout
+
+
+def test_a_page_that_another_zlib_compressed_is_the_same_report(copy, original, monkeypatch):
+    compress = zlib.compress
+    monkeypatch.setattr(zlib, "compress", lambda data, *_: compress(data, 0))
+    assert render_report(load_run(copy), "html") != (copy / "results.html").read_text("utf-8")
+    assert verify(copy, original.public).verified
