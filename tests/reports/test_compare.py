@@ -6,8 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bnevals_core import RefusedError, compare
-from bnevals_core.reports.comparison import write_comparison
+from bnevals_core import RefusedError, compare, write_comparison
 from bnevals_core.reports.output import FORMATS
 from bnevals_core.store.folder import write_run
 from support.cli import PROGRAM, bn_evals

@@ -4,9 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bnevals_core import RefusedError
-from bnevals_core.reports.history import write_history
-from bnevals_core.stats.history import history
+from bnevals_core import RefusedError, history, write_history
 from bnevals_core.store.folder import write_run
 from bnevals_core.store.run import ModelEntry
 from support.cli import bn_evals

@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from bnevals_core import RefusedError
-from bnevals_core.stats.power import power
+from bnevals_core import RefusedError, power
 from bnevals_core.stats.statistics import bonett_price
 from bnevals_core.store.folder import write_run
 from support.cli import bn_evals
