@@ -76,9 +76,10 @@ def recording_text(recording: Recording) -> str:
 
 def table(rows: Sequence[Sequence[str]]) -> str:
     """Padded columns, two spaces apart."""
-    cells = [[one_line(cell)[:_CELL] for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    # Here, so that scoring a suite does not load the reports of runs.
+    from bnevals_core.reports.terminal import plain_table
+
+    return plain_table([[one_line(cell)[:_CELL] for cell in row] for row in rows])
 
 
 def comparison_text(rows: Sequence[Comparison], threshold: int) -> str:

@@ -7,26 +7,33 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any
 
 from bnevals_core.model.conversation import ToolResult
 from bnevals_core.suites.caller import Answer
-from bnevals_core.suites.scoring import judge
+from bnevals_core.suites.scoring import mismatch_of
 from bnevals_core.suites.suite_file import MAX_FILE_BYTES, read_rubric
 from bnevals_core.support import jsontext
 from bnevals_core.support.errors import Mismatch
 from bnevals_core.toolsets.replies import NoReply, is_too_large
 
 _MAX_BINARY_CHARACTERS = 64 * 1024
-# A UUID, a time and a hash.
+# A UUID, a date, a time and a hash.
 _GENERATED = (
     "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}",
-    "[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+",
+    "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T[0-9:.]+)?",
+    "[0-9]{2}:[0-9]{2}:[0-9.]+",
     "[0-9a-f]{7,}",
 )
-_SHAPES = (*_GENERATED, r"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?")
+_SHAPES = (*_GENERATED, r"-?[0-9]+(?:\.[0-9]+)?")
 _SYMBOL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _SHAPE_OR_SYMBOL = re.compile("|".join([*(f"({shape})" for shape in _SHAPES), _SYMBOL.pattern]))
+
+# As ISO 8601, JavaScript, HTTP and people write a date. A weekday counts only beside one of them.
+_DATES = ("%Y-%m-%d", "%a %b %d %Y", "%a, %d %b %Y", "%B %d, %Y", "%d %B %Y", "%m/%d/%Y", "%Y/%m/%d")
+# Far enough for the year, the month, the day and the weekday all to differ.
+_LONG_AGO = timedelta(days=400)
 
 
 class Unrecordable(Exception):
@@ -52,6 +59,21 @@ def usable(answer: Answer) -> ToolResult:
         why = "reply-too-large" if answer.reason == "too-large" else "call-failed"
         raise Unrecordable(why, "\n".join([f"{answer.reason}: {answer.detail}", *answer.clues]))
     return answer
+
+
+def on_another_day(answer: Answer, today: date, sent: str) -> Answer:
+    """The answer with the current date changed, unless it was `sent`. Two runs are too close to show that it moves."""
+    if isinstance(answer, NoReply) or jsontext.depth([answer.structured, list(answer.blocks)]) > jsontext.MAX_DEPTH:
+        return answer
+    parts = {"text": answer.text, "structured": answer.structured, "blocks": list(answer.blocks)}
+    written = original = jsontext.encode(parts).decode()
+    # The days on either side are today in other time zones.
+    for day in (today + timedelta(days=offset) for offset in (-1, 0, 1)):
+        forms = [form for form in _DATES if day.strftime(form) in original]
+        if forms and not any(day.strftime(form) in sent for form in _DATES):
+            for form in (*forms, "%A"):
+                written = written.replace(day.strftime(form), (day - _LONG_AGO).strftime(form))
+    return answer if written == original else answer.model_copy(update=jsontext.parse(written))
 
 
 def expectation(first: Answer, second: Answer) -> Expectation:
@@ -85,7 +107,7 @@ def _checked(expect: dict[str, Any], *results: ToolResult) -> dict[str, Any]:
         raise Unrecordable("reply-too-large")
     with suppress(ValueError):
         rubric = read_rubric(jsontext.parse(written.decode()))
-        if not any(judge(rubric, result) for result in results):
+        if not any(mismatch_of(rubric, result) for result in results):
             return expect
     raise Unrecordable("self-check-failed")
 

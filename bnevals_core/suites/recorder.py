@@ -11,7 +11,7 @@ from typing import Any
 from bnevals_core.model.conversation import ToolResult
 from bnevals_core.suites.caller import Answer, Caller
 from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.expectations import Expectation, Unrecordable, expectation, usable
+from bnevals_core.suites.expectations import Expectation, Unrecordable, expectation, on_another_day, usable
 from bnevals_core.suites.report import beyond_nimbus_note
 from bnevals_core.suites.scoring import run_suites
 from bnevals_core.suites.suite_file import MAX_CASES, MAX_FILE_BYTES, MAX_FILES, Call, Inputs, parse_suite, suite_names
@@ -131,8 +131,8 @@ def _doubts(case: dict[str, Any], is_error: bool) -> Iterator[str]:
     if is_error:
         yield "the tool returned an error, which is now what the case expects"
     expected, sent = (jsontext.encode(case[part]).decode() for part in ("expect", "input"))
-    if any(today in expected and today not in sent for today in datetime.now(UTC).strftime("%Y-%m-%d %A").split()):
-        yield "the expectation holds today's date or weekday, so it may fail tomorrow"
+    if any(now in expected and now not in sent for now in datetime.now(UTC).strftime("%Y %A").split()):
+        yield "the expectation holds this year or today's weekday, so it may fail on another day"
 
 
 async def record(caller: Caller, inputs: Inputs) -> Recording:
@@ -143,8 +143,10 @@ async def record(caller: Caller, inputs: Inputs) -> Recording:
     first = await _first_answers(caller, draft)
     await asyncio.sleep(_PAUSE)
     await caller.begin_run()
+    sent = jsontext.encode([call.input for call in calls]).decode()
     for call in (call for call in calls if call.name in first):
-        draft.add(call, first[call.name], await caller.call(call, may_be_invalid=True))
+        second = await caller.call(call, may_be_invalid=True)
+        draft.add(call, first[call.name], on_another_day(second, datetime.now(UTC).date(), sent))
     recording, beyond_nimbus = await _replayed(caller, draft)
     notes = [*recording.notes, *(f"{name}: a path in its input was changed to the server's own" for name in moved)]
     went_wrong = bool(recording.skipped) or any(draft.errors.values())

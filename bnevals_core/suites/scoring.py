@@ -17,7 +17,7 @@ from bnevals_core.toolsets.replies import NoReply, is_too_large
 _REPLY_SHOWN = 1000
 
 
-def judge(expect: Rubric, answer: Answer) -> Mismatch | None:
+def mismatch_of(expect: Rubric, answer: Answer) -> Mismatch | None:
     """The first thing that is wrong with the answer, if anything is."""
     if isinstance(answer, NoReply):
         return Mismatch(answer.reason, "\n".join([answer.detail, *answer.clues]))
@@ -59,7 +59,7 @@ async def run_suites(caller: Caller, suites: Mapping[str, Suite]) -> SuiteReport
 async def _run_case(caller: Caller, suite: str, case: SuiteCase) -> CaseResult:
     began = time.monotonic()
     answer = await caller.call(case, may_be_invalid=case.expect.error)
-    mismatch = judge(case.expect, answer)
+    mismatch = mismatch_of(case.expect, answer)
     return CaseResult(
         suite=suite,
         case=case.name,

@@ -1,6 +1,7 @@
 """Verdicts and recorded expectations equal Nimbus's, and suite files are held to its rules."""
 
 import json
+from datetime import date
 
 import pytest
 from hypothesis import given
@@ -8,9 +9,9 @@ from hypothesis import strategies as st
 
 from bnevals_core import ToolCall, ToolReply
 from bnevals_core.suites.errors import EvalError
-from bnevals_core.suites.expectations import Unrecordable, expectation
+from bnevals_core.suites.expectations import Unrecordable, expectation, on_another_day
 from bnevals_core.suites.recorder import Draft
-from bnevals_core.suites.scoring import judge
+from bnevals_core.suites.scoring import mismatch_of
 from bnevals_core.suites.suite_file import Inputs, parse_suite, parse_suites, read_rubric
 from bnevals_core.support import jsontext
 from bnevals_core.toolsets.replies import NoReply, read_result
@@ -60,7 +61,7 @@ def assemble(inputs, first, second):
 
 
 def verdict(text, rubric, **keys):
-    return judge(read_rubric({"rubric": rubric, **keys}), ToolReply(text=text))
+    return mismatch_of(read_rubric({"rubric": rubric, **keys}), ToolReply(text=text))
 
 
 def suite_bytes(cases, **changes):
@@ -70,7 +71,7 @@ def suite_bytes(cases, **changes):
 @pytest.mark.parametrize("row", rows("suite-match.jsonl"))
 def test_verdicts_equal_nimbus(row):
     suite = parse_suite("a", suite_bytes([case("one", "echo", row["expect"])]))
-    mismatch = judge(suite.cases[0].expect, answer(row["reply"]))
+    mismatch = mismatch_of(suite.cases[0].expect, answer(row["reply"]))
     assert (mismatch and mismatch.reason) == row["reason"]
 
 
@@ -88,7 +89,7 @@ def test_recordings_equal_nimbus_and_replay(row):
     if not row.get("upstreamDefect"):
         assert json.dumps(recording.suite["cases"][0]["expect"]) == json.dumps(row["expect"])
     expect = parse_suite("a", recording.content()).cases[0].expect
-    assert judge(expect, first) is judge(expect, second) is None
+    assert mismatch_of(expect, first) is mismatch_of(expect, second) is None
 
 
 def test_a_recorded_suite_stays_within_its_size_and_later_cases_still_fit():
@@ -114,7 +115,7 @@ def test_a_merged_pattern_always_fits_both_replies(one, other):
     except Unrecordable as skip:
         assert skip.why in ("changes-type", "changes-shape")
     else:
-        assert [judge(expect, reply) for reply in replies] == [None, None]
+        assert [mismatch_of(expect, reply) for reply in replies] == [None, None]
 
 
 @given(st.text('[]{}",:1 \\', max_size=8))
@@ -200,3 +201,61 @@ def test_the_set_of_suites():
     ]:
         with pytest.raises(EvalError, match=cause):
             parse_suites(files)
+
+
+def reply(content):
+    return ToolReply(**content) if isinstance(content, dict) else ToolReply(text=content)
+
+
+NOTE = {"type": "resource", "resource": {"uri": "note://1", "text": "body"}}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "right", "wrong"),
+    [
+        ("Saved as 0a1b2c3d.", "Saved as 99ffe012.", "Saved as 1234567a.", "Saved as undefined."),
+        ("Found 3 (in 12 ms)", "Found 3 (in 9 ms)", "Found 3 (in 0.5 ms)", "Found 4 (in 12 ms)"),
+        (*[{"text": "", "structured": {"n": 1}}] * 3, {"text": "", "structured": {"n": 2}}),
+        (*[{"text": "ok", "structured": {"n": 1}}] * 3, {"text": "ok"}),
+        (*[{"text": "", "blocks": (NOTE,)}] * 3, {"text": ""}),
+    ],
+)
+def test_a_recording_accepts_the_next_reply_and_not_a_broken_one(first, second, right, wrong):
+    expect = read_rubric(expectation(reply(first), reply(second)).expect)
+    assert mismatch_of(expect, reply(right)) is None
+    assert mismatch_of(expect, reply(wrong)) is not None
+
+
+def test_structured_output_that_repeats_the_text_is_recorded_as_nimbus_would():
+    said = ToolReply(text="3", structured={"result": 3})
+    assert expectation(said, said).expect == {"rubric": "exact", "value": "3", "error": False}
+
+
+@pytest.mark.parametrize(
+    "form", ["size: 8\ncreated: %a %b %d %Y (UTC)", '{"day": "%A", "at": "%Y-%m-%dT12:00", "size": 8}', "8 on %Y-%m-%d"]
+)
+def test_a_recording_still_holds_on_another_day(form):
+    today = date(2030, 5, 6)
+    said, later = (day.strftime(form) for day in (today, date(2031, 12, 25)))
+    expect = read_rubric(expectation(reply(said), on_another_day(reply(said), today, "")).expect)
+    assert mismatch_of(expect, reply(later)) is None
+    assert mismatch_of(expect, reply(later.replace("8", "9"))) is not None
+
+
+def test_a_date_that_was_sent_is_expected_back():
+    assert on_another_day(reply("due 2030-05-06"), date(2030, 5, 6), '"2030-05-06"') == reply("due 2030-05-06")
+
+
+@pytest.mark.parametrize(
+    ("rubric", "value", "reason"),
+    [
+        ("contains", "b c", None),
+        ("contains", "B", "text is missing"),
+        ("matches", "b +c$", None),
+        ("matches", "^b", "text does not match"),
+        ("structured", {}, "no structured output"),
+    ],
+)
+def test_the_rubrics_that_nimbus_lacks(rubric, value, reason):
+    mismatch = verdict("a b c", rubric, value=value)
+    assert (mismatch and mismatch.reason) == reason

@@ -23,7 +23,7 @@ def main():
             print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
 """
 SECRETS = [".env", "prod.env", ".git/config", "config/credentials.json", "tls.pem", "publisher-key", "secrets/db"]
-SECRETS += ["Secrets/prod/db", "mcp.json", "accessToken.txt"]
+SECRETS += ["Secrets/prod/db", "mcp.json", "accessToken.txt", "env.local"]
 
 
 def with_secrets(folder, *more_cases):
@@ -53,7 +53,9 @@ def test_a_server_in_node_modules(tmp_path, sandbox):
     (project / "node_modules/server/cli").chmod(0o755)
     (project / "node_modules/.bin/unruly").symlink_to("../server/cli")
     notes = assert_all_pass("--command", "unruly", "--env", "MODE=a=b", "--sandbox", sandbox, cwd=project)
-    assert notes[0].endswith("accessToken.txt, credentials.json, db, mcp.json, prod.env, publisher-key, tls.pem")
+    assert notes[0].endswith(
+        "accessToken.txt, credentials.json, db, env.local, mcp.json, prod.env, publisher-key, tls.pem"
+    )
 
 
 @pytest.mark.parametrize("where", [".venv", "."])

@@ -24,6 +24,7 @@ const tools = {
   echo: (input) => text(input.text),
   raw: (input) => input.result,
   count: () => text(++calls),
+  bump: () => text(`${++calls} at ${Math.random()}`),
   clock: () => text(JSON.stringify({ second: Math.floor(Date.now() / 1000), zone: process.env.TZ })),
   random: () => text(`about ${Math.random()}`),
   hang: never,
