@@ -281,6 +281,7 @@ def test_a_template_error_is_recorded_and_fails_no_stage(scorer):
         ({"assertions": [check("selector_count", selector="ul >", count=0)]}, "bad selector"),
         ({"assertions": [check("selector_count", selector="ul:has(li:has(a))", count=0)]}, "another :has"),
         ({"assertions": [check("selector_count", selector="li:first-child(2)", count=0)]}, "takes nothing"),
+        ({"assertions": [check("selector_count", selector="text=Add", count=0)]}, "it is not CSS"),
         ({"computed": {"a": "x => 1"}}, "computed.a"),
         ({"computed": {"a": "missing()"}}, "computed.a"),
         ({"computed": {"a": "b() + 1", "b": "a()"}}, "computed.a: it depends on itself"),

@@ -40,6 +40,7 @@ def test_the_shim_equals_chromium_within_its_list(scorer):
         (f"<form>{COUNTER}</form>", "shim", False),
         (f"<div inert>{COUNTER}</div>", "browser", False),
         (f'<div style="display: none">{COUNTER}</div>', "browser", False),
+        (f'<div style="height: 0">{COUNTER}</div>', "browser", True),
         (f"<details>{COUNTER}</details>", "browser", False),
         (f'{COUNTER}<div style="position: fixed; inset: 0"></div>', "browser", False),
         (COUNTER.replace("n() + 1", "$el.childElementCount + 1"), "browser", True),

@@ -3,7 +3,7 @@ import { validateTemplate } from '@basenative/validate';
 import { Failure } from '../limits.js';
 import { LivePage } from '../live-page.js';
 import { openRealm } from '../realms.js';
-import { ATTRIBUTES, ELEMENTS, EVENTS, INPUT_TYPES, STYLES } from '../shim/list.js';
+import { ATTRIBUTES, ELEMENTS, EVENTS, INPUT_TYPES, LAYOUT_STYLES, STYLES } from '../shim/list.js';
 import { parseInDiv } from '../tree/parse.js';
 
 /** @import { Dom, Snapshot } from '../protocol.js' */
@@ -67,7 +67,13 @@ export const PROBES = {
     }
   },
   'probe-hydrate': play,
-  'probe-list': () => ({ elements: [...ELEMENTS], attributes: [...ATTRIBUTES], types: [...INPUT_TYPES], events: [...EVENTS], styles: [...STYLES] }),
+  'probe-list': () => ({
+    elements: [...ELEMENTS],
+    attributes: [...ATTRIBUTES],
+    types: [...INPUT_TYPES],
+    events: [...EVENTS],
+    styles: [...STYLES, ...LAYOUT_STYLES],
+  }),
   /** @param {{sources: string[]}} job */
   'probe-trees': ({ sources }) => sources.map((source) => withSortedAttributes(parseInDiv(source))),
 };

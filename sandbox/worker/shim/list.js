@@ -13,19 +13,22 @@ const words = (/** @type {string} */ text) => new Set(text.split(/\s+/));
 
 const REQUESTS = new Set([...words('Markup Search AttributeNames Select ReadObstacle SetSignal Click Input Submit'), ...SCOPE_READINGS]);
 export const ELEMENTS = words(`a abbr address article aside b blockquote body br button caption cite code dd del div dl dt em
-  fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html i img input ins kbd label legend li main mark menu
-  meta nav ol option output p pre q s script section select small span strong sub sup table tbody td template textarea tfoot th
+  fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html i img input ins kbd label legend li link main mark
+  menu meta nav ol option output p pre q s script section select small span strong sub sup table tbody td template textarea tfoot th
   thead time title tr u ul`);
 /** Chromium has these, though neither library knows them. Any other unknown name, such as `user-card`, makes a plain box. */
 const NEWER_ELEMENTS = words('fencedframe geolocation install permission search selectedcontent usermedia');
-export const ATTRIBUTES = words(`action alt autocomplete charset checked class cols colspan content datetime disabled for height
+export const ATTRIBUTES = words(`action alt autocomplete charset checked cite class cols colspan content datetime disabled for height
   hidden href id key lang max maxlength min minlength name pattern placeholder readonly rel required role rows rowspan scope
   selected src step style tabindex target title type value width`);
 /** Names that mean nothing to a page in which no script runs: `data-id`, `aria-label`, `onclick`, `x-show`. */
 const PASSIVE_ATTRIBUTE = /^(?:(?:data|aria|[vx]|hx|ng)-[\w-]+|on[a-z]+)$/;
-/** All that a `style` attribute may set. None can hide an element, or put one over another. */
+/** What a `style` attribute may set. None can hide an element, or put one over another. */
 export const STYLES = words(`background background-color border border-color border-radius color cursor font-style font-weight
   padding text-align text-decoration`);
+/** What it may also set while nothing is clicked. */
+export const LAYOUT_STYLES = words(`font-family font-size height line-height margin margin-bottom margin-left margin-right
+  margin-top max-width min-width opacity width`);
 export const INPUT_TYPES = words('text search tel url email password number checkbox hidden submit button');
 /** The shim fires the first four. Chromium fires none of the others on a click. */
 export const EVENTS = words('click input change submit keydown keyup keypress dblclick if else for');
@@ -77,14 +80,16 @@ const isUnknown = (tag) => !Object.hasOwn(KNOWN_TO_HAPPY_DOM, tag) && html.getTa
 /** @param {ElementSnapshot} element */
 const unlistedElement = ({ tag, namespace }) => (namespace === HTML && (ELEMENTS.has(tag) || isUnknown(tag)) ? undefined : `<${tag}>`);
 
-/** @param {string} style */
-const isListedStyle = (style) =>
-  !/[{}\\]|\/\*/.test(style) && style.split(';').every((part) => !part.includes(':') || STYLES.has(part.split(':')[0].trim()));
+/** @param {string} style @param {boolean} clicked */
+function isListedStyle(style, clicked) {
+  const names = style.split(';').flatMap((part) => (part.includes(':') ? part.split(':')[0].trim() : []));
+  return !/[{}\\]|\/\*/.test(style) && names.every((name) => STYLES.has(name) || (!clicked && LAYOUT_STYLES.has(name)));
+}
 
-/** A value that could change what is visible, in a way that the shim does not follow. @param {ElementSnapshot} element */
-function unlistedValue({ attributes }) {
+/** A value that could change what a user sees or reaches, in a way that the shim does not follow. @param {ElementSnapshot} element */
+function unlistedValue({ attributes }, clicked = false) {
   const found = attributes.find(([name, value]) =>
-    name === 'style' ? !isListedStyle(value) : name === 'popover' || (name === 'hidden' && value.toLowerCase() === 'until-found'));
+    name === 'style' ? !isListedStyle(value, clicked) : name === 'popover' || (name === 'hidden' && value.toLowerCase() === 'until-found'));
   return found && `${found[0]}="${found[1].slice(0, 60)}"`;
 }
 
@@ -136,8 +141,8 @@ function unlistedAttribute({ tag, attributes }, [written, value], handlers) {
     return /\$el|\$event|\\/.test(rest) ? `the use of the DOM in ${written}` : undefined;
   }
   const name = written.replace(/^:/, '');
-  // Neither is ever acted on, and whether it is visible does not depend on itself.
-  const isPassive = (['option', 'script'].includes(tag) && /^[a-z][a-z-]*$/.test(name)) || PASSIVE_ATTRIBUTE.test(name);
+  // None of these is ever acted on, and whether it is visible does not depend on its attributes.
+  const isPassive = (['link', 'option', 'script'].includes(tag) && /^[a-z][a-z-]*$/.test(name)) || PASSIVE_ATTRIBUTE.test(name);
   // A binding without a name makes both DOMs throw.
   if (name && !ATTRIBUTES.has(name) && !isPassive) return `the attribute ${written}`;
   if (name === 'disabled' && !CONTROLS.includes(tag) && !isPassive) return `${written} on <${tag}>`;
@@ -152,3 +157,6 @@ export const beyondShimWhenChanged = (nodes) =>
   firstIn(nodes, (element) =>
     // Braces that a binding wrote are an interpolation to a runtime that reads the attribute's node again.
     element.attributes.some(([, value]) => value.includes('{{')) ? 'braces in the value of an attribute' : unlistedValue(element));
+
+/** In a mounted page that is about to be clicked. @param {Snapshot[]} nodes */
+export const beyondShimWhenClicked = (nodes) => firstIn(nodes, (element) => unlistedValue(element, true));

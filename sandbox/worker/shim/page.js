@@ -3,7 +3,7 @@ import { Gap, NeedsBrowser } from '../limits.js';
 import { openRealm } from '../realms.js';
 import { parseInDiv, parseRendered } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
-import { beyondShim, beyondShimWhenChanged, beyondShimWhenMounted, beyondShimWhenRendered } from './list.js';
+import { beyondShim, beyondShimWhenChanged, beyondShimWhenClicked, beyondShimWhenMounted, beyondShimWhenRendered } from './list.js';
 import { SelectableTree } from './select.js';
 
 /** @import { Change, Dom, Request } from '../protocol.js' */
@@ -63,7 +63,10 @@ export const dom = {
       /** @param {Request} request */
       read: async (request) => (request.kind === 'Select' ? tree().describe(selectorOf(tree(), request), request.visible ?? true) : realm(request)),
       /** @param {Request} request */
-      act: async (request) => change({ ...request, ...(request.selector && tree().target(selectorOf(tree(), request))) }),
+      async act(request) {
+        if (request.kind === 'Click') decline(beyondShimWhenClicked(last.snapshot));
+        return change({ ...request, ...(request.selector && tree().target(selectorOf(tree(), request))) });
+      },
     };
     return { page, ...change({ kind: 'Mount', nodes, data }) };
   },

@@ -27,7 +27,7 @@ function isVisible({ name, attribs, parent }) {
   // The title shows in the tab, and an option in its select.
   if (name === 'title') return holder?.name === 'head' || !holder || isVisible(holder);
   if (name === 'option' && holder?.name === 'select') return isVisible(holder);
-  const isUndrawn = ['head', 'meta', 'script', 'template'].includes(name) || (name === 'input' && attribs.type?.toLowerCase() === 'hidden');
+  const isUndrawn = ['head', 'link', 'meta', 'script', 'template'].includes(name) || (name === 'input' && attribs.type?.toLowerCase() === 'hidden');
   return !isUndrawn && !('hidden' in attribs) && (!holder || isVisible(holder));
 }
 

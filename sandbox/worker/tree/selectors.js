@@ -44,7 +44,9 @@ function checkList(list, selector, relative) {
   }
   for (const token of list.flat()) {
     if (token.type === 'pseudo') checkPseudo(token, selector);
-    else if ('namespace' in token && token.namespace !== null) throw new Error('it cannot name a namespace');
+    else if (token.type === 'tag' && !/^[\p{L}_][\p{L}\d_:.-]*$/u.test(token.name)) {
+      throw new Error('it is not CSS. Use {"text": ...}, {"label": ...} or {"role": ...} to find an element as a user does');
+    } else if ('namespace' in token && token.namespace !== null) throw new Error('it cannot name a namespace');
     else if (token.type === 'attribute' && token.action !== 'not') {
       // No browser reads the `s` flag, and it is the rule for all but a few attributes.
       if (token.ignoreCase === false) token.ignoreCase = null;
