@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -110,8 +109,10 @@ def _groups(table: Table, filters: dict[str, str]) -> tuple[int, list[tuple[str,
             for column, cell in zip(table.columns[skip:], row[skip:], strict=True)
         ]
 
-    grouped = groupby(table.rows, key=lambda row: row[0].text if skip else "")
-    return skip, [(name, [cells(row) for row in rows]) for name, rows in grouped]
+    groups: dict[str, list[list[_Cell]]] = {}
+    for row in table.rows:
+        groups.setdefault(row[0].text if skip else "", []).append(cells(row))
+    return skip, list(groups.items())
 
 
 def _case_links(cell: Cell, where: dict[str, str]) -> list[tuple[str, str]]:

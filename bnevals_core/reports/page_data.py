@@ -97,13 +97,15 @@ def _cases(outline: Outline) -> list[dict[str, Any]]:
 
 
 def _variants(case: dict[str, Any]) -> list[str]:
-    """What each hidden variant changes in the case's data."""
+    """What each hidden variant changes in the case's data. A stored case is not validated, so it may be anything."""
 
-    def changes(variant: dict[str, Any]) -> str:
-        values = (variant.get("context") or {}) | (variant.get("state") or {})
+    def changes(variant: Any) -> str:
+        parts = [variant.get(field) for field in ("context", "state")] if isinstance(variant, dict) else []
+        values = {name: value for part in parts if isinstance(part, dict) for name, value in part.items()}
         return "\n".join(f"{name} = {_readable(value)}" for name, value in values.items())
 
-    return [changes(variant) for variant in case.get("hidden") or []]
+    hidden = case.get("hidden")
+    return list(map(changes, hidden)) if isinstance(hidden, list) else []
 
 
 def _mark(result: Result, manifest: Manifest) -> _Mark:

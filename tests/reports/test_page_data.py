@@ -22,7 +22,7 @@ from bnevals_core.reports.page_packs import PROSE, content_digest, shortened
 from bnevals_core.store.results import LazyList
 from bnevals_core.store.run import ModelEntry
 from support.made_runs import BUNDLED, answer, exchange, make_run
-from support.page_runs import PICTURE, RIGHT, SCORES, full_run, packs_in, told
+from support.page_runs import PICTURE, RIGHT, SCORES, full_run, packs_in, told, with_cases
 
 PAGE = render_report(full_run((False, True, "docs"), cases=10), "html")
 
@@ -81,6 +81,15 @@ def test_no_address_of_a_server_is_in_the_page_or_its_packs():
 def test_only_a_bitmap_is_taken_for_a_screenshot(picture):
     run = one_model([told("right", score=SCORES["right"].model_copy(update={"screenshot": picture}))])
     assert packs_in(render_report(run, "html"))["0"]["answers"][0]["score"]["screenshot"] is None
+
+
+@pytest.mark.parametrize(
+    ("hidden", "shown"),
+    [([{"context": {"a": "é"}, "state": {"n": 2}}], ['a = "é"\nn = 2']), ([5, {"state": []}], ["", ""]), (5, [])],
+)
+def test_the_data_of_hidden_variants_is_shown_whatever_a_stored_case_holds(hidden, shown):
+    pack = packs_in(render_report(with_cases(one_model("P"), hidden=hidden), "html"))["0"]
+    assert [pack["texts"][ref] for ref in pack["answers"][0]["variants"]] == shown
 
 
 def test_a_text_that_many_answers_share_is_stored_at_most_twice():

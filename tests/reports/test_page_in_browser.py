@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -147,6 +148,12 @@ def test_a_word_late_in_a_prompt_is_found_and_an_odd_id_survives_the_address(tab
     tab.ready()
     assert tab.texts("#answer-title .id") == [ODD_ID]
     assert ids(tab) == [ODD_ID]
+
+
+@pytest.mark.parametrize("written", [quote_plus(ODD_ID), quote(ODD_ID, safe="+/")])
+def test_a_link_may_write_a_space_as_a_plus_or_leave_a_plus_as_it_is(chromium, pages, written):
+    chromium.open(pages("late word"), f"case={written}")
+    assert chromium.texts("#answer-title .id") == [ODD_ID]
 
 
 def test_a_reload_keeps_the_view_and_back_undoes_it_step_by_step(tab, pages):

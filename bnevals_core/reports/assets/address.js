@@ -11,8 +11,7 @@ export const without = (names) => Object.fromEntries(names.map((name) => [name, 
 
 /** @returns {State} */
 export function currentState(hash = location.hash) {
-  // A plus stands for itself, so that an id such as `a+b` can be typed.
-  const given = new URLSearchParams(hash.slice(1).replaceAll('+', '%2B'));
+  const given = new URLSearchParams(hash.slice(1));
   const state = Object.fromEntries(STATE_NAMES.map((name) => [name, given.get(name) ?? '']));
   if (!hash.includes('=')) state.at = hash.slice(1);
   if (!state.case) {

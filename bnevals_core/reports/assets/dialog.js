@@ -30,6 +30,9 @@ export function placesIn(state, choice) {
   /** @type {(name: string, among: string[]) => number | undefined} */
   const find = (name, among) => {
     if (among.includes(state[name])) return among.indexOf(state[name]);
+    // In an address a plus stands for a space, which someone who types one may not know.
+    const typed = among.findIndex((one) => one.replaceAll('+', ' ') === state[name]);
+    if (typed >= 0) return typed;
     if (state[name]) unknown.push(`${name.replace('vs-', '')} ${state[name]}`);
     return undefined;
   };
@@ -138,8 +141,9 @@ export async function showAnswer(places, choice) {
   dialog.classList.toggle('pair', places.length > 1);
   enable('previous-case', neighbour(-1) !== undefined);
   enable('next-case', neighbour(1) !== undefined);
-  if (dialog.open) (document.getElementById(focused ?? '') ?? reader).focus();
-  else dialog.showModal();
+  const stays = dialog.open && focused ? document.getElementById(focused) : null;
+  if (!dialog.open) dialog.showModal();
+  (stays ?? reader).focus();
   replaceKeepingPlace(answerSections(answers));
 }
 

@@ -73,11 +73,14 @@ function rowView(row, choice) {
   return element('tr', {}, name, cellsOf(row, choice).map((cell) => cellView(cell, choice)));
 }
 
+/** A name that may wrap after a colon or a slash. @param {string} name */
+const breakable = (name) => name.split(/(?<=[:/])/).flatMap((part) => [part, element('wbr', {})]);
+
 /** @param {number[]} rows @param {Choice} choice */
 function gridParts(rows, choice) {
   const { models, arms } = choice;
   const span = String(arms.length);
-  const names = models.map((model) => element('th', { scope: 'colgroup', colspan: span, class: 'first' }, run.models[model]));
+  const names = models.map((model) => element('th', { scope: 'colgroup', colspan: span, class: 'first' }, breakable(run.models[model])));
   const armNames = models.flatMap(() =>
     arms.map((arm) => element('th', { scope: 'col', class: arm === arms[0] ? 'first' : '' }, element('span', {}, run.arms[arm]))),
   );

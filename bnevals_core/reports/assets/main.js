@@ -6,6 +6,7 @@ import { choose, filtersInWords, showFilters, startFilters } from './filters.js'
 import { drawGrid, pageOf, printedGrid, startGrid } from './grid.js';
 import { startTheme } from './theme.js';
 
+const pageTitle = document.title;
 let drawnFor = '';
 
 /** Shows what the address says. */
@@ -22,6 +23,7 @@ function update() {
   const lacking = [...unknown, ...chosen.unknown];
   byId('lost').textContent = lacking.length ? `The link asks for what this run does not have: ${lacking.join(', ')}.` : '';
   byId('lost').hidden = !lacking.length;
+  document.title = places.length ? `${state.case}: ${pageTitle}` : pageTitle;
   showAnswer(places, chosen);
 }
 
@@ -29,7 +31,8 @@ function update() {
 function arrive() {
   const state = currentState();
   const isAboutGrid = ['case', 'page', ...FILTER_NAMES].some((name) => state[name]);
-  const target = document.getElementById(state.at || (isAboutGrid ? 'cases' : ''));
+  const id = state.at || (isAboutGrid && 'cases');
+  const target = id ? document.getElementById(id) : null;
   target?.scrollIntoView();
   return target;
 }
