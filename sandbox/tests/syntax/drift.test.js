@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { findDrift, readDrift } from '../../worker/syntax/drift.js';
-import { NAMES, TRIGGERS, chooser, correctTemplate } from './support.js';
+import { readDrift } from '../../worker/syntax/drift.js';
+import { NAMES, TRIGGERS, chooser, correctTemplate, findDrift } from './support.js';
 
 const names = ['name', 'items', 'user', 'open', 'price', 'count', 'id', 'go'];
 

@@ -3,10 +3,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { attributeNames } from '../../worker/syntax/attributes.js';
-import { findDrift } from '../../worker/syntax/drift.js';
 import { overrule } from '../../worker/syntax/false-alarms.js';
 import { findMutants } from '../../worker/syntax/mutants.js';
-import { chooser, errorsOf } from './support.js';
+import { chooser, errorsOf, findDrift } from './support.js';
 
 const LARGEST_TEMPLATE = 256 * 1024;
 // Linear work on the largest template takes a tenth of this, and quadratic work ten times it or more.

@@ -1,6 +1,9 @@
 // What the tests of the template readers share.
 import { validateTemplate } from '../../engine/validate/index.js';
+import { readDrift } from '../../worker/syntax/drift.js';
 import { overrule } from '../../worker/syntax/false-alarms.js';
+
+export const findDrift = (template, names) => readDrift(template, names).drift;
 
 export const validate = (source) => validateTemplate(source).diagnostics;
 

@@ -38,9 +38,6 @@ export function readDrift(template, names = []) {
   return { drift: [...new Set(frameworkOf.values())].sort(), idioms };
 }
 
-/** @param {string} template @param {string[]} names */
-export const findDrift = (template, names = []) => readDrift(template, names).drift;
-
 /**
  * The framework that each origin stands for in one template. A shared idiom goes to one that the template shows anyway.
  * @param {Origin[]} origins
