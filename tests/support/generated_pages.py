@@ -77,6 +77,8 @@ class Page:
         yield f'data-k="{name}"'
         if tag == "input" and self.often(0.7):
             yield f'type="{self.pick([*self.listed["types"], "checkbox", "checkbox"])}"'
+        if self.often(0.05):
+            yield self.pick(["<", "0}", 'a:b="c"', 'xml:lang="nb"', 'a.b="c"', "1"])
         if tag == "option":
             yield self.pick([f'value="{self.pick("ab1")}"', ':value="r"', ""])
         likely = {"input": ["value", "checked", "disabled"], "button": ["disabled"], "a": ["href"]}

@@ -13,6 +13,9 @@ const FLAGS = [
   '--disable-gpu',
   // Documents follow one another in one process, as realms do in the worker.
   '--disable-site-isolation-trials',
+  // Without RenderDocument, a new document keeps the frame's compositor, which saves a quarter of a case's time.
+  // This replaces Playwright's own list, so it repeats what matters here.
+  '--disable-features=RenderDocument,PaintHolding,SpareRendererForSitePerProcess,AvoidUnnecessaryBeforeUnloadCheckSync,MediaRouter,OptimizationHints',
   `--js-flags=--max-old-space-size=${HEAP_MEGABYTES}`,
   // Each action waits for a frame.
   '--disable-frame-rate-limit',

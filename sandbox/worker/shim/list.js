@@ -23,6 +23,8 @@ export const ATTRIBUTES = words(`action alt autocomplete charset checked cite cl
   selected src step style tabindex target title type value width`);
 /** Names that mean nothing to a page in which no script runs: `data-id`, `aria-label`, `onclick`, `x-show`. */
 const PASSIVE_ATTRIBUTE = /^(?:(?:data|aria|[vx]|hx|ng)-[\w-]+|on[a-z]+)$/;
+/** HTML's own names have only letters and hyphens. Others, such as `v-on:click`, mean nothing while they are only text. */
+const HTML_NAME = /^[a-z][a-z-]*$/;
 /** What a `style` attribute may set. None can hide an element, or put one over another. */
 export const STYLES = words(`background background-color border border-color border-radius color cursor font-style font-weight
   padding text-align text-decoration`);
@@ -140,9 +142,10 @@ function unlistedAttribute({ tag, attributes }, [written, value], handlers) {
     // An escape in a string could spell either name.
     return /\$el|\$event|\\/.test(rest) ? `the use of the DOM in ${written}` : undefined;
   }
+  if (!written.startsWith(':') && !HTML_NAME.test(written) && !value.includes('{{')) return undefined;
   const name = written.replace(/^:/, '');
   // None of these is ever acted on, and whether it is visible does not depend on its attributes.
-  const isPassive = (['link', 'option', 'script'].includes(tag) && /^[a-z][a-z-]*$/.test(name)) || PASSIVE_ATTRIBUTE.test(name);
+  const isPassive = (['link', 'option', 'script'].includes(tag) && HTML_NAME.test(name)) || PASSIVE_ATTRIBUTE.test(name);
   // A binding without a name makes both DOMs throw.
   if (name && !ATTRIBUTES.has(name) && !isPassive) return `the attribute ${written}`;
   if (name === 'disabled' && !CONTROLS.includes(tag) && !isPassive) return `${written} on <${tag}>`;
