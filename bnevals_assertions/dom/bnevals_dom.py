@@ -34,6 +34,11 @@ BOOLEAN_ATTRIBUTES = {
     *("formnovalidate", "hidden", "inert", "ismap", "itemscope", "loop", "multiple", "muted", "nomodule", "novalidate"),
     *("open", "playsinline", "readonly", "required", "reversed", "selected"),
 }
+# These rules of axe-core look at the document, and a template is only its body. So they would pass every answer.
+_WHOLE_PAGE_RULES = {
+    *("aria-hidden-body", "bypass", "css-orientation-lock", "document-title", "frame-focusable-content"),
+    *("html-has-lang", "html-lang-valid", "html-xml-lang-mismatch", "landmark-one-main", "page-has-heading-one"),
+}
 _NOT_IN_PIXELS = re.compile(r"(?<![^\s(,])-?[\d.]+(?:r?em|ch|ex|pt|pc|in|cm|mm|vw|vh|vmin|vmax)\b")
 _ZERO_PIXELS = re.compile(r"(?<![\d.])0px\b")
 _AN_INPUT = re.compile(r"(?:[^,()\[\]]*[\s>+~])?input(?:\[[^\]]*\]|[.#][\w-]+)*\s*", re.IGNORECASE)
@@ -44,6 +49,10 @@ def _each(phrases: Iterable[str]) -> str:
     told = list(phrases)
     more = f" and {len(told) - 12} more" if len(told) > 12 else ""
     return ", ".join(told[:12]) + more or NO_MATCH
+
+
+def _are_controls(matches: Sequence[requests.Element]) -> bool:
+    return bool(matches) and all(match["tag"] in ("input", "option", "select", "textarea") for match in matches)
 
 
 class _OnMatches(Assertion):
@@ -150,7 +159,10 @@ class SelectorText(_OnTexts):
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         texts, found = self.read(answers[0])
-        return Verdict(self.wanted()[0] in texts, f"{show(self.selector)} with the text {show(self.value)}", found)
+        passed = self.wanted()[0] in texts
+        if not passed and not any(texts) and _are_controls(answers[0]):
+            found += " (selector_value reads what a control holds)"
+        return Verdict(passed, f"{show(self.selector)} with the text {show(self.value)}", found)
 
 
 class SelectorTexts(_OnTexts):
@@ -217,7 +229,10 @@ class SelectorAttribute(_OnMatches):
             passed, wanted = any(value is not None for value in values), f"with {self.name}"
         else:
             passed, wanted = self._meaning(self.value) in map(self._meaning, values), self._phrase(self.value)
-        return Verdict(passed, f"{show(self.selector)} {wanted}", _each(f"one {self._phrase(one)}" for one in values))
+        found = _each(f"one {self._phrase(one)}" for one in values)
+        if not passed and self.name.lower() in ("checked", "selected", "value") and _are_controls(answers[0]):
+            found += " (using a control changes no attribute; selector_value reads what it holds)"
+        return Verdict(passed, f"{show(self.selector)} {wanted}", found)
 
     def _meaning(self, value: str | None) -> object:
         """Classes are a set: their order and the space between them mean nothing."""
@@ -293,6 +308,8 @@ class SelectorStyle(_OnMatches):
     def mistake(self, place: Place) -> str | None:
         if not self.name.startswith("--") and (length := _NOT_IN_PIXELS.search(self.value)):
             return f"a computed style gives every length in px, so {length[0]} would never be found"
+        if self.name == "line-height" and re.fullmatch(r"[\d.]+%?", self.value.strip()):
+            return f"a computed line-height is in px, so {self.value} would never be found"
         return None
 
     def needs(self) -> Sequence[requests.Request]:
@@ -315,6 +332,11 @@ class Accessible(Assertion):
 
     type: Literal["accessible"]
     rules: Annotated[list[Name], Field(min_length=1)] | None = None
+
+    def mistake(self, place: Place) -> str | None:
+        if idle := [rule for rule in self.rules or () if rule in _WHOLE_PAGE_RULES]:
+            return f"{idle[0]} is a rule about a whole page, so no template could break it. Use selector_count."
+        return None
 
     def needs(self) -> Sequence[requests.Request]:
         return [requests.FindViolations(self.rules)]

@@ -115,8 +115,9 @@ def score_references(corpus: Corpus, scorer: Scorer) -> dict[str, Score]:
 
 
 def failure(score: Score) -> str:
-    """Where a template failed, and why."""
-    return f"at {score.failed_at}: {score.reason}"
+    """Where a template failed, and why. An error in a case's function shows only in what the engine reported."""
+    reported = "".join(f". The engine reported {one.code}: {one.message}" for one in score.runtime_diagnostics[:1])
+    return f"at {score.failed_at}: {score.reason}{reported}"
 
 
 def find_cases(folder: Path) -> tuple[list[Path], list[str]]:

@@ -59,7 +59,8 @@ class Written(BaseModel):
     @classmethod
     def _objection(cls, name: str) -> str | None:
         spelt = name.strip().lower()
-        rivals = [field for field in _names(cls) if abs(len(field) - len(spelt)) <= 2]
+        # Nothing reads a note, so renaming `"not": true` to one would leave the assertion saying the opposite.
+        rivals = [field for field in _names(cls) if field != "note" and abs(len(field) - len(spelt)) <= 2]
         close = cls.misnomers.get(spelt) or next(iter(difflib.get_close_matches(spelt, rivals, 1, 0.8)), None)
         if close:
             return f"unknown field; did you mean {close!r}?"

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.browser
 DATA = Path(__file__).parents[1] / "data"
 ROWS = [json.loads(line) for line in (DATA / "browser-verdicts.jsonl").read_text(encoding="utf-8").splitlines()]
 ANYTHING = {"type": "selector_count", "selector": "*", "min": 1}
+HOLDS = "selector_value reads what"
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["id"])
@@ -51,6 +52,8 @@ def on(kind, selector, **fields):
         ("<p hidden>a</p>", on("text", "p", value="a"), 'only hidden matches: ["a"]'),
         ("<p>a</p><p hidden>b</p>", on("texts", "p", values=["a", "b"]), '["a"], and 1 hidden'),
         ("<a>a</a>", on("attribute", "a", name="href", value="/"), "one without href"),
+        ("<input>", after("input", "input", value="a", then=on("attribute", "input", name="value", value="a")), HOLDS),
+        ('<label>Q <input value="a"></label>', on("text", {"label": "Q"}, value="a"), HOLDS),
         ("<p>a</p>", on("value", "p", value="a"), "one that is no form control"),
         ('<input type="checkbox">', on("value", "input", value=True), "one that is not ticked"),
         ('<input type="checkbox" checked>', on("value", "input", value="yes"), "is true or false"),

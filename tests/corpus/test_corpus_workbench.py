@@ -243,3 +243,9 @@ def test_the_waiver_that_a_finding_prints_waives_it_and_an_idle_one_is_listed(tm
     assert 'Waived:\n    greeting: remove the binding :title="name": why\n' in waived
     assert "greeting: waive: no finding is called 'hedged'" in waived
     assert waived.endswith("1 of 2 broken copies caught. No findings.")
+
+
+def test_a_fixture_that_fails_through_a_function_names_its_error(tmp_path, scorer):
+    case = GREETING | {"functions": {"greet": {"js": "() => nmae"}}}
+    [flaw] = findings(tmp_path, scorer, case, "<p>{{ greet() }}</p>")
+    assert "nmae is not defined" in flaw.detail
