@@ -199,6 +199,16 @@ def test_a_mistake_links_to_its_answers_and_a_section_link_keeps_the_filters(tab
     assert tab.box("#terms")["top"] == pytest.approx(16, abs=2)
 
 
+def test_every_link_in_a_table_finds_something(chromium, pages):
+    chromium.open(pages("small"))
+    found = chromium.value("""[...document.querySelectorAll('.figures a')].map(link => {
+        link.click();
+        return [link.hash, document.getElementById('lost').hidden && !!document.querySelector('#grid button')];
+    })""")
+    assert len(found) > 10
+    assert [link for link, is_found in found if not is_found] == []
+
+
 def test_another_sample_opens_beside_the_first_with_the_difference_and_the_place_kept(tab, pages):
     tab.open(pages("small"), "case=case-00&model=able&arm=plain&sample=0", size=(1280, 500))
     tab.value("document.querySelector('[data-section=template]').scrollIntoView()")

@@ -46,7 +46,7 @@ function verdictView(answer) {
   const { mark, text, score } = answer;
   const tone = toneOf(mark);
   const failed = score?.checks.find(([passed]) => !passed);
-  const otherwise = score ? 'Every check held.' : "There is no score, through no fault of the model's. It is left out of the rates.";
+  const otherwise = score ? 'Every check held.' : 'This answer never came or could not be scored, so it is left out of the rates.';
   const doubt = 'A reply may have been lost, so the strict figures count this sample as a failure.';
   return [
     element(
@@ -188,7 +188,7 @@ export function answerSections(answers) {
 
   const lede = differing && element('p', { class: 'note' }, differenceInWords(templates, differing));
   return [
-    section('task', 'The task', element('p', { class: 'task' }, prompt, ' ', [tier, ...tags].map((word) => badge(word)))),
+    section('task', 'The task', element('p', { class: 'task' }, prompt.trim(), ' ', [tier, ...tags].map((word) => badge(word)))),
     ...sideBySide('verdict', 'The verdict', verdictView),
     ...sideBySide('template', 'The template that the model wrote', (answer, side) => templateView(answer, differing?.[side] ?? []), lede),
     ...sideBySide('picture', 'How the page looked at the end', pictureView),
