@@ -1,7 +1,7 @@
 """Makes a run, and prints what writing its results page takes, the page's size, and how soon Chromium shows it.
 
     python -m benchmarks.page                                       5,000 conversations of 107 kB
-    python -m benchmarks.page --conversations 50000 --kilobytes 10
+    python -m benchmarks.page --conversations 50000 --kilobytes 5
     python -m benchmarks.page --conversations 1000 --kilobytes 0    short answers
 
 The conversations are the demo's. Each gets reasoning and templates of its own, in random words, which compress worse
@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.timing import time_command
 from bnevals_core import Run, load_run
-from bnevals_core.model.result import Result
+from bnevals_core.model.result import Key, Result
 from bnevals_core.store.folder import JOURNAL, write_run
 from bnevals_core.store.questions import corpus_digest
 from bnevals_core.store.results import LazyList
@@ -44,9 +44,9 @@ def enlarged(demo: Run, conversations: int, size: int) -> Run:
     sources = {f"c{number:05}": manifest.case_ids[number % len(manifest.case_ids)] for number in numbers}
     cases = {case: demo.cases[source] | {"id": case} for case, source in sources.items()}
 
-    def result(key: tuple[str, str, str, int]) -> Result:
+    def result(key: Key) -> Result:
         model, arm, case, sample = key
-        original = originals[model, arm, sources[case], 0]
+        original = originals[Key(model, arm, sources[case], 0)]
         steps = []
         for step in original.exchanges:
             text = f"<think>{words(size // len(original.exchanges))}</think>{step.turn.text}"
@@ -56,7 +56,7 @@ def enlarged(demo: Run, conversations: int, size: int) -> Run:
             score = score.model_copy(update={"template": f"{score.template}<!-- {words(300)} -->"})
         return original.model_copy(update={"id": case, "sample": sample, "exchanges": tuple(steps), "score": score})
 
-    keys = [(*entry, case, sample) for entry in entries for case in cases for sample in range(SAMPLES)]
+    keys = [Key(*entry, case, sample) for entry in entries for case in cases for sample in range(SAMPLES)]
     changes = {"case_ids": list(cases), "corpus_digest": corpus_digest(cases), "samples": SAMPLES}
     return Run(manifest.model_copy(update=changes), cases, LazyList(keys, result))
 

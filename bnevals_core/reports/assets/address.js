@@ -26,7 +26,8 @@ export function currentState(hash = location.hash) {
 function hashOf(state) {
   const names = STATE_NAMES.filter((name) => state[name]);
   if (names.join() === 'at') return `#${state.at}`;
-  const encoded = (/** @type {string} */ name) => encodeURIComponent(state[name]).replace(/%3A|%2F/g, decodeURIComponent);
+  const encoded = (/** @type {string} */ name) =>
+    encodeURIComponent(state[name]).replace(/%3A|%2F/g, decodeURIComponent);
   return `#${names.map((name) => `${name}=${encoded(name)}`).join('&')}`;
 }
 

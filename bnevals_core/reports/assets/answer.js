@@ -1,7 +1,7 @@
 // Lays out one answer, or two side by side. A template is only ever shown as text.
 import { SYMBOLS, isFailure, nameOf, run, toneOf, verdictOf } from './data.js';
 import { differences } from './difference.js';
-import { badge, counted, element } from './dom.js';
+import { badge, element } from './dom.js';
 
 /**
  * @typedef {import('./data.js').Answer} Answer
@@ -23,8 +23,9 @@ const STOPS = {
 
 /** A titled text. A long one is folded. @param {string} title @param {string} words */
 function labelled(title, words) {
-  if (words.length <= LONGEST_UNFOLDED) return element('div', {}, element('p', { class: 'caption' }, title), element('pre', {}, words));
-  const summary = element('summary', { class: 'caption' }, `${title} (${counted(words.length, 'character')})`);
+  if (words.length <= LONGEST_UNFOLDED)
+    return element('div', {}, element('p', { class: 'caption' }, title), element('pre', {}, words));
+  const summary = element('summary', { class: 'caption' }, `${title} (a long text)`);
   return element('details', { 'data-title': title }, summary, element('pre', {}, words));
 }
 
@@ -38,7 +39,10 @@ function evidence([, , , expected, found], { text }) {
 /** @param {Answer} answer @param {number} variant */
 function variantView({ text, variants }, variant) {
   const data = variant < variants.length ? text(variants[variant]) : '';
-  return labelled(`Hidden variant ${variant}: the template was run again, with data that the model never saw`, data || 'The same data.');
+  return labelled(
+    `Hidden variant ${variant}: the template was run again, with data that the model never saw`,
+    data || 'The same data.',
+  );
 }
 
 /** @param {Answer} answer */
@@ -46,7 +50,9 @@ function verdictView(answer) {
   const { mark, text, score } = answer;
   const tone = toneOf(mark);
   const failed = score?.checks.find(([passed]) => !passed);
-  const otherwise = score ? 'Every check held.' : 'This answer never came or could not be scored, so it is left out of the rates.';
+  const otherwise = score
+    ? 'Every check held.'
+    : 'This answer never came or could not be scored, so it is left out of the rates.';
   const doubt = 'A reply may have been lost, so the strict figures count this sample as a failure.';
   return [
     element(
@@ -77,7 +83,10 @@ function listing(template, { idioms, faultyLines }, differing) {
       const at = template.indexOf(words, start + column - 1);
       if (at >= 0 && at < offset) for (let place = at; place < at + words.length; place++) flags[place] |= DRIFTS;
     }
-    const view = element('span', { class: faultyLines.includes(index + 1) ? 'line faulty' : 'line', 'data-line': String(index + 1) });
+    const view = element('span', {
+      class: faultyLines.includes(index + 1) ? 'line faulty' : 'line',
+      'data-line': String(index + 1),
+    });
     for (let from = 0, to = 1; from < line.length; to++) {
       const flag = flags[start + from];
       if (to < line.length && flags[start + to] === flag) continue;
@@ -95,7 +104,13 @@ function listing(template, { idioms, faultyLines }, differing) {
 function templateView({ score, text }, differing) {
   if (!score || !text(score.template)) return [];
   const idioms = score.idioms.map(([line, column, framework, words]) =>
-    element('li', {}, `Line ${line}, column ${column}: `, element('mark', { class: 'drifts' }, words), ` drifts into ${text(framework)}`),
+    element(
+      'li',
+      {},
+      `Line ${line}, column ${column}: `,
+      element('mark', { class: 'drifts' }, words),
+      ` drifts into ${text(framework)}`,
+    ),
   );
   return [
     listing(text(score.template), score, differing),
@@ -114,19 +129,31 @@ function checksView(answer) {
       .map((check) => {
         const tone = check[0] ? 'pass' : 'fail';
         const verdict = element('strong', {}, `${SYMBOLS[tone]} ${check[0] ? 'Held' : 'Failed'} `);
-        return element('div', { class: `check ${tone}` }, verdict, element('code', {}, answer.text(check[2])), evidence(check, answer));
+        return element(
+          'div',
+          { class: `check ${tone}` },
+          verdict,
+          element('code', {}, answer.text(check[2])),
+          evidence(check, answer),
+        );
       });
   // These two stages can fail on a hidden variant's data, before any check is tried.
   if (!checks.length && !['render', 'hydrate'].includes(answer.mark.outcome)) return [];
   const variants = new Set([...answer.variants.keys(), ...checks.flatMap(([, variant]) => variant ?? [])]);
-  return [...checksOf(null), ...[...variants].flatMap((variant) => [variantView(answer, variant), ...checksOf(variant)])];
+  return [
+    ...checksOf(null),
+    ...[...variants].flatMap((variant) => [variantView(answer, variant), ...checksOf(variant)]),
+  ];
 }
 
 /** @param {Answer} answer */
 function pictureView({ score, text, place }) {
   if (score?.screenshot == null) return [];
   const src = text(score.screenshot);
-  if (!src) return [element('p', { class: 'note' }, "The picture is left out to keep this page small. The run's folder has it.")];
+  if (!src)
+    return [
+      element('p', { class: 'note' }, "The picture is left out to keep this page small. The run's folder has it."),
+    ];
   return [element('img', { src, alt: `The page made by ${nameOf(place)}, after the last action` })];
 }
 
@@ -143,7 +170,10 @@ function conversationView({ preamble, prompt, turns, text }) {
         turn.stop !== 'end' && badge(STOPS[turn.stop] ?? `stopped: ${turn.stop}`, 'bad'),
         turn.recovered && badge('call recovered from plain text', 'warm'),
         (text(turn.text) || !turn.calls.length) && labelled('The model wrote', text(turn.text)),
-        turn.calls.flatMap(([name, sent, reply]) => [labelled(`It called ${text(name)}`, text(sent)), labelled('The tool answered', text(reply))]),
+        turn.calls.flatMap(([name, sent, reply]) => [
+          labelled(`It called ${text(name)}`, text(sent)),
+          labelled('The tool answered', text(reply)),
+        ]),
       ),
     ),
   ];
@@ -152,14 +182,18 @@ function conversationView({ preamble, prompt, turns, text }) {
 /** @param {Answer} answer */
 function outputView({ score, text }) {
   if (!score) return [];
-  const snapshots = score.dom.map((ref, step) => labelled(step ? `After action ${step}` : 'Live, before any action', text(ref)));
+  const snapshots = score.dom.map((ref, step) =>
+    labelled(step ? `After action ${step}` : 'Live, before any action', text(ref)),
+  );
   return [text(score.html) && labelled('As rendered on the server', text(score.html)), ...snapshots];
 }
 
 /** What the two templates have in common, in a sentence. @param {string[]} templates @param {Span[][]} differing */
 function differenceInWords([first, second], differing) {
   if (first === second) return 'The two templates are the same.';
-  return differing.flat().length ? 'What one template has and the other lacks is marked in blue.' : 'The two templates differ only in spacing.';
+  return differing.flat().length
+    ? 'What one template has and the other lacks is marked in blue.'
+    : 'The two templates differ only in spacing.';
 }
 
 /** The sections for one answer or two to the same case. Each has a `data-section`. @param {Answer[]} answers */
@@ -170,7 +204,8 @@ export function answerSections(answers) {
   const differing = isPair && templates.every(Boolean) ? differences(templates) : null;
 
   /** @type {(key: string, title: string, ...children: Child[]) => HTMLElement} */
-  const section = (key, title, ...children) => element('section', { 'data-section': key }, element('h3', {}, title), children);
+  const section = (key, title, ...children) =>
+    element('section', { 'data-section': key }, element('h3', {}, title), children);
 
   /** @type {(key: string, title: string, view: (answer: Answer, side: number) => Child[], lede?: Child) => HTMLElement[]} */
   const sideBySide = (key, title, view, lede) => {
@@ -188,9 +223,24 @@ export function answerSections(answers) {
 
   const lede = differing && element('p', { class: 'note' }, differenceInWords(templates, differing));
   return [
-    section('task', 'The task', element('p', { class: 'task' }, prompt.trim(), ' ', [tier, ...tags].map((word) => badge(word)))),
+    section(
+      'task',
+      'The task',
+      element(
+        'p',
+        { class: 'task' },
+        prompt.trim(),
+        ' ',
+        [tier, ...tags].map((word) => badge(word)),
+      ),
+    ),
     ...sideBySide('verdict', 'The verdict', verdictView),
-    ...sideBySide('template', 'The template that the model wrote', (answer, side) => templateView(answer, differing?.[side] ?? []), lede),
+    ...sideBySide(
+      'template',
+      'The template that the model wrote',
+      (answer, side) => templateView(answer, differing?.[side] ?? []),
+      lede,
+    ),
     ...sideBySide('picture', 'How the page looked at the end', pictureView),
     ...sideBySide('checks', 'The checks', checksView),
     ...sideBySide('conversation', 'The conversation', conversationView),

@@ -39,13 +39,15 @@ export const SYMBOLS = { pass: '✓', mixed: '?', fail: '✕', error: '!' };
 const firstOf = ({ row, model, arm }) => ((row * run.models.length + model) * run.arms.length + arm) * run.samples;
 
 /** One for each sample. @param {Cell} cell */
-export const marksAt = (cell) => run.marks.slice(firstOf(cell), firstOf(cell) + run.samples).map((kind) => run.kinds[kind]);
+export const marksAt = (cell) =>
+  run.marks.slice(firstOf(cell), firstOf(cell) + run.samples).map((kind) => run.kinds[kind]);
 
 /** @param {Mark} mark */
 export const isFailure = ({ outcome }) => outcome !== 'pass' && outcome !== 'error';
 
 /** @type {(mark: Mark) => keyof SYMBOLS} */
-export const toneOf = (mark) => (isFailure(mark) ? 'fail' : mark.outcome === 'error' ? 'error' : mark.doubtful ? 'mixed' : 'pass');
+export const toneOf = (mark) =>
+  isFailure(mark) ? 'fail' : mark.outcome === 'error' ? 'error' : mark.doubtful ? 'mixed' : 'pass';
 
 /** @param {Mark} mark */
 export function verdictOf(mark) {

@@ -36,17 +36,26 @@ export function placesIn(state, choice) {
     if (state[name]) unknown.push(`${name.replace('vs-', '')} ${state[name]}`);
     return undefined;
   };
-  const row = find('case', run.cases.map(({ id }) => id));
+  const row = find(
+    'case',
+    run.cases.map(({ id }) => id),
+  );
   if (row === undefined) return { places: [], unknown };
   const numbers = Array.from({ length: run.samples }, (_, sample) => String(sample));
   /** @type {(prefix: string, model: number, arm: number) => Place} */
   const place = (prefix, model, arm) => {
-    const cell = { row, model: find(`${prefix}model`, run.models) ?? model, arm: find(`${prefix}arm`, run.arms) ?? arm };
+    const cell = {
+      row,
+      model: find(`${prefix}model`, run.models) ?? model,
+      arm: find(`${prefix}arm`, run.arms) ?? arm,
+    };
     return { ...cell, sample: find(`${prefix}sample`, numbers) ?? sampleToOpen(cell, choice) };
   };
   const { model, arm } = cellsOf(row, choice).find(choice.matches ?? Boolean) ?? cellsOf(row, choice)[0];
   const first = place('', model, arm);
-  const places = Object.keys(NO_SECOND).some((name) => state[name]) ? [first, place('vs-', first.model, first.arm)] : [first];
+  const places = Object.keys(NO_SECOND).some((name) => state[name])
+    ? [first, place('vs-', first.model, first.arm)]
+    : [first];
   // Another answer than the one that a link names would mislead.
   return { places: unknown.length ? [] : places, unknown };
 }
@@ -69,9 +78,16 @@ function pickerView(places, side) {
   const picker = (field, title, names) => {
     const options = names.map((name, value) => {
       const other = { ...place, [field]: value };
-      return new Option(`${SYMBOLS[toneOf(marksAt(other)[other.sample])]} ${name}`, String(value), false, value === place[field]);
+      return new Option(
+        `${SYMBOLS[toneOf(marksAt(other)[other.sample])]} ${name}`,
+        String(value),
+        false,
+        value === place[field],
+      );
     });
-    const select = /** @type {HTMLSelectElement} */ (element('select', { id: `pick-${PREFIXES[side]}${field}` }, options));
+    const select = /** @type {HTMLSelectElement} */ (
+      element('select', { id: `pick-${PREFIXES[side]}${field}` }, options)
+    );
     select.addEventListener('change', () => {
       const changed = { ...place, [field]: Number(select.value) };
       go(stateOf(places.length > 1 ? places.with(side, changed) : [changed, place]), 'replace');
@@ -83,11 +99,20 @@ function pickerView(places, side) {
   const pickers = [
     picker('model', 'Model', run.models),
     picker('arm', 'Arm', run.arms),
-    picker('sample', 'Sample', marksAt(place).map((_, sample) => String(sample))),
+    picker(
+      'sample',
+      'Sample',
+      marksAt(place).map((_, sample) => String(sample)),
+    ),
   ];
   const group = { class: 'picker', role: 'group', 'aria-label': `Answer ${LETTERS[side]}` };
   if (places.length > 1) return element('div', group, badge(LETTERS[side], 'letter'), pickers, remove);
-  return element('div', group, pickers, pickers.some(Boolean) && element('small', {}, 'Choose another to see the two side by side.'));
+  return element(
+    'div',
+    group,
+    pickers,
+    pickers.some(Boolean) && element('small', {}, 'Choose another to see the two side by side.'),
+  );
 }
 
 /** @param {Place[]} places */
@@ -95,7 +120,14 @@ function headingParts(places) {
   const names = places.map((place, side) => {
     const mark = marksAt(place)[place.sample];
     const letter = places.length > 1 && badge(LETTERS[side], 'letter');
-    return element('span', { class: 'which' }, letter && ' ', letter, ` ${nameOf(place)} `, badge(verdictOf(mark), toneOf(mark)));
+    return element(
+      'span',
+      { class: 'which' },
+      letter && ' ',
+      letter,
+      ` ${nameOf(place)} `,
+      badge(verdictOf(mark), toneOf(mark)),
+    );
   });
   return [element('span', { class: 'id' }, run.cases[places[0].row].id), ...names];
 }
@@ -107,7 +139,9 @@ function replaceKeepingPlace(sections) {
   const top = reader.scrollTop;
   const index = top ? old.findLastIndex((section) => section.offsetTop <= top + 1) : -1;
   const into = index < 0 ? 0 : top - old[index].offsetTop;
-  const unfolded = new Set([...reader.querySelectorAll('details')].filter(({ open }) => open).map(({ dataset }) => dataset.title));
+  const unfolded = new Set(
+    [...reader.querySelectorAll('details')].filter(({ open }) => open).map(({ dataset }) => dataset.title),
+  );
   reader.replaceChildren(...sections);
   for (const details of reader.querySelectorAll('details')) details.open = unfolded.has(details.dataset.title);
   // If the new answer lacks that section, the next will do.

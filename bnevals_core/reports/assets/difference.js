@@ -18,7 +18,7 @@ function inCommon(a, b) {
     }
   }
   const common = [new Set(), new Set()];
-  for (let i = 0, j = 0; i < a.length && j < b.length; ) {
+  for (let i = 0, j = 0; i < a.length && j < b.length;) {
     if (a[i] === b[j]) {
       common[0].add(i++);
       common[1].add(j++);
@@ -33,7 +33,9 @@ function inCommon(a, b) {
  * @param {string[]} texts @returns {Span[][]}
  */
 export function differences(texts) {
-  const splits = [/(?:<\/?|[@:])?[\p{L}\p{N}_-]+>?|\S/gu, /\S.*/g, /\S[^]*/g].map((pattern) => texts.map((text) => [...text.matchAll(pattern)]));
+  const splits = [/(?:<\/?|[@:])?[\p{L}\p{N}_-]+>?|\S/gu, /\S.*/g, /\S[^]*/g].map((pattern) =>
+    texts.map((text) => [...text.matchAll(pattern)]),
+  );
   const parts = splits.find(([a, b]) => a.length * b.length <= MOST_COMPARISONS) ?? [];
   const [a, b] = parts.map((its) => its.map(([words]) => words));
   return inCommon(a, b).map((common, side) => {

@@ -48,7 +48,8 @@ for (const stage of Object.keys(run.stages)) {
 }
 
 /** @param {View} view */
-const isUseful = ({ mark, group }) => (mark ? run.kinds.some(mark) : !group || run.cases.some((one) => one.groups.includes(group)));
+const isUseful = ({ mark, group }) =>
+  mark ? run.kinds.some(mark) : !group || run.cases.some((one) => one.groups.includes(group));
 
 /** @param {string[]} values */
 const sortedOnce = (values) => [...new Set(values)].sort();
@@ -71,7 +72,9 @@ function searched(search) {
   const words = search.normalize().toLowerCase().split(/\s+/).filter(Boolean);
   const rows = [...run.cases.keys()];
   if (!words.length) return rows;
-  const texts = (searchable ??= run.cases.map((one) => [one.id, ...one.tags, one.prompt, one.given].join(' ').normalize().toLowerCase()));
+  const texts = (searchable ??= run.cases.map((one) =>
+    [one.id, ...one.tags, one.prompt, one.given].join(' ').normalize().toLowerCase(),
+  ));
   return rows.filter((row) => words.every((word) => texts[row].includes(word)));
 }
 
@@ -91,7 +94,10 @@ export function choose(given) {
   /** @param {Mark} mark */
   const wanted = (mark) => (view?.mark?.(mark) ?? true) && (!state.mistake || mark.mistakes.includes(state.mistake));
   /** @type {Choice['matches']} */
-  const matches = view?.mark || view?.cell || state.mistake ? (cell) => marksAt(cell).some(wanted) && (view?.cell?.(cell) ?? true) : null;
+  const matches =
+    view?.mark || view?.cell || state.mistake
+      ? (cell) => marksAt(cell).some(wanted) && (view?.cell?.(cell) ?? true)
+      : null;
 
   const rows = searched(state.search).filter((row) => {
     const { tier, tags, groups } = run.cases[row];
@@ -124,7 +130,8 @@ export function startFilters() {
   for (const [name, values] of Object.entries(offers)) {
     const options = values.map((value) => new Option(name === 'show' ? views.get(value)?.label : value, value));
     box(name).append(new Option(name === 'show' ? 'All cases' : 'All', ''), ...options);
-    /** @type {HTMLElement} */ (box(name).parentElement).hidden = values.length < (['show', 'mistake', 'tag'].includes(name) ? 1 : 2);
+    /** @type {HTMLElement} */ (box(name).parentElement).hidden =
+      values.length < (['show', 'mistake', 'tag'].includes(name) ? 1 : 2);
   }
   for (const name of FILTER_NAMES) {
     box(name).addEventListener(name === 'search' ? 'input' : 'change', () => {

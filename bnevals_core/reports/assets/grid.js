@@ -28,7 +28,9 @@ function cellTone(marks) {
 /** The sample to open first: one that the filters chose, and among those one that did not pass.
  * @param {Cell} cell @param {Choice} choice */
 export function sampleToOpen(cell, { wanted }) {
-  const interest = marksAt(cell).map((mark) => (wanted(mark) ? 4 : 0) + (isFailure(mark) ? 2 : toneOf(mark) === 'pass' ? 0 : 1));
+  const interest = marksAt(cell).map(
+    (mark) => (wanted(mark) ? 4 : 0) + (isFailure(mark) ? 2 : toneOf(mark) === 'pass' ? 0 : 1),
+  );
   return interest.indexOf(Math.max(...interest));
 }
 
@@ -50,11 +52,20 @@ function cellView(cell, choice) {
   const label = `${id}, ${model}, ${arm}: ${outcomes}${match === 'match' ? '; matches the filter' : ''}`;
   const button = element(
     'button',
-    { type: 'button', class: `${cellTone(marks)} ${match}`, tabindex: '-1', title: label, 'aria-label': label, 'aria-haspopup': 'dialog' },
+    {
+      type: 'button',
+      class: `${cellTone(marks)} ${match}`,
+      tabindex: '-1',
+      title: label,
+      'aria-label': label,
+      'aria-haspopup': 'dialog',
+    },
     symbols,
   );
   button.dataset.cell = `${cell.row} ${cell.model} ${cell.arm}`;
-  button.addEventListener('click', () => go({ case: id, model, arm, sample: String(sampleToOpen(cell, choice)), at: '' }, 'push'));
+  button.addEventListener('click', () =>
+    go({ case: id, model, arm, sample: String(sampleToOpen(cell, choice)), at: '' }, 'push'),
+  );
   return element('td', cell.arm === choice.arms[0] ? { class: 'first' } : {}, button);
 }
 
@@ -70,7 +81,12 @@ function rowView(row, choice) {
     groups.includes('failed-by-all') && badge('all fail', 'bad'),
     element('small', {}, prompt.slice(0, LONGEST_GIST)),
   );
-  return element('tr', {}, name, cellsOf(row, choice).map((cell) => cellView(cell, choice)));
+  return element(
+    'tr',
+    {},
+    name,
+    cellsOf(row, choice).map((cell) => cellView(cell, choice)),
+  );
 }
 
 /** A name that may wrap after a colon or a slash. @param {string} name */
@@ -80,15 +96,23 @@ const breakable = (name) => name.split(/(?<=[:/])/).flatMap((part) => [part, ele
 function gridParts(rows, choice) {
   const { models, arms } = choice;
   const span = String(arms.length);
-  const names = models.map((model) => element('th', { scope: 'colgroup', colspan: span, class: 'first' }, breakable(run.models[model])));
+  const names = models.map((model) =>
+    element('th', { scope: 'colgroup', colspan: span, class: 'first' }, breakable(run.models[model])),
+  );
   const armNames = models.flatMap(() =>
-    arms.map((arm) => element('th', { scope: 'col', class: arm === arms[0] ? 'first' : '' }, element('span', {}, run.arms[arm]))),
+    arms.map((arm) =>
+      element('th', { scope: 'col', class: arm === arms[0] ? 'first' : '' }, element('span', {}, run.arms[arm])),
+    ),
   );
   const corner = element('th', { scope: 'col', rowspan: '2', class: 'corner' }, 'Case');
   const crowded = models.length * arms.length > PRINTED_COLUMNS ? 'crowded' : '';
   return [
     element('thead', { class: crowded }, element('tr', {}, corner, names), element('tr', {}, armNames)),
-    element('tbody', {}, rows.map((row) => rowView(row, choice))),
+    element(
+      'tbody',
+      {},
+      rows.map((row) => rowView(row, choice)),
+    ),
   ];
 }
 
@@ -103,8 +127,11 @@ export function drawGrid(choice, page) {
   grid.replaceChildren(...(total ? gridParts(rows, choice) : []));
   grid.querySelector('button')?.setAttribute('tabindex', '0');
   const which = pages > 1 ? `Cases ${start + 1} to ${start + rows.length} of ${total}` : counted(total, 'case');
-  byId('count').textContent = total ? `${which}${choice.matches ? '. The cells that match are outlined.' : ''}` : 'No case matches';
-  byId('sideways').textContent = `Scroll sideways for ${choice.models.length > 1 ? `all ${choice.models.length} models` : 'every arm'} →`;
+  byId('count').textContent = total
+    ? `${which}${choice.matches ? '. The cells that match are outlined.' : ''}`
+    : 'No case matches';
+  byId('sideways').textContent =
+    `Scroll sideways for ${choice.models.length > 1 ? `all ${choice.models.length} models` : 'every arm'} →`;
   byId('page-number').textContent = `Page ${shownPage} of ${pages}`;
   byId('pages').hidden = pages === 1;
   enable('previous', shownPage > 1);
@@ -136,7 +163,9 @@ export function printedGrid(choice) {
   const inParts = (all, size) => all.flatMap((_, start) => (start % size ? [] : [all.slice(start, start + size)]));
   const modelsAtOnce = Math.max(1, Math.floor(PRINTED_COLUMNS / choice.arms.length));
   return inParts(choice.models, modelsAtOnce).flatMap((models) =>
-    inParts(choice.arms, PRINTED_COLUMNS).map((arms) => element('table', { class: 'grid' }, gridParts(choice.rows, { ...choice, models, arms }))),
+    inParts(choice.arms, PRINTED_COLUMNS).map((arms) =>
+      element('table', { class: 'grid' }, gridParts(choice.rows, { ...choice, models, arms })),
+    ),
   );
 }
 
@@ -155,7 +184,14 @@ function moveFocus(event) {
   const from = buttons.indexOf(/** @type {HTMLButtonElement} */ (event.target));
   const width = grid.querySelectorAll('tbody tr:first-child button').length;
   const across = from % width;
-  const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -width, ArrowDown: width, Home: -across, End: width - 1 - across };
+  const steps = {
+    ArrowLeft: -1,
+    ArrowRight: 1,
+    ArrowUp: -width,
+    ArrowDown: width,
+    Home: -across,
+    End: width - 1 - across,
+  };
   const step = new Map(Object.entries(steps)).get(event.key);
   if (step === undefined || event.altKey || event.metaKey) return;
   event.preventDefault();

@@ -21,7 +21,9 @@ function update() {
   if (key !== drawnFor) drawGrid(chosen, page);
   drawnFor = key;
   const lacking = [...unknown, ...chosen.unknown];
-  byId('lost').textContent = lacking.length ? `The link asks for what this run does not have: ${lacking.join(', ')}.` : '';
+  byId('lost').textContent = lacking.length
+    ? `The link asks for what this run does not have: ${lacking.join(', ')}.`
+    : '';
   byId('lost').hidden = !lacking.length;
   document.title = places.length ? `${state.case}: ${pageTitle}` : pageTitle;
   showAnswer(places, chosen);
@@ -60,7 +62,13 @@ function preparePaper(isPrinting) {
   if (!isPrinting || answer.length) return;
   const chosen = choose(state);
   const filters = filtersInWords(state);
-  const scope = element('p', { class: 'lede' }, counted(chosen.rows.length, 'case'), filters && `, filtered by: ${filters}`, '.');
+  const scope = element(
+    'p',
+    { class: 'lede' },
+    counted(chosen.rows.length, 'case'),
+    filters && `, filtered by: ${filters}`,
+    '.',
+  );
   byId('printed-grid').replaceChildren(scope, ...printedGrid(chosen));
 }
 
