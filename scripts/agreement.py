@@ -22,7 +22,7 @@ def main(folder: Path, sandbox: str | None, isolation: Isolation, engine: str | 
         for kind in (*agreement.ENGINE_KINDS, "score"):
             rows = agreement.read_vectors(kind, folder)
             wrong = []
-            for row, found in zip(rows, agreement.answers(scorer, kind, rows, dom), strict=True):
+            for row, found in zip(rows, agreement.answers(scorer, kind, rows), strict=True):
                 expected = agreement.recorded(kind, row)
                 if names := agreement.differences(scorer, expected, found):
                     wrong.append(f"    {row['id']}: {agreement.describe(names[0], expected, found)}")

@@ -39,7 +39,7 @@ def check_scoring(sandbox: str | None, isolation: Isolation, engine: str | None)
             info = scorer.engine
             yield Check("ok", "engine", f"{info.name} {info.version}, digest {info.digest[:12]}")
             yield _trial(scorer)
-            yield _browser_trial(scorer, walls)
+            yield _browser_trial(walls)
             if engine and info.name != "bundled":
                 yield _agreement(scorer)
     except BnEvalsError as error:
@@ -54,12 +54,12 @@ def _trial(scorer: Scorer) -> Check:
     return Check("ok", "scoring", "a template was validated, rendered and hydrated")
 
 
-def _browser_trial(scorer: Scorer, sandbox: Sandbox) -> Check:
+def _browser_trial(sandbox: Sandbox) -> Check:
     try:
         version = sandbox.browser()
     except NoSandboxError as error:
         return Check("note", "browser", str(error))
-    answer = next(answers(scorer, "hydrate", [_TRIAL], dom="browser"))
+    answer = next(answers(Scorer(sandbox, dom="browser"), "hydrate", [_TRIAL]))
     if answer.get("error") or "42" not in to_json(answer):
         return Check("FAIL", "browser", f"Chromium {version} did not hydrate a correct template: {to_json(answer)}")
     return Check("ok", "browser", f"Chromium {version} hydrated it too")
