@@ -86,6 +86,10 @@ def test_a_failure_says_what_was_found(scorer, template, assertion, found):
         ('<input value="5">', on("value", "input", value=5)),
         ("<select multiple><option selected>a<option selected>b</select>", on("value", "select", value=["b", "a"])),
         ('<select><option>a<option value="b">Big</select>', after("select", "select", value="Big")),
+        ("<label>Size <select><option>s</select></label>", on("value", {"label": "Size"}, value="s")),
+        ("<label>Size <select multiple><option>s</select></label>", on("value", {"label": "Size"}, value=[])),
+        ("<label>Note <textarea>a</textarea></label>", on("value", {"label": "Note"}, value="a")),
+        ("<label>Note <textarea></textarea></label>", on("count", {"label": "Note"}, count=1)),
         ("<p>2</p>", {"type": "any_of", "assertions": [on("text", "p", value="two"), on("text", "p", value=2)]}),
     ],
 )

@@ -119,8 +119,19 @@ export class Chromium {
     const exact = true;
     let found;
     if ('role' in locator) found = this.#tab.getByRole(/** @type {any} */ (locator.role), { name: locator.name ?? undefined, exact });
-    else found = 'label' in locator ? this.#tab.getByLabel(locator.label, { exact }) : this.#tab.getByText(locator.text, { exact });
+    else found = 'label' in locator ? this.#labelled(locator.label) : this.#tab.getByText(locator.text, { exact });
     await found.locator(`hand-over=${SECRET}`).count();
+  }
+
+  /**
+   * Playwright takes the options of a select, or the text of a textarea, for part of the label around it.
+   * The accessible name leaves them out.
+   * @param {string} name
+   */
+  #labelled(name) {
+    const around = this.#tab.locator('label:has(select, textarea)');
+    const roles = /** @type {const} */ (['combobox', 'listbox', 'textbox']);
+    return roles.reduce((found, role) => found.or(around.getByRole(role, { name, exact: true })), this.#tab.getByLabel(name, { exact: true }));
   }
 
   /** @param {'mousePressed' | 'mouseReleased'} type @param {{x: number, y: number}} point */

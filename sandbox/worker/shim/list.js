@@ -26,17 +26,18 @@ const PASSIVE_ATTRIBUTE = /^(?:(?:data|aria|[vx]|hx|ng)-[\w-]+|on[a-z]+)$/;
 /** HTML's own names have only letters and hyphens. Others, such as `v-on:click`, mean nothing while they are only text. */
 const HTML_NAME = /^[a-z][a-z-]*$/;
 /** What a `style` attribute may set. None can hide an element, or put one over another. */
-export const STYLES = words(`background background-color border border-color border-radius color cursor font-style font-weight
-  padding text-align text-decoration`);
-/** What it may also set while nothing is clicked. */
-export const LAYOUT_STYLES = words(`font-family font-size height line-height margin margin-bottom margin-left margin-right
-  margin-top max-width min-width opacity width`);
+export const STYLES = words(`background background-color border-color border-radius color cursor font-style font-weight
+  text-align text-decoration`);
+/** What it may also set while nothing is clicked. An inline element's padding and border lie over the lines beside it. */
+export const LAYOUT_STYLES = words(`border font-family font-size height line-height margin margin-bottom margin-left margin-right
+  margin-top max-width min-width opacity padding width`);
 export const INPUT_TYPES = words('text search tel url email password number checkbox hidden submit button');
 /** The shim fires the first four. Chromium fires none of the others on a click. */
 export const EVENTS = words('click input change submit keydown keyup keypress dblclick if else for');
 /** All that a handler may do with `$event` and `$el`, beside passing `$event` to one of the case's handlers. */
 const DOM_USE = /\$event\.(?:preventDefault|stopPropagation)\(\)|(?:\$el|\$event\.(?:target|currentTarget))\.(?:value|checked)(?![\w$])/g;
 const HANDLER_CALL = /(?<![\w$]|\.\s*)([\w$]+)\((?:[^()[\]{}]*,)?\s*\$event\s*(?=[,)])/g;
+const TABLE_FRAME = ['table', 'tbody', 'tfoot', 'thead', 'tr'];
 const MAX_DEPTH = 200;
 const CONTROLS = ['button', 'input', 'select', 'textarea'];
 
@@ -89,7 +90,11 @@ function isListedStyle(style, clicked) {
 }
 
 /** A value that could change what a user sees or reaches, in a way that the shim does not follow. @param {ElementSnapshot} element */
-function unlistedValue({ attributes }, clicked = false) {
+function unlistedValue({ tag, attributes, children }, clicked = false) {
+  // Chromium's own style sheet hides it.
+  if (TABLE_FRAME.includes(tag) && children.some((child) => typeof child === 'object' && 'tag' in child && child.tag === 'form')) {
+    return `<form> directly in <${tag}>`;
+  }
   const found = attributes.find(([name, value]) =>
     name === 'style' ? !isListedStyle(value, clicked) : name === 'popover' || (name === 'hidden' && value.toLowerCase() === 'until-found'));
   return found && `${found[0]}="${found[1].slice(0, 60)}"`;
@@ -148,6 +153,8 @@ function unlistedAttribute({ tag, attributes }, [written, value], handlers) {
   const isPassive = (['link', 'option', 'script'].includes(tag) && HTML_NAME.test(name)) || PASSIVE_ATTRIBUTE.test(name);
   // A binding without a name makes both DOMs throw.
   if (name && !ATTRIBUTES.has(name) && !isPassive) return `the attribute ${written}`;
+  // Such a name hides the document's member of that name.
+  if (name === 'name' && ['form', 'img'].includes(tag)) return `${written} on <${tag}>`;
   if (name === 'disabled' && !CONTROLS.includes(tag) && !isPassive) return `${written} on <${tag}>`;
   if (name === 'type' && CONTROLS.includes(tag) && (written !== name || !INPUT_TYPES.has(value))) return `${written}="${value}"`;
   // A runtime may read an attribute's node after a binding has written to it, and happy-dom's nodes go stale.

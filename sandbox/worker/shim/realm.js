@@ -59,7 +59,6 @@ function click(target) {
   const taker = closest(target, 'button', 'input', 'label', 'option', 'select', 'textarea', 'a');
   const isInsideAnother = taker && (taker !== target || closest(taker.parentElement, 'button', 'a') || (taker.localName !== 'input' && closest(taker, 'label')));
   if (isInsideAnother || ['option', 'select'].includes(taker?.localName)) gap(`a click in <${taker.localName}>`);
-  if (taker?.localName === 'a' && !isPlainAddress(taker, 'href')) gap('a link to an unusual address');
   const form = taker?.type === 'submit' && closest(taker, 'form');
   if (target.disabled) return false;
   /** @type {any} */
@@ -75,6 +74,8 @@ function click(target) {
     root.addEventListener('submit', notice, true);
   }
   target.click();
+  // A link is followed once the listeners have run.
+  if (taker?.localName === 'a' && !isPlainAddress(taker, 'href')) gap('a link to an unusual address');
   if (!form) return false;
   root.removeEventListener('submit', notice, true);
   if (!target.isConnected || target.disabled) gap('a submit button that its own click removes or disables');

@@ -69,6 +69,10 @@ function checkPseudo({ name, data }, selector) {
   if (Array.isArray(data)) {
     checkList(data, selector, name === 'has');
     if (name === 'has' && selector.pseudos.includes('has', place)) throw new Error(':has cannot hold another :has');
+    // In `div:has(div p)`, css-select lets the inner `div` be the outer one.
+    const isCompound = (/** @type {import('css-what').Selector[]} */ tokens) =>
+      tokens.every((token, at) => (COMBINATORS.has(token.type) ? at === 0 : !('data' in token && Array.isArray(token.data))));
+    selector.inShim &&= name !== 'has' || data.every(isCompound);
   } else if (name.startsWith('nth-')) {
     const step = STEP.exec(data ?? '');
     if (!step) throw new Error(`:${name} needs a step, such as (2) or (2n+1)`);

@@ -1,0 +1,28 @@
+"""Model-written pages just beyond the shim's list, on which it once gave another verdict than Chromium."""
+
+import pytest
+
+pytestmark = pytest.mark.browser
+
+CALLED = {"type": "handler_called", "name": "save"}
+CLICK = {"type": "after_click", "selector": "#it", "then": CALLED}
+BUTTON = '<div><button id="it" @click="save()">a</button></div>'
+TABLE_FORM = '<table><form @submit="$event.preventDefault(); save()"><tr><td>a</td></tr></form></table>'
+
+
+@pytest.mark.parametrize(
+    ("template", "assertion"),
+    [
+        (BUTTON + '<a style="padding: 40px">Cancel this</a>', CLICK),
+        (BUTTON + '<a style="border: 40px solid">Cancel this</a>', CLICK),
+        (TABLE_FORM, {"type": "after_submit", "selector": "form", "then": CALLED}),
+        (TABLE_FORM, {"type": "selector_text", "selector": "form", "value": ""}),
+        (f'<img name="createComment"><template @if="true">{BUTTON}</template>', CLICK),
+        ("""<a id="it" :href="to()" @click="save(); to.set('about:blank')">a</a>""", CLICK),
+        ("<div><p>a</p></div>", {"type": "selector_count", "selector": "div:has(div p)", "count": 1}),
+    ],
+)
+def test_what_fails_in_chromium_does_not_pass_on_the_shim(scorer, template, assertion):
+    score = scorer.score(template, {"state": {"to": "#"}, "handlers": ["save"], "assertions": [assertion]})
+    assert score.judged_by == "browser"
+    assert not score.passed
