@@ -20,7 +20,13 @@ _PATH = re.compile(r"://[^/\s]*(/[^?#\s]*)")
 _QUERY_SECRET = re.compile(r"[?&][\w-]*(?:key|token|secret|password|sig|signature|auth|code)=([^&#\s]+)", re.I)
 _AS_A_KEY = r"""(?i:Bearer |Basic |api[-_ ]?key(?: is |["']?[:=] ?["']?))"""
 _START = 12
-SECRET_FIELD = re.compile(r"(^|[_-]|api)(keys?|token|secrets?|passwords?|headers|authorization)$", re.I)
+SECRET_FIELD = re.compile(
+    r"(^|[_.-]|api|(?-i:(?<=[a-z])(?=[A-Z])))"
+    r"(keys?|token|secrets?|passw(or)?ds?|headers|auth(orization)?|credentials?|cookies?|jwt)$",
+    re.I,
+)
+# A key under any name. No other long text counts: a masked id of an adapter would let another's answers be reused.
+_KEY = re.compile(r"(?:Bearer |Basic |(?=(?:[gc]?sk[-_]|hf_|xai-|AIza|eyJ)\S{16}))(?=\S*\d)(\S{8,})")
 
 
 def url_secrets(text: str) -> Iterator[str]:
@@ -35,7 +41,7 @@ def url_secrets(text: str) -> Iterator[str]:
 
 
 def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
-    """The credentials in options, model names and URLs, at any depth: those in a URL or under a name like `api_key`."""
+    """The credentials in options, model names and URLs, at any depth. A name like `api_key` or a shape tells."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from secrets_in(item, secret=secret or bool(SECRET_FIELD.search(str(name))))
@@ -48,6 +54,8 @@ def secrets_in(value: object, *, secret: bool = False) -> Iterator[str]:
         yield from url_secrets(value)
         if secret:
             yield value
+        elif key := _KEY.fullmatch(value):
+            yield key[1]
 
 
 def plain_query(url: str) -> str:

@@ -16,6 +16,7 @@ import aiohttp
 from yarl import URL
 
 from bnevals_core.generation.attempt import still_answering
+from bnevals_core.generation.redact import url_secrets
 from bnevals_core.generation.wire import quote
 from bnevals_core.support.errors import FinalError, ModelUnavailableError, TemporaryError
 from bnevals_core.support.urls import is_loopback, without_credentials
@@ -40,7 +41,8 @@ class Transport:
     ) -> None:
         url = URL(endpoint)
         self._origin = without_credentials(endpoint)
-        self._secrets = secrets
+        proxy = _proxy(url)
+        self._secrets = [*secrets, *url_secrets(proxy or "")]
         self._most_bytes = most_bytes
         self._query = urlsplit(endpoint).query
         self._urls: dict[str, URL] = {}
@@ -50,7 +52,7 @@ class Transport:
         self.base = str(url.with_user(None).with_query(None)).rstrip("/")
         """The endpoint without its login and query, which are added to each request."""
         self._session = aiohttp.ClientSession(
-            proxy=_proxy(url),
+            proxy=proxy,
             connector=aiohttp.TCPConnector(
                 limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=_certificates() if url.scheme == "https" else True
             ),

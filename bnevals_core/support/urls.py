@@ -7,9 +7,14 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 _URL = r"\b[a-z][a-z0-9+]{1,9}://[^\s\"'<>]*[^\s\"'<>.,:;)]"
-_IP_ADDRESS = r"(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:]+\])"
+_IP_ADDRESS = r"(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:]+\]|\bf[c-e][0-9a-f]{2}(?::[0-9a-f]{0,4}){2,7})"
+# A gateway names the server behind it. A name counts if it is private or has a port, unlike a file with its line.
+_HOST = (
+    r"(?<![\w.-])(?:[\w-]{1,63}\.){1,8}"
+    r"(?:(?:internal|local|lan|corp|svc)(?!\.?[\w-])|(?!(?:m?js|py|go|rs|cpp|html):)[a-z]{2,}(?=:\d{2,5}\b))"
+)
 # A part of a path that is long, or has a run such as hunter2 or XkQzPw. The names in APIs' own paths are short words.
-_KEY_LIKE = re.compile(r".{16,}|.*(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{7,}.*")
+_KEY_LIKE = re.compile(r".{16,}|(sk|key|token|secret)[-_].+|.*(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{7,}.*")
 _API_VERSION = re.compile(r"v\d+((alpha|beta)\d*)?")
 _MASKED = re.compile(r"\[redacted-\w+\]")
 
@@ -44,11 +49,12 @@ def without_credentials(url: str) -> str:
 
 
 def addresses_in(text: str) -> list[str]:
-    """Each URL and IP address in a text."""
-    return re.findall(rf"{_URL}|{_IP_ADDRESS}(?::\d+)?", text, flags=re.IGNORECASE)
+    """Each URL, IP address and server's name in a text."""
+    return re.findall(rf"{_URL}|(?:{_IP_ADDRESS}|{_HOST})(?::\d+)?", text, flags=re.IGNORECASE)
 
 
 def without_addresses(text: str, endpoints: Iterable[str | None] = ()) -> str:
-    """An error's text, fit to publish: without any URL or IP address, or the host of one of `endpoints`."""
+    """An error's text, fit to publish: without what `addresses_in` finds, or the host of one of `endpoints`."""
     hosts = [rf"(?<![\w.-]){re.escape(host)}(?![\w-])" for url in endpoints if (host := urlsplit(url or "").hostname)]
-    return re.sub(rf"{_URL}|(?:{'|'.join([_IP_ADDRESS, *hosts])})(?::\d+)?", "[server]", text, flags=re.IGNORECASE)
+    servers = "|".join([_IP_ADDRESS, _HOST, *hosts])
+    return re.sub(rf"{_URL}|(?:{servers})(?::\d+)?", "[server]", text, flags=re.IGNORECASE)

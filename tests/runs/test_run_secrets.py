@@ -1,12 +1,17 @@
 """No key and no URL credential reaches a file, a message or the sandbox."""
 
+import socket
+import threading
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnevals_core import RefusedError
-from bnevals_core.generation.redact import Redactor
+from bnevals_core import ProviderError, RefusedError
+from bnevals_core.generation.redact import Redactor, secrets_in
+from bnevals_core.support.urls import without_addresses
 from support.project import RIGHT, case_number, validate
+from support.provider_session import Session
 from support.strict_servers import ChatServer, Raw
 
 KEY = "sk-canary-0123456789abcdef"
@@ -63,6 +68,9 @@ def test_credentials_in_a_url_reach_no_label_or_file(project):
         {"extra_headers": {"Authorization": f"Bearer {KEY}"}},
         {"fallbacks": [{"model": "b", "api_key": "canary"}]},
         {"api_key": ["canary"]},
+        {"accessToken": "canary1", "clientSecret": "canary2", "vertex_credentials": "canary3", "auth": "canary4"},
+        {"sent": [{"name": "Authorization", "value": "Bearer canary123"}]},
+        {"pairs": [["a", KEY], ["b", "gsk_canary0123456789abcdefghijklmn"]]},
         {"routes": [f"https://me:{KEY}@gateway.invalid/v1"]},
     ],
 )
@@ -71,6 +79,39 @@ def test_a_key_among_the_options_is_sent_and_not_stored(project, extra):
         project.run(server, options={"openaiCompatible": {"extra_body": extra}}, out=["out.json"])
     assert extra.items() <= server.asked[0].body.items()
     assert "canary" not in project.stored()
+
+
+def test_options_that_are_no_keys_are_stored_as_they_are():
+    options = {"models": ["meta-llama/Meta-Llama-3.1-405B-Instruct-Turbo"], "lora": "0a" * 20, "author": "me"}
+    assert Redactor(secrets_in(options)).options(options) == options
+
+
+def test_a_proxys_password_is_not_shown(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+
+        def turn_away():
+            with proxy.accept()[0] as client:
+                client.recv(9999)
+                client.sendall(b"HTTP/1.1 407 No\r\ncontent-length: 0\r\n\r\n")
+
+        threading.Thread(target=turn_away, daemon=True).start()
+        monkeypatch.setenv("https_proxy", f"http://me:canary@127.0.0.1:{proxy.getsockname()[1]}")
+        with (
+            Session("openaiCompatible", "https://model.invalid/v1") as session,
+            pytest.raises(ProviderError, match="407") as caught,
+        ):
+            session.ask()
+    assert "canary" not in str(caught.value)
+
+
+@pytest.mark.parametrize("address", ["gpu-1.example.com:8080", "vllm.prod.svc.cluster.local", "fd00::77:1"])
+def test_the_address_of_a_server_behind_a_gateway_is_not_published(address):
+    assert without_addresses(f"no route to {address}.") == "no route to [server]."
+
+
+def test_what_only_looks_like_an_address_is_published():
+    text = "qwen3.5:14b failed in worker.js:120 at 12:30:45, reading user.locale"
+    assert without_addresses(text) == text
 
 
 def test_a_key_in_a_labelled_models_options_or_in_a_urls_path_is_not_stored(project):
