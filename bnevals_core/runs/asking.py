@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
-from functools import cache, partial
+from functools import partial
 
 from bnevals_core.generation.attempt import attempt
 from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
@@ -29,8 +29,6 @@ from bnevals_core.toolsets.engine import answer_calls
 SCORING_WORKERS = 48
 """Workers beyond the conversations, so that replies can wait for the sandbox while the model stays busy."""
 _A_FEW_TOKENS = Usage(input_tokens=1, output_tokens=1)
-# A stream's start tells of its first few tokens, however many follow.
-_FIRST_TOKENS = 5
 # Services cache no prefix under about a thousand tokens.
 _CACHED_CHARACTERS = 4000
 
@@ -159,8 +157,8 @@ class ModelRunner:
     async def _ask(self, question: Question, conversation: Conversation, index: int) -> None:
         """Make one attempt at turn `index`. Whatever comes of it is journalled, and counts against the budget."""
         journal, arm = self._journal, self._ready.arms[question.arm].arm
-        at_worst = cache(partial(self._worst_cost, conversation.messages, arm))
-        async with self._budget.reserve(question.model, question.arm, at_worst):
+        at_worst = self._worst_cost(conversation.messages, arm)
+        async with self._budget.reserve(at_worst):
             journal.append(question, SentLine())
             started = time.monotonic()
             try:
@@ -170,7 +168,7 @@ class ModelRunner:
                 journal.append(question, AttemptLine(attempt=failed))
                 self._budget.spent += failed.cost or 0
                 if _is_uncounted(failed):
-                    self._budget.assume(at_worst())
+                    self._budget.assume(at_worst)
                 raise
             except asyncio.CancelledError:
                 # The user stops a run without seeing the draws in flight, and so selects none.
@@ -179,9 +177,9 @@ class ModelRunner:
                     journal.append(question, AttemptLine(attempt=interrupted))
                 raise
             cost = self._cost(turn)
-            self._budget.spend(question.model, question.arm, cost or 0)
+            self._budget.spent += cost or 0
             if _lacks_count(turn):
-                self._budget.assume(at_worst())
+                self._budget.assume(at_worst)
             turn = self._ready.redactor.turn(turn, arm.preamble + question.prompt)
             exchange = Exchange(turn=turn, cost=cost, seconds=_since(started), time=now())
             journal.append(question, TurnLine(index=index, exchange=exchange))
@@ -206,10 +204,7 @@ class ModelRunner:
 
     def _cost(self, turn: Turn) -> float | None:
         if not self._price or (_lacks_count(turn) and not self._is_free):
-            return None
-        # An answer with no token counts was not free, unless all are.
-        if turn.usage == Usage() and (turn.text or turn.tool_calls) and not self._is_free:
-            if self._ready.plan.max_cost is not None:
+            if turn.stop == "end" and self._ready.plan.max_cost is not None:
                 self._requester.stop("Its server does not count tokens, so --max-cost cannot be kept.")
             return None
         return self._price(turn.usage, turn.model)
@@ -236,14 +231,13 @@ class ModelRunner:
 
 def _is_uncounted(made: Attempt) -> bool:
     """Whether the model may have written more than we were told."""
-    return made.kind == "doubtful" and made.cause in ("fault", "in_flight") and made.usage.output_tokens < _FIRST_TOKENS
+    return made.kind == "doubtful" and made.cause in ("fault", "in_flight") and not made.usage.output_tokens
 
 
 def _lacks_count(turn: Turn) -> bool:
     """The same for a turn. A server that reports the model's fault as an error gives no count, and may still bill."""
-    if turn.stop in ("malformed_call", "repetition"):
-        return turn.usage.output_tokens < _FIRST_TOKENS
-    return turn.stop in ("length", "refusal", "context") and is_draw(turn) and turn.usage == Usage()
+    is_bare_refusal = turn.stop == "refusal" and turn.usage.input_tokens and not turn.text
+    return is_draw(turn) and not (turn.usage.output_tokens or is_bare_refusal)
 
 
 def _since(started: float) -> float:

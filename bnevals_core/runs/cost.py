@@ -81,34 +81,28 @@ class Budget:
         self._guessed = 0.0
         self._limit = limit
         self._reserved: list[float] = []
-        self._dearest: dict[tuple[str, str], float] = {}
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def reserve(self, model: str, arm: str, at_worst: Callable[[], float]) -> AsyncIterator[None]:
-        """Set aside twice the dearest request of this model and arm so far, or before there is one, `at_worst()`."""
-        if self._limit is None or not (worst := at_worst()):
+    async def reserve(self, at_worst: float) -> AsyncIterator[None]:
+        """Set aside the most that a request can cost. Earlier ones are no guide, since the short replies come first."""
+        if self._limit is None or not at_worst:
             yield
             return
         while self.spent < self._limit <= self.spent + sum(self._reserved):
             self._settled.clear()
             await self._settled.wait()
         if self.spent >= self._limit:
-            guess = f", counting ${self._guessed:,.2f} for requests that failed without a count of tokens"
+            guess = f", counting ${self._guessed:,.2f} for requests without a count of tokens"
             raise NotAskedError(
                 f"The run reached --max-cost {self._limit:g}{guess if self._guessed else ''}. Raise it to go on."
             )
-        amount = 2 * self._dearest.get((model, arm), 0) or worst
-        self._reserved.append(amount)
+        self._reserved.append(at_worst)
         try:
             yield
         finally:
-            self._reserved.remove(amount)
+            self._reserved.remove(at_worst)
             self._settled.set()
-
-    def spend(self, model: str, arm: str, cost: float) -> None:
-        self.spent += cost
-        self._dearest[model, arm] = max(cost, self._dearest.get((model, arm), 0))
 
     def assume(self, at_worst: float) -> None:
         """Count a request that may have been billed, though its tokens are unknown."""

@@ -60,6 +60,9 @@ class MessageJoiner(Joiner):
         match event["type"]:
             case "message_start":
                 self.body = {**event["message"], "content": []}
+                # It counts the first few tokens, which would pass for the count of a reply that is then cut.
+                if isinstance(self.body.get("usage"), dict):
+                    self.body["usage"]["output_tokens"] = 0
             case "content_block_start":
                 self.body["content"].append(event["content_block"])
             case "content_block_delta":
