@@ -231,6 +231,7 @@ class HttpProvider(Provider):
     async def _join(self, headers: Mapping[str, str], stream: AsyncGenerator[Any, None], joiner: Joiner) -> Reply:
         begun = False
         error: object = None
+        last: dict[str, Any] = {}
         stop: Stop | None = None
         try:
             async for event in stream:
@@ -238,6 +239,7 @@ class HttpProvider(Provider):
                     joiner.whole = True
                     break
                 if error := event.get("error"):
+                    last = event
                     break
                 begun = begun or joiner.is_output(event)
                 joiner.add(event)
@@ -258,7 +260,7 @@ class HttpProvider(Provider):
             # This is how Ollama gives up on a model that repeats itself.
             error, stop = "the stream ended before the turn did", "repetition" if joiner.repeats else None
         if error:
-            content = json.dumps({"error": error}).encode("ascii")
+            content = json.dumps({**last, "error": error}).encode("ascii")
             return self.reply(200, headers, content, streamed=joiner.body if begun else None, stop=stop)
         return self.reply(200, headers, joiner.content())
 

@@ -7,8 +7,9 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from io import StringIO
 from typing import Any
 
-# Ollama gives up after 30 equal tokens. The text is reversed, so that the pattern is tried in one place only.
-_REPEATS = re.compile(r"\s{16}|\s*(\S.{0,63}?)(?:\s*\1){15}", re.DOTALL)
+# Ollama gives up after 30 equal tokens. Fewer spaces than that may be a line's indentation.
+# The text is reversed, so that the pattern is tried in one place only.
+_REPEATS = re.compile(r"\s{30}|\s*(\S.{0,63}?)(?:\s*\1){15}", re.DOTALL)
 
 
 class Joiner(ABC):

@@ -106,7 +106,8 @@ class Reply:
 
     def refuses(self, *patterns: str) -> bool:
         """Whether it turns the request down in such words before any output, so that another is no second draw."""
-        return self.status in (400, 413, 422) and self.complains_of(*patterns)
+        # TGI and SGLang begin a stream first, and refuse inside it.
+        return self._status in (200, 400, 413, 422) and self.complains_of(*patterns) and not self._has_drawn
 
     def failed_turn(self) -> Turn | None:
         """The turn, if the reply tells of a fault of the model's. Servers report many of those as errors."""
@@ -116,7 +117,8 @@ class Reply:
         stop = self.stop or self._models_fault()
         if stop == "context" and self._has_output:
             # The conversation fitted, and the reply ran on until the window was full.
-            return Turn(stop="length", stop_detail=self.message, to_raise="the context size", usage=self.usage)
+            to_raise = "the size of the context window"
+            return Turn(stop="length", stop_detail=self.message, to_raise=to_raise, usage=self.usage)
         return stop and Turn(stop=stop, stop_detail=self.message, usage=self.usage)
 
     @property
@@ -126,9 +128,8 @@ class Reply:
 
     def room(self, max_tokens: int) -> int | None:
         """If it refuses `max_tokens` as too many: how many it would take."""
-        for pattern in (
-            wordings.TOKEN_LIMITS if self.status in (400, 402, 413, 422, 429) and not self._credit_is_tied_up else ()
-        ):
+        is_refusal = self.failed and self._status in (200, 400, 402, 413, 422, 429) and not self._has_drawn
+        for pattern in wordings.TOKEN_LIMITS if is_refusal and not self._credit_is_tied_up else ():
             if found := self._find(pattern):
                 said = {name: int(number) for name, number in found.groupdict().items() if number}
                 return said.get("most") or said["limit"] - said.get("input", said.get("total", max_tokens) - max_tokens)
@@ -234,7 +235,12 @@ class Reply:
 
     @property
     def _has_output(self) -> bool:
-        return self.streamed is not None or self.usage.output_tokens > 0
+        return self.streamed is not None or self.usage.output_tokens > 0 or self.complains_of(*wordings.AFTER_OUTPUT)
+
+    @property
+    def _has_drawn(self) -> bool:
+        """An error about the model's output may quote it, and so hold the words of any refusal."""
+        return self._has_output or self._models_fault() not in (None, "context")
 
     def _find(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, self._text, re.IGNORECASE)

@@ -12,7 +12,10 @@ UNPARSED_OUTPUT = (
     r"expected element type <\w+> but have",
     r"failed to parse (XML|JSON)",
     r"^\W*error\W*(message\W*)?invalid character '(?!<' looking for beginning)",  # that one is a proxy's HTML page
-    r"empty function name",
+    r"^\W*error\W*(message\W*)?(unexpected end of JSON input|json: cannot unmarshal .{0,60}ToolCallFunction)",
+    r"empty (\w+ )?(function|tool call) name",
+    r"mismatched arg_key and arg_value",
+    r"parse Laguna JSON tool call|parse Glimmer call|undeclared Glimmer function|does not match ATEM invoke",
     r"incomplete \w+ tool call",
     r"tool '[^']*' not found",
     r"invalid tool call arguments",
@@ -29,6 +32,7 @@ MODELS_FAULTS: dict[Stop, tuple[str, ...]] = {
         r"failed to (parse|generate a) tool call",  # llama.cpp, LM Studio
         r'"(tool_use_failed|output_parse_failed)"|failed to call a function|tool call validation failed',  # Groq
         r"unexpected tokens remaining in message header|while expecting start token",  # gpt-oss on vLLM and SGLang
+        r"tool error: (failed to parse generated text|could not convert arguments)",  # TGI
         r"malformed.(function|tool).call|unexpected.tool.call",  # Gemini
     ),
     "repetition": (r"token repeat limit reached",),  # Ollama
@@ -36,6 +40,8 @@ MODELS_FAULTS: dict[Stop, tuple[str, ...]] = {
         r"context_length_exceeded|maximum (context|prompt) length",  # OpenAI, vLLM, OpenRouter, xAI, Ollama
         r"exceed_context_size|exceeds? (the )?(\w+ )?context",  # llama.cpp, Ollama, Anthropic
         r"(longer|greater) than the (model's )?(context|maximum model) length",  # SGLang, Together, vLLM, LM Studio
+        r"cannot be greater than max_model_len",  # vLLM
+        r"input length \(\d+ tokens\) exceeds the maximum allowed length",  # SGLang
         r"when context (the )?overflows|reached context length",  # LM Studio
         r"prompt is too long|input is too long for requested model",  # Anthropic, Bedrock
         r"input token count.{0,40}exceeds",  # Gemini
@@ -51,6 +57,9 @@ MODELS_FAULTS: dict[Stop, tuple[str, ...]] = {
     ),
 }
 """They come as errors, but it is the model that failed. The first kind that matches counts."""
+
+AFTER_OUTPUT = (r"reached context length", r"request running timeout reached")  # LM Studio; SGLang, in a 503
+"""The model had been writing, even if none of it came: a server holds back a tool call until it is whole."""
 
 NO_TOOLS = (
     r"not support tools|support tool use",  # Ollama, OpenRouter
@@ -75,7 +84,7 @@ BAD_OPTION = (r"unsupported_(parameter|value)|model_not_found", r"think value .{
 
 NO_MEMORY = (r"requires more system memory|stopped due to insufficient system resources",)  # Ollama, LM Studio
 
-BUSY = (r'"(overloaded_error|rate_limit_error|rate_limit_exceeded)"',)
+BUSY = (r'"(overloaded_error|rate_limit_error|rate_limit_exceeded)"', r'"Model is overloaded"')  # the last is TGI's
 """A 429 or 529 that came inside a 200."""
 
 WAIT = r'(?:"retryDelay":\s*"|(?:retry|try again) in )(?:(?P<minutes>\d+)m)?(?P<seconds>\d+(?:\.\d+)?)s'

@@ -40,6 +40,7 @@ REASONS = r"(ft:)?(o\d|gpt-([5-9]|\d\d))(?!.*chat)"
 BREAKPOINTS = r"gpt-(5\.([6-9]|\d\d)|[6-9]|\d\d(?!-turbo))"
 """The models that cache a shared start only where it is marked. Older ones find it by themselves."""
 FEWEST_TOKENS = 16
+NO_OUTPUT = ("response.created", "response.queued", "response.in_progress", "response.failed", "error", "keepalive")
 
 
 class OpenAIOptions(ProviderOptions):
@@ -62,8 +63,7 @@ class ResponseJoiner(Joiner):
             self.body["error"] = event
 
     def is_output(self, event: dict[str, Any]) -> bool:
-        opens_or_fails = ("response.created", "response.queued", "response.in_progress", "response.failed", "error")
-        return event["type"] not in opens_or_fails or count_at(event, "response", "usage", "output_tokens") > 0
+        return event["type"] not in NO_OUTPUT or count_at(event, "response", "usage", "output_tokens") > 0
 
 
 class OpenAI(HttpProvider):

@@ -3,6 +3,7 @@
 import difflib
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,8 +40,7 @@ STOPS: dict[str, Stop] = {
 LABELS = ("role", "id", "type", "format")
 """Fields that servers repeat in every event. Other text comes in pieces."""
 CACHE = {"cache_control": {"type": "ephemeral"}}
-OURS = {"model", "messages", "tools", "tool_choice", "stream", "n", "temperature", "seed"}
-LIMITS = {"max_tokens", "max_completion_tokens"}
+OURS = {"model", "messages", "tools", "tool_choice", "stream", "n", "temperature", "seed", "max_tokens"}
 
 
 class CompatibleOptions(ProviderOptions):
@@ -53,7 +53,7 @@ class CompatibleOptions(ProviderOptions):
     @field_validator("extra_body")
     @classmethod
     def _adds_only(cls, extra: dict[str, Any]) -> dict[str, Any]:
-        if taken := sorted(extra.keys() & (OURS | LIMITS)):
+        if taken := sorted(extra.keys() & {*OURS, "max_completion_tokens"}):
             raise ValueError(f"cannot set {', '.join(taken)}")
         return extra
 
@@ -113,10 +113,11 @@ class CompletionJoiner(Joiner):
         self.body = {"choices": [self._choice]}
 
     def add(self, event: dict[str, Any]) -> None:
-        for name in ("model", "usage", "system_fingerprint"):
-            if value := event.get(name):
-                self.body[name] = value
+        self.body |= {name: event[name] for name in ("model", "usage", "system_fingerprint") if event.get(name)}
         if not event.get("choices"):
+            # Some servers send an error bare, and then end the stream as usual.
+            if event.get("message"):
+                self.body["error"] = event
             return
         choice = event["choices"][0]
         self._merge(self._message, choice.get("delta") or choice.get("message") or {})
@@ -220,8 +221,10 @@ class OpenAICompatible(HttpProvider):
         entry = self._entry(listing.data)
         # Through OpenRouter, Claude caches only what is marked.
         self._marks_cache = entry.id.startswith("anthropic/") and "input_cache_write" in str(entry.pricing)
-        if problems := list(self._problems(entry)):
-            raise ModelUnavailableError(" ".join(problems))
+        given = [name for name in ("temperature", "seed") if getattr(self.options, name) is not None]
+        if idle := [name for name in given if name not in (entry.supported_parameters or given)]:
+            flags = " and ".join(map(self.setting, idle))
+            raise ModelUnavailableError(f"{self.model} takes no {' or '.join(idle)}, so leave out {flags}.")
         if entry.owned_by == "library":
             return await self._ollama_info(entry.id)
         if entry.owned_by == "llamacpp":
@@ -244,7 +247,7 @@ class OpenAICompatible(HttpProvider):
         }
         reply = await self._ask(body, self.options.max_tokens)
         room = reply.room(self.options.max_tokens)
-        if room is not None and len(messages) > 1 and reply.status in (400, 422):
+        if room is not None and len(messages) > 1 and reply.refuses("max_new_tokens"):
             # The limit fitted at first, so it is the tool loop that has filled the window.
             if room <= 0:
                 return Turn(stop="context", stop_detail=reply.message)
@@ -254,8 +257,8 @@ class OpenAICompatible(HttpProvider):
             # What is left of the window is then the tighter limit, and the server applies that by itself.
             reply = await self._ask(body, None)
         self.check_token_limit(reply)
-        if reply.data.get("system_fingerprint") == "fp_ollama":
-            return reply.failed_turn() or await self._checked_with_ollama(_turn(reply), body)
+        if reply.data.get("system_fingerprint") == "fp_ollama" and not reply.failed:
+            return await self._checked_with_ollama(_turn(reply), body)
         return reply.failed_turn() or _turn(reply)
 
     def usage_of(self, body: dict[str, Any]) -> Usage:
@@ -273,9 +276,11 @@ class OpenAICompatible(HttpProvider):
     async def _ask(self, body: dict[str, Any], limit: int | None) -> Reply:
         """One draw. A request that is refused for its spelling is sent again in the server's own."""
         field, asks_usage = self._limit_field, self._asks_usage
-        options = {"include_usage": True} if asks_usage else None
-        sent = {"stream_options": options, **body, field: limit}
-        reply = await self.stream("/chat/completions", sent, CompletionJoiner())
+        sent = {"stream_options": {"include_usage": True} if asks_usage else None, **body, field: limit}
+        joiner = CompletionJoiner()
+        reply = await self.stream("/chat/completions", sent, joiner)
+        if reply.failed and reply.streamed is None and joiner.is_output(reply.data):
+            reply = replace(reply, streamed=reply.data)
         if field == "max_tokens" and reply.refuses("max_completion_tokens") and not reply.counts_limit:
             self._limit_field = "max_completion_tokens"
         elif asks_usage and reply.refuses("stream_options|include_usage"):
@@ -294,14 +299,8 @@ class OpenAICompatible(HttpProvider):
             return found
         # Some servers answer to any name with whatever they have loaded, which would mislabel the results.
         close = ", ".join(difflib.get_close_matches(self.model, [each.id for each in listed], n=5, cutoff=0)) or "none"
-        is_ollama = any(entry.owned_by == "library" for entry in listed)
-        pull = f" Run: ollama pull {shlex.quote(self.model)}" if is_ollama else ""
+        pull = f" Run: ollama pull {shlex.quote(self.model)}" if any(e.owned_by == "library" for e in listed) else ""
         raise ModelUnavailableError(f"{self.shown_endpoint} has no model {self.model!r}. The closest: {close}.{pull}")
-
-    def _problems(self, entry: Listed) -> Iterator[str]:
-        for name in ("temperature", "seed"):
-            if getattr(self.options, name) is not None and name not in (entry.supported_parameters or [name]):
-                yield f"{self.model} takes no {name}, so leave out {self.setting(name)}."
 
     async def _llama_cpp_info(self) -> ModelInfo:
         """llama.cpp drops the tools in silence if the chat template has no place for them. It can show the prompt."""
@@ -376,7 +375,7 @@ def _turn(reply: Reply) -> Turn:
         stop, detail = "refusal", said.refusal
     elif reason == "tool_calls" and not said.calls and not text.strip():
         stop, detail = "malformed_call", "the server announced a call and sent none"
-    elif stop == "unknown" and said.calls:
+    elif stop == "unknown" and Turn().calling(said.calls).tool_calls:
         stop = "end"
     elif stop == "end" and thought and not (text.strip() or said.calls):
         stop, detail = "reasoning_only", "all that it wrote came as reasoning"

@@ -104,7 +104,13 @@ def test_a_fault_in_unknown_words_is_doubtful(status, words):
         (500, "prediction aborted, token repeat limit reached", "repetition"),
         (400, "Trying to keep the first 5200 tokens when context the overflows.", "context"),
         (400, "The number of tokens to keep from the initial prompt is greater than the context length", "context"),
-        (400, "Reached context length of 4096 tokens", "context"),
+        (400, "Reached context length of 4096 tokens", "length"),
+        (400, "Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens).", "context"),
+        (500, "unexpected end of JSON input", "malformed_call"),
+        (500, "mismatched arg_key and arg_value counts: 2 keys, 1 values", "malformed_call"),
+        (500, "empty Laguna tool call name", "malformed_call"),
+        (500, "parse Glimmer call to a: malformed ATEM parameter", "malformed_call"),
+        (422, "Tool error: Failed to parse generated text: EOF while parsing", "malformed_call"),
         (400, "input (5000 tokens) exceeds the model's maximum context length", "context"),
         (400, "the prompt is longer than the context length currently available to the model", "context"),
         (400, "The input (33000 tokens) is longer than the model's context length (32768 tokens).", "context"),
@@ -245,6 +251,74 @@ def test_a_tool_loop_gets_what_is_left_of_the_window_and_then_has_filled_it():
         assert session.ask(turn, answers(turn)).text == "<p></p>"
         assert session.ask(turn, answers(turn)).stop == "context"
     assert server.asked[2].body["max_tokens"] == 193
+
+
+def in_a_stream(*events):
+    text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return Raw(200, f"{text}data: [DONE]\n\n", {"content-type": "text/event-stream"})
+
+
+SGLANG = "Requested token count exceeds the model's maximum context length: 16000 tokens for the completion."
+HALF = {"choices": [{"delta": {"content": "<p>{{ na"}}]}
+
+
+@pytest.mark.parametrize(
+    ("refusal", "limit"),
+    [
+        (in_a_stream({"error": {"message": SGLANG, "code": 400}}), None),
+        (in_a_stream({"error": {"message": TOGETHER.format(8000), "http_status_code": 422}}), 193),
+        (error(400, "max_tokens=16000 cannot be greater than max_model_len=max_total_tokens=8192."), None),
+    ],
+)
+def test_a_tool_loop_does_not_fail_because_the_token_limit_on_top_of_it_is_refused(refusal, limit):
+    with ChatServer([Say(calls=[CALL]), refusal, "<p></p>"]) as server, Session(COMPATIBLE, server.url) as session:
+        turn = session.ask()
+        assert session.ask(turn, answers(turn)).text == "<p></p>"
+    assert server.asked[2].body.get("max_tokens") == limit
+
+
+@pytest.mark.parametrize(
+    "words", ["streaming is not supported", "include_usage", "max_completion_tokens", SGLANG, TOGETHER.format(1)]
+)
+def test_a_broken_call_that_is_quoted_is_never_taken_for_a_refusal_of_the_request(words):
+    step = Raw(400, {"error": {"code": "tool_use_failed", "failed_generation": words}})
+    with ChatServer([step, "<p></p>"]) as server, Session(COMPATIBLE, server.url) as session:
+        assert session.ask().stop == "malformed_call"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Raw(400, {"error": {"message": "stream_options"}, "usage": {"completion_tokens": 900}}),
+        Raw(503, {"choices": [{"message": {"content": "<p>"}}]}),
+        Raw(200, {"choices": [{"message": {"content": "<p>"}}], "error": {"code": 429}}),
+        in_a_stream(HALF | {"error": {"code": 429}}),
+        in_a_stream(HALF, {"object": "error", "message": "The engine died."}),
+        error(503, "Request running timeout reached."),
+        Cut("<div>" + " " * 36, clean=True),
+    ],
+)
+def test_an_error_with_any_sign_of_output_is_doubtful(step):
+    with (
+        ChatServer([step, "<p></p>"]) as server,
+        Session(COMPATIBLE, server.url) as session,
+        pytest.raises(ProviderError) as caught,
+    ):
+        session.ask()
+    assert caught.value.doubtful
+
+
+def test_an_overload_inside_a_stream_with_no_output_is_not_served():
+    step = in_a_stream({"error": {"message": "Model is overloaded", "http_status_code": 422}})
+    assert not raised(COMPATIBLE, step).doubtful
+
+
+def test_a_call_that_the_server_aborted_is_not_held_against_the_model():
+    assert one_turn(COMPATIBLE, Say(calls=[("validate_template", '{"templ')], stop="abort")).stop == "unknown"
+
+
+def test_the_count_at_a_streams_start_is_not_taken_for_that_of_a_cut_reply():
+    assert raised("anthropic", Cut()).usage == Usage(input_tokens=10)
 
 
 def test_azure_need_not_list_a_deployment():

@@ -113,6 +113,7 @@ def test_faults_in_bad_draws_never_make_a_true_lift_of_zero_help(project, impati
         fault(500, "error parsing tool call"),
         Broken("token repeat limit reached"),
         Broken("Reached context length of 4096 tokens"),
+        Raw(200, {"choices": [{"message": {"reasoning": RIGHT}, "finish_reason": "stop"}]}),
     ],
 )
 def test_replies_that_we_cannot_read_count_against_max_cost_even_after_a_resume(project, impatient, unreadable):
@@ -122,6 +123,21 @@ def test_replies_that_we_cannot_read_count_against_max_cost_even_after_a_resume(
             stopped = project.run(server, max_cost=3, **DOLLAR_A_REPLY)
             assert len(server.asked) == 3
     assert "--max-cost" in str([result.error for result in stopped.results])
+
+
+def test_cheap_replies_at_first_do_not_let_many_dear_ones_start(project):
+    project.cases(30)
+    with ChatServer([*[Say(RIGHT, output_tokens=1)] * 3, Say(RIGHT, output_tokens=1000)]) as server:
+        project.run(server, max_cost=3, concurrency=16, **DOLLAR_A_REPLY)
+    assert len(server.asked) == 3 + 3
+
+
+def test_a_server_that_counts_only_the_prompt_cannot_pass_max_cost(project):
+    project.cases(12)
+    with ChatServer([Say(RIGHT, output_tokens=0)]) as server:
+        for _ in range(5):
+            project.run(server, max_cost=3, concurrency=1, **DOLLAR_A_REPLY)
+    assert len(server.asked) == 3
 
 
 def test_requests_that_were_not_served_cost_nothing(project, impatient):
@@ -161,7 +177,8 @@ def test_a_max_tokens_that_is_refused_outright_stops_the_model_and_names_one_tha
         ([Broken("token repeat limit reached"), RIGHT], "repeating"),
         ([Say(WRONG, stop="refusal"), RIGHT], "refused"),
         ([Say(WRONG, stop="length"), RIGHT], "token limit"),
-        ([validate(WRONG), fault(400, "Reached context length of 4096 tokens"), RIGHT], "filled the context window"),
+        ([validate(WRONG), fault(400, "exceeds the available context size"), RIGHT], "filled the context window"),
+        ([fault(400, "Reached context length of 4096 tokens"), RIGHT], "context window"),
         ([Raw(200, {"choices": [{"message": {"reasoning": RIGHT}, "finish_reason": "stop"}]}), RIGHT], "reasoning"),
     ],
 )
