@@ -19,7 +19,8 @@ class UsesDirective(Assertion):
         wanted = self.value if self.value.startswith(("@", ":")) else f"@{self.value}"
         # HTML does not tell attribute names apart by letter case.
         used = sorted({name.lower() for name in answers[0] if name.startswith(("@", ":"))})
-        return Verdict(wanted.lower() in used, f"the directive {wanted}", show(used) if used else "no directive")
+        found = f"the directives {show(' '.join(used))}" if used else "no directive"
+        return Verdict(wanted.lower() in used, f"the directive {wanted}", found)
 
 
 @hookimpl

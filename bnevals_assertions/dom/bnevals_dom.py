@@ -51,6 +51,10 @@ def _each(phrases: Iterable[str]) -> str:
     return ", ".join(told[:12]) + more or NO_MATCH
 
 
+def _quoted(texts: Sequence[str]) -> str:
+    return _each(show(text) if text else "one with no text" for text in texts)
+
+
 def _are_controls(matches: Sequence[requests.Element]) -> bool:
     return bool(matches) and all(match["tag"] in ("input", "option", "select", "textarea") for match in matches)
 
@@ -93,7 +97,7 @@ class SelectorCount(_OnMatches):
             passed = len(texts) >= (self.min or 0) and (self.max is None or len(texts) <= self.max)
             bounds = {"at least": self.min, "at most": self.max}
             wanted = " and ".join(f"{words} {bound}" for words, bound in bounds.items() if bound is not None)
-        found = f"{len(texts)}: {show(texts)}" if texts else NO_MATCH
+        found = f"{len(texts)}: {_quoted(texts)}" if texts else NO_MATCH
         return Verdict(passed, f"{wanted} of {show(self.selector)}", found)
 
 
@@ -109,8 +113,8 @@ class _OnVisible(_OnMatches):
         ]
         hidden = [collapse_space(match["text"]) for match in matches if not match.get("visible", True)]
         if not texts:
-            return texts, f"only hidden matches: {show(hidden)}" if hidden else NO_MATCH
-        return texts, show(texts) + (f", and {len(hidden)} hidden" if hidden else "")
+            return texts, f"only hidden matches: {_quoted(hidden)}" if hidden else NO_MATCH
+        return texts, _quoted(texts) + (f", and {len(hidden)} hidden" if hidden else "")
 
 
 class _OnTexts(_OnVisible):
@@ -176,7 +180,8 @@ class SelectorTexts(_OnTexts):
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         texts, found = self.read(answers[0])
-        return Verdict(texts == self.wanted(), f"{show(self.selector)} with the texts {show(self.values)}", found)
+        wanted = f"with the texts {_quoted(self.values)}" if self.values else "to have no visible match"
+        return Verdict(texts == self.wanted(), f"{show(self.selector)} {wanted}", found)
 
 
 class SelectorVisible(_OnVisible):

@@ -49,8 +49,8 @@ def on(kind, selector, **fields):
         ("<p>a</p>", after("check", "p", value=True), "the wrong kind of element"),
         ("<p>a</p>", after("focus", "p"), "cannot take the focus"),
         ("<select><option>a</option></select>", after("select", "select", value="b"), "no such option"),
-        ("<p hidden>a</p>", on("text", "p", value="a"), 'only hidden matches: ["a"]'),
-        ("<p>a</p><p hidden>b</p>", on("texts", "p", values=["a", "b"]), '["a"], and 1 hidden'),
+        ("<p hidden>a</p>", on("text", "p", value="a"), 'only hidden matches: "a"'),
+        ("<p>a</p><p hidden>b</p>", on("texts", "p", values=["a", "b"]), '"a", and 1 hidden'),
         ("<a>a</a>", on("attribute", "a", name="href", value="/"), "one without href"),
         ("<input>", after("input", "input", value="a", then=on("attribute", "input", name="value", value="a")), HOLDS),
         ('<label>Q <input value="a"></label>', on("text", {"label": "Q"}, value="a"), HOLDS),
@@ -61,9 +61,9 @@ def on(kind, selector, **fields):
         ('<p style="margin:10px">a</p>', on("style", "p", name="margin", value="10"), '"10px"'),
         ("<input>", on("focused", "input"), "the focus on no element"),
         ("<p>a</p>", on("style", "p", name="colour", value="red"), "no style named colour"),
-        ("<p>a</p><p>b</p>", on("count", "p", max=1), '2: ["a", "b"]'),
+        ("<p>a</p><p>b</p>", on("count", "p", max=1), '2: "a", "b"'),
         ("<input>", {"type": "accessible"}, "label (Form elements must have labels)"),
-        ("<p>a</p>", {"type": "not", "assertion": on("text", "p", value="a")}, '["a"]'),
+        ("<p>a</p>", {"type": "not", "assertion": on("text", "p", value="a")}, '"a"'),
     ],
 )
 def test_a_failure_says_what_was_found(scorer, template, assertion, found):

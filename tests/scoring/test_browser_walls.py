@@ -114,7 +114,7 @@ def test_the_next_case_has_the_focus_after_tab_left_the_page(browser):
 
 def test_it_cannot_forge_what_is_observed(browser):
     forging = on_click("out.set('wrong')", '<form><input name="childNodes"></form><img name="querySelectorAll">')
-    assert browser.score(forging, CLICK).assertions[0].found == '["wrong"]'
+    assert browser.score(forging, CLICK).assertions[0].found == '"wrong"'
 
 
 @pytest.mark.parametrize(
