@@ -62,6 +62,7 @@ def power(
     for name, number, most in (("cases", cases, MOST_CASES), ("samples", samples, _MOST_SAMPLES)):
         if number is not None and not 1 <= number <= most:
             raise RefusedError(f"The number of {name} must be from 1 to {most:,}.")
+    seen_with = run.manifest.samples if run and len(run.manifest.arms) > 1 else None
     if run:
         population = _like(run, model, arm)
         cases, samples = cases or len(run.manifest.asked_ids), samples or run.manifest.samples
@@ -75,7 +76,8 @@ def power(
         chances = ((step + 0.5) / 20 * min(1, 2 * (1 - lift)) for step in range(20))
         population = _shares(Counter((chance, chance) for chance in chances))
     population, samples = _with_lift(population, lift), samples or 1
-    designs = {count: _design(population, cases, count) for count in sorted({*_USUAL_SAMPLES, samples})}
+    counts = sorted({*_USUAL_SAMPLES, samples})
+    designs = {count: _design(_moments(population, count, seen_with), cases, count) for count in counts}
     return Power(
         **dict(designs[samples]),
         lift=lift,
@@ -129,9 +131,7 @@ def _with_lift(population: Population, lift: float) -> Population:
     return mixed
 
 
-def _design(population: Population, cases: int | None, samples: int) -> Design:
-    moments = _moments(population, samples)
-
+def _design(moments: _Moments, cases: int | None, samples: int) -> Design:
     def needed(chance: float) -> int | None:
         found = bisect_left(range(MOST_CASES + 1), chance, lo=1, key=lambda count: _chance(moments, count))
         return found if found <= MOST_CASES else None
@@ -145,19 +145,28 @@ def _design(population: Population, cases: int | None, samples: int) -> Design:
     )
 
 
-def _moments(population: Population, samples: int) -> _Moments:
-    """The first four moments of a case's difference, from the cumulants of its two binomial shares."""
-    m1 = m2 = m3 = m4 = 0.0
+def _moments(population: Population, samples: int, seen_with: int | None) -> _Moments:
+    """The first four moments of a case's difference, from the cumulants of its two binomial shares.
+
+    Shares that were seen with a few samples are not true chances: their noise is taken out, or it would count twice.
+    """
+    mean = _lift_of(population)
+    between = within = c3 = c4 = 0.0
     for (first, second), weight in population.items():
         u, v = first * (1 - first), second * (1 - second)
-        k1, k2 = second - first, (u + v) / samples
+        k1, k2 = second - first - mean, (u + v) / samples
         k3 = (v * (1 - 2 * second) - u * (1 - 2 * first)) / samples**2
         k4 = (v * (1 - 6 * v) + u * (1 - 6 * u)) / samples**3
-        m1 += weight * k1
-        m2 += weight * (k2 + k1**2)
-        m3 += weight * (k3 + 3 * k2 * k1 + k1**3)
-        m4 += weight * (k4 + 4 * k3 * k1 + 3 * k2**2 + 6 * k2 * k1**2 + k1**4)
-    return m1, m2, m3, m4
+        between += weight * k1**2
+        within += weight * (u + v)
+        c3 += weight * (k3 + 3 * k2 * k1 + k1**3)
+        c4 += weight * (k4 + 4 * k3 * k1 + 3 * k2**2 + 6 * k2 * k1**2 + k1**4)
+    c2 = between + within / samples
+    if within and seen_with and seen_with > 1:
+        noise = within / (seen_with - 1)
+        scale = (max(0, between - noise) + noise * seen_with / samples) / c2
+        c2, c3, c4 = c2 * scale, c3 * scale**1.5, c4 * scale**2
+    return mean, c2 + mean**2, c3 + 3 * c2 * mean + mean**3, c4 + 4 * c3 * mean + 6 * c2 * mean**2 + mean**4
 
 
 def _chance(moments: _Moments, cases: int) -> float:

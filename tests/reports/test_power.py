@@ -1,5 +1,6 @@
 import json
 import random
+from itertools import product
 
 import pytest
 
@@ -33,6 +34,15 @@ def test_the_chance_is_that_of_simulated_runs(cases, samples, lift):
     found, truth = power(lift=lift, cases=cases, samples=samples).power, simulated(draw_case, cases, samples)
     print(f"{cases} x {samples}, lift {lift}: {found:.1%}, simulated {truth:.1%}")
     assert found == pytest.approx(truth, abs=0.04)
+
+
+@pytest.mark.parametrize("samples", [1, 3, 10])
+def test_a_runs_own_noise_is_not_counted_twice(samples):
+    # Every outcome of three samples a side, as often as chances of 1/2 and 2/3 give it.
+    pairs = list(product(map("".join, product("PF", repeat=3)), map("".join, product("PPF", repeat=3))))
+    run = make_run({("m", arm): " ".join(pair[arm] for pair in pairs) for arm in (False, True)})
+    truth = simulated(lambda _: (1 / 2, 2 / 3), 40, samples)
+    assert power(run=run, cases=40, samples=samples).power == pytest.approx(truth, abs=0.04)
 
 
 # These are sums over every possible result.
