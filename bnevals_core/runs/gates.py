@@ -106,4 +106,6 @@ def _judge_verdict(delta: Delta) -> tuple[GateOutcome, str]:
         return "pass", "helps, as --must-help requires."
     if delta.verdict_as_scored == "helps":
         return "undecided", "helps as scored, but not if its doubtful samples fail, so --must-help is not met."
+    if delta.verdict_at_best == "helps":
+        return "undecided", f"helps only if the doubtful samples of {delta.baseline} fail, so --must-help is not met."
     return "fail", f"has the verdict {delta.verdict}, and --must-help requires helps."

@@ -117,6 +117,8 @@ class Lift(Value):
     why: Why | None
     """Only for an inconclusive verdict."""
     verdict_as_scored: Verdict
+    verdict_at_best: Verdict
+    """With all doubt counted for the arm."""
     rate_without: float | None
     rate_with: float | None
     strict_rate_without: float | None
@@ -149,6 +151,7 @@ def lift(contrast: Contrast, samples: int) -> Lift:
         verdict=_VERDICTS[ranking],
         why=why,
         verdict_as_scored=_VERDICTS[scored.ranking()],
+        verdict_at_best=_VERDICTS[contrast.best.ranking()],
         rate_without=scored.rates[0],
         rate_with=scored.rates[1],
         strict_rate_without=strict.rates[0],

@@ -4,6 +4,7 @@ import pytest
 
 from bnevals_core import Plan, RefusedError, summarize
 from bnevals_core.runs.gates import check_gates
+from support.made_runs import make_run
 from support.project import RIGHT, WRONG, careful, case_number
 from support.strict_servers import ChatServer, Raw
 
@@ -48,6 +49,11 @@ def test_doubtful_samples_leave_a_gate_undecided_only_where_they_could_turn_it(p
     assert judged(finished, min_lift=0) == {"tools": "pass"}
     assert judged(finished, min_lift=0.3) == {"tools": "undecided"}
     assert judged(finished, min_lift=0.6) == {"tools": "fail"}
+    assert judged(finished, must_help=["tools"]) == {"tools": "undecided"}
+
+
+def test_doubt_in_the_baseline_that_could_turn_a_verdict_leaves_its_gate_undecided():
+    finished = make_run({("m", False): "p" * 10, ("m", True): "P" * 10})
     assert judged(finished, must_help=["tools"]) == {"tools": "undecided"}
 
 
