@@ -49,9 +49,9 @@ def history_document(found: History) -> Document:
     numbered = list(enumerate(found.runs, 1))
     rates = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.rates]
     lifts = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.lifts]
-    order = {entry: place for place, entry in enumerate(dict.fromkeys(row[:2] for row in rates))}
+    models, arms = [row.model for row in rates], [row.arm for row in rates]
     for rows in (rates, lifts):
-        rows.sort(key=lambda row: order[row[:2]])
+        rows.sort(key=lambda row: (models.index(row.model), arms.index(row.arm)))
     run_columns = [
         Column("Run", lambda row: str(row[0])),
         Column("Folder", lambda row: row[1].name, numeric=False),
@@ -65,7 +65,7 @@ def history_document(found: History) -> Document:
         Column("Rate", lambda row: rate_text(row.point)),
         Column("95% interval", lambda row: percent_range(row.point.low, row.point.high)),
     ]
-    over = Column("Over", lambda row: row.point.baseline, numeric=False, minor=True)
+    over = Column("Over", lambda row: row.point.baseline, numeric=False)
     lift_notes = ["In percentage points. Each interval stands alone.", *doubt_note(row.point for row in lifts)]
     tables = {
         "runs": tabulate("Runs", numbered, run_columns),
@@ -109,6 +109,7 @@ def _mark(run: Snapshot) -> str:
 
 
 def _charts(found: History) -> Iterator[Chart]:
+    baselines = {lift.baseline for run in found.runs for lift in run.lifts}
     rates: dict[str, dict[int, Figure]] = {}
     lifts: dict[str, dict[int, Figure]] = {}
     for number, run in enumerate(found.runs):
@@ -121,8 +122,10 @@ def _charts(found: History) -> Iterator[Chart]:
             if lift.lift is not None:
                 text = f"{lift_text(lift)} over {lift.baseline}, {points_range(lift.low, lift.high)}"
                 figure = Figure(lift.lift, lift.strict_lift or 0, lift.low or 0, lift.high or 0, text)
-                lifts.setdefault(arm_name(lift.model, lift.arm), {})[number] = figure
-    styles = {name: number for number, name in enumerate(rates)}
+                # Lifts over different baselines measure different things, so no line joins them.
+                name = arm_name(lift.model, lift.arm)
+                lifts.setdefault(name + f" over {lift.baseline}" * (len(baselines) > 1), {})[number] = figure
+    styles = {name: number for number, name in enumerate(rates | lifts)}
     runs = [
         (f"{number}. {run.name[:_LONGEST_LABEL]}", run.created[:10], _mark(run))
         for number, run in enumerate(found.runs, 1)

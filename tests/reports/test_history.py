@@ -65,6 +65,12 @@ def test_the_chart_draws_a_higher_rate_higher_and_marks_a_change_between_its_run
     assert float(first.get("cx")) < float(mark.get("x")) < float(second.get("cx"))
 
 
+def test_no_line_joins_lifts_over_different_baselines(tmp_path):
+    later = make_run({("m", "docs"): "FF", ("m", True): "PP"}, created="2027-01-02T12:00:00Z")
+    lifts = ElementTree.fromstring(re.findall(r"(?s)<svg.*?</svg>", saved(tmp_path, [on_day(1), later], "html"))[1])
+    assert [len(line.get("points").split()) for line in lifts.iter("polyline")] == [1, 1]
+
+
 @pytest.mark.parametrize("ending", ["html", "md"])
 def test_both_figures_are_shown_where_they_differ(tmp_path, ending):
     assert "+100.0 (strict +50.0)" in saved(tmp_path, [on_day(1), on_day(2, "FF", "Pp")], ending)
