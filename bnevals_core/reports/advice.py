@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from bnevals_core.model.arm import CHECKERS, PLAIN, REFERENCE
 from bnevals_core.reports.document import Notice
-from bnevals_core.stats.answers import REFERENCE_TOOL
 from bnevals_core.stats.mistakes import Mistake
 from bnevals_core.stats.summary import Summary
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.text import counted, excerpt
+from bnevals_core.toolsets.engine import REFERENCE_TOOL
 
 _NAMED = 3
 _FEWEST_REDRAFTS = 3

@@ -14,6 +14,7 @@ from bnevals_core.stats.statistics import share
 from bnevals_core.stats.summary import ArmSummary, Summary
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.text import excerpt
+from bnevals_core.toolsets.engine import REFERENCE_TOOL
 
 _MOST_CAUSES = 20
 _ATTEMPTS: dict[AttemptKind, str] = {
@@ -83,6 +84,10 @@ def _tool_use(arms: list[ArmSummary], offered: list[str], manifest: Manifest) ->
     def calls(tool: str, arm: ArmSummary) -> str:
         return str(arm.tool_use.calls.get(tool, 0)) if tool in manifest.arm(arm.arm).tool_names else UNKNOWN
 
+    def read_reference(arm: ArmSummary) -> str:
+        is_offered = REFERENCE_TOOL in manifest.arm(arm.arm).tool_names
+        return percent(share(arm.tool_use.read_reference, arm.scored) if is_offered else None)
+
     def invented(arm: ArmSummary) -> int:
         return sum(count for tool, count in arm.tool_use.calls.items() if tool not in manifest.arm(arm.arm).tool_names)
 
@@ -90,7 +95,7 @@ def _tool_use(arms: list[ArmSummary], offered: list[str], manifest: Manifest) ->
         MODEL,
         ARM,
         Column("Tools used", lambda arm: percent(arm.tool_use.rate)),
-        Column("Read the reference", lambda arm: percent(share(arm.tool_use.read_reference, arm.scored))),
+        Column("Read the reference", read_reference),
         *(Column(tool, partial(calls, tool)) for tool in offered),
         *([Column("No such tool", lambda arm: str(invented(arm)))] if any(map(invented, arms)) else []),
         Column("Recovered", lambda arm: str(arm.tool_use.recovered_calls)),

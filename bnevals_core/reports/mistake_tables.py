@@ -48,11 +48,6 @@ def _named(cases: Sequence[str], most: int) -> Cell:
     return Cell(listed(cases, most), cases=cases[:most])
 
 
-def _example(row: _Row) -> str:
-    # An assertion's words can quote what a hidden one expects, and tables are safe to publish.
-    return "" if row.mistake.kind == "assertion" else excerpt(row.mistake.example, _LONGEST_EXAMPLE)
-
-
 def _columns(noun: str, rows: list[_Row], counts: list[Column], cases: int) -> list[Column]:
     def named(row: _Row) -> Cell:
         return _named(row.mistake.cases if cases > 1 else row.mistake.cases[:1], cases)
@@ -63,7 +58,7 @@ def _columns(noun: str, rows: list[_Row], counts: list[Column], cases: int) -> l
         *([kind] if any(row.mistake.kind != "idiom" for row in rows) else []),
         *counts,
         Column("Cases" if cases > 1 else "As in", named, numeric=False),
-        *([Column("Example", _example, numeric=False, minor=True)] if any(map(_example, rows)) else []),
+        Column("Example", lambda row: excerpt(row.mistake.example, _LONGEST_EXAMPLE), numeric=False, minor=True),
     ]
 
 

@@ -72,6 +72,8 @@ def _rates(arms: list[ArmSummary], manifest: Manifest) -> Table:
             Column(f"pass@{samples}", lambda a: both(percent, a.pass_at[samples], a.strict_pass_at[samples]))
         )
         notes.append(f"Each case was asked {samples} times. The interval counts cases, not samples.")
+        if any(arm.errors for arm in arms):
+            notes.append(f"As scored, pass@{samples} leaves out each case with an error.")
     columns.append(Column("Drift", lambda arm: percent(arm.drift_rate)))
     if any(arm.errors for arm in arms):
         columns.append(Column("Errors", lambda arm: str(arm.errors), minor=True))
@@ -135,7 +137,9 @@ def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
                 f"{arm_name(delta.model, delta.arm)} is inconclusive because of doubtful samples: "
                 f"with them counted against the verdict, the lift is {worst}."
             )
-    if lucky := [arm_name(delta.model, delta.arm) for delta in deltas if _may_be_chance(delta)]:
+    tested = [delta for delta in deltas if delta.p_corrected is not None]
+    lucky = [arm_name(d.model, d.arm) for d in tested if d.verdict != "inconclusive" and (d.p_corrected or 0) > 0.05]
+    if lucky and len(tested) > 1:
         yield f"Each verdict stands alone. Corrected for the number of lifts, p is over 0.05 for {listed(lucky)}."
     smallest = {delta.pairs: delta.smallest_lift for delta in deltas if delta.pairs}
     sizes = [
@@ -144,10 +148,6 @@ def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
     ]
     if sizes:
         yield f"The smallest lift that could be shown, at best: {', '.join(sizes)}."
-
-
-def _may_be_chance(delta: Delta) -> bool:
-    return delta.verdict != "inconclusive" and (delta.p or 0) <= 0.05 < (delta.p_corrected or 0)
 
 
 def _pooled_lift(pooled: list[PooledDelta]) -> Table:

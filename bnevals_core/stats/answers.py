@@ -15,9 +15,9 @@ from bnevals_core.stats.statistics import share
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.values import Value
+from bnevals_core.toolsets.engine import REFERENCE_TOOL
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
-REFERENCE_TOOL = "list_directives"
 
 # Request ids, addresses and waits differ between errors of one cause. An HTTP status does not.
 _PARTICULARS = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w.-]*\d[\w.-]*")
@@ -163,7 +163,7 @@ class AnswerCounter:
             self._calls.update(reply.call.name for reply in replies)
             self._recovered += sum(len(step.results) for step in result.exchanges if step.recovered)
             self._read_reference += any(one.call.name == REFERENCE_TOOL and not one.is_error for one in replies)
-            self._repairs.update(mistakes.repairs_in(result, end))
+            self._repairs.update(mistakes.repairs_in(result, end, self._manifest.arm(result.arm)))
 
     def answers(self) -> Answers:
         """What the results so far add up to."""

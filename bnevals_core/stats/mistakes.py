@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from bnevals_core.generation.loop import Answered, Failed, next_step
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score
 from bnevals_core.stats.outcomes import reason_of
@@ -26,7 +27,7 @@ class Mistake(Value):
     cases: list[str]
     kind: MistakeKind
     example: str
-    """The message of the first. For an idiom, the template's own text."""
+    """Of the first: the message, or for an idiom or an assertion, the template's own text. It quotes no assertion."""
 
 
 class Repair(Value):
@@ -72,7 +73,7 @@ def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
     found = (
         [Found("validator", one.code, one.message) for one in errors]
         or [Found("runtime", one.code, one.message) for one in score.runtime_diagnostics]
-        or [Found("assertion", one.type, one.detail) for one in score.assertions if not one.passed]
+        or [Found("assertion", one.type, score.template or "") for one in score.assertions if not one.passed]
     )
     if found:
         return _each_once(found)
@@ -101,19 +102,21 @@ def is_missed(score: Score) -> bool:
     return got_past and not any(found.severity == "error" for found in score.diagnostics)
 
 
-def repairs_in(result: Result, end: Answered | Failed | None) -> Iterator[tuple[str, bool | None]]:
-    """Each code that a draft had, and whether the next was free of it. None if the model wrote no other."""
+def repairs_in(result: Result, end: Answered | Failed | None, arm: Arm) -> Iterator[tuple[str, bool | None]]:
+    """Each code that a draft was told of, and whether the next was free of it. None if the model wrote no other."""
     # The drafts of one turn count as one: the model had seen the diagnostics of none of them.
     turns: dict[int, dict[str, None]] = {}
     for draft in result.drafts:
         turns.setdefault(draft.turn, {}).update(dict.fromkeys(draft.codes))
-    drafts = list(turns.values())
-    following: list[dict[str, None] | None] = [*drafts[1:], None]
+    following: list[dict[str, None] | None] = [*list(turns.values())[1:], None]
     score = result.score
     if score and score.template is not None and not (isinstance(end, Answered) and end.source != "reply"):
         following[-1] = {found.code: None for found in score.diagnostics if found.severity == "error"}
-    for codes, after in zip(drafts, following, strict=False):
-        yield from ((code, None if after is None else code not in after) for code in codes)
+    for (turn, codes), after in zip(turns.items(), following, strict=False):
+        for code in codes:
+            # The codes are our validator's, and another server's tools may never have given them.
+            if not arm.server or any(code in reply.text for reply in result.exchanges[turn].results):
+                yield code, None if after is None else code not in after
 
 
 class MistakeCounter:

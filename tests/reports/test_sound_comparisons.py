@@ -136,3 +136,8 @@ def test_the_pooled_interval_covers_the_truth_when_models_share_their_gains():
         covered += low <= 0.2 <= high
     print(f"pooled: {covered / trials:.1%}")
     assert covered / trials >= 0.94
+
+
+def test_a_note_names_a_verdict_whose_p_was_too_large_even_before_the_correction():
+    run = make_run({("m", False): "FFFFFFFPPP", ("m", True): "PPPPPPPFPP", ("m", "docs"): "PFFFFFFPPP"})
+    assert "p is over 0.05 for m (tools)." in render_report(run, "md")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bnevals_core import Score, render_report, summarize
-from bnevals_core.model.arm import Arm
+from bnevals_core.model.arm import Arm, ServerInfo
 from bnevals_core.model.conversation import Tool
 from bnevals_core.model.result import Draft
 from bnevals_core.model.score import AssertionResult, Diagnostic, Idiom, RuntimeDiagnostic
@@ -59,6 +59,14 @@ def test_a_repair_is_judged_by_the_next_draft_or_the_answer():
     assert [(one.code, one.repaired, one.redrafted) for one in ARM.repairs] == [("STUBBORN", 0, 4), ("EASY", 2, 2)]
 
 
+def test_a_server_gets_no_credit_for_a_diagnostic_that_it_never_gave():
+    steps = [exchange("GIVEN", calls=["validate_template"]), exchange()]
+    drafts = [Draft(turn=0, codes=["GIVEN", "UNSAID"])]
+    run = make_run({("m", True): [[answer("P", exchanges=steps, drafts=drafts)]]})
+    run.manifest.arms[0] = Arm(name="tools", tools=TOOLS, server=ServerInfo(command="node server.js", digest="0"))
+    assert [one.code for one in summarize(run).repairs] == ["GIVEN"]
+
+
 def test_a_draft_that_nothing_followed_is_not_counted_as_unrepaired():
     steps = [exchange(calls=["validate_template"]), exchange("", stop="length")]
     score, drafts = Score(passed=False, failed_at="generate"), [Draft(turn=0, codes=["X"])]
@@ -96,6 +104,10 @@ def test_markdown_puts_the_advice_before_the_details():
 
 def test_markdown_quotes_no_assertion():
     assert "a-secret-value" not in render_report(RUN, "md")
+
+
+def test_a_failed_assertions_example_is_the_template():
+    assert "| after_submit | assertion | 1 | case-03 | &lt;p&gt;hi&lt;/p&gt; |" in render_report(RUN, "md")
 
 
 def test_each_arms_commonest_mistake_is_shown_however_rare_in_all():
