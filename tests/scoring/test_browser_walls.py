@@ -162,9 +162,3 @@ def test_leaving_the_page_ends_that_case_alone(browser, code):
 def test_a_memory_bomb_ends_that_case_alone(walled):
     bomb = on_click("out.set('ab'.repeat(100000000).split('').join('-').split(''))")
     assert [score.failed_at for score in walled.score_many([(bomb, CLICK), (GOOD, CLICK)])] == ["hydrate", None]
-
-
-def test_a_loop_ends_that_case_alone(browser):
-    endless = on_click("('a'.repeat(60) + '!').match('^(a+)+\\\\1b$')")
-    scores = browser.score_many([(endless, CLICK), (GOOD, CLICK)])
-    assert [score.reason for score in scores] == ["it used more than 10 s of the browser's CPU", None]

@@ -1,4 +1,4 @@
-"""Whose fault it is when a sandbox is lost. Real workers, disturbed from outside."""
+"""Whose fault it is when a sandbox is lost. Real workers, that loop or are disturbed from outside."""
 
 import os
 import signal
@@ -9,11 +9,14 @@ from pathlib import Path
 import pytest
 
 from bnevals_core import SandboxError, Scorer
-from bnevals_core.isolation import worker
+from bnevals_core.isolation import bundles, worker
 from bnevals_core.isolation.backend import Launch
 
 CASE = {"assertions": [{"type": "renders_contains", "value": "done"}]}
-SOME_WORK = """<template @for="x of 'x'.repeat(700).split('')">""" * 2 + "</template>" * 2 + "done"
+
+
+def loops(depth):
+    return """<template @for="x of 'x'.repeat(400).split('')">""" * depth + "</template>" * depth + "done"
 
 
 def our_nodes(parent=None):
@@ -25,16 +28,52 @@ def our_nodes(parent=None):
             yield from our_nodes(child)
 
 
+@pytest.fixture(autouse=True)
+def short_limits(monkeypatch):
+    """Workers with less CPU time, so that a loop takes seconds to test."""
+
+    def read_code(folder, at, read=bundles.read_code):
+        code = read(folder, at)
+        if at == "worker":
+            limits = code["worker/limits.js"].replace(b" CPU_SECONDS = 5;", b" CPU_SECONDS = 2;")
+            code["worker/limits.js"] = limits.replace(b"BROWSER_CPU_SECONDS = 10;", b"BROWSER_CPU_SECONDS = 4;")
+        return code
+
+    monkeypatch.setattr(bundles, "read_code", read_code)
+
+
+@pytest.mark.parametrize(
+    ("template", "assertion", "stage", "reason"),
+    [
+        (loops(4), CASE["assertions"][0], "render", "it used more than 2 s of CPU"),
+        ("a" * 60 + "!", {"type": "renders_matches", "value": "^(a+)+$"}, "assertions", "it used more than 2 s of CPU"),
+        (
+            """<p @mousedown="('a'.repeat(60) + '!').match('^(a+)+\\1b$')">done</p>""",
+            {"type": "after_click", "selector": "p", "then": CASE["assertions"]},
+            "hydrate",
+            "it used more than 4 s of the browser's CPU",
+        ),
+    ],
+    ids=["rendering", "the case's pattern", "in the browser"],
+)
+def test_a_loop_ends_that_case_alone(template, assertion, stage, reason):
+    with Scorer(engine="bundled", workers=1) as scorer:
+        endless = scorer.submit(template, {"assertions": [assertion]})
+        following = scorer.submit("<p @mousedown='0'>done</p>", CASE | {"state": {}})
+        assert (endless.result().failed_at, endless.result().reason) == (stage, reason)
+        assert following.result().passed
+
+
 @pytest.mark.parametrize("sandbox", ["bwrap"], indirect=True)
 def test_time_off_the_cpu_is_not_charged_to_a_template(sandbox):
     others = set(our_nodes())
     with Scorer(sandbox, engine="bundled", workers=1) as scorer:
         scorer.score("done", CASE)
         (node,) = set(our_nodes()) - others
-        pending = scorer.submit(SOME_WORK, CASE)
+        pending = scorer.submit(loops(2), CASE)
         time.sleep(0.05)
         os.kill(node, signal.SIGSTOP)
-        threading.Timer(5.5, os.kill, (node, signal.SIGCONT)).start()
+        threading.Timer(2.5, os.kill, (node, signal.SIGCONT)).start()
         assert pending.result().passed
         assert node in set(our_nodes())
 

@@ -19,11 +19,6 @@ TAMPERING = [
     f"""<p @click="n.__defineGetter__('set', {FORGERY})">Ada</p>""",
     """<p @click="constructor.setPrototypeOf(n, null)">Ada</p>""",
 ]
-ROWS = "'x'.repeat(3000).split('')"
-
-
-def loop(depth, body=""):
-    return f'<template @for="x of {ROWS}">' * depth + body + "</template>" * depth
 
 
 @pytest.fixture(scope="module")
@@ -73,15 +68,3 @@ def test_each_limit_fails_its_case_and_the_next_passes(confined):
         bombs
     )
     assert all(score.passed for score in scores[1::2])
-
-
-def test_an_endless_loop_fails_and_the_next_case_passes(scorer):
-    endless, good = scorer.score_many([(loop(4) + "<script>useState(0)</script>", HELLO), (GOOD, HELLO)])
-    assert (endless.failed_at, endless.reason, endless.drift) == ("render", "it used more than 5 s of CPU", ["react"])
-    assert good.passed
-
-
-def test_a_catastrophic_regular_expression_fails_its_case(scorer):
-    case = {"assertions": [{"type": "renders_matches", "value": "^(a+)+$"}]}
-    slow, quick = scorer.score_many([("a" * 60 + "!", case), ("aaa", case)])
-    assert (slow.failed_at, quick.passed) == ("assertions", True)
