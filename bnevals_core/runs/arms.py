@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from bnevals_core.corpus.folders import fixtures_beside
 from bnevals_core.generation.redact import MASK, SECRET_FIELD, Redactor, url_secrets
 from bnevals_core.model.arm import CHECKERS, PLAIN, REFERENCE, TOOLS, Arm, ServerInfo
 from bnevals_core.model.conversation import Tool
@@ -119,8 +120,10 @@ def _picked(tools: list[Tool], names: Sequence[str] | None) -> list[Tool]:
 def _hidden(plan: Plan) -> list[Path]:
     """All that holds or may come to hold the cases' checks and answers."""
     corpus = Path(plan.corpus)
-    places = [corpus, corpus.resolve().parent / "fixtures", plan.fixtures, plan.run_dir, HOME, *plan.out]
-    return [Path(place) for place in places if place is not None]
+    folders = [corpus, fixtures_beside(corpus), fixtures_beside(corpus.resolve()), *filter(None, [plan.fixtures])]
+    # A case or a fixture may be a link to a file that is kept elsewhere.
+    links = [path for folder in folders for path in Path(folder).rglob("*") if path.is_symlink() and path.exists()]
+    return [Path(place) for place in (*folders, *links, plan.run_dir, HOME, *plan.out) if place is not None]
 
 
 def _published(command: str) -> str:

@@ -125,6 +125,19 @@ def test_a_server_sees_no_case_or_run_and_a_change_to_it_asks_its_arm_alone_agai
     assert finished.manifest.arms[1].server.command == "node server.mjs --api-key [redacted]"
 
 
+def test_a_server_sees_no_case_or_fixture_that_links_lead_to(project):
+    project.write({"server.mjs": SERVER, "package.json": "{}", "fixtures/c00.html": RIGHT, "lib/code.js": ""})
+    kept = Path("lib/corpus").absolute()
+    Path("prompts").rename(kept)
+    Path("prompts").symlink_to(kept)
+    case = next(kept.glob("*.json"))
+    case.symlink_to(case.rename("lib/case.json").absolute())
+    with ChatServer(lambda r: RIGHT if r.results else Say(calls=[("look", {})])) as server:
+        project.run(server, arms=[OWN])
+    files = [path for path in server.asked[-1].results[0].split() if Path(path).suffix]
+    assert sorted(files) == ["lib/code.js", "package.json", "server.mjs"]
+
+
 @pytest.mark.parametrize(
     ("arms", "told"),
     [
