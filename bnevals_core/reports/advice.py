@@ -7,7 +7,7 @@ from bnevals_core.reports.document import Notice
 from bnevals_core.stats.mistakes import Mistake
 from bnevals_core.stats.summary import Summary
 from bnevals_core.store.run import Manifest
-from bnevals_core.support.text import counted, excerpt
+from bnevals_core.support.text import counted
 from bnevals_core.toolsets.engine import REFERENCE_TOOL
 
 _NAMED = 3
@@ -21,7 +21,7 @@ def advice(manifest: Manifest, summary: Summary) -> Iterator[Notice]:
         yield Notice("rules", "Add rules to the validator", f"{missed_text(summary)} Start with {_counts(patterns)}.")
     if rejected := [one for one in summary.mistakes if one.kind == "validator"]:
         detail = f"The validator's commonest errors in final answers: {_counts(rejected)}."
-        yield Notice("teach", "Teach these first", f"{detail} For example: {excerpt(rejected[0].example, 160)}")
+        yield Notice("teach", "Teach these first", f"{detail} For example: {rejected[0].example}")
     weak = [one for one in summary.repairs if one.redrafted >= _FEWEST_REDRAFTS and one.repaired < one.redrafted / 2]
     if weak:
         rates = ", ".join(f"{one.code} in {one.repaired:,} of {one.redrafted:,}" for one in weak[:_NAMED])

@@ -10,9 +10,7 @@ from bnevals_core.reports.wording import UNKNOWN, percent, rarer_note
 from bnevals_core.stats.mistakes import Mistake, Repair, all_mistakes, all_repairs
 from bnevals_core.stats.statistics import share
 from bnevals_core.stats.summary import ArmSummary, Summary
-from bnevals_core.support.text import excerpt, listed
-
-_LONGEST_EXAMPLE = 120
+from bnevals_core.support.text import listed
 
 
 class _Row(NamedTuple):
@@ -58,7 +56,7 @@ def _columns(noun: str, rows: list[_Row], counts: list[Column], cases: int) -> l
         *([kind] if any(row.mistake.kind != "idiom" for row in rows) else []),
         *counts,
         Column("Cases" if cases > 1 else "As in", named, numeric=False),
-        Column("Example", lambda row: excerpt(row.mistake.example, _LONGEST_EXAMPLE), numeric=False, minor=True),
+        Column("Example", lambda row: row.mistake.example, numeric=False, minor=True),
     ]
 
 

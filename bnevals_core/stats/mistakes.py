@@ -15,6 +15,7 @@ from bnevals_core.support.values import Value
 
 MistakeKind = Literal["validator", "runtime", "assertion", "stage", "idiom"]
 _LONGEST_NAME = 60
+_LONGEST_EXAMPLE = 160
 
 
 class Mistake(Value):
@@ -129,7 +130,8 @@ class MistakeCounter:
     def add(self, case: str, found: Iterable[Found]) -> None:
         for kind, code, example in found:
             if (kind, code) not in self._first:
-                self._first[kind, code], self._cases[kind, code] = excerpt(example), Counter()
+                self._first[kind, code] = excerpt(" ".join(example.split()), _LONGEST_EXAMPLE)
+                self._cases[kind, code] = Counter()
             self._cases[kind, code][case] += 1
 
     def commonest(self) -> list[Mistake]:
