@@ -27,6 +27,7 @@ from bnevals_core import (
 )
 
 NO_MATCH = "nothing that the selector matches"
+_LISTED = 12
 
 # HTML reads only whether these are there, so `disabled`, `disabled="true"` and `disabled="false"` are all the same.
 BOOLEAN_ATTRIBUTES = {
@@ -40,19 +41,22 @@ _WHOLE_PAGE_RULES = {
     *("html-has-lang", "html-lang-valid", "html-xml-lang-mismatch", "landmark-one-main", "page-has-heading-one"),
 }
 _NOT_IN_PIXELS = re.compile(r"(?<![^\s(,])-?[\d.]+(?:r?em|ch|ex|pt|pc|in|cm|mm|vw|vh|vmin|vmax)\b")
-_ZERO_PIXELS = re.compile(r"(?<![\d.])0px\b")
 _AN_INPUT = re.compile(r"(?:[^,()\[\]]*[\s>+~])?input(?:\[[^\]]*\]|[.#][\w-]+)*\s*", re.IGNORECASE)
 
 
 def _each(phrases: Iterable[str]) -> str:
     """What the matches have, in their order."""
     told = list(phrases)
-    more = f" and {len(told) - 12} more" if len(told) > 12 else ""
-    return ", ".join(told[:12]) + more or NO_MATCH
+    more = f" and {len(told) - _LISTED} more" if len(told) > _LISTED else ""
+    return ", ".join(told[:_LISTED]) + more or NO_MATCH
 
 
 def _quoted(texts: Sequence[str]) -> str:
     return _each(show(text) if text else "one with no text" for text in texts)
+
+
+def _seen(match: requests.Element) -> str:
+    return collapse_space(match["visible_text"])
 
 
 def _are_controls(matches: Sequence[requests.Element]) -> bool:
@@ -106,15 +110,13 @@ class _OnVisible(_OnMatches):
         return [requests.Select(self.selector, visible=True)]
 
     @staticmethod
-    def read(matches: Sequence[requests.Element]) -> tuple[list[str], str]:
-        """The texts that a user sees, and a phrase for them."""
-        texts = [
-            collapse_space(match.get("visible_text", match["text"])) for match in matches if match.get("visible", True)
-        ]
-        hidden = [collapse_space(match["text"]) for match in matches if not match.get("visible", True)]
-        if not texts:
-            return texts, f"only hidden matches: {_quoted(hidden)}" if hidden else NO_MATCH
-        return texts, _quoted(texts) + (f", and {len(hidden)} hidden" if hidden else "")
+    def read(matches: Sequence[requests.Element]) -> tuple[list[requests.Element], str]:
+        """The matches that a user sees, and a phrase for their texts."""
+        visible = [match for match in matches if match["visible"]]
+        hidden = [collapse_space(match["text"]) for match in matches if not match["visible"]]
+        if not visible:
+            return visible, f"only hidden matches: {_quoted(hidden)}" if hidden else NO_MATCH
+        return visible, _quoted(list(map(_seen, visible))) + (f", and {len(hidden)} hidden" if hidden else "")
 
 
 class _OnTexts(_OnVisible):
@@ -162,9 +164,10 @@ class SelectorText(_OnTexts):
         return [collapse_space(self.value)]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        texts, found = self.read(answers[0])
-        passed = self.wanted()[0] in texts
-        if not passed and not any(texts) and _are_controls(answers[0]):
+        visible, found = self.read(answers[0])
+        [wanted] = self.wanted()
+        passed = wanted in map(_seen, visible)
+        if not passed and not any(map(_seen, visible)) and _are_controls(answers[0]):
             found += " (selector_value reads what a control holds)"
         return Verdict(passed, f"{show(self.selector)} with the text {show(self.value)}", found)
 
@@ -179,9 +182,13 @@ class SelectorTexts(_OnTexts):
         return [collapse_space(value) for value in self.values]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        texts, found = self.read(answers[0])
+        visible, found = self.read(answers[0])
+        pairs = enumerate(zip(visible, self.wanted(), strict=False))
+        wrong = next((at for at, (match, text) in pairs if _seen(match) != text), None)
+        if wrong is not None and wrong >= _LISTED:
+            found += f", of which number {wrong + 1} is {show(_seen(visible[wrong]))}, not {show(self.values[wrong])}"
         wanted = f"with the texts {_quoted(self.values)}" if self.values else "to have no visible match"
-        return Verdict(texts == self.wanted(), f"{show(self.selector)} {wanted}", found)
+        return Verdict(wrong is None and len(visible) == len(self.values), f"{show(self.selector)} {wanted}", found)
 
 
 class SelectorVisible(_OnVisible):
@@ -194,9 +201,9 @@ class SelectorVisible(_OnVisible):
         return [requests.Select(self.selector, visible=True, view="live")]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        texts, found = self.read(answers[0])
+        visible, found = self.read(answers[0])
         expected = f"{show(self.selector)} {'' if self.value else 'not '}to be visible"
-        return Verdict(bool(texts) == self.value, expected, f"{len(texts)} visible: {found}" if texts else found)
+        return Verdict(bool(visible) == self.value, expected, f"{len(visible)} visible: {found}" if visible else found)
 
 
 class SelectorAttribute(_OnMatches):
@@ -322,11 +329,9 @@ class SelectorStyle(_OnMatches):
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         values = [collapse_space(value) for value in answers[0]["values"]]
-        wanted = collapse_space(answers[0]["wanted"])
-        if self.name == "font-weight":
-            wanted = {"normal": "400", "bold": "700"}.get(wanted, wanted)
+        wanted = {collapse_space(answers[0]["wanted"]), collapse_space(self.value)}
         return Verdict(
-            any(_ZERO_PIXELS.sub("0", value) == _ZERO_PIXELS.sub("0", wanted) for value in values),
+            not wanted.isdisjoint(values),
             f"{show(self.selector)} with {self.name}: {self.value}",
             _each(f"one with {show(value)}" if value else f"one with no style named {self.name}" for value in values),
         )

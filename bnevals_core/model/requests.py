@@ -117,7 +117,7 @@ class ReadFocus(LiveRequest):
 
 @dataclass(frozen=True)
 class ReadStyles(LiveRequest):
-    """`{"values": each match's computed style, "wanted": value}`. A colour in `value` comes back in computed form."""
+    """`{"values": each match's computed style, "wanted": value}`. `value` comes back in computed form."""
 
     kind = "ReadStyles"
     selector: str | Locator

@@ -32,12 +32,11 @@ export function input(field, value, disabled, Event) {
 
 /**
  * Fires `submit`, whatever the form's constraints say.
- * @param {any} target
- * @param {any} form The form that holds it, if any.
+ * @param {any} form
  * @param {typeof Event} Event
  * @returns {boolean} Whether a browser would now load another page.
  */
-export function submit(target, form, Event) {
-  const allowed = target.dispatchEvent(new Event('submit', { bubbles: true, cancelable: true }));
-  return Boolean(allowed && form?.isConnected && form.getAttribute('method')?.toLowerCase() !== 'dialog');
+export function submit(form, Event) {
+  const allowed = form.dispatchEvent(new Event('submit', { bubbles: true, cancelable: true }));
+  return allowed && form.isConnected && form.getAttribute('method')?.toLowerCase() !== 'dialog';
 }

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.browser
 DATA = Path(__file__).parents[1] / "data"
 ROWS = [json.loads(line) for line in (DATA / "browser-verdicts.jsonl").read_text(encoding="utf-8").splitlines()]
 ANYTHING = {"type": "selector_count", "selector": "*", "min": 1}
+SIZES = "<select><option>a<option>b</select>"
 HOLDS = "selector_value reads what"
 
 
@@ -59,6 +60,14 @@ def on(kind, selector, **fields):
         ('<input type="checkbox" checked>', on("value", "input", value="yes"), "is true or false"),
         ('<p class="a b c">a</p>', on("attribute", "p", name="class", value="a b"), 'class="a b c"'),
         ('<p style="margin:10px">a</p>', on("style", "p", name="margin", value="10"), '"10px"'),
+        ("<p>a</p>", on("style", "p", name="border-top-width", value="1px"), '"0px"'),
+        ("<p>a</p>", on("style", "p", name="transform", value="rotate(45deg)"), '"none"'),
+        ("<p>a</p>", on("style", "p", name="color", value="var(--danger)"), "rgb(0, 0, 0)"),
+        ("<style>* { color: blue !important }</style><p>a</p>", on("style", "p", name="color", value="red"), "255)"),
+        ("<p>a<b>b</b></p>", on("text", "p", value="a b"), '"ab"'),
+        ("<p>a</p>" * 14, on("texts", "p", values=[*"a" * 13, "b"]), 'number 14 is "a", not "b"'),
+        ('<div @submit="$event.preventDefault()">a</div>', after("submit", "div"), "the wrong kind of element"),
+        ('<form><button @submit="$event.preventDefault()">a</button></form>', after("submit", "button"), "reload"),
         ("<input>", on("focused", "input"), "the focus on no element"),
         ("<p>a</p>", on("style", "p", name="colour", value="red"), "no style named colour"),
         ("<p>a</p><p>b</p>", on("count", "p", max=1), '2: "a", "b"'),
@@ -90,6 +99,13 @@ def test_a_failure_says_what_was_found(scorer, template, assertion, found):
         ("<label>Size <select multiple><option>s</select></label>", on("value", {"label": "Size"}, value=[])),
         ("<label>Note <textarea>a</textarea></label>", on("value", {"label": "Note"}, value="a")),
         ("<label>Note <textarea></textarea></label>", on("count", {"label": "Note"}, count=1)),
+        ('<p style="border:#f00 solid 1px">a</p>', on("style", "p", name="border", value="1px solid red")),
+        ('<p style="background:#f00">a</p>', on("style", "p", name="background", value="red")),
+        ('<p style="opacity:50%">a</p>', on("style", "p", name="opacity", value=".5")),
+        ("<p>a</p>", on("style", "p", name="border-top-width", value=0)),
+        ("<p>a</p>", on("style", "p", name="transform", value="none")),
+        (SIZES, after("click", {"role": "option", "name": "b"}, then=on("value", "select", value="b"))),
+        ('<form @submit="$event.preventDefault()"><button>a</button></form>', after("submit", "button")),
         ("<p>2</p>", {"type": "any_of", "assertions": [on("text", "p", value="two"), on("text", "p", value=2)]}),
     ],
 )

@@ -31,11 +31,26 @@ function focus(element) {
   return hasFocus(element) || document.activeElement !== before || !own(element).isConnected;
 }
 
+/** @param {HTMLSelectElement} select @param {HTMLOptionElement[]} options @returns {Outcome} */
+function choose(select, options) {
+  select.selectedIndex = -1;
+  for (const option of options) option.selected = true;
+  for (const type of ['input', 'change']) select.dispatchEvent(new Event(type, { bubbles: true }));
+  return {};
+}
+
 /** @param {any} element @returns {Outcome} */
 function click(element) {
   clicked = { element, undo: exposeToClicks(element) };
   const { point, covered } = aimAt(element);
   if (point) return { point };
+  // The list of a closed select is no part of the page.
+  const select = element instanceof HTMLOptionElement && element.closest('select');
+  if (select) {
+    if (isDisabled(select) || isDisabled(element)) return {};
+    focus(select);
+    return choose(select, [element]);
+  }
   // A styled box is often under its label's artwork.
   if (covered && !(element instanceof HTMLInputElement && [...(element.labels ?? [])].some(isVisible))) return blocked('covered', element);
   // An empty element is not hidden: the page's own style sheet, which we lack, may give it a size.
@@ -56,7 +71,11 @@ export function endClick() {
 const ACTIONS = {
   Click: click,
   Input: (element, { value }) => ({ obstacle: input(own(element), value, isDisabled(element), Event) }),
-  Submit: (element) => ({ reloads: submit(own(element), own(own(element).closest('form')), Event) }),
+
+  Submit(element) {
+    const form = own(element).form ?? own(element).closest('form');
+    return form instanceof HTMLFormElement ? { reloads: submit(own(form), Event) } : blocked('unsuitable', element);
+  },
 
   Type(element, { afterKey }) {
     const field = controlOf(element);
@@ -101,10 +120,7 @@ const ACTIONS = {
     /** @type {(HTMLOptionElement | undefined)[]} */
     const chosen = values.map((/** @type {string} */ wanted) => options.find(({ value }) => value === wanted) ?? options.find(({ label }) => label === wanted));
     if (chosen.includes(undefined)) return { obstacle: { reason: 'no-option', detail: values[chosen.indexOf(undefined)] } };
-    select.selectedIndex = -1;
-    for (const option of chosen) /** @type {HTMLOptionElement} */ (option).selected = true;
-    for (const type of ['input', 'change']) select.dispatchEvent(new Event(type, { bubbles: true }));
-    return {};
+    return choose(select, /** @type {HTMLOptionElement[]} */ (chosen));
   },
 };
 

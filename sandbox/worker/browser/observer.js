@@ -53,13 +53,24 @@ function valueOf(element) {
   return own(element).value === undefined || element instanceof HTMLLIElement ? null : String(element.value);
 }
 
-/** A colour as a computed style spells it. Anything else, as it is. @param {string} name @param {string} value */
+/**
+ * A value as a computed style spells it. One that depends on its element, or is no value of that property, stays as it is.
+ * @param {string} name
+ * @param {string} value
+ */
 function asComputed(name, value) {
-  if (!/color$|^fill$|^stroke$/.test(name) || name.startsWith('--') || !CSS.supports('color', value)) return value;
-  const effect = document.head.animate({ color: [value, value] }, { duration: Infinity });
-  const { color } = getComputedStyle(document.head);
-  effect.cancel();
-  return color;
+  if (name.startsWith('--') || !CSS.supports(name, value) || /var\(|currentcolor|inherit|unset|revert/i.test(value)) return value;
+  // No rule of the template's reaches into a shadow root.
+  const host = document.documentElement.appendChild(document.createElement('div'));
+  host.style.cssText = 'all: initial !important; display: none !important';
+  const sample = host.attachShadow({ mode: 'closed' }).appendChild(document.createElement('div'));
+  // A line without a style has no width.
+  if (name.endsWith('-width')) sample.style.cssText = 'border-style: solid; outline-style: solid; column-rule-style: solid';
+  sample.style.setProperty(name, value);
+  const computed = getComputedStyle(sample).getPropertyValue(name);
+  host.remove();
+  // What needs a box, such as a transform, comes out as `none` on an element that has no box.
+  return computed === 'none' ? value : computed;
 }
 
 /** @param {string[] | null} rules */

@@ -97,7 +97,7 @@ function act({ kind, place, hidden, signal, value, navigates }) {
     return input(target, value, target.disabled, window.Event);
   }
   if (kind === 'Submit' && target.localName !== 'form') gap('a submit on what is not a form');
-  const reloads = kind === 'Click' ? click(target) : submit(target, target, window.Event);
+  const reloads = kind === 'Click' ? click(target) : submit(target, window.Event);
   return reloads && !navigates ? obstacle('reloads', target) : null;
 }
 
