@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from bnevals_core.support import jsontext
 from bnevals_core.support.errors import RefusedError
@@ -23,13 +23,15 @@ class TooLargeError(ValueError):
         super().__init__(f"is larger than {limit / MIB:g} MiB")
 
 
-def _is_one(number: int) -> int:
+def _is_one(number: object) -> object:
+    if jsontext.json_type(number) != "number":
+        raise ValueError("should be the number 1")
     if number != 1:
         raise ValueError(f"is {number}, and this version of bn-evals reads only 1")
     return number
 
 
-FormatOne = Annotated[int, AfterValidator(_is_one)]
+FormatOne = Annotated[int, BeforeValidator(_is_one)]
 """The `format` of a file. `Literal[1]` would let `true` through."""
 
 

@@ -12,7 +12,7 @@ from bnevals_core.suites import recorder
 from bnevals_core.suites.caller import Limits
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import MANIFEST, Files
-from bnevals_core.suites.packages.package import MANIFEST_ONLY, Package
+from bnevals_core.suites.packages.package import MANIFEST_ONLY, Package, Settings
 from bnevals_core.suites.reading import read_limited
 from bnevals_core.suites.report import SuiteReport
 from bnevals_core.suites.scoring import run_suites
@@ -141,7 +141,7 @@ class SuiteRunner:
             command = self._command(folder, {})
             return Target(shlex.join(command.words), None, command, _suite_files(folder), folder)
         package = Package.load(Path(self.package))
-        manifest, settings, notes = package.manifest, package.settings(), []
+        manifest, settings, notes = package.manifest, package.settings() or Settings(), []
         if to_record and manifest.publisher:
             # Recording changes the files, so the signature that counts is the one that comes after it.
             notes.append("the package has changed, so sign it before you score it")

@@ -14,7 +14,7 @@ from bnevals_core.isolation.bundles import prepare
 from bnevals_core.suites.caller import Caller, Limits, Surroundings
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import write_files
-from bnevals_core.suites.packages.package import Package
+from bnevals_core.suites.packages.package import Package, Settings
 from bnevals_core.suites.suite_file import SUFFIX, suite_names
 from bnevals_core.support.errors import NoSandboxError
 from bnevals_core.toolsets.command import Command
@@ -55,19 +55,22 @@ class Entry:
             write_files({name: files[name] for name in files.keys() - suite_names(files)}, view.copies[WORKDIR])
         for fixture in self.fixtures:
             view.show_fixture(fixture)
-        settings = self.package.settings()
+        settings = self.package.settings() or Settings()
         runtime = ["python3"] if self.sandbox_needed() else ["node", "--experimental-detect-module", "--no-warnings"]
         command = [*runtime, f"{WORKDIR}/{entry}", *map(view.relocated, [*settings.args, *self.arguments])]
         environment = {name: view.relocated(value) for name, value in {**settings.env, **self.environment}.items()}
         return Launch(command, view.read_only, WORKDIR, environment, view.copies, scratch=True)
 
     def notes(self) -> list[str]:
-        """Nimbus runs entries on Bun, and much of what is made for Bun fails obscurely on Node."""
-        entry = self.package.manifest.entry_path
+        """Ways in which the entry does not run as its publisher may have meant."""
+        entry, notes = self.package.manifest.entry_path, []
+        if self.package.settings() is None:
+            notes.append("the manifest's args and env were not used: they should be a list and an object of strings")
+        # Nimbus runs entries on Bun, and much of what is made for Bun fails obscurely on Node.
         if entry.endswith(".ts") or re.match(rb"(#!.*\n)?// @bun", self.package.files[entry]):
             remedy = f'build it with --target=node or add --command "bun {entry}"'
-            return [f"{entry} is made for Bun and ran on Node; if it fails, {remedy}"]
-        return []
+            notes.append(f"{entry} is made for Bun and ran on Node; if it fails, {remedy}")
+        return notes
 
 
 Server = Entry | Command | None

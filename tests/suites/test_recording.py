@@ -160,6 +160,13 @@ def test_a_package_gets_the_arguments_and_settings_of_its_manifest_and_ours(tmp_
     assert SuiteRunner(package, args=[str(two)], env={"B": "ours"}, fixtures=[two]).run().score == 100
 
 
+def test_settings_in_another_form_are_refused_unless_the_package_is_signed(tmp_path):
+    with pytest.raises(EvalError, match="env: "):
+        SuiteRunner(make_package(tmp_path / "unsigned", [case("a")], env=["TOKEN"])).run()
+    report = SuiteRunner(make_package(tmp_path / "signed", [case("a")], key=ALICE, env=["TOKEN"])).run()
+    assert "were not used" in report.notes[0]
+
+
 def test_a_failure_says_how_to_bring_what_was_left_out(tmp_path):
     folder = project(tmp_path / "repo/mcp")
     write_suite(folder, [case("fails", "echo", "ho")])

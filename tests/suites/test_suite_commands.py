@@ -135,15 +135,16 @@ def test_npm_start_gets_the_sandbox_that_has_a_shell(tmp_path):
         ("node server.js", "named like credentials: tokens.json"),
     ],
 )
-def test_a_command_that_cannot_work_says_why(tmp_path, command, cause):
+def test_a_command_that_cannot_work_says_why(tmp_path, monkeypatch, command, cause):
     write_suite(tmp_path, [case("a")])
     write_json(tmp_path / "tokens.json", {})
     write_json(tmp_path / "shims/managed", 0).chmod(0o755)
     (tmp_path / "server.py").touch()
     (tmp_path / "server.js").write_bytes(b"require('./tokens.json')")
-    env = {"PATH": f"{tmp_path}/shims{os.pathsep}{os.environ['PATH']}"}
-    error = suite_json("--package", tmp_path, "--command", command, env=env)["error"]
-    assert (error["code"], cause in error["message"]) == ("ERR_EVAL_START_FAILED", True)
+    monkeypatch.setenv("PATH", f"{tmp_path}/shims", prepend=os.pathsep)
+    error = suite_json("--package", tmp_path, "--command", command)["error"]
+    assert error["code"] == "ERR_EVAL_START_FAILED"
+    assert cause in error["message"]
 
 
 def test_a_command_does_not_get_round_a_signature(tmp_path):

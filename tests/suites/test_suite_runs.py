@@ -230,10 +230,8 @@ def test_recording_loses_nothing(tmp_path):
     for out in ("evals/a.eval.json", "../a.eval.json", "evals/nul.eval.json"):
         assert suite_json(*record, out)["error"]["code"] == "ERR_EVAL_RECORD_OUT_INVALID"
     error = suite_json(*record, "evals/a.eval.json", "--force")["error"]
-    assert (error["code"], error["skipped"]) == (
-        "ERR_EVAL_RECORD_EMPTY",
-        [{"case": "crash", "why": "call-failed"}],
-    )
+    assert error["code"] == "ERR_EVAL_RECORD_EMPTY"
+    assert error["skipped"] == [{"case": "crash", "why": "call-failed"}]
     assert (package / "evals/a.eval.json").read_bytes() == before
     with_expect = suite_json("--package", package, "--record", package / "evals/a.eval.json")
     assert with_expect["error"]["code"] == "ERR_EVAL_RECORD_INPUTS_INVALID"
@@ -258,7 +256,8 @@ def test_an_archive_is_refused_before_anything_is_recorded(tmp_path):
     archive = tmp_path / "p.tgz"
     archive.write_bytes(pack(Package.load(make_package(tmp_path / "p")).files))
     error = suite_json("--package", archive, "--record", write_inputs(tmp_path, "hang"))["error"]
-    assert (error["code"], "not a folder" in error["message"]) == ("ERR_EVAL_RECORD_OUT_INVALID", True)
+    assert error["code"] == "ERR_EVAL_RECORD_OUT_INVALID"
+    assert "not a folder" in error["message"]
 
 
 def test_a_rubric_that_breaks_is_no_failed_gate(tmp_path, monkeypatch):
@@ -266,3 +265,9 @@ def test_a_rubric_that_breaks_is_no_failed_gate(tmp_path, monkeypatch):
     done = CliRunner().invoke(command, ["--json", "--package", str(make_package(tmp_path / "p", [case("a")]))])
     assert done.exit_code == 2
     assert json.loads(done.stdout)["error"] == {"code": "ERR_EVAL_INTERNAL", "message": "KeyError('oops')"}
+
+
+def test_tools_after_an_empty_cursor_and_those_announced_later_can_be_called(tmp_path):
+    cases = [case("early", "grown", "here"), case("grow", "grow", "ok"), case("late", "grown", "here")]
+    document = suite_json("--package", make_package(tmp_path / "p", cases))
+    assert reasons(document) == {"early": "unknown-tool", "grow": None, "late": None}

@@ -2,11 +2,14 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from bnevals_core.cli.suite import command
 from bnevals_core.suites.packages.package import sign_package
 from bnevals_core.support.signing import SigningKey
 from support.cli import bn_evals
@@ -45,11 +48,16 @@ def make_package(folder, cases=(), key=None, **manifest):
     return folder
 
 
-def suite_json(*arguments, **options):
-    done = bn_evals("suite", "--json", *arguments, **options)
+def suite_json(*arguments, cwd=None, env=None):
+    """In our own process, which has the MCP SDK loaded, unless it needs another environment."""
+    if env:
+        done = bn_evals("suite", "--json", *arguments, cwd=cwd, env=env)
+    else:
+        with chdir(cwd or "."):
+            done = CliRunner().invoke(command, ["--json", *map(str, arguments)], catch_exceptions=False)
     assert done.stdout.count("\n") == 1, done.stdout + done.stderr
     document = json.loads(done.stdout)
-    assert done.returncode == (0 if document["ok"] else 2)
+    assert (done.returncode if env else done.exit_code) == (0 if document["ok"] else 2)
     return document
 
 

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ConfigDict, StringConstraints
+from pydantic import AfterValidator, ConfigDict, StringConstraints, ValidationError
 
 from bnevals_core.suites import canonical
 from bnevals_core.suites.errors import Code, EvalError, refusing
@@ -99,7 +99,7 @@ MANIFEST_ONLY = "the signature covers only the manifest, not the code or the sui
 
 
 class Settings(Value):
-    """How a package's entry is started. Read only then: other programs may use these keys of a manifest otherwise."""
+    """How a package's entry is started."""
 
     model_config = ConfigDict(strict=True)
 
@@ -137,10 +137,18 @@ class Package:
         """Whether the signature reaches beyond the manifest."""
         return self.manifest.signature is not None and DIGEST_KEY in self.written
 
-    def settings(self) -> Settings:
-        """The arguments and the environment that the manifest gives its entry."""
+    def settings(self) -> Settings | None:
+        """The arguments and the environment that the manifest gives its entry.
+
+        None if a signed manifest uses those keys in another way, as Nimbus allows: only its publisher could mend it.
+        """
         with refusing(Code.PACKAGE_INVALID, MANIFEST):
-            return Settings.model_validate(self.written)
+            try:
+                return Settings.model_validate(self.written)
+            except ValidationError:
+                if self.manifest.signature is None:
+                    raise
+        return None
 
     def content_digest(self) -> str:
         """Of every file but the manifest, which holds this digest."""

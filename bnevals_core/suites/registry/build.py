@@ -12,7 +12,7 @@ from bnevals_core.suites import canonical
 from bnevals_core.suites.caller import Limits
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import MANIFEST, pack, sha256
-from bnevals_core.suites.packages.package import Package
+from bnevals_core.suites.packages.package import Package, Settings
 from bnevals_core.suites.registry.index import INDEX, MAX_INDEX_BYTES, Quality, read_index, release_folder
 from bnevals_core.suites.runner import Target
 from bnevals_core.suites.servers import Entry, calling, sandbox_for
@@ -108,8 +108,8 @@ class Builder:
             wait_for(self._start(package))
             return {}
         report = Target.of_package(package).score(self._sandbox, Limits())
-        settings = package.settings()
-        quality = report.quality() | {"scorer": 2 if report.beyond_nimbus or settings.args or settings.env else 1}
+        fits_nimbus = not report.beyond_nimbus and package.settings() in (None, Settings())
+        quality = report.quality() | {"scorer": 1 if fits_nimbus else 2}
         with refusing(Code.QUALITY_INVALID, package.manifest.id):
             Quality.model_validate(quality)
         return {"quality": quality}

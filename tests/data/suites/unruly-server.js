@@ -27,6 +27,12 @@ const tools = {
   bump: () => text(`${++calls} at ${Math.random()}`),
   clock: () => text(JSON.stringify({ second: Math.floor(Date.now() / 1000), zone: process.env.TZ })),
   random: () => text(`about ${Math.random()}`),
+  grow: () => {
+    tools.grown = () => text('here');
+    listed.push({ name: 'grown', inputSchema: { type: 'object' } });
+    send({ method: 'notifications/tools/list_changed' });
+    return text('ok');
+  },
   hang: never,
   spin: () => {
     for (;;);
@@ -77,7 +83,7 @@ require('node:readline')
     if (!method) heard(message);
     if (method === 'initialize') send({ id, result: { protocolVersion: params.protocolVersion, capabilities: {} } });
     if (method === 'tools/list') {
-      send({ id, result: params.cursor ? { tools: listed.slice(3) } : { tools: listed.slice(0, 3), nextCursor: 'more' } });
+      send({ id, result: params.cursor === '' ? { tools: listed.slice(3) } : { tools: listed.slice(0, 3), nextCursor: '' } });
     }
     if (method === 'tools/call') {
       try {
