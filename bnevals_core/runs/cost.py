@@ -64,7 +64,7 @@ def _from_table(model: ModelEntry, usage: Usage, answered_by: str | None) -> flo
 def price_for(live: LiveModel, plan: Plan) -> Price | None:
     """The model's price, or None where it is unknown."""
     model, provider = live.entry, live.provider
-    if rates := plan.prices.get(model.label) or plan.prices.get(model.spec):
+    if rates := next((plan.prices[name] for name in live.names if name in plan.prices), None):
         return partial(_from_rates, rates)
     if provider.is_free:
         return lambda *_: 0.0

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,7 +39,14 @@ class LiveModel:
 
     entry: ModelEntry
     provider: Provider
+    typed: str = field(repr=False)
+    """How the plan names it, which may hold an address and credentials."""
     supports_tools: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        """What a price may call it, the most exact first."""
+        return [self.label, self.typed, f"{self.entry.spec}@{self.entry.endpoint}", self.entry.spec]
 
     @property
     def label(self) -> str:
@@ -109,7 +116,7 @@ def _model(spec: ModelSpec, plan: Plan) -> LiveModel:
     try:
         options = kind.Options.model_validate(_options(plan, kind) | spec.options | ({"base_url": url} if url else {}))
         provider = kind(name, options, key_of(kind))
-        label += f"@{without_credentials(url)}" if url else ""
+        label += f"@{_server_name(url)}" if url else ""
         endpoint = without_credentials(provider.endpoint) if provider.endpoint else None
     except ValidationError as error:
         problems = [f"{kind.name}.{problem}" for problem in problems_of(error)]
@@ -133,13 +140,19 @@ def _model(spec: ModelSpec, plan: Plan) -> LiveModel:
         recording=kind.is_recording,
         private_options=sorted(kind.private_options),
     )
-    return LiveModel(entry, provider)
+    return LiveModel(entry, provider, spec.model)
+
+
+def _server_name(url: str) -> str:
+    """For a label. Reports get published, so another machine's address gives way to a short digest."""
+    shown = without_credentials(url)
+    return shown if is_loopback(shown) else digest(shown.rstrip("/"))[:6]
 
 
 def _options(plan: Plan, kind: type[Provider]) -> dict[str, Any]:
     """What the plan sets for every model of a provider."""
     fields = {name: name for name in ProviderOptions.model_fields} | dict(kind.run_options)
-    given = {option: value for field, option in fields.items() if (value := getattr(plan, field)) is not None}
+    given = {option: value for name, option in fields.items() if (value := getattr(plan, name)) is not None}
     return given | dict(plan.options.get(kind.name, {}))
 
 
@@ -153,11 +166,11 @@ def _idle_options(plan: Plan, models: list[LiveModel]) -> Iterator[str]:
         else:
             if models and all(model.provider.name != name for model in models):
                 yield f"--option {name}.FIELD is given, but no model of the run is of that provider."
-    for field in FOR_SOME_PROVIDERS:
-        if models and getattr(plan, field) is not None and all(field not in m.provider.run_options for m in models):
-            takers = " and ".join(f"{kind.name}:MODEL" for kind in _providers() if field in kind.run_options)
+    for name in FOR_SOME_PROVIDERS:
+        if models and getattr(plan, name) is not None and all(name not in m.provider.run_options for m in models):
+            takers = " and ".join(f"{kind.name}:MODEL" for kind in _providers() if name in kind.run_options)
             yield (
-                f"--{field.replace('_', '-')} serves only {takers or 'a provider that is not installed'}. "
+                f"--{name.replace('_', '-')} serves only {takers or 'a provider that is not installed'}. "
                 "Leave it out, or set another provider's own with --option PROVIDER.FIELD=VALUE."
             )
 
@@ -179,7 +192,7 @@ def _keyed(model: LiveModel, models: list[LiveModel]) -> LiveModel:
     provider = model.provider
     hosts = {other.host for other in models if other.provider.key_name == provider.key_name}
     if provider.key and not provider.needs_key and len(hosts) > 1:
-        return LiveModel(model.entry, type(provider)(provider.model, provider.options, None))
+        return replace(model, provider=type(provider)(provider.model, provider.options, None))
     return model
 
 

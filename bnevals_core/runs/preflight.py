@@ -187,7 +187,7 @@ def _tool_problems(models: list[LiveModel], arms: list[LiveArm]) -> Iterator[str
 
 
 def _price_problems(plan: Plan, models: list[LiveModel], prices: dict[str, Price | None]) -> Iterator[str]:
-    names = {*prices, *(model.entry.spec for model in models)}
+    names = {name for model in models for name in model.names}
     yield from (f"--price names {name}, which is not in --models." for name in plan.prices if name not in names)
     for label, price in prices.items():
         if plan.max_cost is not None and price is None:

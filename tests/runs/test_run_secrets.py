@@ -1,5 +1,6 @@
 """No key and no URL credential reaches a file, a message or the sandbox."""
 
+import re
 import socket
 import threading
 
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from bnevals_core import ProviderError, RefusedError
 from bnevals_core.generation.redact import Redactor, secrets_in
 from bnevals_core.support.urls import without_addresses
-from support.project import RIGHT, case_number, validate
+from support.project import RIGHT, case_number, spec, validate
 from support.provider_session import Session
 from support.strict_servers import ChatServer, Raw
 
@@ -112,6 +113,26 @@ def test_the_address_of_a_server_behind_a_gateway_is_not_published(address):
 def test_what_only_looks_like_an_address_is_published():
     text = "qwen3.5:14b failed in worker.js:120 at 12:30:45, reading user.locale"
     assert without_addresses(text) == text
+
+
+def test_another_machines_address_is_in_no_label_or_report(project, monkeypatch):
+    monkeypatch.setattr("bnevals_core.runs.models.is_loopback", lambda _: False)
+    reports = [f"out.{ending}" for ending in ("json", "md", "html", "csv", "xml")]
+    with ChatServer([RIGHT]) as server:
+        typed = f"{spec(server)}?key=canary-in-the-query"
+        finished = project.run(typed, prices={typed: (0, 1e6)}, out=reports)
+    assert re.fullmatch("openaiCompatible:m@[0-9a-f]{6}", finished.results[0].model)
+    assert finished.results[0].exchanges[0].cost == 5
+    assert [name for name in reports if server.root in (project.root / name).read_text("utf-8")] == []
+
+
+def test_answers_under_a_label_with_the_address_are_reused(project, monkeypatch):
+    with ChatServer([RIGHT]) as server:
+        project.run(server, run_dir="run")
+        monkeypatch.setattr("bnevals_core.runs.models.is_loopback", lambda _: False)
+        finished = project.run(server, run_dir="run")
+    assert len(server.asked) == 2
+    assert len(finished.manifest.models) == 1
 
 
 def test_a_key_in_a_labelled_models_options_or_in_a_urls_path_is_not_stored(project):
