@@ -75,6 +75,10 @@ class ModelRunner:
             self._fresh.append(question)
         arm = self._ready.arms[question.arm].arm
         uncounted = sum(map(_is_uncounted, log.attempts)) + sum(_lacks_count(said.turn) for said in log.exchanges)
+        if self._price and self._ready.plan.max_cost is not None:
+            # An earlier command may have had no price.
+            unpriced = (said.turn for said in log.exchanges if said.cost is None and not _lacks_count(said.turn))
+            self._budget.spent += sum(self._price(turn.usage, turn.model) for turn in unpriced)
         if uncounted:
             self._budget.assume(uncounted * self._worst_cost(arm.preamble + question.prompt, arm))
 

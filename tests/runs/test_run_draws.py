@@ -140,6 +140,13 @@ def test_a_server_that_counts_only_the_prompt_cannot_pass_max_cost(project):
     assert len(server.asked) == 3
 
 
+def test_what_was_spent_before_the_price_was_given_counts(project):
+    with ChatServer([Say(RIGHT, output_tokens=1000)]) as server:
+        project.run(server, run_dir="run", samples=2, max_tokens=1000, mcp_delta=False)
+        project.run(server, run_dir="run", samples=9, max_cost=3, **DOLLAR_A_REPLY)
+    assert len(server.asked) == 3
+
+
 def test_requests_that_were_not_served_cost_nothing(project, impatient):
     with ChatServer([*[fault(503)] * 4, RIGHT]) as server:
         assert outcomes(project.run(server, max_cost=3, **DOLLAR_A_REPLY)) == ["pass"]
