@@ -125,13 +125,15 @@ def _charts(found: History) -> Iterator[Chart]:
                 # Lifts over different baselines measure different things, so no line joins them.
                 name = arm_name(lift.model, lift.arm)
                 lifts.setdefault(name + f" over {lift.baseline}" * (len(baselines) > 1), {})[number] = figure
-    styles = {name: number for number, name in enumerate(rates | lifts)}
+    styles = {name: number for number, name in enumerate(rates)}
     runs = [
         (f"{number}. {run.name[:_LONGEST_LABEL]}", run.created[:10], _mark(run))
         for number, run in enumerate(found.runs, 1)
     ]
     if rates:
         yield chart("Pass rate by run", rates, styles, runs, lambda value: f"{value:.0%}")
+    if len(baselines) > 1:
+        styles = {name: number for number, name in enumerate(lifts)}
     if lifts:
         yield chart(
             "Lift by run, in points", lifts, styles, runs, lambda value: f"{value * 100:+.0f}" if value else "0"
