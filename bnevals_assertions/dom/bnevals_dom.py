@@ -56,7 +56,12 @@ def _quoted(texts: Sequence[str]) -> str:
 
 
 def _seen(match: requests.Element) -> str:
-    return collapse_space(match["visible_text"])
+    return collapse_space(match["spaced_text"])
+
+
+def _reads(match: requests.Element, text: str) -> bool:
+    """Two cells or lines look the same with or without white space between their tags, so both readings count."""
+    return text in (_seen(match), collapse_space(match["visible_text"]))
 
 
 def _are_controls(matches: Sequence[requests.Element]) -> bool:
@@ -166,7 +171,7 @@ class SelectorText(_OnTexts):
     def judge(self, answers: Sequence[Any]) -> Verdict:
         visible, found = self.read(answers[0])
         [wanted] = self.wanted()
-        passed = wanted in map(_seen, visible)
+        passed = any(_reads(match, wanted) for match in visible)
         if not passed and not any(map(_seen, visible)) and _are_controls(answers[0]):
             found += " (selector_value reads what a control holds)"
         return Verdict(passed, f"{show(self.selector)} with the text {show(self.value)}", found)
@@ -184,7 +189,7 @@ class SelectorTexts(_OnTexts):
     def judge(self, answers: Sequence[Any]) -> Verdict:
         visible, found = self.read(answers[0])
         pairs = enumerate(zip(visible, self.wanted(), strict=False))
-        wrong = next((at for at, (match, text) in pairs if _seen(match) != text), None)
+        wrong = next((at for at, (match, text) in pairs if not _reads(match, text)), None)
         if wrong is not None and wrong >= _LISTED:
             found += f", of which number {wrong + 1} is {show(_seen(visible[wrong]))}, not {show(self.values[wrong])}"
         wanted = f"with the texts {_quoted(self.values)}" if self.values else "to have no visible match"

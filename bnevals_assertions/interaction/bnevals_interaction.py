@@ -127,6 +127,12 @@ class AfterPress(_ByUser):
     def describe(self) -> str:
         return f"pressing {self.key}" + ("" if self.selector is None else f" on {show(self.selector)}")
 
+    def mistake(self, place: Place) -> str | None:
+        actions = {type(one) for one in place.earlier if isinstance(one, _ByUser)}
+        if self.selector is None and actions == {AfterInput} and not self.key.endswith("Tab"):
+            return "after_input moves no focus, so this key would go nowhere. Give a `selector`, or use after_type."
+        return None
+
 
 class AfterFocus(_OnFirstMatch):
     """After `selector` gets the focus, `then` holds."""

@@ -42,7 +42,7 @@ class Search(Request):
 
 
 class Element(TypedDict):
-    """An element that a selector matched. The last two keys are there only if `Select.visible` asked for them."""
+    """An element that a selector matched. The last three keys are there only if `Select.visible` asked for them."""
 
     tag: str
     attributes: dict[str, str]
@@ -50,6 +50,8 @@ class Element(TypedDict):
     visible: bool
     visible_text: str
     """The text without that of hidden descendants."""
+    spaced_text: str
+    """The same, with spaces around line breaks, blocks, cells and buttons."""
 
 
 @dataclass(frozen=True)

@@ -30,9 +30,10 @@ Tier = Literal["T1", "T2", "T3", "T4", "T5"]
 
 # In doubt a case is a model's: a person can reword their name, while a wrong claim of evidence goes unseen.
 _NAMES_A_MODEL = re.compile(
-    r"""(?<![a-z])(?: models? | modelwritten | llms? | (?-i:AI|A\.I\.) | ai(?=-|\W*$) | (?:auto)?generated | synthetic
+    r"""(?<![a-z])(?: models? | modelwritten | llms? | (?-i:AI|A\.I\.) | (?-i:ai) | ai(?=-|\W*$)
+        | (?:auto|ai|llm|model)?generated | synthetic
         | machine | bot | agent | assistant | (?:chat)?gpt | copilot | codex
-        | deepseek | qwen | ollama | openai | anthropic
+        | deepseek | qwen | ollama | openai | anthropic | o[134] | glm | mixtral | (?:code|dev)stral
         # These are people's names too, so they do not count before a surname.
         | (?:claude|gemini|gemma|llama|mistral|granite|grok|kimi|phi|opus|sonnet|haiku)
           (?!\s+(?!(?:code|opus|sonnet|haiku|pro|flash|large|medium|small)\b)(?-i:[A-ZÀ-Þ][^\W\d_]))

@@ -52,16 +52,18 @@ def _results(case: Case, variant: dict[str, Any], answers: list[Any], hidden: in
     shares = [list(islice(remaining, len(asked))) for asked in variant["assertions"]]
     try:
         verdicts = [assertion.judge(share) for assertion, share in zip(assertions, shares, strict=True)]
+        # Read here, so that a `judge` that returns no `Verdict` is the plugin's failure too.
+        held = [bool(verdict.passed) for verdict in verdicts]
     except Exception as error:
         raise PluginError(f"An assertion type failed while judging: {type(error).__name__}: {error}") from error
-    blind = [] if all(verdict.passed for verdict in verdicts) else blind_to_actions(assertions)
+    blind = [] if all(held) else blind_to_actions(assertions)
     for index, (assertion, verdict) in enumerate(zip(assertions, verdicts, strict=True)):
         found = verdict.found
         if not verdict.passed and index in blind:
             found += " on the page before any action (to read it after one, put this under that action's `then`)"
         yield {
             "type": assertion.type,
-            "passed": verdict.passed,
+            "passed": held[index],
             "detail": f"{_place(hidden)}expected {verdict.expected}, found {found}",
             "expected": verdict.expected,
             "found": found,

@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
+from typing import Literal
 
 import pytest
 
-from bnevals_core import load_corpus
+from bnevals_core import Assertion, Case, PluginError, load_corpus
 from bnevals_core.corpus.check import check_corpus
 
 pytestmark = pytest.mark.browser
@@ -14,6 +15,7 @@ DATA = Path(__file__).parents[1] / "data"
 ROWS = [json.loads(line) for line in (DATA / "browser-verdicts.jsonl").read_text(encoding="utf-8").splitlines()]
 ANYTHING = {"type": "selector_count", "selector": "*", "min": 1}
 SIZES = "<select><option>a<option>b</select>"
+SELECTS_ITSELF = '<input value="ab" @focus="$el.select()">'
 HOLDS = "selector_value reads what"
 
 
@@ -99,6 +101,9 @@ def test_a_failure_says_what_was_found(scorer, template, assertion, found):
         ("<label>Size <select multiple><option>s</select></label>", on("value", {"label": "Size"}, value=[])),
         ("<label>Note <textarea>a</textarea></label>", on("value", {"label": "Note"}, value="a")),
         ("<label>Note <textarea></textarea></label>", on("count", {"label": "Note"}, count=1)),
+        ("<tr><td>Tea</td><td>5</td></tr>", on("texts", "tr", values=["Tea 5"])),
+        ("<tr><td>Tea</td><td>5</td></tr>", on("texts", "tr", values=["Tea5"])),
+        ("<p>1 High St<br>Cork</p>", on("text", {"role": "paragraph"}, value="1 High St Cork")),
         ('<p style="border:#f00 solid 1px">a</p>', on("style", "p", name="border", value="1px solid red")),
         ('<p style="background:#f00">a</p>', on("style", "p", name="background", value="red")),
         ('<p style="opacity:50%">a</p>', on("style", "p", name="opacity", value=".5")),
@@ -106,6 +111,10 @@ def test_a_failure_says_what_was_found(scorer, template, assertion, found):
         ("<p>a</p>", on("style", "p", name="transform", value="none")),
         (SIZES, after("click", {"role": "option", "name": "b"}, then=on("value", "select", value="b"))),
         ('<form @submit="$event.preventDefault()"><button>a</button></form>', after("submit", "button")),
+        ('<button disabled style="pointer-events:none">a</button>', after("click", "button")),
+        ("<button><b>Go</b></button>", after("focus", {"text": "Go"}, then=on("focused", {"text": "Go"}))),
+        ('<input value="ab">', after("press", "input", key="Backspace", then=on("value", "input", value="a"))),
+        (SELECTS_ITSELF, after("press", "input", key="Backspace", then=on("value", "input", value=""))),
         ("<p>2</p>", {"type": "any_of", "assertions": [on("text", "p", value="two"), on("text", "p", value=2)]}),
     ],
 )
@@ -124,3 +133,17 @@ def test_a_failure_below_an_action_says_which_page_it_read(scorer):
     case = {"state": {"n": 0}, "assertions": [after("click", "button"), on("text", "button", value="1")]}
     score = scorer.score('<button @click="n.set(1)">{{ n() }}</button>', case)
     assert "put this under that action's `then`" in score.reason
+
+
+def test_a_judge_that_returns_no_verdict_is_the_plugins_failure(scorer):
+    class Careless(Assertion):
+        type: Literal["careless"] = "careless"
+
+        def needs(self):
+            return []
+
+        def judge(self, answers):
+            return True
+
+    with pytest.raises(PluginError, match="failed while judging"):
+        scorer.score("<p>a</p>", Case(assertions=[Careless()]))

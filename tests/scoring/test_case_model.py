@@ -127,6 +127,7 @@ def test_a_field_that_nothing_reads_is_refused(fields, place):
 
 
 N_IS_1 = {"type": "signal_equals", "signal": "n", "value": 1}
+ENTER = {"type": "after_press", "key": "Enter", "then": N_IS_1}
 
 
 @pytest.mark.parametrize(
@@ -144,6 +145,7 @@ N_IS_1 = {"type": "signal_equals", "signal": "n", "value": 1}
         ([after("click", then=text("form > input.name", "tea"))], "Use selector_value"),
         ([text("li", ["a", "b"])], "use selector_texts"),
         ([{"type": "selector_style", "selector": "p", "name": "margin", "value": "0 1.5em"}], "1.5em would never"),
+        ([after("input", value="tea", then=ENTER)], "moves no focus"),
         ([attribute("disabled", False)], "null for absent"),
         ([{"type": "selector_style", "selector": "p", "name": "line-height", "value": 1.5}], "1.5 would never"),
         ([{"type": "accessible", "rules": ["label", "page-has-heading-one"]}], "about a whole page"),
@@ -168,6 +170,7 @@ def test_a_mistake_gets_one_message_with_the_remedy(assertions, advice):
         [after("click", then=N_IS_1), text("output", 0)],
         [after("click", then=text("h1", "Counter")), text("h1", "Counter")],
         [after("input", value="tea"), text("button", "tea")],
+        [after("focus"), after("input", value="tea", then=ENTER)],
         [after("input", "input:not([type=checkbox])", value="a")],
         [after("input", "[type=checkbox] + input", value="a")],
         [text("input + p", "a"), text("p, input", "a"), text("label:has(input)", "a"), text(".input", "a")],
@@ -205,7 +208,7 @@ MODELS = [
     "gpt-4o",
     "Claude",
 ]
-MODELS += ["Claude, edited by Ines", "Claude and Ines", "a coding agent"]
+MODELS += ["Claude, edited by Ines", "Claude and Ines", "a coding agent", "AIGenerated", "ai, then Ines", "o4-mini"]
 MODELS += ["Claude Opus 4", "qwen3:8b", ["Ines", "model"], {"name": "X", "kind": "model"}, {"model": "x-1"}]
 
 

@@ -1,6 +1,6 @@
 // The observer's part in each action: all but the mouse and the keyboard, which only the browser's own input can work.
 import { input, obstacle, submit } from '../scripted-actions.js';
-import { aimAt, exposeToClicks, isInert, isVisible, own } from './elements.js';
+import { aimAt, exposeToClicks, focusTarget, isInert, isVisible, own } from './elements.js';
 
 /**
  * @typedef {object} Outcome
@@ -23,12 +23,27 @@ const isDisabled = (element) => own(element).matches(':disabled');
 const hasFocus = (element) => own(element).contains(document.activeElement);
 /** @param {any} element */
 const controlOf = (element) => (element instanceof HTMLLabelElement && element.control) || element;
+/** @param {Element} field */
+const takesText = (field) =>
+  field instanceof HTMLInputElement ? !TAKE_NO_TEXT.includes(field.type) : field instanceof HTMLTextAreaElement || own(field).isContentEditable;
+const moveCaretToEnd = () => getSelection()?.modify('move', 'forward', 'documentboundary');
 
 /** Whether the focus went there. A listener may have sent it on, or replaced the element. @param {Element} element */
 function focus(element) {
   const before = document.activeElement;
   own(element).focus();
   return hasFocus(element) || document.activeElement !== before || !own(element).isConnected;
+}
+
+/** Gives an element the focus unless it has it, and goes on. @param {Element} match @param {() => Outcome} next @returns {Outcome} */
+function withFocus(match, next) {
+  const element = focusTarget(match);
+  if (isDisabled(element)) return {};
+  if (hasFocus(element)) return next();
+  if (!focus(element)) return blocked('unfocusable', element);
+  // Where the caret would start depends on how the template gave the field its text.
+  if (takesText(element) && getSelection()?.type === 'Caret') moveCaretToEnd();
+  return next();
 }
 
 /** @param {HTMLSelectElement} select @param {HTMLOptionElement[]} options @returns {Outcome} */
@@ -44,10 +59,11 @@ function click(element) {
   clicked = { element, undo: exposeToClicks(element) };
   const { point, covered } = aimAt(element);
   if (point) return { point };
+  if (isDisabled(element)) return {};
   // The list of a closed select is no part of the page.
   const select = element instanceof HTMLOptionElement && element.closest('select');
   if (select) {
-    if (isDisabled(select) || isDisabled(element)) return {};
+    if (isDisabled(select)) return {};
     focus(select);
     return choose(select, [element]);
   }
@@ -79,29 +95,18 @@ const ACTIONS = {
 
   Type(element, { afterKey }) {
     const field = controlOf(element);
-    const takesText = field instanceof HTMLInputElement ? !TAKE_NO_TEXT.includes(field.type) : field instanceof HTMLTextAreaElement || own(field).isContentEditable;
-    if (!takesText) return blocked('unsuitable', field);
+    if (!takesText(field)) return blocked('unsuitable', field);
     if (isDisabled(field)) return {};
     // A key such as Home or Control+A has just said where the text is to go.
     if (afterKey && hasFocus(field)) return { keys: true };
     if (!focus(field)) return blocked('unfocusable', field);
-    getSelection()?.modify('move', 'forward', 'documentboundary');
+    moveCaretToEnd();
     return { keys: true };
   },
 
-  Press(element) {
-    if (isDisabled(element)) return {};
-    return hasFocus(element) || focus(element) ? { keys: true } : blocked('unfocusable', element);
-  },
-
-  Focus: (element) => (isDisabled(element) || focus(element) ? {} : blocked('unfocusable', element)),
-
-  Blur(element) {
-    if (isDisabled(element)) return {};
-    if (!hasFocus(element) && !focus(element)) return blocked('unfocusable', element);
-    own(document.activeElement)?.blur();
-    return {};
-  },
+  Press: (element) => withFocus(element, () => ({ keys: true })),
+  Focus: (element) => withFocus(element, () => ({})),
+  Blur: (element) => withFocus(element, () => (own(document.activeElement)?.blur(), {})),
 
   Check(element, { value }) {
     const box = controlOf(element);

@@ -1,4 +1,5 @@
 // What a user can see and reach of an element. This runs in the observer's world.
+import { SET_APART } from '../tree/snapshot.js';
 
 /**
  * A form's fields hide its members, in every world. This gives the members.
@@ -42,6 +43,9 @@ export function isVisible(node) {
   return true;
 }
 
+/** What takes the focus for an element: itself, or the button or link whose label it is part of. @param {Element} element */
+export const focusTarget = (element) => (own(element).tabIndex < 0 && own(element).closest('button, a[href], summary')) || element;
+
 /** @param {Element} element */
 export function isInert(element) {
   const modals = [...document.querySelectorAll('dialog:modal')];
@@ -52,12 +56,13 @@ export function isInert(element) {
   return (modals.length > 0 && !modal) || getComputedStyle(element).getPropertyValue('interactivity') === 'inert';
 }
 
-/** @param {Node} node @param {boolean} onlyVisible @returns {string} */
-function textOf(node, onlyVisible) {
+/** @param {Node} node @param {boolean} onlyVisible @param {string} space Goes around what is set apart. @returns {string} */
+function textOf(node, onlyVisible, space = '') {
   if (node instanceof Text) return !onlyVisible || isVisible(node) ? node.data : '';
   if (!(node instanceof Element) || ['script', 'style'].includes(own(node).localName)) return '';
   if (onlyVisible && node instanceof HTMLHeadElement) return '';
-  return Array.from(own(node).childNodes, (child) => textOf(child, onlyVisible)).join('');
+  const text = Array.from(own(node).childNodes, (child) => textOf(child, onlyVisible, space)).join('');
+  return space && SET_APART.has(own(node).localName) && isVisible(node) ? space + text + space : text;
 }
 
 /** @param {Element} element */
@@ -67,7 +72,7 @@ export function describe(element, withVisibility = true) {
     tag: own(element).localName.toLowerCase(),
     attributes: Object.fromEntries(attributes),
     text: textOf(element, false),
-    ...(withVisibility && { visible: isVisible(element), visible_text: textOf(element, true) }),
+    ...(withVisibility && { visible: isVisible(element), visible_text: textOf(element, true), spaced_text: textOf(element, true, ' ') }),
   };
 }
 

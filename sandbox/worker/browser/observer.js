@@ -3,7 +3,7 @@ import { OUTPUT_BYTES } from '../limits.js';
 import { ACTIONS } from '../protocol.js';
 import { takeSnapshot } from '../tree/snapshot.js';
 import { act, aimAgain, endClick } from './actions.js';
-import { describe, own } from './elements.js';
+import { describe, focusTarget, own } from './elements.js';
 
 const WCAG = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa'];
 const MAX_SETTLE_FRAMES = 10;
@@ -120,7 +120,7 @@ const MESSAGES = {
   ReadValues: (_, matches) => matches.map(valueOf),
   ReadFocus(_, matches) {
     const active = document.activeElement === document.body ? null : document.activeElement;
-    return { matches: matches.length, focused: matches.some((match) => match === active), active: active && describe(active) };
+    return { matches: matches.length, focused: matches.some((match) => match === active || focusTarget(match) === active), active: active && describe(active) };
   },
   ReadStyles: ({ name, value }, matches) => ({
     values: matches.map((match) => getComputedStyle(match).getPropertyValue(name)),

@@ -2,7 +2,7 @@
 import { compile, is, selectAll } from 'css-select';
 import { Document, Element, Text } from 'domhandler';
 import { readSelector } from '../tree/selectors.js';
-import { HTML, isTemplate } from '../tree/snapshot.js';
+import { HTML, isTemplate, SET_APART } from '../tree/snapshot.js';
 
 /** @typedef {import('../tree/snapshot.js').Snapshot} Snapshot */
 /** @typedef {import('domhandler').AnyNode} AnyNode */
@@ -31,11 +31,12 @@ function isVisible({ name, attribs, parent }) {
   return !isUndrawn && !('hidden' in attribs) && (!holder || isVisible(holder));
 }
 
-/** @param {AnyNode} node @param {boolean} onlyVisible @returns {string} */
-function textOf(node, onlyVisible) {
+/** @param {AnyNode} node @param {boolean} onlyVisible @param {string} space Goes around what is set apart. @returns {string} */
+function textOf(node, onlyVisible, space = '') {
   if (node instanceof Text) return node.data;
   if (!(node instanceof Element) || ['script', 'style'].includes(node.name) || (onlyVisible && !isVisible(node))) return '';
-  return node.children.map((child) => textOf(child, onlyVisible)).join('');
+  const text = node.children.map((child) => textOf(child, onlyVisible, space)).join('');
+  return SET_APART.has(node.name) ? space + text + space : text;
 }
 
 /** A snapshot in a document's body, ready to be searched. */
@@ -85,7 +86,7 @@ export class SelectableTree {
       tag: match.name,
       attributes: match.attribs,
       text: textOf(match, false),
-      ...(withVisibility && { visible: isVisible(match), visible_text: textOf(match, true) }),
+      ...(withVisibility && { visible: isVisible(match), visible_text: textOf(match, true), spaced_text: textOf(match, true, ' ') }),
     }));
   }
 

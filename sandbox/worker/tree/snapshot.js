@@ -5,6 +5,10 @@
 
 export const HTML = 'http://www.w3.org/1999/xhtml';
 
+/** A user sees the text of these apart from the text beside them, whether or not white space lies between. */
+export const SET_APART = new Set(`address article aside blockquote br button caption dd details dialog div dl dt fieldset figcaption
+  figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary table td th tr ul`.split(/\s+/));
+
 /** @param {{tag: string, namespace: string}} element */
 export const isTemplate = ({ tag, namespace }) => tag === 'template' && namespace === HTML;
 
