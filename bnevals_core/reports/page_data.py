@@ -61,8 +61,8 @@ def packs(outline: Outline) -> Iterator[str]:
             yield from packer.add(_answer(result, variants, manifest, packer))
     yield packer.shared()
     grid = {
-        "models": [one_line(model) for model in dict.fromkeys(arm.model for arm in outline.arms)],
-        "arms": [one_line(arm.name) for arm in manifest.arms],
+        "models": [inert(model) for model in dict.fromkeys(arm.model for arm in outline.arms)],
+        "arms": [inert(arm.name) for arm in manifest.arms],
         "samples": samples,
         "stages": STAGE_MEANINGS,
         "cases": cases,

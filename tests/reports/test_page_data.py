@@ -64,6 +64,13 @@ def test_instructions_for_the_operator_come_after_the_results():
     assert "--engine" in after
 
 
+def test_advice_is_among_the_results_and_its_command_after_them():
+    before, after = render_report(make_run({("m", False): "P F", ("m", True): "P P"}), "html").split('id="method"')
+    assert "Add cases" in before
+    assert "bn-evals power" not in before
+    assert "bn-evals power" in after
+
+
 def test_no_address_of_a_server_is_in_the_page_or_its_packs():
     words = "no answer from http://gpu.corp.example:8000/v1 (gpu.corp.example, 10.1.2.3)"
     answers = [

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.browser
 AXE = Path(__file__).parents[2] / "sandbox/node_modules/axe-core/axe.min.js"
 PHONE = (390, 750)
 ODD_ID = "a+b & c=d #é/100%"
+ODD_LABELS = ["c++ coder", "R&D, #1 (50%)", "模型\u3000größe", "a b", "a  b"]
 RUNS = {
     "small": lambda: make_run(
         {
@@ -32,6 +33,7 @@ RUNS = {
     "two arms": full_run,
     "four arms": lambda: full_run((False, True, "reference", "llms-txt"), cases=55),
     "late word": lambda: with_cases(make_run({("m", False): "P"}, ids=[ODD_ID]), prompt="word " * 5000 + "Zebra"),
+    "odd labels": lambda: make_run({(label, False): "P V" for label in ODD_LABELS}),
     "hostile": hostile_run,
     "large": lambda: make_run({("m", False): "PF" * 1250, ("m", True): "PP" * 1249 + "PV"}),
 }
@@ -156,6 +158,18 @@ def test_a_link_may_write_a_space_as_a_plus_or_leave_a_plus_as_it_is(chromium, p
     assert chromium.texts("#answer-title .id") == [ODD_ID]
 
 
+@pytest.mark.parametrize("label", ODD_LABELS)
+def test_a_link_names_a_model_by_its_label_as_it_is(chromium, pages, label):
+    chromium.open(pages("odd labels"), f"case=case-00&model={quote(label, safe='+')}&arm=plain&sample=0")
+    assert chromium.texts("#answer-title") == [f"case-00 {label}, plain, sample 0 Passed"]
+
+
+def test_a_filter_may_leave_a_plus_as_it_is(chromium, pages):
+    chromium.open(pages("odd labels"), "model=c++%20coder")
+    assert chromium.texts("#grid [scope=colgroup]") == ["c++ coder"]
+    assert chromium.value("document.getElementById('only-model').value") == "c++ coder"
+
+
 def test_a_reload_keeps_the_view_and_back_undoes_it_step_by_step(tab, pages):
     tab.open(pages("small"))
     tab.choose("#tier", "T1")
@@ -199,8 +213,9 @@ def test_a_mistake_links_to_its_answers_and_a_section_link_keeps_the_filters(tab
     assert tab.box("#terms")["top"] == pytest.approx(16, abs=2)
 
 
-def test_every_link_in_a_table_finds_something(chromium, pages):
-    chromium.open(pages("small"))
+@pytest.mark.parametrize("name", ["small", "odd labels"])
+def test_every_link_in_a_table_finds_something(chromium, pages, name):
+    chromium.open(pages(name))
     found = chromium.value("""[...document.querySelectorAll('.figures a')].map(link => {
         link.click();
         return [link.hash, document.getElementById('lost').hidden && !!document.querySelector('#grid button')];
@@ -225,6 +240,17 @@ def test_the_next_case_is_the_next_that_the_filter_chose(chromium, pages):
     chromium.click("#next-case")
     chromium.wait_for("#answer-title", "case-01 weak, plain, sample 0")
     assert chromium.texts("#next-case[aria-disabled=true]")
+
+
+def test_closing_stays_at_the_case_that_was_reached_on_the_next_page(chromium, pages):
+    chromium.open(pages("two arms"))
+    chromium.click(cell("case-49", MODELS[0], "plain"))
+    chromium.click("#next-case")
+    chromium.wait_for("#answer-title", "case-50")
+    chromium.escape()
+    chromium.until("!location.hash.includes('case=')")
+    assert chromium.value("location.hash") == "#page=2"
+    assert chromium.value("document.activeElement.ariaLabel").startswith(f"case-50, {MODELS[0]}, plain")
 
 
 def test_a_failure_shows_the_hidden_data_and_the_place_that_drifted(chromium, pages):

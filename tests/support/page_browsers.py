@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import shutil
 import socket
 import time
@@ -16,6 +17,7 @@ from support.needs import missing
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 WIDE = (1280, 800)
+_LOADS = itertools.count()
 
 
 def _program(*names):
@@ -47,9 +49,9 @@ class Tab:
             self.wait_for("dialog[open] section, #lost:not([hidden])")
 
     def open(self, path, state="", size=WIDE):
-        self.load("about:blank")
         self.resize(*size)
-        self.load(f"{path.as_uri()}#{state}")
+        # A new query makes it a fresh load. Going by way of a blank page would start another process each time.
+        self.load(f"{path.as_uri()}?{next(_LOADS)}#{state}")
         self.ready()
 
     def printed(self):
@@ -118,7 +120,7 @@ class FirefoxTab(Tab):
 
 @contextmanager
 def chromium():
-    program = _program("chromium", "chromium-browser", "google-chrome")
+    program = _program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=[*QUIET.split(), "--disable-sync"])
         yield ChromiumTab(browser.new_page())

@@ -22,6 +22,15 @@ export function currentState(hash = location.hash) {
   return state;
 }
 
+/**
+ * The one of `names` that an address means. Someone who types a plus may not know that it stands for a space there,
+ * and the tables, from which links are made, write a run of spaces as one.
+ * @param {string} given @param {string[]} names
+ */
+export const meantBy = (given, names) =>
+  names.find((name) => name === given) ??
+  names.find((name) => [name.replaceAll('+', ' '), name.trim().replace(/\s+/g, ' ')].includes(given));
+
 /** @param {State} state */
 function hashOf(state) {
   const names = STATE_NAMES.filter((name) => state[name]);
@@ -43,6 +52,9 @@ export function go(changes, how) {
   else history.pushState({ opensAnswer: !before.case && !!after.case }, '', hashOf(after));
   dispatchEvent(new Event('statechange'));
 }
+
+/** From now on, closing the answer stays at its case, and does not go back to where it was opened. */
+export const forgetOpener = () => history.replaceState({}, '');
 
 /** Back closes an answer, so closing one goes back, unless that would leave the page.
  * @param {string} page Of the grid, where the answer's case is. */

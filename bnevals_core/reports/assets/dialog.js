@@ -1,5 +1,5 @@
 // The open answer: which one the address names, the boxes that choose another, and the reader's place in it.
-import { closeAnswer, go, without } from './address.js';
+import { closeAnswer, forgetOpener, go, meantBy, without } from './address.js';
 import { LETTERS, answerSections } from './answer.js';
 import { SYMBOLS, answerAt, marksAt, nameOf, run, toneOf, verdictOf } from './data.js';
 import { badge, byId, element, enable, onPress } from './dom.js';
@@ -29,10 +29,8 @@ export function placesIn(state, choice) {
   const unknown = [];
   /** @type {(name: string, among: string[]) => number | undefined} */
   const find = (name, among) => {
-    if (among.includes(state[name])) return among.indexOf(state[name]);
-    // In an address a plus stands for a space, which someone who types one may not know.
-    const typed = among.findIndex((one) => one.replaceAll('+', ' ') === state[name]);
-    if (typed >= 0) return typed;
+    const meant = meantBy(state[name], among);
+    if (meant) return among.indexOf(meant);
     if (state[name]) unknown.push(`${name.replace('vs-', '')} ${state[name]}`);
     return undefined;
   };
@@ -198,7 +196,9 @@ function stepCase(step) {
     const cell = [places[0], ...cellsOf(row, choice)].find(choice.matches) ?? places[0];
     places = [{ ...cell, sample: sampleToOpen(cell, choice) }];
   }
-  go({ ...stateOf(places), page: pageOf(choice, row) }, 'replace');
+  const page = pageOf(choice, row);
+  if (page !== pageOf(choice, opened.places[0].row)) forgetOpener();
+  go({ ...stateOf(places), page }, 'replace');
 }
 
 /** A copy of the open answer, since a dialog does not flow over several sheets of paper. */

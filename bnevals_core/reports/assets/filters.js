@@ -1,5 +1,5 @@
 // Which cases and cells the filters choose, and the boxes that set them.
-import { FILTER_NAMES, currentState, go, without } from './address.js';
+import { FILTER_NAMES, currentState, go, meantBy, without } from './address.js';
 import { isFailure, marksAt, run } from './data.js';
 import { byId, onPress } from './dom.js';
 
@@ -81,10 +81,18 @@ function searched(search) {
 /** @type {(row: number, among: Pick<Choice, 'models' | 'arms'>) => Cell[]} */
 export const cellsOf = (row, { models, arms }) => models.flatMap((model) => arms.map((arm) => ({ row, model, arm })));
 
+/** `given`, with each filter as its box spells it, or empty if the box lacks it. @type {(given: State) => State} */
+const offered = (given) => ({
+  ...given,
+  ...Object.fromEntries(Object.entries(offers).map(([name, values]) => [name, meantBy(given[name], values) ?? ''])),
+});
+
 /** @param {State} given @returns {Choice} */
 export function choose(given) {
-  const lacking = Object.keys(offers).filter((name) => given[name] && !offers[name].includes(given[name]));
-  const state = { ...given, ...without(lacking) };
+  const state = offered(given);
+  const unknown = FILTER_NAMES.filter((name) => given[name] && !state[name]).map(
+    (name) => `${name.replace('only-', '')} ${given[name]}`,
+  );
   const view = views.get(state.show);
   /** @type {(names: string[], only: string) => number[]} */
   const kept = (names, only) => (only ? [names.indexOf(only)] : [...names.keys()]);
@@ -105,7 +113,7 @@ export function choose(given) {
     if (view?.group && !groups.includes(view.group)) return false;
     return !matches || cellsOf(row, { models, arms }).some(matches);
   });
-  return { rows, models, arms, matches, wanted, unknown: lacking.map((name) => given[name]) };
+  return { rows, models, arms, matches, wanted, unknown };
 }
 
 /** @param {string} name */
@@ -113,17 +121,15 @@ const box = (name) => /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(
 
 /** Makes the boxes agree with the address. @param {State} state */
 export function showFilters(state) {
-  for (const name of FILTER_NAMES) {
-    const value = name === 'search' || offers[name].includes(state[name]) ? state[name] : '';
-    if (box(name).value !== value) box(name).value = value;
-  }
+  const values = offered(state);
+  for (const name of FILTER_NAMES) if (box(name).value !== values[name]) box(name).value = values[name];
   byId('clear').hidden = !FILTER_NAMES.some((name) => state[name]);
 }
 
-/** The filters in words, for a printed page. @param {State} state */
-export const filtersInWords = (state) =>
+/** The filters in words, for a printed page. */
+export const filtersInWords = () =>
   FILTER_NAMES.filter((name) => box(name).value)
-    .map((name) => (name === 'show' ? views.get(state.show)?.label : `${name.replace('-', ' ')} ${state[name]}`))
+    .map((name) => (name === 'show' ? views.get(box(name).value)?.label : `${name.replace('-', ' ')} ${box(name).value}`))
     .join('; ');
 
 export function startFilters() {

@@ -13,7 +13,8 @@ import { cellsOf } from './filters.js';
 const PAGE_SIZE = 50;
 const MOST_SYMBOLS = 5;
 const LONGEST_GIST = 160;
-const PRINTED_COLUMNS = run.samples > 3 ? 8 : 12;
+const ROOMY_COLUMNS = run.samples > 3 ? 8 : 12;
+const PRINTED_COLUMNS = run.samples > 3 ? 10 : 15;
 const TONE_WORDS = { pass: 'passed', mixed: 'passed but doubtful', fail: 'failed', error: 'in error' };
 
 const grid = byId('grid');
@@ -105,7 +106,7 @@ function gridParts(rows, choice) {
     ),
   );
   const corner = element('th', { scope: 'col', rowspan: '2', class: 'corner' }, 'Case');
-  const crowded = models.length * arms.length > PRINTED_COLUMNS ? 'crowded' : '';
+  const crowded = models.length * arms.length > ROOMY_COLUMNS ? 'crowded' : '';
   return [
     element('thead', { class: crowded }, element('tr', {}, corner, names), element('tr', {}, armNames)),
     element(

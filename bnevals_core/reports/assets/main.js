@@ -55,13 +55,12 @@ function followLink(event) {
 
 /** Paper gets the open answer alone, or else every chosen case. @param {boolean} isPrinting */
 function preparePaper(isPrinting) {
-  const state = currentState();
   const answer = isPrinting ? printedAnswer() : [];
   byId('printed-answer').replaceChildren(...answer);
   byId('printed-grid').replaceChildren();
   if (!isPrinting || answer.length) return;
-  const chosen = choose(state);
-  const filters = filtersInWords(state);
+  const chosen = choose(currentState());
+  const filters = filtersInWords();
   const scope = element(
     'p',
     { class: 'lede' },
