@@ -19,6 +19,7 @@ _MOST_ANSWERS = 48
 _MOST_HELD = 4_000_000
 _SHORTEST_SHARED = 256
 _MOST_SHARED = 2_000_000
+_SAMPLED = 16_000
 _LIMITS = [round(LONGEST_TEXT * 0.8**step) for step in range(26)]
 
 _PACK = re.compile(rb'(<script type="application/zlib" id="[\w-]+">)([A-Za-z0-9+/]+={0,2})</script>')
@@ -31,8 +32,8 @@ class Kind(NamedTuple):
     room: int
     """How many times longer than prose it may be."""
     cost: float
-    """The most that a byte of it is likely to take in the page. The real size would differ from one zlib to the next,
-    and `verify` must find the same content on every machine."""
+    """What a byte of it is taken to need in the page, unless it looks harder to compress. The real size would differ
+    from one zlib to the next, and `verify` must find the same content on every machine."""
 
 
 PROSE = Kind(1, 1)
@@ -70,7 +71,7 @@ class Packer:
             self._shared_numbers[key] = ~len(self._shared)
             self._shared.append(text if kind is PICTURE else shortened(text, kind))
             self._shared_size += len(self._shared[-1])
-            self._left -= len(self._shared[-1]) * kind.cost
+            self._left -= len(self._shared[-1]) * _width(text)
         if key in self._shared_numbers:
             return self._shared_numbers[key]
         self._held += len(text)
@@ -95,7 +96,8 @@ class Packer:
     def _fitted(self, room: float) -> list[str | None]:
         """The texts, with the longest cut so that all fit in `room`. Pictures are sure of half of it."""
         kinds = {text: kind for text, (_, kind) in self._texts.items()}
-        sizes = [(len(text), kind.room, kind.cost * _width(text)) for text, kind in kinds.items()]
+        novelty = _novelty([text for text, kind in kinds.items() if kind.cost < 1])
+        sizes = [(len(text), kind.room, max(kind.cost, novelty) * _width(text)) for text, kind in kinds.items()]
 
         def cost(limit: int) -> float:
             return sum(min(length, limit * times, LONGEST_TEXT) * each for length, times, each in sizes)
@@ -112,6 +114,13 @@ class Packer:
             shortened(text, kind, _LIMITS[step]) if kind is not PICTURE else text if text in pictures else None
             for text, kind in kinds.items()
         ]
+
+
+def _novelty(texts: list[str]) -> float:
+    """The share of distinct six-character runs in a sample of `texts`: about the most that a byte takes in the page."""
+    starts = sorted(text[:2000] for text in texts)
+    sample = "".join(starts[:: sum(map(len, starts)) // _SAMPLED + 1])
+    return len({sample[at : at + 6] for at in range(len(sample))}) / max(len(sample), 1)
 
 
 def _width(text: str) -> float:

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnevals_core import render_report
+from bnevals_core.model.conversation import ToolCall, ToolResult
 from bnevals_core.model.result import Attempt
 from bnevals_core.model.score import Score
 from bnevals_core.reports import page_packs
@@ -131,6 +132,16 @@ def test_long_reasoning_is_cut_to_the_budget_and_templates_are_not(small_budget)
     assert small_budget / 2 < len(page) - len(render_report(one_model("P"), "html")) < small_budget * 1.1
     assert set(templates) <= set(texts)
     assert sum("left out here" in text and text.endswith(" The end.") for text in texts) == 600
+
+
+def test_tool_calls_that_do_not_compress_keep_to_the_budget(small_budget):
+    def step(seed):
+        result = ToolResult(call=ToolCall(name="render_preview", arguments={}), text=noise(3000, seed))
+        return exchange("").model_copy(update={"results": (result,)})
+
+    answers = [answer("P", exchanges=[step(f"{number} {turn}") for turn in range(4)]) for number in range(200)]
+    page = render_report(one_model(answers), "html")
+    assert len(page) - len(render_report(one_model("P"), "html")) < small_budget * 1.1
 
 
 def test_screenshots_beyond_the_budget_are_left_out_whole(small_budget):

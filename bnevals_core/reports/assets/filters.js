@@ -129,7 +129,8 @@ export function showFilters(state) {
 /** The filters in words, for a printed page. */
 export const filtersInWords = () =>
   FILTER_NAMES.filter((name) => box(name).value)
-    .map((name) => (name === 'show' ? views.get(box(name).value)?.label : `${name.replace('-', ' ')} ${box(name).value}`))
+    .map((name) => [name, box(name).value])
+    .map(([name, value]) => (name === 'show' ? views.get(value)?.label : `${name.replace('-', ' ')} ${value}`))
     .join('; ');
 
 export function startFilters() {
