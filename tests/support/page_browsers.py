@@ -51,7 +51,10 @@ class Tab:
     def open(self, path, state="", size=WIDE):
         self.resize(*size)
         # A new query makes it a fresh load. Going by way of a blank page would start another process each time.
-        self.load(f"{path.as_uri()}?{next(_LOADS)}#{state}")
+        query = f"?{next(_LOADS)}"
+        self.load(f"{path.as_uri()}{query}#{state}")
+        # Firefox may answer while the last page is still there.
+        self.until(f"location.search === {query!r}")
         self.ready()
 
     def printed(self):
