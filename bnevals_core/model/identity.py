@@ -40,7 +40,7 @@ class ScorerInfo(Value):
     """All that turns a reply into a score, but for the engine and the case."""
 
     digest: str
-    """Of the worker, extraction, the prompt's wording and the rules of the tool loop."""
+    """Of the worker, and of all the Python between a case and its prompt, and between a reply and its score."""
     plugins: dict[str, PluginInfo] = {}
     """Those whose assertion types the cases use, by name."""
     dom: str = "auto"

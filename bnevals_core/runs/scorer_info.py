@@ -16,26 +16,11 @@ from bnevals_core.store.run import Manifest
 from bnevals_core.support.files import digest
 
 _CORE = Path(__file__).parent.parent
-# All that lies between a case and its prompt, and between a conversation and its score. No report is among it.
-_PYTHON = (
-    "generation/loop.py",
-    "generation/prompt.py",
-    "generation/written_calls.py",
-    "isolation/bundles.py",
-    "isolation/pool.py",
-    "model/fields.py",
-    "model/javascript.py",
-    "model/locators.py",
-    "model/requests.py",
-    "model/score.py",
-    "plugins/assertion.py",
-    "runs/arms.py",
-    "runs/scoring.py",
-    "scoring",
-    "toolsets/engine.py",
-)
+# Whole layers, and all that they import, so that a new module is covered. Too much here costs only a scoring again.
+_SCORING = ("generation", "isolation", "model", "plugins", "scoring", "store", "support", "toolsets", "runs/scoring.py")
+_BUILT_IN_ARMS = "runs/arms.py"
 _JAVASCRIPT = ("worker", "build", "engine/runtime/shared")
-_REPORTS = ("generation", "model", "reports", "scoring", "stats", "store", "support")
+_REPORTS = (*_SCORING, "stats", "reports")
 
 
 def scorer_info(scorer: Scorer, cases: Mapping[str, Any], earlier: Manifest | None = None) -> ScorerInfo:
@@ -63,8 +48,7 @@ def scorer_info(scorer: Scorer, cases: Mapping[str, Any], earlier: Manifest | No
 @cache
 def report_code() -> str:
     """A digest of all the code, styles and templates that go into a report."""
-    assets = _files(_CORE / "reports/assets")
-    return _hash([*(content for name in _REPORTS for content in _python(_CORE / name)), *map(Path.read_bytes, assets)])
+    return _hash([*_python(_CORE / name for name in _REPORTS), *_files(_CORE / "reports/assets")])
 
 
 def differences(theirs: ScorerInfo, ours: ScorerInfo) -> list[str]:
@@ -91,25 +75,28 @@ def _types(data: list[Any]) -> Iterator[str]:
                 yield item["type"]
 
 
-def _hash(contents: Iterable[bytes]) -> str:
+def _hash(files: Iterable[Path], more: Iterable[bytes] = ()) -> str:
     """The same wherever the files lie, and whatever line endings a checkout gave them."""
+    contents = [*map(Path.read_bytes, files), *more]
     return digest(sorted(hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() for content in contents))
 
 
-def _files(folder: Path) -> list[Path]:
-    entries = (entry for _, entry in walk(folder, "", skip=["__pycache__"]))
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    entries = (entry for _, entry in walk(path, "", skip=["__pycache__"]))
     return [Path(entry.path) for entry in entries if entry.is_file() and not entry.name.startswith(".")]
 
 
-def _python(path: Path) -> list[bytes]:
-    return [file.read_bytes() for file in (_files(path) if path.is_dir() else [path]) if file.suffix == ".py"]
+def _python(paths: Iterable[Path]) -> list[Path]:
+    return [file for path in paths for file in _files(path) if file.suffix == ".py"]
 
 
 @cache
 def _own_digest() -> str:
-    python = [content for name in _PYTHON for content in _python(_CORE / name)]
+    python = _python(_CORE / name for name in (*_SCORING, _BUILT_IN_ARMS))
     javascript = [content for name in _JAVASCRIPT for content in read_code(SOURCES / name, name).values()]
-    return _hash([*python, *javascript, (SOURCES / "package-lock.json").read_bytes()])
+    return _hash([*python, SOURCES / "package-lock.json"], javascript)
 
 
 def _plugin_digest(plugin: loader.Plugin) -> str:
@@ -122,4 +109,4 @@ def _plugin_digest(plugin: loader.Plugin) -> str:
                 while (root.parent / "__init__.py").is_file():
                     root = root.parent
                 roots.add(root)
-    return _hash(content for root in roots if root.exists() for content in _python(root))
+    return _hash(_python(filter(Path.exists, roots)))

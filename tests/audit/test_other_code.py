@@ -1,5 +1,6 @@
 """Another scorer or other report code never has an honest run called forged, and never lets a forged one verify."""
 
+import ast
 import shutil
 import zlib
 from pathlib import Path
@@ -10,6 +11,7 @@ import bnevals_core
 from bnevals_core import load_run, render_report, sign, verify
 from bnevals_core.isolation.sources import SOURCES
 from bnevals_core.plugins import loader
+from bnevals_core.runs import scorer_info
 from support.cli import bn_evals
 from support.project import RIGHT, outcomes, spec
 from support.published import Forger, command, named
@@ -57,6 +59,19 @@ def installation(tmp_path):
     shutil.copytree(Path(bnevals_core.__file__).parent, core, ignore=unneeded)
     shutil.copytree(SOURCES, core / "_sandbox", ignore=unneeded, dirs_exist_ok=True)
     return core, {"PYTHONPATH": str(core.parent)}
+
+
+@pytest.mark.parametrize("parts", [scorer_info._SCORING, scorer_info._REPORTS], ids=["scorer", "reports"])
+def test_a_digest_covers_every_module_that_its_modules_import(parts):
+    core = Path(bnevals_core.__file__).parent
+    files = scorer_info._python(core / name for name in parts)
+    covered = {
+        ".".join(file.relative_to(core.parent).with_suffix("").parts).removesuffix(".__init__") for file in files
+    }
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
+    imported = {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    assert {name for name in imported if name.startswith("bnevals_core.")} - covered == set()
 
 
 def test_one_changed_line_of_the_worker_is_another_scorer(project, installation, quickest_sandbox):
