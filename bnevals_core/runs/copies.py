@@ -1,8 +1,8 @@
 """How `merge` and `rescore` read a run, and where they keep the one that they make: never in one that they read."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,19 +53,8 @@ def place_problems(run_dir: str | os.PathLike[str] | None, sources: Iterable[Pat
     return []
 
 
-@contextmanager
-def new_run(setup: Setup, run_dir: str | os.PathLike[str] | None, tag: str) -> Iterator[folders.RunJournal]:
+def new_run(
+    setup: Setup, run_dir: str | os.PathLike[str] | None, tag: str
+) -> AbstractContextManager[folders.RunJournal]:
     """An empty run in `run_dir`, or in the next folder under `.bn-evals/`. One that is not filled is removed."""
-    folder = folders.next_folder(tag) if run_dir is None else Path(run_dir)
-    journal = None
-    try:
-        with folders.open_folder(folder, setup, is_new=True) as journal:
-            yield journal
-    except BaseException:
-        # Half a copy would pass for a run that was cut short, and what it lacks would be paid for again.
-        with suppress(OSError):
-            if journal:
-                for name in (folders.MANIFEST, folders.CASES, folders.JOURNAL, folders.LOCK):
-                    (folder / name).unlink(missing_ok=True)
-                folder.rmdir()
-        raise
+    return folders.open_folder(folders.next_folder(tag) if run_dir is None else Path(run_dir), setup, is_new=True)

@@ -30,7 +30,7 @@ CASES = "cases.json"
 JOURNAL = "journal.jsonl"
 SIGNATURE = "signature.json"
 LOCK = ".lock"
-_FINISHED = ".finished"
+FINISHED = ".finished"
 
 Stored = TypeVar("Stored", bound=Value)
 
@@ -95,13 +95,13 @@ def load_run(path: str | os.PathLike[str]) -> Run:
 def mark_finished(folder: Path) -> None:
     """Record that every question has a score and the reports are written, with the journal's size at that time."""
     with suppress(OSError):
-        write_atomically(folder / _FINISHED, str((folder / JOURNAL).stat().st_size))
+        write_atomically(folder / FINISHED, str((folder / JOURNAL).stat().st_size))
 
 
 def is_finished(folder: Path) -> bool:
     """Whether the user has had the whole run. One that died while it wrote its reports must not be paid for again."""
     with suppress(OSError, ValueError):
-        return int((folder / _FINISHED).read_bytes()) <= (folder / JOURNAL).stat().st_size
+        return int((folder / FINISHED).read_bytes()) <= (folder / JOURNAL).stat().st_size
     return (folder / SIGNATURE).exists()
 
 
@@ -202,10 +202,23 @@ class RunJournal(Journal):
 
 
 @contextmanager
+def _removed_on_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            for name in (MANIFEST, CASES, JOURNAL, LOCK):
+                (folder / name).unlink(missing_ok=True)
+            folder.rmdir()
+        raise
+
+
+@contextmanager
 def open_folder(folder: Path, setup: Setup, *, is_new: bool = False) -> Iterator[RunJournal]:
     """Lock `folder`, make `setup` what its run sets out to do, and open its journal, with all that it held.
 
-    With `is_new`, a folder that already holds a run is refused.
+    With `is_new`, a folder that already holds a run is refused, and one that is not filled is removed. Half a copy
+    would pass for a run that was cut short, and what it lacks would be paid for again.
     """
     existing_manifest(folder)
     with ExitStack() as stack:
@@ -215,13 +228,16 @@ def open_folder(folder: Path, setup: Setup, *, is_new: bool = False) -> Iterator
             refuse_if_signed(folder)
             # A manifest marks a new folder as ours, should we be killed now. An old one stays till its journal is read.
             if not (folder / MANIFEST).exists():
+                if is_new:
+                    stack.enter_context(_removed_on_failure(folder))
                 _write_manifest(folder, setup.manifest)
             elif is_new:
                 raise RefusedError(f"{folder} already holds a run. Name a new or empty folder.")
             journal = stack.enter_context(closing(RunJournal(folder, setup)))
-            (folder / _FINISHED).unlink(missing_ok=True)
-            _write_manifest(folder, setup.manifest)
+            # The larger file first, so that a full disk leaves the run as it was.
             write_atomically(folder / CASES, _cases_file(setup))
+            _write_manifest(folder, setup.manifest)
+            (folder / FINISHED).unlink(missing_ok=True)
         except OSError as error:
             raise RefusedError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
         yield journal

@@ -178,7 +178,7 @@ class Journal:
             while data:
                 data = data[self._file.write(data) :]
         except OSError as error:
-            advice = "What it holds is safe: make room, and the same command goes on from there."
+            advice = "No stored answer is lost: make room, and run the same command again."
             self._failure = JournalError(f"Cannot write {self.path}: {error.strerror}. {advice}")
             raise self._failure from error
 

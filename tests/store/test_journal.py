@@ -1,5 +1,6 @@
 """No order of lines loses a draw, and results read from the disk are those that were written."""
 
+import errno
 import pickle
 import shutil
 import tracemalloc
@@ -8,11 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnevals_core import BnEvalsError, Turn, load_run
+from bnevals_core import BnEvalsError, RefusedError, Turn, load_run
 from bnevals_core.model.conversation import Exchange
 from bnevals_core.model.identity import ScorerInfo
 from bnevals_core.model.result import Attempt
 from bnevals_core.model.score import Score
+from bnevals_core.store import folder as folders
 from bnevals_core.store import journal as journals
 from bnevals_core.store.folder import open_folder, read_manifest, read_setup, write_run
 from bnevals_core.store.lines import AttemptLine, ErrorLine, SampleLog, ScoreLine, SentLine, TurnLine
@@ -167,3 +169,24 @@ def test_a_model_that_is_there_twice_gets_draws_of_its_own():
 )
 def test_a_label_may_not_read_as_another_models_name(label, is_misleading):
     assert ModelEntry(label=label, provider="ollama", name="qwen3:8b").is_mislabelled == is_misleading
+
+
+def no_room(setup):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_copy_with_no_room_for_its_cases_leaves_no_folder_to_block_the_next_try(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_cases_file", no_room)
+    with pytest.raises(RefusedError, match="No space left"):
+        write_run(make_run(GRID), tmp_path / "run")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_resume_with_no_room_for_its_cases_keeps_the_scores(tmp_path, monkeypatch):
+    stored = write_run(make_run(GRID), tmp_path / "run")
+    setup = read_setup(stored.folder)
+    upgraded = Setup(setup.manifest.model_copy(update={"scorer": ScorerInfo(digest="new")}), setup.cases, setup.prompts)
+    monkeypatch.setattr(folders, "_cases_file", no_room)
+    with pytest.raises(RefusedError), open_folder(stored.folder, upgraded):
+        pass
+    assert load_run(stored.folder).results == stored.results
