@@ -67,8 +67,8 @@ def require_run(folder: Path) -> None:
         raise RefusedError(f"{folder} is not a run: it holds no {MANIFEST}.")
 
 
-def read_contents(folder: Path, found: Findings) -> Contents:
-    """Read the folder, adding to `found`. Nothing in it is changed."""
+def read_contents(folder: Path, found: Findings, *, must_be_whole: bool = True) -> Contents:
+    """Read the folder, adding to `found`. Nothing in it is changed. A missing result is a fault, or else a gap."""
     contents = Contents(folder, _hash_files(folder, found.faults))
     present = contents.files.keys()
     found.faults += [Finding(name, "is missing or cannot be read") for name in RUN_FILES if name not in present]
@@ -79,7 +79,9 @@ def read_contents(folder: Path, found: Findings) -> Contents:
         history.open()
         history.close_if_small()
         contents.results = Results(contents.setup, history) if contents.setup else None
-        contents.journal = read_lines(history.path, contents.results, found)
+        contents.journal = read_lines(
+            history.path, contents.results, found, found.faults if must_be_whole else found.gaps
+        )
     return contents
 
 

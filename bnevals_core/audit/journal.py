@@ -50,13 +50,16 @@ class Reading:
     """Those in its labels and in what servers said, whether or not the line counts."""
 
 
-def read_lines(path: Path, results: Results | None, found: Findings) -> Reading:
-    """Read the journal into the history of `results`, adding to `found`. Without them, only the digests are taken."""
+def read_lines(path: Path, results: Results | None, found: Findings, unfinished: list[Finding]) -> Reading:
+    """Read the journal into the history of `results`, adding to `found`. Without them, only the digests are taken.
+
+    What a run that was cut short also leaves is added to `unfinished`.
+    """
     reading = Reading()
     questions = {question.request: question for question in results.questions} if results is not None else {}
     models = {model.label: model for model in results.setup.manifest.models} if results is not None else {}
     strays: dict[Key, None] = {}
-    for start, text, key, request, line in _lines(path, found.faults):
+    for start, text, key, request, line in _lines(path, found.faults, unfinished):
         if key not in reading.digests:
             reading.addresses |= dict.fromkeys(addresses_in(key.model))
         reading.addresses |= dict.fromkeys(addresses_in(_said_by_server(line)))
@@ -77,7 +80,7 @@ def read_lines(path: Path, results: Results | None, found: Findings) -> Reading:
             found.faults.append(Finding(question.key, problem))
         results.history.add(request, start, len(text), line)
     if results is not None:
-        _account(results, strays, found)
+        _account(results, strays, found, unfinished)
     return reading
 
 
@@ -92,7 +95,7 @@ def _said_by_server(line: Line) -> str:
     return ""
 
 
-def _lines(path: Path, faults: list[Finding]) -> Iterator[tuple[int, bytes, Key, str, Line]]:
+def _lines(path: Path, faults: list[Finding], torn: list[Finding]) -> Iterator[tuple[int, bytes, Key, str, Line]]:
     damaged = end = 0
     with path.open("rb") as file:
         for number, text in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
@@ -103,7 +106,9 @@ def _lines(path: Path, faults: list[Finding]) -> Iterator[tuple[int, bytes, Key,
                 if [type(part) for part in (*key, request)] != [str, str, str, int, str]:
                     raise TypeError
             except (*DAMAGE, RefusedError):
-                faults.append(Finding(f"{JOURNAL}, line {number}", "is not a record"))
+                (faults if text.endswith(b"\n") else torn).append(
+                    Finding(f"{JOURNAL}, line {number}", "is not a record")
+                )
                 if (damaged := damaged + 1) == _MOST_DAMAGED_LINES:
                     return
                 continue
@@ -165,7 +170,7 @@ def _answer(results: Sequence[ToolResult], turn: Turn, recovered: bool) -> bool:
     return bool(calls) and turn.stop == "end" and turn.tool_calls == (() if recovered else calls)
 
 
-def _account(results: Results, strays: dict[Key, None], found: Findings) -> None:
+def _account(results: Results, strays: dict[Key, None], found: Findings, unfinished: list[Finding]) -> None:
     """Every question needs an ending that makes sense, and every record a question."""
     left = dict(strays)
     for question in results.questions:
@@ -177,14 +182,14 @@ def _account(results: Results, strays: dict[Key, None], found: Findings) -> None
         elif isinstance(log.ending, ErrorLine):
             found.gaps.append(Finding(key, "is an error, so it is left out of the rates", log.ending.error))
         elif log.ending:
-            found.faults.append(Finding(key, "was scored against another case, scorer or limit than the folder gives"))
+            unfinished.append(Finding(key, "was scored against another case, scorer or limit than the folder gives"))
         elif log.exchanges:
-            found.faults.append(Finding(key, "has no score: it was removed, or the run is unfinished"))
+            unfinished.append(Finding(key, "has no score: it was removed, or the run is unfinished"))
         elif key in strays:
-            found.faults.append(Finding(key, "was asked with another prompt, model or tools than the folder gives"))
+            unfinished.append(Finding(key, "was asked with another prompt, model or tools than the folder gives"))
             continue
         else:
-            found.faults.append(Finding(key, "has no record: it was removed, or the run is unfinished"))
+            unfinished.append(Finding(key, "has no record: it was removed, or the run is unfinished"))
         if key in strays:
             found.notes.append(Finding(key, "was also asked with another prompt or settings, which does not count"))
     found.faults += [Finding(key, "is in the journal, but the manifest leaves it out of the table") for key in left]

@@ -97,7 +97,7 @@ class Replay:
             self._told_otherwise.append(Finding(key, "has tool answers to calls that the model did not write"))
         if stored := log.score(question):
             self._compare(question, stored, fresh)
-        elif isinstance(fresh, ScoreLine) and not any(attempt.cause == "unscored" for attempt in log.attempts):
+        elif isinstance(fresh, ScoreLine) and _blames_the_provider(log):
             self._unlike.append(Finding(key, "is not counted, though its reply can be scored", _told(fresh.score)))
 
     def _has_true_calls(self, log: SampleLog, arm: Arm) -> bool:
@@ -135,6 +135,10 @@ class Replay:
             self._found.notes.append(Finding(key, "has the same verdict here, in other words", ", ".join(parts)))
 
 
+def _blames_the_provider(log: SampleLog) -> bool:
+    return isinstance(log.ending, ErrorLine) and not any(attempt.cause == "unscored" for attempt in log.attempts)
+
+
 def _told(score: Score) -> str:
     return "pass" if score.passed else f"fail at {score.failed_at}"
 
@@ -147,7 +151,7 @@ def _substance(line: ScoreLine) -> dict[str, object]:
         "drift": score.drift,
         "first_draft_drift": line.first_draft_drift,
         "turns": line.turns,
-        "assertions": [(check.type, check.passed) for check in score.assertions],
+        "assertions": [(check.type, check.passed, check.hidden) for check in score.assertions],
         "diagnostics": [(found.code, found.severity, found.overruled) for found in score.diagnostics],
         "runtime_diagnostics": sorted({found.code for found in score.runtime_diagnostics}),
         "idioms": [(idiom.framework, idiom.name) for idiom in score.idioms],

@@ -11,7 +11,7 @@ from bnevals_core.audit.contents import Contents, read_contents, require_run
 from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.audit.replay import Replay
 from bnevals_core.audit.reports import check_reports, unchecked_files
-from bnevals_core.audit.signature import changes, false_totals, read_signature
+from bnevals_core.audit.signature import Statement, changes, false_totals, read_signature
 from bnevals_core.model.identity import EngineInfo
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
@@ -21,7 +21,7 @@ from bnevals_core.runs.scorer_info import differences, report_code, scorer_info
 from bnevals_core.runs.scoring import require_sound, stored_cases
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.stats.summary import Summary, summarize
-from bnevals_core.store.folder import MANIFEST, SIGNATURE
+from bnevals_core.store.folder import FINISHED, MANIFEST, SIGNATURE
 from bnevals_core.store.results import Results
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import EngineError, RefusedError
@@ -73,7 +73,8 @@ def verify(
     require_run(path)
     expected = None if key is None else read_public_key(os.fspath(key))
     found = Findings()
-    contents = read_contents(path, found)
+    is_said_to_be_whole = any(os.path.lexists(path / name) for name in (SIGNATURE, FINISHED))
+    contents = read_contents(path, found, must_be_whole=is_said_to_be_whole)
     statement, is_valid = read_signature(path, found.faults) if SIGNATURE in contents.files else (None, False)
     signer = statement.key if statement and is_valid else None
     if statement:
@@ -94,7 +95,7 @@ def verify(
         found.faults += false_totals(statement, run, summary) if statement else ()
         try:
             with Scorer(sandbox, isolation, engine or _default_engine(path, run), dom=dom) as scorer:
-                scored_again = _replay(contents.results, scorer, found)
+                scored_again = _replay(contents.results, scorer, found, _remedy(run.manifest, statement))
         except RefusedError as error:
             if not found.faults:
                 raise
@@ -118,14 +119,14 @@ def _default_engine(folder: Path, run: Run) -> str | None:
     return "bundled" if is_theirs or run.manifest.engine.name == "bundled" else None
 
 
-def _replay(results: Results, scorer: Scorer, found: Findings) -> int:
+def _replay(results: Results, scorer: Scorer, found: Findings, remedy: str) -> int:
     """Make again all that this installation can, and say how many scores that was."""
     manifest, cases = results.setup.manifest, results.setup.cases
     if manifest.engine.digest != scorer.engine.digest:
         if not manifest.engine.name == scorer.engine.name == "bundled":
             raise EngineError(_other_engine(manifest.engine, scorer.engine))
         problem = "were not scored again, since another release's bundled engine scored them"
-        found.gaps.append(Finding("the replies", problem, _remedy(manifest)))
+        found.gaps.append(Finding("the replies", problem, remedy))
         return 0
     _check_engine_name(manifest.engine, scorer.engine, found)
     case = stored_cases(cases)
@@ -134,19 +135,23 @@ def _replay(results: Results, scorer: Scorer, found: Findings) -> int:
     unlike = differences(manifest.scorer, scorer_info(scorer, cases)) if manifest.scorer else ["the release"]
     if unlike:
         found.gaps.append(Finding("the run", "had another scorer", listed(unlike, 5)))
-        found.gaps.append(Finding("what comes out otherwise here", "may still be true", _remedy(manifest)))
+        found.gaps.append(Finding("what comes out otherwise here", "may still be true", remedy))
     replay = Replay(results, case, scorer, found, is_same_scorer=not unlike)
     replay.check_arms()
     replay.check_prompts()
     return replay.check_results()
 
 
-def _remedy(manifest: Manifest) -> str:
-    rescore = "`bn-evals rescore` scores them with this one"
-    # A merge of runs of format 1 is in a format that their release cannot read.
+def _remedy(manifest: Manifest, statement: Statement | None) -> str:
+    # The release that made a run of format 1 reads no merge of it, and no signature, in a later format.
     if manifest.format > 1 and not manifest.scorer:
-        return f"bn-evals {_pasteable(manifest.version)} can verify the runs that it was merged from, and {rescore}"
-    return f"the bn-evals {_pasteable(manifest.version)} that made the run can check the rest, and {rescore}"
+        part = "the runs that it was merged from"
+    elif statement and statement.format > manifest.format:
+        part = f"a copy without {SIGNATURE}"
+    else:
+        part = "the rest"
+    release = f"the bn-evals {_pasteable(manifest.version)} that made the run"
+    return f"{release} can check {part}, and `bn-evals rescore` scores them with this one"
 
 
 def _pasteable(version: str) -> str:

@@ -61,9 +61,11 @@ def merge(
             part, asked = holders[question.key][0]
             log = part.results.history.log(asked)
             journal.copy(question, log)
-            scored = log.score(asked)
-            ending = scored and scored.model_copy(update={"scoring": question.scoring})
-            journal.conclude(question, ending or ErrorLine(error=log.error))
+            if scored := log.score(asked):
+                journal.conclude(question, scored.model_copy(update={"scoring": question.scoring}))
+            # A reply that only waits for its score stays so. As an error, it would look like a hidden failure.
+            elif isinstance(log.ending, ErrorLine) or not log.exchanges:
+                journal.conclude(question, ErrorLine(error=log.error))
         return journal.run()
 
 

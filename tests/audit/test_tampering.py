@@ -30,6 +30,12 @@ def edit_drift(forger, result=WITH_TOOLS):
     return named(result)
 
 
+def move_assertion(forger):
+    forger.remove_reports()
+    forger.edit_line(FAILURE, "score", lambda line: line["score"]["assertions"][0].update(hidden=0))
+    return named(FAILURE)
+
+
 def remove_result(forger, result=FAILURE):
     forger.remove(lambda line: place(line) == result)
     return named(result)
@@ -148,6 +154,7 @@ OF_ONE_RESULT = [
 OTHERS = [
     *(edit_tool_answer, edit_case, edit_case_and_digests, hint_in_prompt, drop_case, count_case_twice),
     *(drop_model, drop_arm, pass_off_engine, hide_stand_ins, hint_before_prompt, edit_report, remove_journal),
+    move_assertion,
 ]
 
 
