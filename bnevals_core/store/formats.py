@@ -18,6 +18,13 @@ _MODELS_OF_FORMAT_1: dict[str, Data] = {
     "replay": {"recording": True, "private_options": ["folder"]},
     "openaiCompatible": {"private_options": ["keyless"]},
 }
+# What `rescore` and `merge` of 0.1.0 stored for a sample that met no fault. Only these words tell it from one that did.
+_UNTRIED_IN_FORMAT_1 = (
+    "Not answered yet.",
+    "Not scored yet.",
+    "Not answered: the case is new since the models were asked.",
+    "Not answered: the prompt, or data that it shows, has changed since the model was asked.",
+)
 
 
 def format_of(data: Any, path: Path) -> int:
@@ -52,4 +59,5 @@ def cases_from_1(data: Data) -> Data:
 
 
 def line_from_1(data: Data) -> Data:
-    return data | {"arm": ARMS_OF_FORMAT_1[data["tools"]], "scoring": data.get("basis")}
+    untried = {"tried": False} if data.get("error") in _UNTRIED_IN_FORMAT_1 else {}
+    return data | untried | {"arm": ARMS_OF_FORMAT_1[data["tools"]], "scoring": data.get("basis")}

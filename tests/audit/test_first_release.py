@@ -119,3 +119,19 @@ def test_an_author_that_is_now_known_for_a_model_makes_a_demonstration(original)
     assert "is a demonstration" in command("verify", "model-author").stdout
     assert "is a demonstration" in command("sign", "model-author", "--key", original.key).stderr
     assert rescore("model-author").after.manifest.demonstration
+
+
+def test_a_case_that_a_rescore_added_is_not_doubtful_once_it_is_asked(scorer):
+    forger, new = (
+        Forger(Path("half")),
+        {"tried": True, "error": "Not answered: the case is new since the models were asked."},
+    )
+    forger.write([line | new if line["id"] == "c02" else line for line in forger.lines()])
+    assert [result.key for result in resume("half", scorer).results if result.doubtful] == []
+
+
+def test_it_is_signed_as_it_stands_and_the_advice_allows_for_the_new_signature(original):
+    sign("finished", original.key)
+    done = command("verify", "finished")
+    assert done.returncode == 3
+    assert "0.1.0 that made the run can check a copy without signature.json" in done.stdout
