@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from bnevals_core.support.strict_json import PaddedFloat, PaddedInt
+
 _SPACE = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
 _STRICT_JSON = json.JSONEncoder(allow_nan=False)
 
@@ -49,8 +51,14 @@ def texts_in(data: Any) -> Iterator[str]:
     if isinstance(data, dict | list):
         for item in data.values() if isinstance(data, dict) else data:
             yield from texts_in(item)
-    elif isinstance(data, str) or (type(data) in (int, float) and abs(data) < 1e308):
+    elif isinstance(data, str) or (isinstance(data, int | float) and not isinstance(data, bool) and abs(data) < 1e308):
         yield _print(data)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, PaddedInt | PaddedFloat):
+        raise ValueError(f"is read as the number {_print(value)}. To keep its zeros, put it in quotes.")
+    return _print(value)
 
 
 def _filled(text: str) -> str:
@@ -61,7 +69,7 @@ def _filled(text: str) -> str:
 
 _FILLED_IN_SCHEMA = Field(json_schema_extra={"minLength": 1})
 
-Text = Annotated[str, BeforeValidator(_print, json_schema_input_type=str | float | bool)]
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 """Text to compare with. A number or a boolean is printed as a template would print it."""
 
 SearchText = Annotated[Text, AfterValidator(_filled), _FILLED_IN_SCHEMA]

@@ -27,6 +27,14 @@ def decoded(data: bytes) -> str:
     return text
 
 
+class PaddedInt(int):
+    """A number that a file spelt like `007`. Where text is wanted, the zeros were probably meant."""
+
+
+class PaddedFloat(float):
+    """The same for one like `1.50`."""
+
+
 def parse_json(data: bytes | str, *, one_line: bool = False) -> Any:
     """JSON that has one meaning: no key given twice, no NaN or infinity, and no endless nesting.
 

@@ -13,7 +13,7 @@ import yaml
 from yaml.reader import ReaderError
 
 from bnevals_core.support.errors import CorpusError
-from bnevals_core.support.strict_json import DEPTH_LIMIT, TOO_DEEP
+from bnevals_core.support.strict_json import DEPTH_LIMIT, TOO_DEEP, PaddedFloat, PaddedInt
 from bnevals_core.support.text import excerpt
 
 _TAG = "tag:yaml.org,2002:"
@@ -29,6 +29,7 @@ _NUMBER = re.compile(
       | [-+]?\.(?:inf|Inf|INF) | \.(?:nan|NaN|NAN)""",
     re.VERBOSE,
 )
+_PADDED = re.compile(r"^[-+]?0[0-9]|\.[0-9]*0$")
 _CUT_BY_COMMENT = re.compile(r":?[ \t]+#\w")
 _QUOTE_IT = "Put the text in quotes."
 
@@ -148,9 +149,9 @@ class _Builder:
             return _WORDS[text]
         if not is_text and (number := _NUMBER.fullmatch(text)):
             if number.lastgroup in ("decimal", "prefixed") and len(text) < 300:
-                return int(text, 0 if number["prefixed"] else 10)
+                return (PaddedInt if _PADDED.search(text) else int)(text, 0 if number["prefixed"] else 10)
             if number.lastgroup in ("decimal", "float") and math.isfinite(value := float(text)):
-                return value
+                return PaddedFloat(value) if _PADDED.search(text) else value
             _refuse(event, "should be a finite number. A case can hold no NaN or infinity.")
         if is_cut:
             _refuse(event, "YAML reads # as the start of a comment. Quote the text, or put a space after the #.")

@@ -130,3 +130,12 @@ def test_a_blank_case_can_be_yaml(tmp_path):
     assert write_blank_case(tmp_path, "007", "T1", yaml=True).name == "007.yaml"
     with pytest.raises(CorpusError, match="the case '007' is still blank"):
         load_corpus(tmp_path)
+
+
+@pytest.mark.parametrize("number", ["1.50", "2.0", "007"])
+def test_a_number_that_would_lose_its_zeros_is_refused_only_as_a_text(tmp_path, number):
+    write_files(tmp_path, {"text.yaml": TYPED.replace("value: Bo", f"value: {number}")})
+    write_files(tmp_path, {"data.yaml": TYPED.replace("name: Bo", f"name: {number}")})
+    with pytest.raises(CorpusError, match="put it in quotes"):
+        read_case(tmp_path / "text.yaml")
+    assert read_case(tmp_path / "data.yaml").hidden[0].context == {"name": float(number)}

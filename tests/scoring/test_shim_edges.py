@@ -1,4 +1,4 @@
-"""Model-written pages just beyond the shim's list, on which it once gave another verdict than Chromium."""
+"""Model-written pages just beyond the shim's list, which only Chromium can judge."""
 
 import pytest
 
@@ -19,6 +19,8 @@ TABLE_FORM = '<table><form @submit="$event.preventDefault(); save()"><tr><td>a</
         (TABLE_FORM, {"type": "selector_text", "selector": "form", "value": ""}),
         (f'<img name="createComment"><template @if="true">{BUTTON}</template>', CLICK),
         ("""<a id="it" :href="to()" @click="save(); to.set('about:blank')">a</a>""", CLICK),
+        ('<a id="it" href="https://" @click="save()">a</a>', CLICK),
+        ('<form action="https://" @submit="save()"><button id="it">a</button></form>', CLICK),
         ("<div><p>a</p></div>", {"type": "selector_count", "selector": "div:has(div p)", "count": 1}),
     ],
 )

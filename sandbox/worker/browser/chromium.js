@@ -85,7 +85,9 @@ export class Chromium {
     });
     this.#session.on('Page.frameRequestedNavigation', (asked) => {
       const staysHere = asked.reason === 'scriptInitiated' && asked.url.startsWith(`${ADDRESS}#`);
-      if (asked.frameId === this.#frameId && !staysHere) this.navigations.push(asked);
+      // Chromium takes a broken address, such as `https://`, for the empty page, which it opens without a request.
+      const url = URL.canParse(asked.url) ? asked.url : 'about:blank';
+      if (asked.frameId === this.#frameId && !staysHere) this.navigations.push({ reason: asked.reason, url });
     });
     await Promise.all([this.#session.send('Fetch.enable'), this.#session.send('Page.enable')]);
     this.#frameId = (await this.#session.send('Page.getFrameTree')).frameTree.frame.id;
