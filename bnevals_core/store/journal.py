@@ -119,7 +119,8 @@ def read_journal(path: Path) -> tuple[History, int]:
                 format_of(data, path)
                 history.add(data["request"], size, len(text))
             except DAMAGE:
-                if not text.endswith(b"\n"):
+                # Only a part of one line is dropped. No line of ours holds a return, so that may be many.
+                if not text.endswith(b"\n") and b"\r" not in text:
                     break
             whole = size = size + len(text)
     history.open()

@@ -190,3 +190,11 @@ def test_a_resume_with_no_room_for_its_cases_keeps_the_scores(tmp_path, monkeypa
     with pytest.raises(RefusedError), open_folder(stored.folder, upgraded):
         pass
     assert load_run(stored.folder).results == stored.results
+
+
+def test_a_journal_whose_line_feeds_were_replaced_is_not_cut_off_as_one_torn_line(tmp_path):
+    folder = write_run(make_run(GRID), tmp_path / "run").folder
+    journal = folder / "journal.jsonl"
+    journal.write_bytes(spoilt := journal.read_bytes().replace(b"\n", b"\r"))
+    with open_folder(folder, read_setup(folder)):
+        assert journal.read_bytes().startswith(spoilt)
