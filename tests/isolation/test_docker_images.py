@@ -97,6 +97,20 @@ def test_images_of_folders_do_not_pile_up_and_a_dropped_one_is_made_again(backen
         images.prune(backend.api, kind, 0)
 
 
+def test_an_edit_to_a_copy_does_not_bake_the_libraries_again(backend, tmp_path, monkeypatch):
+    baked, bake = [], images.bake
+    monkeypatch.setattr(images, "bake", lambda *given: (baked.extend(given[2]), bake(*given)))
+    for name in ("libraries", "project"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "libraries/file").write_text(library := secrets.token_hex(), "utf-8")
+    launch = {"folders": {"/a": tmp_path / "libraries"}, "copies": {"/tmp/b": tmp_path / "project"}}
+    for text in ("before", "after"):
+        (tmp_path / "project/file").write_text(text, "utf-8")
+        read = "['/a/file', '/tmp/b/file'].map((file) => fs.readFileSync(file, 'utf8'))"
+        assert evaluate(backend, read, **launch) == [library, text]
+    assert baked.count("/a") == 1
+
+
 def test_two_runs_can_make_the_same_image_at_once(sandbox, tmp_path):
     (tmp_path / "file").write_text(text := secrets.token_hex(), "utf-8")
 

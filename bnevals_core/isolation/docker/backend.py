@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import ExitStack, suppress
+from itertools import accumulate, pairwise
 from typing import Any
 
 from docker.errors import NotFound
@@ -66,16 +67,16 @@ class Docker:
         base = self._browser().image if launch.browser else self.base
         base = images.pulled(self.api, launch.image) if launch.image else base
         settings = self._settings(launch, copies, base)
-        folders = {**launch.folders, **({ARCHIVES: copies.archives} if copies.archives else {})}
-        if not folders:
-            return create(self.api, base["Id"], **settings)
-        image = images.baked_name(base, folders)
+        # The copies change with each edit of a project, so they get a layer of their own, above its libraries.
+        layers = list(filter(None, [launch.folders, {ARCHIVES: copies.archives} if copies.archives else None]))
+        names = list(accumulate(layers, images.baked_name, initial=base["Id"]))
         with suppress(NotFound):
-            return create(self.api, image, **settings)
+            return create(self.api, names[-1], **settings)
         with self._baking:
-            if not images.find(self.api, image):
-                images.bake(self.api, base, folders, image)
-            return create(self.api, image, **settings)
+            for (below, name), folders in zip(pairwise(names), layers, strict=True):
+                if not images.find(self.api, name):
+                    images.bake(self.api, below, folders, name)
+            return create(self.api, names[-1], **settings)
 
     def _settings(self, launch: Launch, copies: Copies, base: images.Image) -> dict[str, Any]:
         config = base.get("Config") or {}

@@ -155,18 +155,18 @@ def built(api: APIClient, name: str, context: Code, arguments: dict[str, str]) -
     return _inspect(api, name)
 
 
-def baked_name(base: Image, folders: Mapping[str, Path]) -> str:
-    """The name of the image that holds `folders` as they are now."""
+def baked_name(base: str, folders: Mapping[str, Path]) -> str:
+    """The name of the image that holds `folders` as they are now, on top of the image `base`."""
     content = {place: _content(entry) for place, entry in _entries(folders).items()}
-    return f"bn-evals-files:{digest([base['Id'], sorted(folders), content])[:32]}"
+    return f"bn-evals-files:{digest([base, sorted(folders), content])[:32]}"
 
 
-def bake(api: APIClient, base: Image, folders: Mapping[str, Path], name: str) -> None:
+def bake(api: APIClient, base: str, folders: Mapping[str, Path], name: str) -> None:
     """Copy `folders` into an image. A bind mount would name a path on the engine's machine, which may not be ours."""
     labels = {"bn-evals.image": _FILES, "bn-evals.made": str(time.time_ns())}
     files = {at: str(folder.resolve()) for at, folder in folders.items()}
     files.update({place: entry.path for place, entry in _entries(folders).items()})
-    with container(api, base["Id"], entrypoint=["never-run"], network_disabled=True) as mould, packed(files) as archive:
+    with container(api, base, entrypoint=["never-run"], network_disabled=True) as mould, packed(files) as archive:
         api.put_archive(mould, "/", archive)
         repository, tag = name.split(":")
         api.commit(mould, repository, tag, conf={"Labels": labels})
