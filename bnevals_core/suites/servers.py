@@ -59,7 +59,7 @@ class Entry:
         runtime = ["python3"] if self.sandbox_needed() else ["node", "--experimental-detect-module", "--no-warnings"]
         command = [*runtime, f"{WORKDIR}/{entry}", *map(view.relocated, [*settings.args, *self.arguments])]
         environment = {name: view.relocated(value) for name, value in {**settings.env, **self.environment}.items()}
-        return Launch(command, view.read_only, WORKDIR, environment, view.copies, scratch=True)
+        return view.launch(command, environment)
 
     def notes(self) -> list[str]:
         """Ways in which the entry does not run as its publisher may have meant."""

@@ -15,11 +15,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from bnevals_core.isolation.backend import SEARCH_PATH, Launch
-from bnevals_core.toolsets.view import PROJECT_FILES, SCRIPTS, WORKDIR, View, is_system, is_too_broad
+from bnevals_core.toolsets.view import PROJECT_FILES, SCRIPTS, View, is_system, is_too_broad
 
 # These are JavaScript, but they start a server through programs that our Docker image lacks.
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn")
 _DOWNLOADERS = ("npx", "pnpx", "bunx", "uvx", "pipx", "uv")
+_THEIR_OPTIONS = ("--with", "--from", "--spec", "--package", "-p", "--python", "--directory", "--project")
 _SHELL_WORDS = ("cd", "export", "source", ".", "exec")
 _MAX_LINKS = 20
 
@@ -63,12 +64,12 @@ class Command:
             arguments = list(self.words[1:])
         command = [program, *(self._show_argument(view, argument) for argument in arguments)]
         environment = search_path | {name: view.relocated(value) for name, value in self.environment.items()}
-        return Launch(command, view.read_only, WORKDIR, environment, view.copies, scratch=True, image=self.image)
+        return view.launch(command, environment, self.image)
 
     def _for_node(self) -> list[str] | None:
         """The command for the sandbox's own Node, if it is a JavaScript server."""
         name, *arguments = self.words
-        if name in _DOWNLOADERS:
+        if Path(name).name in _DOWNLOADERS:
             installed = _installed_command(arguments, self.folder)
             remedy = (
                 f"Name the installed program: {installed}" if installed else "Install the server and name its program."
@@ -130,6 +131,8 @@ def _project_programs(folder: Path) -> list[Path]:
 def _installed_command(arguments: Sequence[str], folder: Path) -> str | None:
     """What to type in place of `npx ARGUMENTS` or `uv ARGUMENTS`, if the project has the server installed."""
     for index, word in enumerate(arguments):
+        if index and arguments[index - 1] in _THEIR_OPTIONS:
+            continue
         name, rest = re.sub(r"(?<=.)(@|==).*", "", word), arguments[index + 1 :]
         if word.endswith(".py"):
             name, rest = "python", arguments[index:]

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import AsyncIterator, Sequence
@@ -19,7 +20,7 @@ from bnevals_core.support.errors import NoSandboxError, RefusedError, SandboxErr
 from bnevals_core.support.files import digest
 from bnevals_core.toolsets.command import Command
 from bnevals_core.toolsets.replies import NoReply, is_too_large, read_result
-from bnevals_core.toolsets.view import View
+from bnevals_core.toolsets.view import CODE, View
 
 if TYPE_CHECKING:
     from bnevals_core.toolsets.client import Client
@@ -28,6 +29,11 @@ START_SECONDS = 60
 CALL_SECONDS = 30
 _STDERR_SHOWN = 1000
 _RUN_FILES = ("manifest.json", "journal.jsonl")
+# What stands near the top of a report: the title, the first columns of CSV, or a key of JSON.
+_REPORT_MARK = re.compile(
+    rb'BaseNative eval (results|comparison|history)|notice"?[,;]"?model"?[,;]"?tools|"demonstration": ?(true|false)'
+)
+_REPORT_TOP = 64 * 1024
 
 _backend = cache(choose_backend)
 
@@ -159,11 +165,19 @@ def _for_a_model(result: ToolResult) -> str:
     return "\n".join(filter(None, parts))
 
 
+def _is_report(path: Path) -> bool:
+    """Whether an earlier command wrote it, under whatever name. Reports quote the cases' checks."""
+    if path.suffix in CODE or not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
+        return False
+    with path.open("rb") as file:
+        return bool(_REPORT_MARK.search(file.read(_REPORT_TOP)))
+
+
 class ServerTools:
     """The tools of any server, for an arm. An async context manager, which raises `RefusedError` if it cannot start.
 
-    The server never sees the `hidden` files and folders, nor any run's folder, nor what lies loose in `folder`
-    and is named neither by the command nor by the code. `digest` covers the command and all else that it is shown.
+    The server never sees the `hidden` files and folders, nor any run's folder or report, nor what lies loose in
+    `folder` and is named neither by the command nor by the code. `digest` covers the command and all that is shown.
     """
 
     tools: list[Tool]
@@ -217,7 +231,7 @@ class ServerTools:
             await session.close()
 
     def _hides(self, path: Path) -> bool:
-        return path in self._hidden or all(os.path.lexists(path / name) for name in _RUN_FILES)
+        return path in self._hidden or all(os.path.lexists(path / name) for name in _RUN_FILES) or _is_report(path)
 
     def _prepare(self, stage: Path) -> None:
         if not (words := shlex.split(self._command)):

@@ -15,6 +15,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from bnevals_core.isolation.backend import Launch
 from bnevals_core.isolation.trees import hash_file, walk
 from bnevals_core.support.files import data_folder, digest
 from bnevals_core.support.text import listed
@@ -22,7 +23,7 @@ from bnevals_core.support.text import listed
 WORKDIR = "/tmp/package"
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".php", ".pl", ".sh", ".jar")
 PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py")
-_CODE = (*SCRIPTS, ".jsx", ".tsx", ".pyi", ".map", ".wasm", ".node", ".so")
+CODE = (*SCRIPTS, ".jsx", ".tsx", ".pyi", ".map", ".wasm", ".node", ".so")
 _SYSTEM = [Path(prefix, name) for prefix in ("/", "/usr", "/usr/local") for name in ("bin", "lib", "lib64", "libexec")]
 _MAX_FILES = 20_000
 _MAX_MIB = 200
@@ -41,7 +42,7 @@ _QUOTED_NAME = re.compile(r"""(?<=['"`/])[^'"`/\n]{1,255}(?=['"`/])""")
 
 def _looks_secret(path: Path) -> bool:
     """Whether a path inside a project is named like a credential. Code is not: `tokens.py` holds no token."""
-    if path.suffix in _CODE or ".git" in path.parent.parts:
+    if path.suffix in CODE or ".git" in path.parent.parts:
         return False
     words = re.sub("(?<=[a-z])(?=[A-Z])", "-", path.name)
     in_secret_folder = any(folder.lower() in _SECRET_FOLDERS for folder in path.parent.parts)
@@ -161,7 +162,7 @@ class View:
         """
         top = self.copies[WORKDIR]
         files = [Path(entry) for at, copy in self.copies.items() for _, entry in walk(copy, at) if entry.is_file()]
-        code = [path for path in files if path.suffix in _CODE or path.name in PROJECT_FILES]
+        code = [path for path in files if path.suffix in CODE or path.name in PROJECT_FILES]
         kept = {path.relative_to(top).parts[0] for path in code if path.is_relative_to(top)}
         kept.update(name for word in words for name in re.split("[/=]", word))
         for path in code:
@@ -169,6 +170,12 @@ class View:
         for entry in top.iterdir():
             if entry.name not in kept:
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+    def launch(self, command: list[str], environment: dict[str, str], image: str | None = None) -> Launch:
+        """A server in this view. It can start once the view is finished."""
+        # Python would otherwise list a set in another order at each start.
+        environment = {"PYTHONHASHSEED": "0", **environment}
+        return Launch(command, self.read_only, WORKDIR, environment, self.copies, scratch=True, image=image)
 
     def finish(self) -> None:
         """Make the links. They come last, so that nothing is ever written or mounted through one."""

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from bnevals_core import RefusedError, ToolCall
+from bnevals_core import RefusedError, ToolCall, load_run, write_report
+from bnevals_core.reports.output import FORMATS
 from bnevals_core.toolsets.server import ServerTools
 from support.packages import DATA, write_json
 
@@ -81,6 +82,19 @@ def test_a_server_sees_no_corpus_run_or_report(tmp_path, sandbox):
     tools = ServerTools("node server.js", folder, sandbox, [folder / "prompts"])
     [results] = converse(tools, [call("read", path=name) for name in names])
     assert [name for name, text in zip(names, texts(results), strict=True) if text != "refused"] == ["docs/guide.json"]
+
+
+def test_a_server_sees_no_report_of_an_earlier_command(tmp_path):
+    folder = project(tmp_path / "p/src")
+    write_json(folder / "guide.json", 1)
+    shutil.copytree(DATA.parent / "run-format-2", folder / "old")
+    for format in FORMATS:
+        write_report(load_run(folder / "old"), folder / f"last.{format}")
+    (folder / "last.csv").rename(folder / "renamed.txt")
+    names = [str(path.relative_to(folder.parent)) for path in sorted(folder.rglob("*.*"))]
+    [results] = converse(ServerTools("node src/server.js", folder.parent), [call("read", path=name) for name in names])
+    seen = [name for name, text in zip(names, texts(results), strict=True) if text != "refused"]
+    assert seen == ["src/guide.json", "src/server.js"]
 
 
 def test_the_digest_follows_the_server_and_nothing_else(tmp_path):
