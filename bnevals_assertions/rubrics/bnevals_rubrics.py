@@ -21,8 +21,20 @@ _SHOWN = 160
 _DIFF_LINES = 20
 
 
+def _check_expression(expression: str) -> str:
+    try:
+        _searcher(expression)
+    except SchemaError as error:
+        raise ValueError(f"is not a regular expression that can be used ({str(error).splitlines()[-1]})") from error
+    return expression
+
+
 def _check_markers(pattern: Any) -> Any:
-    if isinstance(pattern, dict) and "$type" in pattern and (len(pattern) > 1 or pattern["$type"] not in _TYPES):
+    if isinstance(pattern, dict) and pattern.keys() == {"$type", "$matches"} and pattern["$type"] == "string":
+        if not isinstance(pattern["$matches"], str):
+            raise ValueError("$matches should be a regular expression, as a string")
+        _check_expression(pattern["$matches"])
+    elif isinstance(pattern, dict) and "$type" in pattern and (len(pattern) > 1 or pattern["$type"] not in _TYPES):
         raise ValueError(f"$type stands alone and names one of {', '.join(_TYPES)}; $$type is the plain key")
     if isinstance(pattern, dict | list):
         for member in pattern.values() if isinstance(pattern, dict) else pattern:
@@ -100,19 +112,10 @@ class Matches(_Added):
     """The regular expression `value` matches somewhere in the text."""
 
     rubric: Literal["matches"]
-    value: str = Field(min_length=1)
-
-    @field_validator("value")
-    @classmethod
-    def _compiles(cls, expression: str) -> str:
-        try:
-            _searcher(expression)
-        except SchemaError as error:
-            raise ValueError(f"is not a regular expression that can be used ({str(error).splitlines()[-1]})") from error
-        return expression
+    value: Annotated[str, Field(min_length=1), AfterValidator(_check_expression)]
 
     def check(self, reply: ToolResult) -> None:
-        if not _searcher(self.value).isinstance_python(reply.text.encode(errors="replace").decode()):
+        if not _matches(self.value, reply.text):
             raise Mismatch("text does not match", f"expected {_show(self.value)}")
 
 
@@ -163,6 +166,10 @@ def _searcher(expression: str) -> SchemaValidator:
     return SchemaValidator(core_schema.str_schema(pattern=expression, regex_engine="rust-regex"))
 
 
+def _matches(expression: str, text: str) -> bool:
+    return _searcher(expression).isinstance_python(text.encode(errors="replace").decode())
+
+
 def _fit(pattern: Any, found: Any, reason: str) -> None:
     if differences := list(islice(_differences(pattern, found, as_pattern=True), 5)):
         raise Mismatch(reason, "\n".join(differences))
@@ -182,6 +189,8 @@ def _differences(expected: Any, found: Any, pointer: str = "", *, as_pattern: bo
     if as_pattern and isinstance(expected, dict) and "$type" in expected:
         if json_type(found) != expected["$type"]:
             yield _difference(pointer, f"any {expected['$type']}", _show(found))
+        elif "$matches" in expected and not _matches(expected["$matches"], found):
+            yield _difference(pointer, f"a match for {_show(expected['$matches'])}", _show(found))
     elif isinstance(expected, dict) and isinstance(found, dict):
         if not as_pattern and len(expected) != len(found):
             yield _difference(pointer, f"{len(expected)} keys", str(len(found)))

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
 from typing import Any
 
 from bnevals_core.model.conversation import ToolResult
 from bnevals_core.suites.caller import Answer
+from bnevals_core.suites.changing_text import NO_CLOCK, expression, with_weekdays
 from bnevals_core.suites.scoring import mismatch_of
 from bnevals_core.suites.suite_file import MAX_FILE_BYTES, read_rubric
 from bnevals_core.support import jsontext
@@ -19,21 +19,8 @@ from bnevals_core.support.errors import Mismatch
 from bnevals_core.toolsets.replies import NoReply, is_too_large
 
 _MAX_BINARY_CHARACTERS = 64 * 1024
-# A UUID, a date, a time and a hash.
-_GENERATED = (
-    "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}",
-    "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T[0-9:.]+)?",
-    "[0-9]{2}:[0-9]{2}:[0-9.]+",
-    "[0-9a-f]{7,}",
-)
-_SHAPES = (*_GENERATED, r"-?[0-9]+(?:\.[0-9]+)?")
-_SYMBOL = re.compile(r"[\\.+*?()|\[\]{}^$]")
-_SHAPE_OR_SYMBOL = re.compile("|".join([*(f"({shape})" for shape in _SHAPES), _SYMBOL.pattern]))
-
-# As ISO 8601, JavaScript, HTTP and people write a date. A weekday counts only beside one of them.
-_DATES = ("%Y-%m-%d", "%a %b %d %Y", "%a, %d %b %Y", "%B %d, %Y", "%d %B %Y", "%m/%d/%Y", "%Y/%m/%d")
-# Far enough for the year, the month, the day and the weekday all to differ.
-_LONG_AGO = timedelta(days=400)
+_MAX_MATCHED_CHARACTERS = 64 * 1024
+_Clock = re.Pattern[str]
 
 
 class Unrecordable(Exception):
@@ -61,32 +48,18 @@ def usable(answer: Answer) -> ToolResult:
     return answer
 
 
-def on_another_day(answer: Answer, today: date, sent: str) -> Answer:
-    """The answer with the current date changed, unless it was `sent`. Two runs are too close to show that it moves."""
-    if isinstance(answer, NoReply) or jsontext.depth([answer.structured, list(answer.blocks)]) > jsontext.MAX_DEPTH:
-        return answer
-    parts = {"text": answer.text, "structured": answer.structured, "blocks": list(answer.blocks)}
-    written = original = jsontext.encode(parts).decode()
-    # The days on either side are today in other time zones.
-    for day in (today + timedelta(days=offset) for offset in (-1, 0, 1)):
-        forms = [form for form in _DATES if day.strftime(form) in original]
-        if forms and not any(day.strftime(form) in sent for form in _DATES):
-            for form in (*forms, "%A"):
-                written = written.replace(day.strftime(form), (day - _LONG_AGO).strftime(form))
-    return answer if written == original else answer.model_copy(update=jsontext.parse(written))
-
-
-def expectation(first: Answer, second: Answer) -> Expectation:
-    """What both answers satisfy, and an empty reply would not. Raises `Unrecordable`."""
+def expectation(first: Answer, second: Answer, clock: _Clock = NO_CLOCK) -> Expectation:
+    """What both answers satisfy at any time, and an empty reply would not. Raises `Unrecordable`."""
     one, other = usable(first), usable(second)
     if one.is_error != other.is_error:
         raise Unrecordable("error-flag-differs")
     if is_too_large(one) or is_too_large(other):
         raise Unrecordable("reply-too-large")
+    clock = with_weekdays(clock, one.text)
     parts, skips = [], {}
     for name, derive in {"text": _text, "structured output": _structured, "resources and images": _blocks}.items():
         try:
-            parts += [_checked({**part, "error": one.is_error}, one, other) for part in derive(one, other)]
+            parts += [_checked({**part, "error": one.is_error}, one, other) for part in derive(one, other, clock)]
         except Unrecordable as skip:
             skips[name] = skip
     if not parts and skips:
@@ -112,39 +85,38 @@ def _checked(expect: dict[str, Any], *results: ToolResult) -> dict[str, Any]:
     raise Unrecordable("self-check-failed")
 
 
-def _text(one: ToolResult, other: ToolResult) -> Iterator[dict[str, Any]]:
-    if one.text == other.text:
+def _text(one: ToolResult, other: ToolResult, clock: _Clock) -> Iterator[dict[str, Any]]:
+    if one.text == other.text and not clock.search(one.text):
         if one.text.strip():
             yield {"rubric": "exact", "value": one.text}
         return
     try:
-        values = [jsontext.parse(result.text) for result in (one, other)]
+        value, twin = (jsontext.parse(result.text) for result in (one, other))
     except ValueError:
-        yield {"rubric": "matches", "value": _regex(one.text, other.text)}
+        if not (found := expression(one.text, other.text, clock)):
+            raise Unrecordable("changes-not-json", "too little of the text stays the same") from None
+        yield {"rubric": "matches", "value": found.regex}
     else:
-        yield {"rubric": "json-match", "value": _pattern(*values)}
+        yield {"rubric": "json-match", "value": _pattern(value, twin, clock)}
 
 
-def _structured(one: ToolResult, other: ToolResult) -> Iterator[dict[str, Any]]:
-    if not all(result.structured in (None, {}) or _repeats_text(result) for result in (one, other)):
-        yield {"rubric": "structured", "value": _pattern(one.structured, other.structured)}
+def _structured(one: ToolResult, other: ToolResult, clock: _Clock) -> Iterator[dict[str, Any]]:
+    if not all(result.structured in (None, {}) or _wraps_text(result) for result in (one, other)):
+        yield {"rubric": "structured", "value": _pattern(one.structured, other.structured, clock)}
 
 
-def _repeats_text(result: ToolResult) -> bool:
-    """Whether structured output is the text over again, perhaps under one key, as the SDKs make it."""
-    candidates = [result.structured]
-    if isinstance(result.structured, dict) and len(result.structured) == 1:
-        candidates += result.structured.values()
+def _wraps_text(result: ToolResult) -> bool:
+    """Whether structured output is the text under `result`. The Python SDK makes both from one value."""
     said = [result.text, result.text.split("\n")]
     with suppress(Mismatch):
         said.append(result.parsed())
-    return bool(result.text.strip()) and any(candidate in said for candidate in candidates)
+    return bool(result.text.strip()) and result.structured in [{"result": value} for value in said]
 
 
-def _blocks(one: ToolResult, other: ToolResult) -> Iterator[dict[str, Any]]:
+def _blocks(one: ToolResult, other: ToolResult, clock: _Clock) -> Iterator[dict[str, Any]]:
     if one.blocks or other.blocks:
-        shortened = ([_without_large_data(block) for block in result.blocks] for result in (one, other))
-        yield {"rubric": "blocks", "value": _pattern(*shortened)}
+        blocks, twins = ([_without_large_data(block) for block in result.blocks] for result in (one, other))
+        yield {"rubric": "blocks", "value": _pattern(blocks, twins, clock)}
 
 
 def _without_large_data(block: Any) -> Any:
@@ -154,59 +126,32 @@ def _without_large_data(block: Any) -> Any:
     return {key: _without_large_data(v) if key == "resource" else v for key, v in block.items() if key not in large}
 
 
-def _regex(one: str, other: str) -> str:
-    """An expression for the whole of both texts, in which only the words that differ are free.
-
-    Ids and times are expected to differ. If other words that differ make up most of a text, they are the answer itself.
-    """
-    words, others = (re.split(r"(\s+)", text) for text in (one, other))
-    if words[1::2] != others[1::2]:
-        raise Unrecordable("changes-not-json")
-    pairs = list(zip(words, others, strict=True))
-    same = "".join(word for word, twin in pairs if word == twin)
-    loose = sum(len(word) for word, twin in pairs if word != twin and not _are_generated(word, twin))
-    if loose > len(same) or not (re.search(r"[^\W\d]", same) or _are_generated(one, other)):
-        raise Unrecordable("changes-not-json", "too little of the text stays the same")
-    pieces = (
-        _SYMBOL.sub(r"\\\g<0>", word) if word == twin else _shape(word) if _shape(word) == _shape(twin) else r"\S+"
-        for word, twin in pairs
-    )
-    return f"^{''.join(pieces)}$"
-
-
-def _are_generated(word: str, twin: str) -> bool:
-    """Whether both hold an id or a time, and are alike around it."""
-    return _shape(word) == _shape(twin) and any(shape in _shape(word) for shape in _GENERATED)
-
-
-def _shape(word: str) -> str:
-    return _SHAPE_OR_SYMBOL.sub(
-        lambda found: _SHAPES[found.lastindex - 1] if found.lastindex else f"\\{found[0]}", word
-    )
-
-
-def _pattern(one: Any, other: Any) -> Any:
+def _pattern(one: Any, other: Any, clock: _Clock) -> Any:
     if jsontext.depth([one, other]) > jsontext.MAX_DEPTH + 1:
         raise Unrecordable("reply-too-deep")
-    pattern = _merge(one, other)
+    pattern = _merge(one, other, with_weekdays(clock, jsontext.encode(one).decode()))
     if jsontext.depth(pattern) > jsontext.MAX_DEPTH:
         raise Unrecordable("reply-too-deep")
-    if pattern in ({}, []) or (isinstance(pattern, dict) and "$type" in pattern):
+    if pattern in ({}, []) or (isinstance(pattern, dict) and list(pattern) == ["$type"]):
         raise Unrecordable("changes-shape", "nothing but the type stays the same")
     return pattern
 
 
-def _merge(one: Any, other: Any) -> Any:
+def _merge(one: Any, other: Any, clock: _Clock) -> Any:
     kind, other_kind = jsontext.json_type(one), jsontext.json_type(other)
     if kind != other_kind:
         raise Unrecordable("changes-type", f"{kind}, then {other_kind}")
     if kind == "array":
         if len(one) != len(other):
             raise Unrecordable("changes-shape", f"an array of {len(one)}, then of {len(other)}")
-        return [_merge(*pair) for pair in zip(one, other, strict=True)]
+        return [_merge(member, twin, clock) for member, twin in zip(one, other, strict=True)]
     if kind == "object":
         shared = [key for key in jsontext.in_property_order(one) if key in other]
         if not shared and (one or other):
             raise Unrecordable("changes-shape", "two objects share no key")
-        return {f"${key}" if key.startswith("$") else key: _merge(one[key], other[key]) for key in shared}
-    return one if one == other else {"$type": kind}
+        return {f"${key}" if key.startswith("$") else key: _merge(one[key], other[key], clock) for key in shared}
+    if one == other and not (kind == "string" and clock.search(one)):
+        return one
+    found = kind == "string" and len(one) <= _MAX_MATCHED_CHARACTERS and expression(one, other, clock)
+    # Nimbus's marker says enough of a bare id or time, but not of a sentence that holds one.
+    return {"$type": kind} | ({"$matches": found.regex} if found and re.search(r"[^\W\d]{2}", found.fixed) else {})

@@ -10,8 +10,9 @@ from typing import Any
 
 from bnevals_core.model.conversation import ToolResult
 from bnevals_core.suites.caller import Answer, Caller
+from bnevals_core.suites.changing_text import NO_CLOCK, clock_between
 from bnevals_core.suites.errors import Code, EvalError, refusing
-from bnevals_core.suites.expectations import Expectation, Unrecordable, expectation, on_another_day, usable
+from bnevals_core.suites.expectations import Expectation, Unrecordable, expectation, usable
 from bnevals_core.suites.report import beyond_nimbus_note
 from bnevals_core.suites.scoring import run_suites
 from bnevals_core.suites.suite_file import MAX_CASES, MAX_FILE_BYTES, MAX_FILES, Call, Inputs, parse_suite, suite_names
@@ -24,6 +25,7 @@ _OUT_NAME = re.compile(r"evals/(?!(?i:con|prn|aux|nul|com\d|lpt\d)\.)[^/:\x00-\x
 # Long enough for a clock that counts in seconds to move, so that it is not recorded as a constant.
 _PAUSE = 1.05
 _MAX_REPLAYS = 20
+_DURATION = re.compile(r'(?i)[0-9] ?ms\b|(elapsed|took|latency|duration)\w*\\?"?:? ?[0-9]')
 
 
 class Skipped(Value):
@@ -73,12 +75,12 @@ class Draft:
         self.errors: dict[str, bool] = {}
         """Whether it gave an error, for each call that could serve to set up later ones."""
 
-    def add(self, call: Call, first: Answer, second: Answer) -> None:
+    def add(self, call: Call, first: Answer, second: Answer, clock: re.Pattern[str] = NO_CLOCK) -> None:
         """Take in both answers to a call."""
         if isinstance(first, ToolResult) and isinstance(second, ToolResult) and first.is_error == second.is_error:
             self.errors[call.name] = first.is_error
         try:
-            self.expected[call.name] = expectation(first, second)
+            self.expected[call.name] = expectation(first, second, clock)
         except Unrecordable as skip:
             self.skipped[call.name] = skip
 
@@ -93,6 +95,18 @@ class Draft:
         """The calls before one that have no expectation, but may have changed the server's state."""
         names = [call.name for call in self.inputs.cases]
         return {earlier for earlier in names[: names.index(name)] if earlier in self.errors} - self.expected.keys()
+
+    def undone(self) -> set[str]:
+        """The skipped calls that may undo each other before a case, as `add` and then `clear` do.
+
+        The case passes without them all, so no replay would show that it checks them.
+        """
+        names = [call.name for call in self.inputs.cases]
+        spare = self.spare_before(max(self.expected, key=names.index, default=names[0]))
+        # A call that says nothing is made for its effect.
+        silent = [name for name in spare if self.skipped[name].why == "empty-reply"]
+        last = max(silent, key=names.index, default=names[0])
+        return {last, *earlier} if (earlier := self.spare_before(last)) else set()
 
     def recording(self, setups: set[str]) -> Recording:
         """The suite as it stands, with the calls named in `setups` kept for their effect. Raises if it is empty."""
@@ -133,6 +147,8 @@ def _doubts(case: dict[str, Any], is_error: bool) -> Iterator[str]:
     expected, sent = (jsontext.encode(case[part]).decode() for part in ("expect", "input"))
     if any(now in expected and now not in sent for now in datetime.now(UTC).strftime("%Y %A").split()):
         yield "the expectation holds this year or today's weekday, so it may fail on another day"
+    if _DURATION.search(expected):
+        yield "the expectation may hold how long a call took, so it may fail on another machine"
 
 
 async def record(caller: Caller, inputs: Inputs) -> Recording:
@@ -140,13 +156,15 @@ async def record(caller: Caller, inputs: Inputs) -> Recording:
     calls = [call.model_copy(update={"input": caller.relocated(call.input)}) for call in inputs.cases]
     moved = [call.name for call, typed in zip(calls, inputs.cases, strict=True) if call != typed]
     draft = Draft(inputs.model_copy(update={"cases": calls}))
+    began = datetime.now(UTC)
     first = await _first_answers(caller, draft)
     await asyncio.sleep(_PAUSE)
     await caller.begin_run()
-    sent = jsontext.encode([call.input for call in calls]).decode()
-    for call in (call for call in calls if call.name in first):
-        second = await caller.call(call, may_be_invalid=True)
-        draft.add(call, first[call.name], on_another_day(second, datetime.now(UTC).date(), sent))
+    calls_again = [call for call in calls if call.name in first]
+    second = [await caller.call(call, may_be_invalid=True) for call in calls_again]
+    clock = clock_between(began, datetime.now(UTC), jsontext.encode([call.input for call in calls]).decode())
+    for call, answer in zip(calls_again, second, strict=True):
+        draft.add(call, first[call.name], answer, clock)
     recording, beyond_nimbus = await _replayed(caller, draft)
     notes = [*recording.notes, *(f"{name}: a path in its input was changed to the server's own" for name in moved)]
     went_wrong = bool(recording.skipped) or any(draft.errors.values())
@@ -174,7 +192,7 @@ async def _first_answers(caller: Caller, draft: Draft) -> dict[str, Answer]:
 
 async def _replayed(caller: Caller, draft: Draft) -> tuple[Recording, list[str]]:
     """Where a case fails, the skipped calls before it are put back. If it fails even so, it is skipped itself."""
-    setups: set[str] = set()
+    setups = draft.undone()
     for _ in range(_MAX_REPLAYS):
         recording = draft.recording(setups)
         report = await run_suites(caller, {"": parse_suite("The recording", recording.content())})
@@ -186,7 +204,7 @@ async def _replayed(caller: Caller, draft: Draft) -> tuple[Recording, list[str]]
         # A later failure may yet be mended by putting calls back.
         for result in (result for result in failed if draft.spare_before(result.case) <= setups):
             draft.skip(result.case, Unrecordable("replay-differs", f"{result.reason}\n{result.detail}".strip()))
-        setups = set()
+        setups = draft.undone()
     message = f"The answers still changed after {_MAX_REPLAYS} replays, so nothing was written. Record fewer calls."
     raise EvalError(Code.RECORD_UNSTABLE, message)
 

@@ -82,7 +82,14 @@ class SuiteCase(Call):
     @property
     def fits_nimbus(self) -> bool:
         """Whether Nimbus can read it."""
-        return self.expect.rubric in NIMBUS_RUBRICS
+        is_pattern = self.expect.rubric == "json-match"
+        return self.expect.rubric in NIMBUS_RUBRICS and not (is_pattern and _has_expression(dict(self.expect)))
+
+
+def _has_expression(pattern: object) -> bool:
+    if isinstance(pattern, dict):
+        return {"$type", "$matches"} <= pattern.keys() or _has_expression(list(pattern.values()))
+    return isinstance(pattern, list) and any(map(_has_expression, pattern))
 
 
 _Case = TypeVar("_Case", bound=Call)

@@ -16,8 +16,18 @@ from bnevals_core.suites.packages.installs import Installs, install
 from bnevals_core.suites.packages.package import Package, sign_package
 from bnevals_core.suites.registry.index import read_index
 from bnevals_core.support import signing
-from support.cli import bn_evals
-from support.packages import ALICE, DATA, MALLORY, MANIFEST, case, make_package, suite_json, write_json, write_suite
+from support.packages import (
+    ALICE,
+    DATA,
+    MALLORY,
+    MANIFEST,
+    case,
+    in_process,
+    make_package,
+    suite_json,
+    write_json,
+    write_suite,
+)
 
 VECTORS = json.loads((DATA / "suite-signatures.json").read_bytes())
 
@@ -48,9 +58,9 @@ def test_indexes_verify_as_in_nimbus(row, tmp_path):
 
 def test_a_key_is_private_and_never_replaced_by_accident(tmp_path):
     path = tmp_path / "keys/mine"
-    public = bn_evals("extension", "keygen", "--out", path).stdout.strip()
+    public = in_process("extension", "keygen", "--out", path).stdout.strip()
     assert (path.stat().st_mode & 0o777, path.stat().st_size) == (0o600, 45)
-    assert bn_evals("extension", "keygen", "--out", path).returncode == 2
+    assert in_process("extension", "keygen", "--out", path).returncode == 2
     assert signing.load_key(path).public == public
     assert signing.generate_key(path, force=True).public != public
     assert list(path.parent.iterdir()) == [path]
@@ -58,22 +68,22 @@ def test_a_key_is_private_and_never_replaced_by_accident(tmp_path):
 
 def test_from_scaffold_to_installed(tmp_path):
     package = tmp_path / "echo"
-    public = bn_evals("extension", "keygen").stdout.strip()
-    assert bn_evals("extension", "new", package, "--publisher", "alice").returncode == 0
-    assert bn_evals("extension", "new", package).returncode == 2
+    public = in_process("extension", "keygen").stdout.strip()
+    assert in_process("extension", "new", package, "--publisher", "alice").returncode == 0
+    assert in_process("extension", "new", package).returncode == 2
     assert not (package / "evals").exists()
     write_suite(package, [case("echoes")])
-    signed = bn_evals("extension", "sign", package)
+    signed = in_process("extension", "sign", package)
     assert (signed.returncode, signed.stdout) == (0, "")
     assert list(json.loads((package / MANIFEST).read_bytes()))[-1] == "signature"
-    assert "the code and the suites" in bn_evals("extension", "verify", package, "--publisher-key", public).stdout
-    assert bn_evals("extension", "verify", package, "--publisher-key", MALLORY.public).returncode == 1
+    assert "the code and the suites" in in_process("extension", "verify", package, "--publisher-key", public).stdout
+    assert in_process("extension", "verify", package, "--publisher-key", MALLORY.public).returncode == 1
     assert suite_json("--package", package)["report"]["score"] == 100
-    assert bn_evals("extension", "install", package).returncode == 0
-    assert bn_evals("extension", "list").stdout.split()[:2] == ["alice/echo", "0.1.0"]
-    assert bn_evals("extension", "remove", "alice/echo").returncode == 0
+    assert in_process("extension", "install", package).returncode == 0
+    assert in_process("extension", "list").stdout.split()[:2] == ["alice/echo", "0.1.0"]
+    assert in_process("extension", "remove", "alice/echo").returncode == 0
     assert list((tmp_path / "data/extensions").iterdir()) == []
-    assert "ERR_EXTENSION_NOT_FOUND" in bn_evals("extension", "remove", "alice/echo").stderr
+    assert "ERR_EXTENSION_NOT_FOUND" in in_process("extension", "remove", "alice/echo").stderr
 
 
 @pytest.mark.parametrize("name", ["dist/index.js", "dist/added.js", "evals/a.eval.json", "README.md"])

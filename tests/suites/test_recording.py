@@ -7,9 +7,11 @@ import xml.etree.ElementTree as ET
 import pytest
 
 from bnevals_core import EvalError, SuiteRunner
+from bnevals_core.suites import recorder
+from bnevals_core.suites.suite_file import parse_suite
 from support.cli import bn_evals
 from support.distributions import environment
-from support.packages import ALICE, DATA, case, make_package, reasons, suite_json, write_json, write_suite
+from support.packages import ALICE, DATA, case, in_process, make_package, reasons, suite_json, write_json, write_suite
 
 REFERENCE = "node_modules/@modelcontextprotocol"
 
@@ -20,7 +22,7 @@ def inputs(*calls):
 
 
 def rubrics(recording):
-    return [recorded["expect"]["rubric"] for recorded in recording.suite["cases"]]
+    return [case.expect.rubric for case in parse_suite("a", recording.content()).cases]
 
 
 def spoil(file, right, wrong):
@@ -81,7 +83,7 @@ def test_the_reference_memory_server(installed):
     runner = SuiteRunner(folder, command="mcp-server-memory")
     entity = {"name": "Ada", "entityType": "person", "observations": []}
     recording = runner.record(inputs(("create_entities", {"entities": [entity]}), ("read_graph", {})))
-    assert recording.notes == []
+    assert rubrics(recording) == ["all-of", "all-of"]
     spoil(installed / REFERENCE / "server-memory/dist/index.js", "graph.entities.push(...newEntities);", "")
     assert runner.run().score == 50
 
@@ -102,7 +104,8 @@ def test_the_reference_filesystem_server_scores_the_same_from_another_folder(ins
     assert runner.run().score == 75
 
 
-def test_the_reference_git_server_works_on_a_fixture(tmp_path, programs):
+def test_the_reference_git_server_works_on_a_fixture(tmp_path, programs, monkeypatch):
+    monkeypatch.setattr(recorder, "_PAUSE", 1.05)
     repository = write_json(tmp_path / "repo/a.json", 1).parent
     subprocess.run(["git", "init", "--quiet", repository], check=True)
     where = {"repo_path": "repo"}
@@ -129,6 +132,20 @@ def test_a_skipped_call_is_kept_only_if_a_later_one_needs_it(tmp_path):
     assert [skip.why for skip in recording.skipped] == ["changes-not-json", "empty-reply"]
     assert "Nimbus cannot run this suite" in recording.notes[-1]
     assert [result.case for result in runner.run().results] == ["count 1"]
+
+
+def test_skipped_calls_that_undo_each_other_are_kept(tmp_path):
+    package = make_package(tmp_path / "p")
+    with (package / "dist/index.js").open("a") as code:
+        code.write("tools.write = () => (calls++, text('')); tools.read = () => ((calls = 0), text(''));")
+    runner = SuiteRunner(package)
+    assert rubrics(runner.record(inputs(("write", {}), ("read", {}), ("count", {})))) == ["setup", "setup", "exact"]
+    spoil(package / "dist/index.js", "(calls = 0), ", "")
+    assert runner.run().score == 0
+
+
+def test_python_lists_a_set_in_the_same_order_at_each_start(tmp_path):
+    assert SuiteRunner(make_package(tmp_path / "p", [case("a", "env", "0", name="PYTHONHASHSEED")])).run().score == 100
 
 
 def test_a_signed_package_is_recorded_twice_with_no_signing_between(tmp_path):
@@ -181,7 +198,7 @@ def test_a_failure_says_how_to_bring_what_was_left_out(tmp_path):
 def test_a_server_that_does_not_start_replaces_the_last_junit_report(tmp_path):
     package, report = make_package(tmp_path / "p", [case("a")]), write_json(tmp_path / "out.xml", "last run")
     (package / "dist/index.js").write_bytes(b"throw new Error('no database')")
-    assert bn_evals("suite", "--package", package, "--junit", report).returncode == 2
+    assert in_process("suite", "--package", package, "--junit", report).returncode == 2
     assert "no database" in ET.parse(report).find(".//error").text
 
 
@@ -210,7 +227,7 @@ def scored_with_plugin(folder, value):
     (folder / "site/mine-1.dist-info/entry_points.txt").write_bytes(b"[bnevals]\nmine = mine\n")
     (folder / "site/mine.py").write_text(PLUGIN, "utf-8")
     package = make_package(folder / "p", [case("a", "echo", {"rubric": "contains", "value": value})])
-    return suite_json("--package", package, env={"PYTHONPATH": str(folder / "site")})
+    return suite_json("--package", package, run=bn_evals, env={"PYTHONPATH": str(folder / "site")})
 
 
 def test_a_plugin_keeps_its_rubric_of_the_same_name_as_ours(tmp_path):

@@ -17,8 +17,8 @@ from bnevals_core.suites.packages.files import pack
 from bnevals_core.suites.packages.installs import install
 from bnevals_core.suites.packages.package import Package
 from bnevals_core.suites.registry.client import Pins, add_registry, download, read_registry
-from support.cli import PROGRAM, bn_evals
-from support.packages import ALICE, MALLORY, ROOT, case, make_package, serving, write_json
+from support.cli import PROGRAM
+from support.packages import ALICE, MALLORY, ROOT, case, in_process, make_package, serving, write_json
 
 HALF = [case("good"), case("bad", "echo", "ho")]
 QUESTION = "[y/N]"
@@ -26,7 +26,7 @@ QUESTION = "[y/N]"
 
 def build(folder, *more):
     (folder / "root-key").write_bytes(base64.b64encode(bytes([3]) * 32))
-    return bn_evals("registry", "build", "packages", "--out", "site", "--key", "root-key", *more, cwd=folder)
+    return in_process("registry", "build", "packages", "--out", "site", "--key", "root-key", *more, cwd=folder)
 
 
 @pytest.fixture(scope="module")
@@ -84,15 +84,15 @@ def on_terminal(*arguments, answer="y\n", meanwhile=lambda: None):
 
 def test_install_over_http_and_list_the_score(built):
     with serving(built / "site") as (url, _):
-        assert bn_evals("registry", "add", "main", f"{url}/index.json", "--root-key", ROOT.public).returncode == 0
-        assert "installed alice/echo 1.10.0 from main" in bn_evals("extension", "install", "alice/echo").stdout
-        assert bn_evals("extension", "list").stdout.endswith("quality 50/100 (main)\n")
-        assert bn_evals("extension", "list", "--available").stdout.count("not evaluated (main)") == 2
+        assert in_process("registry", "add", "main", f"{url}/index.json", "--root-key", ROOT.public).returncode == 0
+        assert "installed alice/echo 1.10.0 from main" in in_process("extension", "install", "alice/echo").stdout
+        assert in_process("extension", "list").stdout.endswith("quality 50/100 (main)\n")
+        assert in_process("extension", "list", "--available").stdout.count("not evaluated (main)") == 2
         assert download("alice/echo@1.9.0", "main")[0].manifest.version == "1.9.0"
         with pytest.raises(RefusedError, match="cannot hold credentials") as refusal:
             add_registry("private", url.replace("//", "//me:canary@"), ROOT.public)
         assert "canary" not in str(refusal.value)
-    assert bn_evals("extension", "list").stdout.endswith("quality 50/100 (main, when installed)\n")
+    assert in_process("extension", "list").stdout.endswith("quality 50/100 (main, when installed)\n")
 
 
 def test_each_build_has_a_higher_sequence_and_only_its_key_can_build(site, tmp_path):
@@ -100,8 +100,8 @@ def test_each_build_has_a_higher_sequence_and_only_its_key_can_build(site, tmp_p
     assert build(tmp_path).returncode == 0
     assert read_registry("main").sequence == 2
     assert "ERR_REGISTRY_ROLLBACK" in build(tmp_path, "--sequence", 2).stderr
-    bn_evals("extension", "keygen")
-    assert "ROOT_KEY_CHANGED" in bn_evals("registry", "build", "packages", "--out", "site", cwd=tmp_path).stderr
+    in_process("extension", "keygen")
+    assert "ROOT_KEY_CHANGED" in in_process("registry", "build", "packages", "--out", "site", cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize(
@@ -144,13 +144,13 @@ def test_an_index_cannot_point_elsewhere_and_an_archive_cannot_be_swapped(site, 
 def test_a_score_that_does_not_add_up_is_not_shown(site):
     install_echo()
     republish(site, sequence=2, passed=1, score=100)
-    assert bn_evals("extension", "list").stdout.endswith("invalid score (main)\n")
+    assert in_process("extension", "list").stdout.endswith("invalid score (main)\n")
 
 
 def test_approval_needs_a_terminal_and_a_yes_every_time(site):
     install_echo()
     for arguments in (["--installed"], ["--extension", "alice/echo"]):
-        piped = bn_evals("suite", *arguments, stdin="y\n")
+        piped = in_process("suite", *arguments, stdin="y\n")
         assert (piped.returncode, piped.stdout, "terminal" in piped.stderr) == (2, "", True)
     code, shown = on_terminal("--extension", "alice/echo")
     assert "alice/echo  1.10.0  2 case(s)" in shown
@@ -195,6 +195,6 @@ def test_local_scores_against_the_registry(site, tmp_path):
 
 def test_a_removed_registry_is_no_error_for_what_came_from_it(site):
     install_echo()
-    assert bn_evals("registry", "remove", "main").returncode == 0
-    listed = bn_evals("extension", "list")
+    assert in_process("registry", "remove", "main").returncode == 0
+    listed = in_process("extension", "list")
     assert (listed.returncode, listed.stdout.endswith("registry removed (main)\n")) == (0, True)

@@ -1,15 +1,16 @@
 """Verdicts and recorded expectations equal Nimbus's, and suite files are held to its rules."""
 
 import json
-from datetime import date
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bnevals_core import ToolCall, ToolReply
+from bnevals_core.suites.changing_text import clock_between
 from bnevals_core.suites.errors import EvalError
-from bnevals_core.suites.expectations import Unrecordable, expectation, on_another_day
+from bnevals_core.suites.expectations import Unrecordable, expectation
 from bnevals_core.suites.recorder import Draft
 from bnevals_core.suites.scoring import mismatch_of
 from bnevals_core.suites.suite_file import Inputs, parse_suite, parse_suites, read_rubric
@@ -170,6 +171,10 @@ def test_a_failure_shows_where_the_reply_differs():
         (suite_bytes([case("a", "echo", {"rubric": "json-match", "value": {"$type": "null", "a": 1}})]), "$type"),
         (suite_bytes([case("a", "echo", {"rubric": "one-of", "values": [1], "path": None})]), "JSON Pointer"),
         (suite_bytes([case("a", "echo", {"rubric": "one-of", "values": []})]), "expect.values:"),
+        (
+            suite_bytes([case("a", "echo", {"rubric": "structured", "value": {"$type": "string", "$matches": "("}})]),
+            "regular",
+        ),
         (b'{"format": 1,\n}', "comma"),
         (b'{"name": "caf\xe9"}', "save it as UTF-8"),
         (b"[" * 100_000 + b"]" * 100_000, "should be an object"),
@@ -210,11 +215,24 @@ def reply(content):
 NOTE = {"type": "resource", "resource": {"uri": "note://1", "text": "body"}}
 
 
+def note(text):
+    return {"text": "", "blocks": ({"type": "resource", "resource": {"uri": "note://1", "text": text}},)}
+
+
 @pytest.mark.parametrize(
     ("first", "second", "right", "wrong"),
     [
         ("Saved as 0a1b2c3d.", "Saved as 99ffe012.", "Saved as 1234567a.", "Saved as undefined."),
         ("Found 3 (in 12 ms)", "Found 3 (in 9 ms)", "Found 3 (in 0.5 ms)", "Found 4 (in 12 ms)"),
+        ("row 0a1b2c3d,3,paid", "row 99ffe012,3,paid", "row 1234567a,3,paid", "row 1234567a,0,paid"),
+        ("at /0a1b2c3d/v2", "at /99ffe012/v2", "at /1234567a/v2", "at /1234567a/v1"),
+        tuple(f"you will find it at id={end}" for end in ("Xk3j&v=a", "p_Qz&v=a", "7-7a&v=a", "7-7a&v=b")),
+        ("ticket 1234567", "ticket 7654321", "ticket 42", "ticket none"),
+        ("at 1799076712.1234567", "at 1799076713.7654321", "at 1799076714.25", "at nan"),
+        ("it uses 1,200 kB", "it uses 1,300 kB", "it uses 2,000,100 kB", "it uses NaN kB"),
+        tuple(f'{{"said": "Sold {sold}"}}' for sold in ("3 as 0a1b2c3d", "3 as 99ffe012", "3 as 1234567a", "nothing")),
+        tuple(map(note, ("3 as 0a1b2c3d", "3 as 99ffe012", "3 as 1234567a", "0 as 1234567a"))),
+        (*[{"text": '{"n": 1}', "structured": {"n": 1}}] * 3, {"text": '{"n": 1}', "structured": {"n": 0}}),
         (*[{"text": "", "structured": {"n": 1}}] * 3, {"text": "", "structured": {"n": 2}}),
         (*[{"text": "ok", "structured": {"n": 1}}] * 3, {"text": "ok"}),
         (*[{"text": "", "blocks": (NOTE,)}] * 3, {"text": ""}),
@@ -226,24 +244,66 @@ def test_a_recording_accepts_the_next_reply_and_not_a_broken_one(first, second, 
     assert mismatch_of(expect, reply(wrong)) is not None
 
 
-def test_structured_output_that_repeats_the_text_is_recorded_as_nimbus_would():
+def test_structured_output_that_only_wraps_the_text_is_recorded_as_nimbus_would():
     said = ToolReply(text="3", structured={"result": 3})
     assert expectation(said, said).expect == {"rubric": "exact", "value": "3", "error": False}
 
 
+NOW, LATER = datetime(2030, 5, 6, 15, 4, 5, tzinfo=UTC), datetime(2031, 12, 25, 10, 30, 59, tzinfo=UTC)
+
+
+def recorded_now(text, sent=""):
+    return expectation(reply(text), reply(text), clock_between(NOW, NOW, sent)).expect
+
+
 @pytest.mark.parametrize(
-    "form", ["size: 8\ncreated: %a %b %d %Y (UTC)", '{"day": "%A", "at": "%Y-%m-%dT12:00", "size": 8}', "8 on %Y-%m-%d"]
+    "form",
+    [
+        "size: 8\ncreated: {0:%a %b %d %Y} (UTC)",
+        '{{"day": "{0:%A}", "at": "{0:%Y-%m-%d}T12:00", "size": 8}}',
+        '{{"log": "{0:%Y-%m-%d}: 8 items"}}',
+        "8 on {0:%Y-%m-%d}",
+        "8 at {0:%H:%M}",
+        "8 on {0.month}/{0.day}/{0.year}, {0:%I:%M:%S %p}",
+        "8 on {0:%A, %B} {0.day}, {0.year}",
+        "8 on {0:%a, %d %b %Y %H:%M:%S} GMT",
+        "8 on {0:%a %b} {0.day:2} {0:%H:%M:%S %Y} +0000",
+        "8 on {0:%d.%m.%Y}",
+    ],
 )
 def test_a_recording_still_holds_on_another_day(form):
-    today = date(2030, 5, 6)
-    said, later = (day.strftime(form) for day in (today, date(2031, 12, 25)))
-    expect = read_rubric(expectation(reply(said), on_another_day(reply(said), today, "")).expect)
-    assert mismatch_of(expect, reply(later)) is None
-    assert mismatch_of(expect, reply(later.replace("8", "9"))) is not None
+    expect = read_rubric(recorded_now(form.format(NOW)))
+    assert mismatch_of(expect, reply(form.format(LATER))) is None
+    assert mismatch_of(expect, reply(form.format(LATER).replace("8", "7"))) is not None
 
 
-def test_a_date_that_was_sent_is_expected_back():
-    assert on_another_day(reply("due 2030-05-06"), date(2030, 5, 6), '"2030-05-06"') == reply("due 2030-05-06")
+@pytest.mark.parametrize("text", ["due 2030-05-06", "due 2030-05-16 at 15:40", "on Monday", "May 60", "12:15:04"])
+def test_a_date_that_was_sent_or_is_not_the_present_is_expected_back(text):
+    assert recorded_now(text, sent='"2030-05-06"')["rubric"] == "exact"
+
+
+def test_the_present_moves_even_if_its_date_was_sent():
+    form = "due 2030-05-06, made {:%Y-%m-%dT%H:%M:%S}"
+    assert mismatch_of(read_rubric(recorded_now(form.format(NOW), '"2030-05-06"')), reply(form.format(LATER))) is None
+
+
+@given(*[st.text("a1 ,.(=\n:-", max_size=6)] * 2)
+def test_a_recorded_expression_always_fits_both_replies(one, other):
+    try:
+        expectation(*(reply(f"the words that stay: {text}") for text in (one, other)))
+    except Unrecordable as skip:
+        assert skip.why == "changes-not-json"
+
+
+def test_nimbus_cannot_read_a_pattern_with_an_expression():
+    patterns = [{"a": [{"$type": "string", **more}]} for more in ({}, {"$matches": "x"})]
+    cases = [case(str(n), "echo", {"rubric": "json-match", "value": pattern}) for n, pattern in enumerate(patterns)]
+    assert [one.fits_nimbus for one in parse_suite("a", suite_bytes(cases)).cases] == [True, False]
+
+
+def test_a_duration_that_happened_not_to_change_is_pointed_out():
+    inputs = Inputs.model_validate({"format": 1, "name": "a", "cases": [{"name": "n", "tool": "t", "input": {}}]})
+    assert "how long a call took" in assemble(inputs, *[[reply('{"elapsed_ms": 0}')]] * 2).notes[0]
 
 
 @pytest.mark.parametrize(

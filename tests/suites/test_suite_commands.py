@@ -147,6 +147,23 @@ def test_a_command_that_cannot_work_says_why(tmp_path, monkeypatch, command, cau
     assert cause in error["message"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "installed"),
+    [
+        ("uv run server.py -v", ".venv/bin/python server.py -v"),
+        ("/opt/bin/uv run --with mcp server.py", ".venv/bin/python server.py"),
+        ("uv run --with mcp mcp run server.py", ".venv/bin/mcp run server.py"),
+        ("uvx --from mcp mcp dev", ".venv/bin/mcp dev"),
+        ("uvx mcp@latest", ".venv/bin/mcp"),
+    ],
+)
+def test_uv_is_refused_with_the_name_of_the_installed_program(tmp_path, typed, installed):
+    write_suite(tmp_path, [case("a")])
+    for name in ("python", "mcp"):
+        write_json(tmp_path / ".venv/bin" / name, 0)
+    assert suite_json("--package", tmp_path, "--command", typed)["error"]["message"].endswith(f"program: {installed}")
+
+
 def test_a_command_does_not_get_round_a_signature(tmp_path):
     package = make_package(tmp_path / "p", [case("a")], key=ALICE)
     write_suite(package, [case("b")])

@@ -1,18 +1,20 @@
 """Makes packages, suites and keys for the tests of tool suites."""
 
 import json
+import logging
 import threading
 from contextlib import chdir, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from subprocess import CompletedProcess
+from unittest.mock import patch
 
 from click.testing import CliRunner
 
-from bnevals_core.cli.suite import command
+from bnevals_core.cli import program
 from bnevals_core.suites.packages.package import sign_package
 from bnevals_core.support.signing import SigningKey
-from support.cli import bn_evals
 
 DATA = Path(__file__).parent.parent / "data" / "suites"
 MANIFEST = "nimbus.extension.json"
@@ -48,16 +50,20 @@ def make_package(folder, cases=(), key=None, **manifest):
     return folder
 
 
-def suite_json(*arguments, cwd=None, env=None):
-    """In our own process, which has the MCP SDK loaded, unless it needs another environment."""
-    if env:
-        done = bn_evals("suite", "--json", *arguments, cwd=cwd, env=env)
-    else:
-        with chdir(cwd or "."):
-            done = CliRunner().invoke(command, ["--json", *map(str, arguments)], catch_exceptions=False)
+def in_process(*arguments, cwd=None, env=None, stdin=""):
+    """As `bn_evals`, but in our own process, which has the MCP SDK loaded already."""
+    # The command line adds a handler and a level to the library's log, which later tests must not inherit.
+    log = logging.getLogger("bnevals_core")
+    with chdir(cwd or "."), patch.object(log, "handlers", []), patch.object(log, "setLevel"):
+        done = CliRunner().invoke(program, list(map(str, arguments)), stdin, env, catch_exceptions=False)
+    return CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
+
+
+def suite_json(*arguments, run=in_process, **settings):
+    done = run("suite", "--json", *arguments, **settings)
     assert done.stdout.count("\n") == 1, done.stdout + done.stderr
     document = json.loads(done.stdout)
-    assert (done.returncode if env else done.exit_code) == (0 if document["ok"] else 2)
+    assert done.returncode == (0 if document["ok"] else 2)
     return document
 
 

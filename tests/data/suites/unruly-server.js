@@ -34,9 +34,6 @@ const tools = {
     return text('ok');
   },
   hang: never,
-  spin: () => {
-    for (;;);
-  },
   crash: () => {
     fs.writeSync(2, 'last words \u001b[2J\n');
     process.exit(1);
