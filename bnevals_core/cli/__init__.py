@@ -100,6 +100,7 @@ def program() -> None:
     \b
       bn-evals demo
       bn-evals --models provider:model,... [--out FILE]... [--no-mcp-delta] [--ollama-url URL]
+      bn-evals run        (with the models in ./bn-evals.toml)
 
     `bn-evals run --help` lists every option of a run.
     """

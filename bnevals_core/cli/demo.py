@@ -36,3 +36,9 @@ def command(**options: Any) -> None:
         provider = recorded[0].partition(":")[0]
         options.setdefault("options", {}).setdefault(provider, {})["folder"] = str(demo.RECORDINGS)
     execute(options | {"corpus": demo.CASES, "fixtures": demo.FIXTURES, "allow_generated": True})
+
+
+# The demo has its own cases. It still takes these, so as to say that.
+for _option in command.params:
+    if isinstance(_option, click.Option) and _option.name in ("corpus", "fixtures", "allow_generated"):
+        _option.hidden = True

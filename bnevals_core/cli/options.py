@@ -41,7 +41,10 @@ add_dom = click.option(
 )
 
 fixtures_option = click.option(
-    "--fixtures", metavar="DIR", type=PATH, help="Reference answers.  [default: fixtures, beside the corpus]"
+    "--fixtures",
+    metavar="DIR",
+    type=PATH,
+    help="Right answers to the cases.  [default: fixtures, beside the corpus]",
 )
 allow_generated_option = click.option(
     "--allow-generated", is_flag=True, help="Accept model-written cases, as a demonstration."

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _DEFAULT_CONFIG = Path("bn-evals.toml")
 _SCORER_OPTIONS = ("sandbox", "isolation", "engine", "dom", "screenshots")
 _GATE_FAILED = 1
+_GATE_HEADINGS = {"pass": "Gate passed", "undecided": "Gate undecided", "fail": "Gate FAILED"}
 _CAUSES_SHOWN = 5
 
 
@@ -32,6 +33,8 @@ _CAUSES_SHOWN = 5
 @run_options
 def command(**options: Any) -> None:
     """Ask models every case in each arm, by default without and with tools, and score the answers in the sandbox.
+
+    Without --config it reads ./bn-evals.toml, if there is one. Flags win over the file.
 
     The same command resumes a run that was interrupted or has errors. With a gate, only --run-dir does.
 
@@ -112,8 +115,11 @@ def _conclude(finished: Finished, plan: Plan) -> None:
         say(f"Wrote {path}")
     _require_complete(finished, plan)
     gates = check_gates(plan, finished.summary, finished.labels)
-    for gate in gates:
-        say(gate.message)
+    # What decides the exit code comes last, where a CI log is read from.
+    for outcome, heading in _GATE_HEADINGS.items():
+        for gate in gates:
+            if gate.outcome == outcome:
+                say(f"{heading}: {gate.message}")
     outcomes = Counter(gate.outcome for gate in gates)
     if outcomes["fail"]:
         sys.exit(_GATE_FAILED)

@@ -71,7 +71,7 @@ _OPTIONS = [
         **_LIST,
     ),
     click.option("--no-mcp-delta", is_flag=True, help="Ask only without tools: short for --arms plain."),
-    _option("--config", "FILE", "Options, models and arms, in TOML.  [default: ./bn-evals.toml, if any]", type=PATH),
+    _option("--config", "FILE", "Options, models and arms, in TOML.", type=PATH),
     click.option("--config-schema", is_flag=True, help="Print the JSON Schema of that file, and ask nothing."),
     _option("--ollama-url", "URL", "Where Ollama listens.  [default: OLLAMA_HOST, else localhost:11434]"),
     _option("--base-url", "URL", "The server of openaiCompatible models."),

@@ -79,6 +79,14 @@ def test_an_undecided_gate_exits_3_unless_another_fails(project, gate, code, tol
     assert told in done.stderr
 
 
+def test_the_gate_that_failed_is_named_last(project):
+    project.cases(2)
+    with ChatServer([RIGHT]) as server:
+        done = project.cli(server, "--min-lift", "0.5", "--must-help", "tools", "--min-pass-rate", "0.5")
+    headings = [line.partition(":")[0] for line in done.stderr.splitlines()[-4:]]
+    assert headings == ["Gate passed", "Gate passed", "Gate FAILED", "Gate FAILED"]
+
+
 def test_a_gate_resumes_only_when_run_dir_says_so(project):
     project.cases(4)
     with ChatServer([Raw(429, "slow down"), RIGHT]) as server:
