@@ -46,11 +46,6 @@ class ToolResult(Value):
     blocks: tuple[Any, ...] = Field(default=(), exclude=True)
     """The resources, images and other blocks that are not text, as JSON data."""
 
-    @property
-    def other_blocks(self) -> int:
-        """How many `blocks` there are."""
-        return len(self.blocks)
-
     def parsed(self) -> Any:
         """The text as JSON, in which every number is a double. Raises `Mismatch`."""
         try:

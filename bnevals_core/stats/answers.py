@@ -37,7 +37,7 @@ class ToolUse(Value):
     """Answers to which a tool gave some of the language's reference."""
 
 
-class Extraction(Value):
+class ExtractionCounts(Value):
     """The scored answers whose template was not simply the only one in the last turn."""
 
     chose: int
@@ -78,7 +78,7 @@ class Answers(Value):
     """Those of them that ran into a limit."""
     to_raise: dict[Cause, str]
     """For a limit, the setting that the provider named."""
-    extraction: Extraction
+    extraction: ExtractionCounts
     error_causes: list[ErrorCause]
     doubt_causes: list[ErrorCause]
     """Of the doubtful attempts."""
@@ -191,7 +191,7 @@ class AnswerCounter:
             faults=dict(self._faults.most_common()),
             truncated={limit: count for limit, count in self._faults.items() if limit in get_args(Limit)},
             to_raise=self._to_raise,
-            extraction=Extraction(
+            extraction=ExtractionCounts(
                 chose=self._chose, earlier_turn=self._sources["earlier_turn"], tool_call=self._sources["tool_call"]
             ),
             error_causes=self._errors.commonest(),

@@ -5,7 +5,8 @@ BnEvalsError
 │   ├── CorpusError
 │   ├── EngineError
 │   ├── NoSandboxError
-│   └── PluginError
+│   ├── PluginError
+│   └── EvalError                a tool suite cannot be run; it is in `suites.errors`
 ├── SandboxError             the sandbox failed through no fault of the template (exit 3)
 └── ProviderError            a model gave no answer (exit 3)
     ├── TemporaryError       worth asking again
@@ -51,7 +52,7 @@ class EngineError(RefusedError):
 
 
 class NoSandboxError(RefusedError):
-    """Neither Docker nor bubblewrap can confine a process here."""
+    """Neither Docker nor bubblewrap can confine a process here, or a case needs Chromium and there is none."""
 
 
 class PluginError(RefusedError):
