@@ -22,6 +22,7 @@ from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import to_json, write_atomically
 from bnevals_core.support.text import listed
+from bnevals_core.support.validation import problems_of
 from bnevals_core.support.values import Value
 
 HOME = Path(".bn-evals")
@@ -49,8 +50,7 @@ def _read(path: Path, model: type[Stored], from_1: Callable[[Data], Data]) -> St
             raise RefusedError(f"{path.parent} is a folder of runs. Name one; the newest is {runs[-1][2]}.") from None
         why = error.strerror
     except ValidationError as error:
-        first = error.errors()[0]
-        why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        why = problems_of(error)[0]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         why = str(error)
     raise RefusedError(f"{path.parent} is not a run, or is damaged: cannot read {path.name} ({why}).")
