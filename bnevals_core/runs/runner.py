@@ -18,6 +18,7 @@ from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.stats.summary import Summary, summarize
 from bnevals_core.store.folder import mark_finished, open_folder
 from bnevals_core.store.journal import Journal
+from bnevals_core.store.lines import ErrorLine
 from bnevals_core.store.questions import Question
 from bnevals_core.store.run import Run
 from bnevals_core.support.blocking import wait_for
@@ -84,6 +85,9 @@ async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> bool:
         budget.spent += log.spent
         if question.model in runners and question.arm in ready.arms:
             runners[question.model].take(question, log)
+        elif not (log.exchanges or log.ending):
+            # Without a line, `verify` would take the sample for one that was removed.
+            journal.conclude(question, ErrorLine(error="Not answered: no command has asked for it.", tried=False))
         elif not (
             reusable_score(log, question, ready.scorer) or is_unanswered(log, manifest.arm(question.arm), manifest)
         ):

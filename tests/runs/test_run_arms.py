@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bnevals_core import Plan, Progress, RefusedError, load_run, run, summarize
+from bnevals_core import Plan, Progress, RefusedError, load_run, run, summarize, verify
 from bnevals_core.runs.preview import preview
 from bnevals_core.toolsets.engine import TURN_CALLS, TURN_CHARACTERS
 from support.project import RIGHT, VUE, careful, outcomes, spec
@@ -173,6 +173,18 @@ def test_adding_an_arm_or_a_model_asks_only_for_that_and_keeps_the_others(projec
         finished = project.run(spec(server, "n"), run_dir="run", arms=["checkers", "plain"])
     assert table(finished) == [(m, "checkers", 1), (m, "plain", 1), (n, "checkers", 1), (n, "plain", 1)]
     assert len(server.asked) == 4
+
+
+def test_an_arm_that_only_some_models_were_asked_in_is_a_gap_and_no_forgery(project):
+    with ChatServer([RIGHT], models=["m", "n"]) as server:
+        project.run(server, run_dir="run", mcp_delta=False)
+        project.run(spec(server, "n"), run_dir="run", arms=["checkers", "plain"])
+        found = verify("run", allow_unsigned=True)
+        assert found.faults == []
+        assert found.gaps
+        finished = project.run(server, run_dir="run", arms=["checkers"])
+    assert outcomes(finished) == ["pass"] * 4
+    assert not any(result.doubtful for result in finished.results)
 
 
 def test_kept_answers_are_scored_again_when_their_case_changes(project):
