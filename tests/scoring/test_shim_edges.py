@@ -21,6 +21,7 @@ TABLE_FORM = '<table><form @submit="$event.preventDefault(); save()"><tr><td>a</
         ("""<a id="it" :href="to()" @click="save(); to.set('about:blank')">a</a>""", CLICK),
         ('<a id="it" href="https://" @click="save()">a</a>', CLICK),
         ('<form action="https://" @submit="save()"><button id="it">a</button></form>', CLICK),
+        ("<html><body>a</body></html>", {"type": "selector_count", "selector": ":nth-child(n)", "count": 2}),
         ("<div><p>a</p></div>", {"type": "selector_count", "selector": "div:has(div p)", "count": 1}),
     ],
 )

@@ -12,6 +12,8 @@ const IN_BROWSER = words(`active any-link autofill default defined dir empty ena
 const TAKE_ARGUMENTS = /^(?:not|is|where|has|dir|lang|nth-.*)$/;
 const COMBINATORS = words('adjacent child descendant sibling');
 const STEP = /^\s*(?:odd|even|[-+]?\d+|[-+]?\d*n(?:\s*[-+]\s*\d+)?)(?<filter>\s+of\s.+|\s*)$/is;
+/** With a step that every child meets, css-select passes over `<html>`. */
+const EVERY_STEP = /^\s*\+?1?n\s*(?:-\s*\d+|\+\s*[01])?\s*$/i;
 
 /** @typedef {{css: string, pseudos: string[], inShim: boolean}} Selector */
 
@@ -76,6 +78,6 @@ function checkPseudo({ name, data }, selector) {
   } else if (name.startsWith('nth-')) {
     const step = STEP.exec(data ?? '');
     if (!step) throw new Error(`:${name} needs a step, such as (2) or (2n+1)`);
-    selector.inShim &&= !step.groups?.filter.trim();
+    selector.inShim &&= !step.groups?.filter.trim() && !EVERY_STEP.test(step[0]);
   }
 }
