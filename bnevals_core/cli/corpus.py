@@ -1,5 +1,6 @@
 """`bn-evals corpus`: the owner's workbench. No step here uses a model."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -37,6 +38,9 @@ def new(case_id: str, tier: str, yaml: bool, corpus: Path) -> None:
 
     click.echo(inert(str(write_blank_case(corpus, case_id, tier, yaml=yaml))))
     fixture = fixtures_beside(corpus) / f"{case_id}.html"
+    # A fixture is optional, so a folder that cannot be made is no reason to fail.
+    with suppress(OSError):
+        fixture.parent.mkdir(exist_ok=True)
     advice = f"Write its prompt and assertions, put a right answer in {fixture}, then run `bn-evals corpus check`."
     click.echo(inert(advice), err=True)
 

@@ -119,24 +119,26 @@ def _out_of_order(case: Case) -> Iterator[Flaw]:
             yield Flaw(id=case.id, kind="order", detail=f"{prefix}assertions[{index}] ({assertions[index].type})")
 
 
-class Line(NamedTuple):
+class ReportLine(NamedTuple):
     """A line of the report, and whether a diff adds or removes it."""
 
     text: str
     change: Literal["added", "removed"] | None = None
 
 
-def describe(check: CorpusCheck, corpus: Corpus) -> Iterator[Line]:
+def describe(check: CorpusCheck, corpus: Corpus) -> Iterator[ReportLine]:
     """The report: findings by case, what was waived or left out, coverage and a verdict."""
     for case_id, findings in groupby(check.findings, key=lambda finding: finding.id):
         for finding in findings:
-            yield Line(f"{case_id}: {_WORDING[finding.kind].format(detail=finding.detail)}")
+            yield ReportLine(f"{case_id}: {_WORDING[finding.kind].format(detail=finding.detail)}")
             if finding.kind in ("mutant", "hedged"):
                 yield from _diff(corpus.references[case_id], finding.template)
             if finding.name:
-                yield Line(f'    If that is right: "waive": {{{json.dumps(finding.name, ensure_ascii=False)}: "why"}}')
-        yield Line("")
-    yield from map(Line, _summary(check, corpus))
+                yield ReportLine(
+                    f'    If that is right: "waive": {{{json.dumps(finding.name, ensure_ascii=False)}: "why"}}'
+                )
+        yield ReportLine("")
+    yield from map(ReportLine, _summary(check, corpus))
 
 
 def _summary(check: CorpusCheck, corpus: Corpus) -> Iterator[str]:
@@ -166,7 +168,7 @@ def _summary(check: CorpusCheck, corpus: Corpus) -> Iterator[str]:
     yield from ("", f"{tally}, {caught} of {check.mutants} broken copies caught. {verdict}.")
 
 
-def _diff(fixture: str, mutant: str) -> Iterator[Line]:
+def _diff(fixture: str, mutant: str) -> Iterator[ReportLine]:
     """A unified diff without file names. Long lines are cut down to the part where the change starts."""
     lines = list(difflib.unified_diff(fixture.split("\n"), mutant.split("\n"), n=1, lineterm=""))[2:]
     change = next((at for at, (old, new) in enumerate(zip(fixture, mutant, strict=False)) if old != new), len(mutant))
@@ -174,7 +176,7 @@ def _diff(fixture: str, mutant: str) -> Iterator[Line]:
     start = 0 if column < _WIDTH * 2 // 3 else column - _WIDTH // 3
     for line in lines:
         text = line if line[0] == "@" else f"{line[0]} {_window(line[1:], start)}"
-        yield Line(f"    {text}", "added" if line[0] == "+" else "removed" if line[0] == "-" else None)
+        yield ReportLine(f"    {text}", "added" if line[0] == "+" else "removed" if line[0] == "-" else None)
 
 
 def _window(line: str, start: int) -> str:

@@ -48,7 +48,7 @@ def _names(model: type[BaseModel]) -> dict[str, None]:
     return names
 
 
-class Written(BaseModel):
+class CasePart(BaseModel):
     """Part of a case file. A subclass that allows extra fields still refuses one that is nearly a known name."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)

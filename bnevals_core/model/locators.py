@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from bnevals_core.model.fields import Written, optional
+from bnevals_core.model.fields import CasePart, optional
 from bnevals_core.model.javascript import Name, SearchText
 
 
-class ByRole(Written):
+class ByRole(CasePart):
     """The elements that are not hidden and have this ARIA role, and exactly this accessible name if one is given."""
 
     role: Name
@@ -18,7 +18,7 @@ class ByRole(Written):
         return f"the {self.role} element" if self.name is None else f'the {self.role} "{self.name}"'
 
 
-class ByLabel(Written):
+class ByLabel(CasePart):
     """The elements whose label is exactly this."""
 
     label: SearchText
@@ -27,7 +27,7 @@ class ByLabel(Written):
         return f'the field labelled "{self.label}"'
 
 
-class ByText(Written):
+class ByText(CasePart):
     """The smallest elements whose text is exactly this."""
 
     text: SearchText

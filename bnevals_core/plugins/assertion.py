@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, ValidationInfo, WrapValidator
 
-from bnevals_core.model.fields import Written, is_stored, optional, problem
+from bnevals_core.model.fields import CasePart, is_stored, optional, problem
 from bnevals_core.model.javascript import SearchText, texts_in
 from bnevals_core.model.locators import Locator
 from bnevals_core.model.requests import Action, Markup, Obstacle, ReadObstacle, Request, View
@@ -62,7 +62,7 @@ class Place(NamedTuple):
         return any(pattern.search(given) for given in texts_in(self.given))
 
 
-class Assertion(Written):
+class Assertion(CasePart):
     """One check of a case. A subclass narrows `type` to a `Literal`, which is its name, and adds its own fields."""
 
     # Type checkers let a subclass narrow a field only if it is `Any`.

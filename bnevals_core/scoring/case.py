@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from bnevals_core.model import requests
-from bnevals_core.model.fields import STORED, Written, is_stored, optional, problem
+from bnevals_core.model.fields import STORED, CasePart, is_stored, optional, problem
 from bnevals_core.model.javascript import Identifier, Name, SearchText, only_json, parameters_of
 from bnevals_core.plugins.assertion import AnyAssertion, Assertion, Place, show, with_parts
 from bnevals_core.support.errors import CorpusError
@@ -124,7 +124,7 @@ Assertions = Annotated[
 ]
 
 
-class Function(Written):
+class Function(CasePart):
     """A function of the context. The model sees its name, its parameters and `doc`, but never its code."""
 
     js: str = Field(description="JavaScript, such as (id) => todos.set(...). It sees the case's names and `raw`.")
@@ -142,7 +142,7 @@ class Function(Written):
         return parameters_of(self.js)
 
 
-class Variant(Written):
+class Variant(CasePart):
     """Other data for the same template, which the model never sees. Its keys replace the case's; the rest stay."""
 
     context: Values | None = None
@@ -191,7 +191,7 @@ Tags = Annotated[
 ]
 
 
-class Case(Written):
+class Case(CasePart):
     """One question and its checks. Only a corpus needs `id`, `tier` and `prompt`."""
 
     model_config = ConfigDict(extra="allow")

@@ -21,6 +21,7 @@ from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
 def test_a_new_case_is_refused_by_name_until_it_is_filled_in(tmp_path):
     done = bn_evals("corpus", "new", "first", "--tier", "t3", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "prompts/first.json\n")
+    assert (tmp_path / "fixtures").is_dir()
     path = tmp_path / "prompts/first.json"
     blank = json.loads(path.read_bytes())
     assert {name: value for name, value in blank.items() if value} == {"id": "first", "tier": "T3"}
