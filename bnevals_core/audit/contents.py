@@ -16,7 +16,7 @@ from bnevals_core.model.arm import PLAIN, REFERENCE
 from bnevals_core.runs.arms import BUILT_IN
 from bnevals_core.store import folder as folders
 from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
-from bnevals_core.store.journal import History
+from bnevals_core.store.journal import JournalIndex
 from bnevals_core.store.questions import Setup, corpus_digest
 from bnevals_core.store.results import Results
 from bnevals_core.store.run import Manifest, Run
@@ -75,7 +75,7 @@ def read_contents(folder: Path, found: Findings, *, must_be_whole: bool = True) 
     if MANIFEST in present:
         _read_setup(contents, found.faults)
     if JOURNAL in present:
-        history = History(folder / JOURNAL)
+        history = JournalIndex(folder / JOURNAL)
         history.open()
         history.close_if_small()
         contents.results = Results(contents.setup, history) if contents.setup else None

@@ -16,6 +16,7 @@ from bnevals_core.scoring.agreement import ENGINE_KINDS, answers, disagreements
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.support.errors import BnEvalsError, EngineError, NoSandboxError, ProviderError
 from bnevals_core.support.files import to_json
+from bnevals_core.support.validation import problems_of
 
 _SERVER_SECONDS = 5
 # Not a case, since that would need an assertion plugin, and any of those may be absent.
@@ -23,7 +24,7 @@ _TRIAL = {"template": "<p>{{ n + 1 }}</p>", "context": {"n": 41}, "state": {}, "
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     """One line of the report. A `note` stops only the runs that need the thing; a `FAIL` needs mending."""
 
     status: Literal["ok", "note", "FAIL"]
@@ -31,81 +32,79 @@ class Check:
     text: str
 
 
-def check_scoring(sandbox: str | None, isolation: Isolation, engine: str | None) -> Iterator[Check]:
+def check_scoring(sandbox: str | None, isolation: Isolation, engine: str | None) -> Iterator[Diagnosis]:
     """Start the sandbox, try one template in it and in the browser, and compare a named engine with the bundled one."""
     try:
         with Scorer(walls := Sandbox(sandbox, isolation, engine)) as scorer:
-            yield Check("ok", "sandbox", f"{scorer.sandbox.name} {scorer.sandbox.version}")
+            yield Diagnosis("ok", "sandbox", f"{scorer.sandbox.name} {scorer.sandbox.version}")
             info = scorer.engine
-            yield Check("ok", "engine", f"{info.name} {info.version}, digest {info.digest[:12]}")
+            yield Diagnosis("ok", "engine", f"{info.name} {info.version}, digest {info.digest[:12]}")
             yield _trial(scorer)
             yield _browser_trial(walls)
             if engine and info.name != "bundled":
                 yield _agreement(scorer)
     except BnEvalsError as error:
-        yield Check("FAIL", "engine" if isinstance(error, EngineError) else "sandbox", str(error))
+        yield Diagnosis("FAIL", "engine" if isinstance(error, EngineError) else "sandbox", str(error))
 
 
-def _trial(scorer: Scorer) -> Check:
+def _trial(scorer: Scorer) -> Diagnosis:
     for kind, sign in zip(ENGINE_KINDS, ('"valid":true', "42", "42"), strict=True):
         answer = next(answers(scorer, kind, [_TRIAL]))
         if answer.get("error") or sign not in to_json(answer):
-            return Check("FAIL", "scoring", f"a correct template did not {kind}: {to_json(answer)}")
-    return Check("ok", "scoring", "a template was validated, rendered and hydrated")
+            return Diagnosis("FAIL", "scoring", f"a correct template did not {kind}: {to_json(answer)}")
+    return Diagnosis("ok", "scoring", "a template was validated, rendered and hydrated")
 
 
-def _browser_trial(sandbox: Sandbox) -> Check:
+def _browser_trial(sandbox: Sandbox) -> Diagnosis:
     try:
         version = sandbox.browser()
     except NoSandboxError as error:
-        return Check("note", "browser", str(error))
+        return Diagnosis("note", "browser", str(error))
     answer = next(answers(Scorer(sandbox, dom="browser"), "hydrate", [_TRIAL]))
     if answer.get("error") or "42" not in to_json(answer):
-        return Check("FAIL", "browser", f"Chromium {version} did not hydrate a correct template: {to_json(answer)}")
-    return Check("ok", "browser", f"Chromium {version} hydrated it too")
+        return Diagnosis("FAIL", "browser", f"Chromium {version} did not hydrate a correct template: {to_json(answer)}")
+    return Diagnosis("ok", "browser", f"Chromium {version} hydrated it too")
 
 
-def _agreement(scorer: Scorer) -> Check:
+def _agreement(scorer: Scorer) -> Diagnosis:
     with Scorer(sandbox=scorer.sandbox.name, engine="bundled") as bundled:
         found = disagreements(scorer, bundled)
     if not found:
-        return Check("ok", "agreement", "this engine and the bundled one agree on all the shipped vectors")
+        return Diagnosis("ok", "agreement", "this engine and the bundled one agree on all the shipped vectors")
     heading = f"this engine and the bundled one disagree on {len(found)} of the shipped vectors"
-    return Check("note", "agreement", "\n".join([heading, *found]))
+    return Diagnosis("note", "agreement", "\n".join([heading, *found]))
 
 
-def check_keys() -> Iterator[Check]:
+def check_keys() -> Iterator[Diagnosis]:
     """Whether each provider's key is set. Its value is never shown."""
     for provider in _providers():
         if provider.key_name:
             is_set = bool(os.environ.get(provider.key_name, "").strip())
             text = f"{provider.key_name} is {'set' if is_set else 'not set'}"
-            yield Check("ok" if is_set else "note", provider.name, text)
+            yield Diagnosis("ok" if is_set else "note", provider.name, text)
 
 
-def check_servers(urls: dict[str, str]) -> Iterator[Check]:
+def check_servers(urls: dict[str, str]) -> Iterator[Diagnosis]:
     """Ask the providers that have a local server. One that is down fails only if its address was given.
 
     `urls` holds the addresses under the names of a run's options.
     """
     providers = _providers()
     for option in urls.keys() - {option for provider in providers for option in provider.run_options}:
-        yield Check("FAIL", f"--{option.replace('_', '-')}", "no installed provider takes this option")
+        yield Diagnosis("FAIL", f"--{option.replace('_', '-')}", "no installed provider takes this option")
     for provider in providers:
         if provider.describe_server is Provider.describe_server:
             continue
         url = next((urls[option] for option in provider.run_options if option in urls), None)
         try:
             if line := asyncio.run(_describe(provider, url)):
-                yield Check("ok", provider.name, line)
+                yield Diagnosis("ok", provider.name, line)
         except ProviderError as error:
-            yield Check("FAIL" if url else "note", provider.name, str(error))
+            yield Diagnosis("FAIL" if url else "note", provider.name, str(error))
         except ValidationError as error:
-            # Only the messages: pydantic's own wording quotes the input, and a URL can hold a password.
-            problems = "; ".join(each["msg"].removeprefix("Value error, ") for each in error.errors())
-            yield Check("FAIL", provider.name, f"its address {problems}")
+            yield Diagnosis("FAIL", provider.name, "; ".join(problems_of(error)))
         except Exception as error:
-            yield Check("FAIL", provider.name, f"the plugin is broken ({type(error).__name__}: {error})")
+            yield Diagnosis("FAIL", provider.name, f"the plugin is broken ({type(error).__name__}: {error})")
 
 
 async def _describe(provider: type[Provider], url: str | None) -> str | None:
@@ -117,7 +116,7 @@ async def _describe(provider: type[Provider], url: str | None) -> str | None:
         await server.aclose()
 
 
-def check_plugins() -> Iterator[Check]:
+def check_plugins() -> Iterator[Diagnosis]:
     """Plugins that do not load, and names that two of them claim."""
     problems = [f"{each.name} ({each.origin}) is broken: {each.error}" for each in loader.installed() if each.error]
     problems += [
@@ -125,9 +124,9 @@ def check_plugins() -> Iterator[Check]:
         for (kind, name), owners in loader.claims().items()
         if len(owners) > 1
     ]
-    yield from (Check("FAIL", "plugins", problem) for problem in problems)
+    yield from (Diagnosis("FAIL", "plugins", problem) for problem in problems)
     if not problems:
-        yield Check("ok", "plugins", f"{len(loader.installed())} loaded")
+        yield Diagnosis("ok", "plugins", f"{len(loader.installed())} loaded")
 
 
 def _providers() -> list[type[Provider]]:

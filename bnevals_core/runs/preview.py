@@ -10,7 +10,7 @@ from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.preflight import Ready, preflight
 from bnevals_core.runs.resume import is_unanswered
 from bnevals_core.store.folder import JOURNAL
-from bnevals_core.store.journal import History, read_journal
+from bnevals_core.store.journal import JournalIndex, read_journal
 from bnevals_core.store.run import ModelEntry
 from bnevals_core.support.files import to_json
 
@@ -50,7 +50,7 @@ def _requests(prompt_tokens: int, reply_tokens: int, rounds: int) -> Iterator[Us
         )
 
 
-def _estimate(ready: Ready, model: ModelEntry, history: History) -> Estimate:
+def _estimate(ready: Ready, model: ModelEntry, history: JournalIndex) -> Estimate:
     manifest, estimate = ready.setup.manifest, Estimate(model.label)
     prompt_tokens: dict[str, list[int]] = {arm.name: [] for arm in manifest.arms}
     for question in ready.setup.questions(model):

@@ -13,7 +13,7 @@ from bnevals_core.model.score import Review, Score
 from bnevals_core.plugins.assertion import require_assertion_types
 from bnevals_core.scoring.case import Case, stored_case
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.store.journal import History, Journal
+from bnevals_core.store.journal import Journal, JournalIndex
 from bnevals_core.store.lines import ErrorLine, SampleLog, ScoreLine
 from bnevals_core.store.questions import Question
 from bnevals_core.store.run import Manifest
@@ -36,7 +36,7 @@ def _drafts(exchanges: Sequence[Exchange]) -> list[tuple[int, str, bool]]:
 
 
 async def score_stored(
-    history: History, question: Question, case: Case, manifest: Manifest, scorer: Scorer
+    history: JournalIndex, question: Question, case: Case, manifest: Manifest, scorer: Scorer
 ) -> ScoreLine | ErrorLine:
     """The question scored afresh from its stored turns, under the manifest's tools and limit on rounds.
 
@@ -132,7 +132,7 @@ def for_each(questions: Iterable[Question], work: Callable[[Question], Awaitable
     wait_for(together())
 
 
-def how_many_at_once(history: History, questions: Iterable[Question], scorer: Scorer) -> int:
+def how_many_at_once(history: JournalIndex, questions: Iterable[Question], scorer: Scorer) -> int:
     """Enough conversations to keep the sandboxes busy, but fewer if they are long."""
     longest = max(map(history.size, questions), default=0)
     return min(scorer.window, max(_BYTES_UNDER_WAY // (longest + 1), scorer.workers))

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from bnevals_core.model.result import Outcome
 from bnevals_core.store.formats import FORMAT, Data, cases_from_1, format_of, manifest_from_1
-from bnevals_core.store.journal import History, Journal, read_journal
+from bnevals_core.store.journal import Journal, JournalIndex, read_journal
 from bnevals_core.store.lines import ErrorLine, ScoreLine, ending_of
 from bnevals_core.store.questions import Question, Setup
 from bnevals_core.store.results import Results
@@ -81,7 +81,7 @@ def has_model_author(cases: Mapping[str, Data]) -> bool:
     return any(names_a_model(case.get("author")) for case in cases.values())
 
 
-def assemble(setup: Setup, history: History, folder: Path) -> Run:
+def assemble(setup: Setup, history: JournalIndex, folder: Path) -> Run:
     """The run that a setup and a journal amount to."""
     return Run(setup.manifest, setup.cases, Results(setup, history), folder)
 

@@ -25,7 +25,7 @@ class JournalError(BnEvalsError):
     """The journal cannot be written or read, so nothing more may be asked."""
 
 
-class History:
+class JournalIndex:
     """What a journal holds, by request. It knows where each line is, and keeps only the samples last used."""
 
     def __init__(self, path: Path) -> None:
@@ -107,9 +107,9 @@ class History:
         return self.log(question).result(question)
 
 
-def read_journal(path: Path) -> tuple[History, int]:
+def read_journal(path: Path) -> tuple[JournalIndex, int]:
     """What the journal holds, and its size in bytes without a torn end. A damaged line costs only its own question."""
-    history, size, whole = History(path), 0, 0
+    history, size, whole = JournalIndex(path), 0, 0
     if not path.exists():
         return history, 0
     with path.open("rb") as file:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar, overload
 
 from bnevals_core.model.result import Result
-from bnevals_core.store.journal import History
+from bnevals_core.store.journal import JournalIndex
 from bnevals_core.store.questions import Question, Setup
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class LazyList(Sequence[T]):
 class Results(LazyList[Result]):
     """A stored run's results, and what they are read from."""
 
-    def __init__(self, setup: Setup, history: History) -> None:
+    def __init__(self, setup: Setup, history: JournalIndex) -> None:
         self.setup = setup
         self.history = history
         self.questions: list[Question] = setup.all_questions()
