@@ -21,9 +21,10 @@ from playwright.sync_api import sync_playwright
 from benchmarks.timing import time_command
 from bnevals_core import Run, load_run
 from bnevals_core.model.result import Key, Result
-from bnevals_core.store.folder import JOURNAL, write_run
+from bnevals_core.store.folder import JOURNAL
 from bnevals_core.store.questions import corpus_digest
 from bnevals_core.store.results import LazyList
+from tests.support.stored_runs import write_run
 
 PROGRAM = [sys.executable, "-m", "bnevals_core"]
 SAMPLES = 5

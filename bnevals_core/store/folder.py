@@ -1,4 +1,4 @@
-"""A run's folder: reading one, writing a whole one, and holding one open to add to it."""
+"""A run's folder: reading one, and holding one open to add to it."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from bnevals_core.model.result import Outcome
 from bnevals_core.store.formats import FORMAT, Data, cases_from_1, format_of, manifest_from_1
 from bnevals_core.store.journal import Journal, JournalIndex, read_journal
-from bnevals_core.store.lines import ErrorLine, ScoreLine, ending_of
+from bnevals_core.store.lines import ErrorLine, ScoreLine
 from bnevals_core.store.questions import Question, Setup
 from bnevals_core.store.results import Results
 from bnevals_core.store.run import Manifest, Run
@@ -241,22 +241,6 @@ def open_folder(folder: Path, setup: Setup, *, is_new: bool = False) -> Iterator
         except OSError as error:
             raise RefusedError(f"Cannot keep a run in {folder}: {error.strerror}.") from error
         yield journal
-
-
-def write_run(run: Run, path: str | os.PathLike[str]) -> Run:
-    """Store `run` as a new folder, which `--run-dir` can resume, and return it as stored."""
-    prompts = {case_id: {arm.name: "" for arm in run.manifest.arms} for case_id in run.manifest.asked_ids}
-    for result in run.results:
-        if result.prompt:
-            prompts[result.id][result.arm] = result.prompt
-    setup = Setup(run.manifest, run.cases, prompts)
-    questions = {question.key: question for question in setup.all_questions()}
-    with open_folder(Path(path), setup, is_new=True) as journal:
-        for result in run.results:
-            if question := questions.get(result.key):
-                journal.copy(question, result)
-                journal.conclude(question, ending_of(question, result))
-        return journal.run()
 
 
 # The least that the journal takes for one result, and how many may lack a line before we stop naming each.

@@ -153,9 +153,9 @@ class Journal:
         self._write(text)
         self.history.add(question.request, start, len(text), line)
 
-    def copy(self, question: Question, held: Result | SampleLog) -> None:
+    def copy(self, question: Question, held: SampleLog) -> None:
         """Write the attempts and the turns that another run holds."""
-        for attempt in held.attempts if isinstance(held, Result) else held.attempts_to_carry:
+        for attempt in held.attempts_to_carry:
             self.append(question, AttemptLine(attempt=attempt))
         for index, exchange in enumerate(held.exchanges):
             self.append(question, TurnLine(index=index, exchange=exchange, command=held.command))

@@ -210,18 +210,3 @@ class SampleLog:
             first_draft_drift=scored.first_draft_drift if scored else [],
             drafts=scored.drafts if scored else [],
         )
-
-
-def ending_of(question: Question, result: Result) -> ScoreLine | ErrorLine:
-    """The line that holds a result's score or error."""
-    if result.score is None:
-        return ErrorLine(error=result.error or "Not answered yet.")
-    return ScoreLine(
-        scoring=question.scoring,
-        turns=len(result.exchanges),
-        score=result.score,
-        first_draft_drift=result.first_draft_drift,
-        drafts=result.drafts,
-        browser=question.browser if result.score.judged_by == "browser" else None,
-        screenshots=result.score.screenshot is not None,
-    )

@@ -8,9 +8,9 @@ import pytest
 
 from bnevals_core import RefusedError, compare, write_comparison
 from bnevals_core.reports.output import FORMATS
-from bnevals_core.store.folder import write_run
 from support.cli import PROGRAM, bn_evals
 from support.made_runs import BUNDLED, answer, hostile_run, make_run
+from support.stored_runs import write_run
 
 
 def one(cases, model="m", **more):

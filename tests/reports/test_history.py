@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 import pytest
 
 from bnevals_core import RefusedError, history, write_history
-from bnevals_core.store.folder import write_run
 from bnevals_core.store.run import ModelEntry
 from support.cli import bn_evals
 from support.made_runs import BUNDLED, answer, exchange, hostile_run, make_run
+from support.stored_runs import write_run
 
 
 def on_day(day, without="FF", with_tools="PF", arm=True, **more):

@@ -6,9 +6,9 @@ import pytest
 
 from bnevals_core import RefusedError, power
 from bnevals_core.stats.statistics import bonett_price
-from bnevals_core.store.folder import write_run
 from support.cli import bn_evals
 from support.made_runs import make_run
+from support.stored_runs import write_run
 
 # 30% of cases are won and 10% lost.
 RUN = make_run({("m", False): "FFFPPPPFFF", ("m", True): "PPPFPPPFFF"})

@@ -6,9 +6,9 @@ import pytest
 
 from bnevals_core import RefusedError, render_report, write_report
 from bnevals_core.reports.output import FORMATS, check_output
-from bnevals_core.store.folder import write_run
 from support.cli import bn_evals
 from support.made_runs import hostile_run, make_run
+from support.stored_runs import write_run
 
 RUN = make_run({("m", False): "PFV", ("m", True): "PPF"})
 

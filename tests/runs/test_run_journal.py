@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from bnevals_core import BnEvalsError, RefusedError, load_run
 from bnevals_core.stats.summary import summarize
-from bnevals_core.store.folder import write_run
 from support.project import RIGHT, careful, case_number, essence, outcomes, spec
+from support.stored_runs import write_run
 from support.strict_servers import ChatServer, OllamaServer, Raw
 
 STORED = Path(__file__).parents[1] / "data" / "run-format-1"

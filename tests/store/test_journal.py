@@ -16,11 +16,12 @@ from bnevals_core.model.result import Attempt
 from bnevals_core.model.score import Score
 from bnevals_core.store import folder as folders
 from bnevals_core.store import journal as journals
-from bnevals_core.store.folder import open_folder, read_manifest, read_setup, write_run
+from bnevals_core.store.folder import open_folder, read_manifest, read_setup
 from bnevals_core.store.lines import AttemptLine, ErrorLine, SampleLog, ScoreLine, SentLine, TurnLine
 from bnevals_core.store.questions import Setup
 from bnevals_core.store.run import ModelEntry
 from support.made_runs import answer, exchange, make_run
+from support.stored_runs import write_run
 
 GRID = {("m", False): "PFEV", ("m", True): "PPFE"}
 
