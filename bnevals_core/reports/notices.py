@@ -65,10 +65,13 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
     yield from reused((arm.reused for arm in summary.runs), answers)
     yield from _engines(manifest)
     yield from labels(manifest.models)
+    by_note: dict[str, list[str]] = {}
     for model in manifest.models:
         if model.recording:
             note = model.details.get("note") or "Played from a recording; no model was asked in this run."
-            yield Notice("replayed", "Replayed answers", f"{model.label}: {excerpt(str(note), 500)}")
+            by_note.setdefault(excerpt(str(note), 500), []).append(model.label)
+    for text, names in by_note.items():
+        yield Notice("replayed", "Replayed answers", f"{', '.join(names)}: {text}")
 
 
 def doubt(how_many: str) -> Notice:

@@ -48,6 +48,12 @@ def test_every_caveat_is_in_every_format(report):
     assert "Recorded from a small model." in text
 
 
+def test_recordings_with_one_note_share_a_notice(report):
+    models = [ModelEntry(label=name, provider="tape", name=name, recording=True) for name in ("m", "n")]
+    text = report(make_run({("m", False): "P", ("n", False): "P"}, models=models))
+    assert "m, n: Played from a recording" in text
+
+
 def test_rescoring_does_not_make_stand_in_tools_official(report):
     text = report(make_run(ARMS, engine=OFFICIAL, tools_engine=BUNDLED))
     assert "that of stand-in tools" in text
