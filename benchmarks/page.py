@@ -59,7 +59,7 @@ def enlarged(demo: Run, conversations: int, size: int) -> Run:
 
     keys = [Key(*entry, case, sample) for entry in entries for case in cases for sample in range(SAMPLES)]
     changes = {"case_ids": list(cases), "corpus_digest": corpus_digest(cases), "samples": SAMPLES}
-    return Run(manifest.model_copy(update=changes), cases, LazyList(keys, result))
+    return Run(manifest.model_copy(update=changes), cases, LazyList(keys, result), demo.folder)
 
 
 def seconds_to_open(page: Path, case: str) -> float:

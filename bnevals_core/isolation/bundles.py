@@ -37,7 +37,7 @@ class Bundles:
     origin: Origin
     stand_ins: list[str]
     _code: Code = field(repr=False)
-    _toolchain: Callable[[], Toolchain] = field(repr=False)
+    _toolchain: Callable[[], Toolchain] = field(repr=False, compare=False)
 
     @property
     def engine(self) -> EngineInfo:

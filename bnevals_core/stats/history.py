@@ -72,7 +72,7 @@ class _Read:
 
     def __init__(self, run: Run) -> None:
         found = outcomes(run)
-        self.name = run.folder and run.folder.resolve().name
+        self.name = run.folder.resolve().name
         self.manifest = run.manifest
         self.tallies = {entry: its.tallies for entry, its in found.items()}
         self.reused = all_reuse(its.reused for its in found.values())
@@ -106,7 +106,7 @@ def _snapshot(runs: list[_Read], place: int, common: list[str]) -> Snapshot:
         if arm != baseline
     }
     return Snapshot(
-        name=run.name or f"run {place + 1}",
+        name=run.name,
         created=manifest.created,
         engine=manifest.engine,
         left_out=len(run.cases) - len(common),

@@ -122,7 +122,7 @@ class Run:
     """Exactly one for each model, arm, asked case and sample, in that order. One not yet answered is an error.
 
     A stored run reads each from its journal when it is wanted, so keep only what you need of them."""
-    folder: Path | None = None
+    folder: Path
     """Where it is stored."""
 
     def results_of(self, model: str, arm: str) -> Iterator[Result]:

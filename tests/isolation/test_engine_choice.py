@@ -51,7 +51,7 @@ def test_the_digest_follows_the_code_and_not_its_place_or_line_endings(bundled, 
     append(packages / "runtime/signals.js", "globalThis.changed = 'a new line';")
     after = prepared(tmp_path)
     assert after.engine.digest != before.engine.digest
-    assert b"a new line" in (after.folder / "hydrate.js").read_bytes()
+    assert b"a new line" in (after.folder / "shim.js").read_bytes()
 
 
 def test_by_default_the_working_folder_s_packages_are_used_only_if_all_four_are_there(tmp_path, monkeypatch):

@@ -79,7 +79,7 @@ def test_both_figures_are_shown_where_they_differ(tmp_path, ending):
 @pytest.mark.parametrize("ending", ["html", "md", "json"])
 def test_answers_of_an_earlier_command_are_counted(tmp_path, ending):
     run = on_day(2, [[answer("F", command="2027-01-01T08:00:00Z")]], "E", commands=["2027-01-02T12:00:00Z"])
-    assert "1 of the answers of run 1 arrived at 2027-01-01 08:00" in saved(tmp_path, [run], ending)
+    assert "1 of the answers of made arrived at 2027-01-01 08:00" in saved(tmp_path, [run], ending)
 
 
 def test_hostile_text_stays_text(tmp_path):

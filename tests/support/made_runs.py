@@ -1,5 +1,7 @@
 """Builds runs in memory, for the tests of everything that reads one."""
 
+from pathlib import Path
+
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Exchange, Tool, ToolCall, ToolResult, Turn, Usage
 from bnevals_core.model.identity import EngineInfo, SandboxInfo
@@ -90,7 +92,7 @@ def make_run(arms, *, ids=None, tiers=None, tags=None, models=None, tools_engine
     cases = {case: {"id": case, "tier": tiers.get(case, "T1"), "prompt": "Greet."} for case in manifest.case_ids}
     for case, its in zip(ids, tags or [], strict=False):
         cases[case]["tags"] = its
-    return Run(manifest, cases, results)
+    return Run(manifest, cases, results, Path("made"))
 
 
 def hostile_run():
