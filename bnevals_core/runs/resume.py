@@ -128,7 +128,7 @@ def with_mixed_arms_marked(setup: Setup, folder: Path, labels: set[str], names: 
 
 
 def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
-    """Each limit, model or arm of the folder that is not what it was, and what follows from that."""
+    """Each limit, model, arm or scorer of the folder that is not what it was, and what follows from that."""
     sizes = {
         "--samples": (earlier.samples, manifest.samples),
         "--max-tool-rounds": (earlier.max_tool_rounds, manifest.max_tool_rounds),
@@ -137,6 +137,9 @@ def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
     for name, (before, now) in sizes.items():
         if now < before:
             yield name, f"down from {before} to {now}, for the whole table. The journal keeps the other answers"
+    was_scorer, scorer = earlier.scorer, manifest.scorer
+    if scorer and (not was_scorer or was_scorer.digest != scorer.digest):
+        yield "scorer", "another release scored this run, so its replies are scored again and its figures may move"
     for model in manifest.models:
         for old in earlier.models:
             is_same = model_key(old) == model_key(model)

@@ -260,16 +260,30 @@ def test_an_option_that_a_provider_has_gained_leaves_the_stored_model_as_it_is(p
         assert project.run(server, run_dir="run", mcp_delta=False, seed=1).manifest.models[0].options["seed"] == 1
 
 
-def test_a_command_that_shrinks_the_folders_table_says_so_and_loses_nothing(project):
+def notes_of(project, server, **plan):
     notes = []
 
     class Listener(Progress):
         def noted(self, model, note):
             notes.append(f"{model}: {note}")
 
+    run(Plan(models=[spec(server)], run_dir="run", **plan), scorer=project.scorer, progress=Listener())
+    return notes
+
+
+def test_a_resume_says_once_that_another_scorer_had_scored_the_run(project):
+    with ChatServer([RIGHT]) as server:
+        manifest = project.run(server, run_dir="run").manifest.model_dump()
+        manifest["scorer"]["digest"] = "0" * 64
+        project.write({"run/manifest.json": manifest})
+        assert [note.partition(":")[0] for note in notes_of(project, server)] == ["scorer"]
+        assert notes_of(project, server) == []
+
+
+def test_a_command_that_shrinks_the_folders_table_says_so_and_loses_nothing(project):
     with ChatServer([RIGHT]) as server:
         project.run(server, run_dir="run", samples=3)
-        run(Plan(models=[spec(server)], run_dir="run", arms=["reference"]), scorer=project.scorer, progress=Listener())
+        notes = notes_of(project, server, arms=["reference"])
         assert len(project.run(server, run_dir="run", samples=3).results) == 9
     assert notes[0].startswith("--samples: down from 3 to 1")
     assert len(server.asked) == 7
