@@ -51,7 +51,7 @@ class Bundles:
         options = json.loads(self._code[_OPTIONS])
         options = {"browser": browser or options["browser"], "probes": probes or options["probes"]}
         code = self._code | {_OPTIONS: json.dumps(options).encode("ascii")}
-        return replace(self, folder=_built(code, self._toolchain), _code=code)
+        return replace(self, folder=_built(code, self._toolchain, "browser" if browser else "sandbox"), _code=code)
 
 
 def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: str = "worker") -> Bundles:
@@ -76,11 +76,13 @@ def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: st
     return Bundles(_built(code, toolchain), origin, standing_in, code, toolchain)
 
 
-def _built(code: Code, toolchain: Callable[[], Toolchain]) -> Path:
+def _built(code: Code, toolchain: Callable[[], Toolchain], user: str = "sandbox") -> Path:
     """The folder of bundles made from `code`. A power cut or a cleaner can damage a kept one, so it is checked."""
 
     def build(draft: Path) -> None:
-        toolchain().build(code, draft)
+        tools = toolchain()
+        log.info("Building the %s's bundles (first use only)...", user)
+        tools.build(code, draft)
         (draft / _CHECKSUMS).write_text(json.dumps(_checksums(draft)), encoding="ascii")
 
     key = hash_code(code)

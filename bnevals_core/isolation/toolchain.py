@@ -44,7 +44,6 @@ class Toolchain(ABC):
 
     def build(self, code: Code, folder: Path) -> None:
         """Fill `folder` with the bundles made from `code`."""
-        log.info("Building the sandbox's bundles (first use only)...")
         try:
             self._build(code, ["build/build.js", "out"], folder)
         except ToolError as error:
