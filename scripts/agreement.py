@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from bnevals_core import Scorer
-from bnevals_core.cli.options import add_dom, scorer_options
+from bnevals_core.cli.options import dom_option, scorer_options
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
 from bnevals_core.scoring import agreement
@@ -15,7 +15,7 @@ from bnevals_core.support.text import inert
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default=agreement.SHIPPED)
 @scorer_options
-@add_dom
+@dom_option
 def main(folder: Path, sandbox: str | None, isolation: Isolation, engine: str | None, dom: Dom) -> None:
     with Scorer(sandbox, isolation, engine, dom=dom) as scorer:
         click.echo(f"engine: {scorer.engine.name} {scorer.engine.version}")

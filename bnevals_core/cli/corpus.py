@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from bnevals_core.cli.options import PATH, add_dom, allow_generated_option, fixtures_option, scorer_options
+from bnevals_core.cli.options import PATH, allow_generated_option, dom_option, fixtures_option, scorer_options
 from bnevals_core.scoring.case import Tier
 from bnevals_core.support.text import inert
 
@@ -62,7 +62,7 @@ def schema() -> None:
 @fixtures_option
 @allow_generated_option
 @scorer_options
-@add_dom
+@dom_option
 def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_arguments: Any) -> None:
     """Find cases that fail a right answer or pass a wrong one.
 

@@ -32,7 +32,7 @@ _engine_option = click.option(
     metavar="bundled|npm:VERSION|PATH",
     help="The BaseNative to score with.  [default: the official packages in ./node_modules, else bundled]",
 )
-add_dom = click.option(
+dom_option = click.option(
     "--dom",
     type=click.Choice(["auto", "browser"]),
     default="auto",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bnevals_core.cli.new_run import check_reports, deliver, new_run_options, require_complete
-from bnevals_core.cli.options import PATH, add_dom, allow_generated_option, fixtures_option, scorer_options
+from bnevals_core.cli.options import PATH, allow_generated_option, dom_option, fixtures_option, scorer_options
 from bnevals_core.model.result import arm_name
 from bnevals_core.reports.wording import engine_name
 from bnevals_core.support.text import counted, excerpt, listed, one_line
@@ -30,7 +30,7 @@ _REPLIES_SHOWN = 4
 @allow_generated_option
 @new_run_options
 @scorer_options
-@add_dom
+@dom_option
 @click.option(
     "--screenshots/--no-screenshots",
     default=None,

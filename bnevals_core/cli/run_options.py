@@ -10,8 +10,8 @@ import click
 from bnevals_core.cli.options import (
     PATH,
     Command,
-    add_dom,
     allow_generated_option,
+    dom_option,
     fixtures_option,
     out_option,
     scorer_options,
@@ -108,7 +108,7 @@ _OPTIONS = [
     _option("--must-help", "ARM,...", "Exit 1 unless the verdict on that arm is `helps`, for every model.", **_LIST),
     click.option("--dry-run", is_flag=True, help="Show the prompts, the requests and the cost, and ask nothing."),
     scorer_options,
-    add_dom,
+    dom_option,
     click.option("--screenshots", is_flag=True, help="Keep a picture of each answer's last state. Needs Chromium."),
 ]
 

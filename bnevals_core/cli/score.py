@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from bnevals_core.cli.options import add_dom, scorer_options, start_scorer
+from bnevals_core.cli.options import dom_option, scorer_options, start_scorer
 from bnevals_core.support.errors import BnEvalsError
 
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
@@ -15,7 +15,7 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 @click.argument("file", type=_FILE, default="-")
 @click.option("--case", "case_file", type=_FILE, help="Score FILE as one template against this case, for reading.")
 @scorer_options
-@add_dom
+@dom_option
 @click.option("--screenshots", is_flag=True, help="Add a picture of the last state to each line, as a data: URL.")
 def command(file: str, case_file: str | None, **sandbox: Any) -> None:
     """Score templates or replies that you already have.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bnevals_core.cli.options import PATH, add_dom, scorer_options
+from bnevals_core.cli.options import PATH, dom_option, scorer_options
 from bnevals_core.support.errors import BnEvalsError
 from bnevals_core.support.text import counted
 
@@ -25,7 +25,7 @@ _FAILED = 1
 @click.option("--allow-unsigned", is_flag=True, help="Accept a run without a signature, if all else holds.")
 @click.option("--all", "show_all", is_flag=True, help="List every finding, not only the first of each kind.")
 @scorer_options
-@add_dom
+@dom_option
 def command(folder: Path, key: str | None, show_all: bool, **options: Any) -> None:
     """Check the signature of the run in the folder RUN, score every stored reply again and recompute the table.
 
