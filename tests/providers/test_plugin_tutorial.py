@@ -59,5 +59,6 @@ def test_the_provider_conforms_and_answers_a_run(folder):
 
 def test_the_assertion_type_judges_as_the_page_says(folder):
     good, bad = map(json.loads, run(folder, "score").splitlines())
-    assert (good["passed"], bad["failed_at"]) == (True, "assertions")
+    assert good["passed"]
+    assert bad["failed_at"] == "assertions"
     assert f"`{bad['assertions'][0]['detail']}`" in PAGE

@@ -264,7 +264,8 @@ def test_a_stored_run_of_format_1_opens_whole(tmp_path):
     assert outcomes(stored) == ["pass", "fail", "error", "pass", "pass", "fail"]
     assert [result.score and result.score.failed_at for result in stored.results][1::4] == ["assertions", "generate"]
     native, written = stored.results[3:5]
-    assert (native.exchanges[0].recovered, written.exchanges[0].recovered) == (False, True)
+    assert not native.exchanges[0].recovered
+    assert written.exchanges[0].recovered
     assert (native.first_draft_drift, native.exchanges[0].results[0].is_error) == (["vue"], True)
     assert (native.score.html, "Case 0" in native.prompt) == ("<p>Zoë</p>", True)
     assert "overloaded" in stored.results[2].error

@@ -157,7 +157,8 @@ def test_a_short_dummy_key_does_not_corrupt_a_template(project, monkeypatch, key
     template = RIGHT + '<input placeholder="not-needed" size="1">'
     with ChatServer([template]) as server:
         score = project.run(server, mcp_delta=False).results[0].score
-    assert (score.passed, score.template) == (True, template)
+    assert score.passed
+    assert score.template == template
 
 
 @pytest.mark.parametrize(

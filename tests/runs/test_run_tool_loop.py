@@ -68,7 +68,9 @@ def test_tools_really_run_and_each_turn_goes_back_as_it_came(project):
     calls = [("render_preview", {"template": RIGHT, "context": {"name": "Ada"}}), ("no_such_tool", {})]
     result, asked = with_tools(project, validate(VUE), Say(calls=calls), RIGHT)
     invalid, preview, unknown = asked[-1].results
-    assert (invalid.startswith("INVALID"), preview, "no such tool" in unknown) == (True, "<p>Ada</p>", True)
+    assert invalid.startswith("INVALID")
+    assert preview == "<p>Ada</p>"
+    assert "no such tool" in unknown
     assert (result.outcome, result.score.drift, result.first_draft_drift) == ("pass", [], ["vue"])
 
 
@@ -215,4 +217,6 @@ def test_each_providers_loop_survives_the_journal_and_its_length_stop_names_the_
         plan = {"options": {provider: {"base_url": server.url}}, "concurrency": 1}
         assert outcomes(project.run(f"{provider}:m", **plan)) == ["fail", "error"]
         bare, helped = project.run(f"{provider}:m", **plan).results
-    assert ("--max-tokens" in bare.score.reason, helped.outcome, len(server.asked)) == (True, "pass", 4)
+    assert "--max-tokens" in bare.score.reason
+    assert helped.outcome == "pass"
+    assert len(server.asked) == 4
