@@ -12,7 +12,7 @@ from bnevals_core.reports.output import unwritable
 from bnevals_core.suites import display
 from bnevals_core.suites.caller import Limits
 from bnevals_core.suites.errors import Code, EvalError
-from bnevals_core.suites.installed import compare, score_installed
+from bnevals_core.suites.installed import beside_registries, score_installed
 from bnevals_core.suites.packages.installs import Install, Installs
 from bnevals_core.suites.recorder import DEFAULT_OUT
 from bnevals_core.suites.report import SuiteReport
@@ -133,7 +133,7 @@ class SuiteCommand:
 
     def _compare(self) -> int:
         records = Installs.read().in_order()
-        rows = compare(records, score_installed(records, _ask, self.sandbox, self._limits), self.threshold)
+        rows = beside_registries(records, score_installed(records, _ask, self.sandbox, self._limits), self.threshold)
         # A registry that cannot be read, or is forged, must not pass for one that shows no regression.
         problems = [f"{row.record.id}: {row.error}" for row in rows if row.error]
         problems += dict.fromkeys(row.standing.problem for row in rows if row.standing.problem)

@@ -12,7 +12,8 @@ _TIME = "[0-9]{1,2}:[0-9]{2}:[0-9.]+"
 _HASH = "[0-9a-f]{7,}"
 # How each kind of token is found, and what is written for one that changes.
 _GENERATED = {_UUID: _UUID, _DATE: _DATE, _TIME: _TIME, r"[0-9]{7,}(?:\.[0-9]+)?(?![0-9a-f])": _NUMBER, _HASH: _HASH}
-_TOKENS = {**_GENERATED, "[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])": "[0-9,]+", _NUMBER: _NUMBER}
+# A hyphen inside a word is no minus sign, and what follows it may be an id.
+_TOKENS = {**_GENERATED, "[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])": "[0-9,]+", rf"(?!\b-){_NUMBER}": _NUMBER}
 _TOKEN = re.compile("|".join(f"({found})" for found in _TOKENS))
 _SYMBOL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _SPACES = re.compile(r"(\s+)")

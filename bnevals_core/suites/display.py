@@ -11,7 +11,7 @@ from bnevals_core.suites.report import CaseResult, SuiteReport, tally
 from bnevals_core.support.text import excerpt, inert, one_line
 
 if TYPE_CHECKING:
-    from bnevals_core.suites.installed import Comparison
+    from bnevals_core.suites.installed import ScorePair
     from bnevals_core.suites.recorder import Recording
 
 _CELL = 120
@@ -82,13 +82,13 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return plain_table([[one_line(cell)[:_CELL] for cell in row] for row in rows])
 
 
-def comparison_text(rows: Sequence[Comparison], threshold: int) -> str:
+def comparison_text(rows: Sequence[ScorePair], threshold: int) -> str:
     """Local scores against the registries'."""
     body = table([("id", "version", "local", "registry", "delta", "status"), *map(_comparison_row, rows)])
     return f"{body}\nthreshold {threshold}: {sum(row.status == 'regression' for row in rows)} regression(s)"
 
 
-def _comparison_row(row: Comparison) -> tuple[str, ...]:
+def _comparison_row(row: ScorePair) -> tuple[str, ...]:
     statuses = {
         "ok": "ok",
         "regression": "REGRESSION",

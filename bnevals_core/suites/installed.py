@@ -57,7 +57,7 @@ def _as_approved(record: Install) -> Target:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScorePair:
     """One extension's score here and in its registry."""
 
     record: Install
@@ -109,12 +109,12 @@ class Comparison:
         }
 
 
-def compare(
+def beside_registries(
     records: Sequence[Install], outcomes: dict[str, SuiteReport | EvalError], threshold: int
-) -> list[Comparison]:
+) -> list[ScorePair]:
     """Reads the registries, and so comes after the servers have run."""
     found = standings(records)
-    return [Comparison(record, outcomes[record.id], found[record.id], threshold) for record in records]
+    return [ScorePair(record, outcomes[record.id], found[record.id], threshold) for record in records]
 
 
 RowsAndProblems = tuple[list[tuple[str, ...]], list[str]]

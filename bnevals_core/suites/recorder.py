@@ -65,7 +65,7 @@ def _skips(skipped: Sequence[Skipped]) -> list[dict[str, str]]:
     return [skip.model_dump(exclude={"detail"}) for skip in skipped]
 
 
-class Draft:
+class SuiteDraft:
     """A suite in the making. Each call has an expectation or a reason for having none, by its name."""
 
     def __init__(self, inputs: Inputs) -> None:
@@ -155,7 +155,7 @@ async def record(caller: Caller, inputs: Inputs) -> Recording:
     """A suite that has passed in full on a fresh server."""
     calls = [call.model_copy(update={"input": caller.relocated(call.input)}) for call in inputs.cases]
     moved = [call.name for call, typed in zip(calls, inputs.cases, strict=True) if call != typed]
-    draft = Draft(inputs.model_copy(update={"cases": calls}))
+    draft = SuiteDraft(inputs.model_copy(update={"cases": calls}))
     began = datetime.now(UTC)
     first = await _first_answers(caller, draft)
     await asyncio.sleep(_PAUSE)
@@ -172,7 +172,7 @@ async def record(caller: Caller, inputs: Inputs) -> Recording:
     return recording.model_copy(update={"notes": notes})
 
 
-async def _first_answers(caller: Caller, draft: Draft) -> dict[str, Answer]:
+async def _first_answers(caller: Caller, draft: SuiteDraft) -> dict[str, Answer]:
     """A call that fails is left out, and the round begun again: the others would have seen its effect or a restart."""
     while True:
         await caller.begin_run()
@@ -190,7 +190,7 @@ async def _first_answers(caller: Caller, draft: Draft) -> dict[str, Answer]:
             return answers
 
 
-async def _replayed(caller: Caller, draft: Draft) -> tuple[Recording, list[str]]:
+async def _replayed(caller: Caller, draft: SuiteDraft) -> tuple[Recording, list[str]]:
     """Where a case fails, the skipped calls before it are put back. If it fails even so, it is skipped itself."""
     setups = draft.undone()
     for _ in range(_MAX_REPLAYS):

@@ -11,7 +11,7 @@ from bnevals_core import ToolCall, ToolReply
 from bnevals_core.suites.changing_text import clock_between
 from bnevals_core.suites.errors import EvalError
 from bnevals_core.suites.expectations import Unrecordable, expectation
-from bnevals_core.suites.recorder import Draft
+from bnevals_core.suites.recorder import SuiteDraft
 from bnevals_core.suites.scoring import mismatch_of
 from bnevals_core.suites.suite_file import Inputs, parse_suite, parse_suites, read_rubric
 from bnevals_core.support import jsontext
@@ -55,7 +55,7 @@ def answer(reply):
 
 
 def assemble(inputs, first, second):
-    draft = Draft(inputs)
+    draft = SuiteDraft(inputs)
     for call, *answers in zip(inputs.cases, first, second, strict=True):
         draft.add(call, *answers)
     return draft.recording(set())
@@ -227,6 +227,7 @@ def note(text):
         ("row 0a1b2c3d,3,paid", "row 99ffe012,3,paid", "row 1234567a,3,paid", "row 1234567a,0,paid"),
         ("at /0a1b2c3d/v2", "at /99ffe012/v2", "at /1234567a/v2", "at /1234567a/v1"),
         tuple(f"you will find it at id={end}" for end in ("Xk3j&v=a", "p_Qz&v=a", "7-7a&v=a", "7-7a&v=b")),
+        ("made note-1a2b3c4d5e", "made note-9f8e7d6c5b", "made note-abcdef0123", "made note-"),
         ("ticket 1234567", "ticket 7654321", "ticket 42", "ticket none"),
         ("at 1799076712.1234567", "at 1799076713.7654321", "at 1799076714.25", "at nan"),
         ("it uses 1,200 kB", "it uses 1,300 kB", "it uses 2,000,100 kB", "it uses NaN kB"),

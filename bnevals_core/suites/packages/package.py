@@ -72,7 +72,7 @@ class Publisher(Value):
         return f"{self.id} (key {signing.fingerprint(self.key)})" if self.key else self.id
 
 
-class Manifest(Value):
+class PackageManifest(Value):
     """The fields that we read. Others are allowed, and signed. Whatever `permissions` asks for, nothing is granted."""
 
     model_config = ConfigDict(strict=True)
@@ -113,7 +113,7 @@ class Package:
 
     files: Files
     written: dict[str, Any]
-    manifest: Manifest
+    manifest: PackageManifest
 
     @classmethod
     def of(cls, files: Files) -> Self:
@@ -124,7 +124,7 @@ class Package:
             if len(files[MANIFEST]) > MIB:
                 raise TooLargeError(MIB)
             written = jsontext.parse_file(files[MANIFEST])
-            return cls(files, written, Manifest.model_validate(written))
+            return cls(files, written, PackageManifest.model_validate(written))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -210,7 +210,7 @@ def scaffold(folder: Path, publisher: str | None) -> None:
         **({"publisher": {"id": publisher}} if publisher is not None else {}),
     }
     with refusing(Code.PACKAGE_INVALID, folder):
-        Manifest.model_validate(manifest)
+        PackageManifest.model_validate(manifest)
         if folder.exists() and any(folder.iterdir()):
             raise ValueError("already exists and is not empty")
         server = resources.files(__package__).joinpath("echo-server.js.txt").read_bytes()
