@@ -22,6 +22,7 @@ from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.files import write_atomically
 from bnevals_core.toolsets.command import Command
 from bnevals_core.toolsets.server import CALL_SECONDS
+from bnevals_core.toolsets.view import split_option
 
 _Path = str | os.PathLike[str]
 
@@ -153,7 +154,9 @@ class SuiteRunner:
             if self.mounts or self.image:
                 raise EvalError(Code.START_FAILED, "Mounts and an image need a command. A package takes fixtures.")
             package.check_entry()
-            server = Entry(package, folder, self.args, self.env, _resolved(self.fixtures))
+            server = Entry(
+                package, folder, list(map(self._located, self.args)), self._environment(), _resolved(self.fixtures)
+            )
         else:
             server = self._command(folder, settings.env)
             notes += ["--command may run files that the signature does not cover"] if manifest.signature else []
@@ -165,7 +168,22 @@ class SuiteRunner:
             if not (words := shlex.split(self.command) if isinstance(self.command, str) else self.command):
                 raise ValueError("it is empty")
         mounts, fixtures = _resolved(self.mounts), _resolved(self.fixtures)
-        return Command([*words, *self.args], folder, self.image, {**environment, **self.env}, mounts, fixtures)
+        words = [words[0], *map(self._located, [*words[1:], *self.args])]
+        return Command(words, folder, self.image, {**environment, **self._environment()}, mounts, fixtures)
+
+    def _environment(self) -> dict[str, str]:
+        return {name: self._located(value) for name, value in self.env.items()}
+
+    def _located(self, word: str) -> str:
+        """A fixture is named from the current folder, so a word that names it in the same way must lead to it too."""
+        option, value = split_option(word)
+        if os.path.exists(value) and not os.path.lexists(Path(self.package, value)):  # noqa: PTH110
+            path = Path(value).resolve()
+            if any(map(path.is_relative_to, _resolved([*self.fixtures, *self.mounts]))):
+                return (
+                    option + os.path.relpath(path, Path(self.package).resolve()) + ("/" if word.endswith("/") else "")
+                )
+        return word
 
 
 def _resolved(paths: Sequence[_Path]) -> list[Path]:

@@ -103,8 +103,7 @@ class Command:
         is_the_images = self.image and Path(argument).is_absolute()
         if is_script and os.path.isfile(path) and not is_the_images:  # noqa: PTH113
             return _show_script(view, path)
-        option, equals, value = argument.partition("=") if argument.startswith("-") else ("", "", argument)
-        return option + equals + view.relocated(value)
+        return view.relocated(argument)
 
 
 def _find_program(name: str, folder: Path) -> Path:

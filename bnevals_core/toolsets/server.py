@@ -29,9 +29,9 @@ START_SECONDS = 60
 CALL_SECONDS = 30
 _STDERR_SHOWN = 1000
 _RUN_FILES = ("manifest.json", "journal.jsonl")
-# What stands near the top of a report: the title, the first columns of CSV, or a key of JSON.
+# What stands near the top of a report: the title, the first columns of CSV, or the first key of JSON.
 _REPORT_MARK = re.compile(
-    rb'BaseNative eval (results|comparison|history)|notice"?[,;]"?model"?[,;]"?tools|"demonstration": ?(true|false)'
+    rb'BaseNative eval (results|comparison|history)|notice"?[,;]"?model"?[,;]"?tools|\A\{\s*"notices":'
 )
 _REPORT_TOP = 64 * 1024
 

@@ -60,6 +60,12 @@ def is_too_broad(folder: Path) -> bool:
     return folder in shared or Path.home().resolve().is_relative_to(folder)
 
 
+def split_option(word: str) -> tuple[str, str]:
+    """`--name=` and the value after it, or nothing and the whole word."""
+    option, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+    return option + equals, value
+
+
 class View:
     """Collects the folders of a launch under `stage`, without the paths that `hides` picks. Raises `ValueError`.
 
@@ -99,11 +105,12 @@ class View:
 
     def relocated(self, text: str) -> str:
         """The place of a path that is in view, if it is absolute or leaves the folder. Other text stays as it is."""
-        could_be_path = len(text) < _MAX_PATH and text.isprintable()
-        if could_be_path and (Path(text).is_absolute() or Path(text).parts[:1] == ("..",)):
+        option, value = split_option(text)
+        could_be_path = len(value) < _MAX_PATH and value.isprintable()
+        if could_be_path and (Path(value).is_absolute() or Path(value).parts[:1] == ("..",)):
             for resolve in (os.path.normpath, os.path.realpath):
-                if place := self.place(Path(resolve(self._folder / text))):
-                    return place + ("/" if text.endswith("/") else "")
+                if place := self.place(Path(resolve(self._folder / value))):
+                    return option + place + ("/" if value.endswith("/") else "")
         return text
 
     def show_project(self, folder: Path) -> None:

@@ -177,6 +177,18 @@ def test_a_package_gets_the_arguments_and_settings_of_its_manifest_and_ours(tmp_
     assert SuiteRunner(package, args=[str(two)], env={"B": "ours"}, fixtures=[two]).run().score == 100
 
 
+def test_a_fixture_is_found_by_the_name_that_it_was_given(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cases = [case(str(index), "argument", "2", index=index) for index in (2, 3, 4)]
+    package = make_package(tmp_path / "p", [*cases, case("env", "setting", "2", name="DB")])
+    words = ["seed.db", "--db=seed.db", f"--db={write_json(tmp_path / 'seed.db', 2)}"]
+    for command in (None, "node dist/index.js"):
+        assert (
+            SuiteRunner(package, command=command, args=words, env={"DB": "seed.db"}, fixtures=["seed.db"]).run().score
+            == 100
+        )
+
+
 def test_settings_in_another_form_are_refused_unless_the_package_is_signed(tmp_path):
     with pytest.raises(EvalError, match="env: "):
         SuiteRunner(make_package(tmp_path / "unsigned", [case("a")], env=["TOKEN"])).run()
