@@ -102,7 +102,7 @@ def check_servers(urls: dict[str, str]) -> Iterator[Diagnosis]:
         except ProviderError as error:
             yield Diagnosis("FAIL" if url else "note", provider.name, str(error))
         except ValidationError as error:
-            yield Diagnosis("FAIL", provider.name, "; ".join(problems_of(error)))
+            yield Diagnosis("FAIL", provider.name, f"its address {problems_of(error)[0].removeprefix('base_url: ')}")
         except Exception as error:
             yield Diagnosis("FAIL", provider.name, f"the plugin is broken ({type(error).__name__}: {error})")
 
