@@ -240,9 +240,17 @@ class Pool:
 
     def _try_start(self) -> Worker | None:
         # A job that finds no worker tries again alone, and the failure is then raised to whoever waits for it.
-        with suppress(Exception):
-            return self._start()
-        return None
+        try:
+            worker = self._start()
+        except Exception:
+            return None
+        try:
+            # Until then its thread takes no job, since another worker would answer sooner.
+            worker.wait_until_ready()
+        except WorkerLost:
+            self._retire(worker)
+            return None
+        return worker
 
     def _retire(self, worker: Worker) -> None:
         worker.kill()

@@ -69,12 +69,12 @@ class Worker:
 
     def receive(self) -> dict[str, Any]:
         """The next reply: a `result`, the job's `failure`, `needs_browser`, or our own `error`."""
-        if not self._proven:
-            self._prove()
+        self.wait_until_ready()
         return self._receive()
 
-    def _prove(self) -> None:
-        if mistake := _mistake_in(self._receive()):
+    def wait_until_ready(self) -> None:
+        """Raises `WorkerLost` unless it starts, and gets the known template right."""
+        if not self._proven and (mistake := _mistake_in(self._receive())):
             raise WorkerLost(excerpt(mistake, 1000), unsound=True)
         self._proven = True
 
