@@ -176,7 +176,7 @@ def test_a_failure_shows_where_the_reply_differs():
             "regular",
         ),
         (b'{"format": 1,\n}', "comma"),
-        (b'{"name": "caf\xe9"}', "save it as UTF-8"),
+        (b'{"name": "caf\xe9"}', "as UTF-8"),
         (b"[" * 100_000 + b"]" * 100_000, "should be an object"),
         (b" " * (2**20 + 1), "larger than 1 MiB"),
     ],
