@@ -14,6 +14,7 @@ import click
 
 from benchmarks import workload
 from benchmarks.timing import Timing, middle, time_command
+from bnevals_core import Case, Scorer
 
 PROGRAM = Path(sys.executable).with_name("bn-evals")
 Row = tuple[str, object]
@@ -66,6 +67,21 @@ def peers(bench: Bench) -> Iterator[Row]:
         ours, theirs = (middle(side) for side in zip(*pairs, strict=True))
         yield f"{count:,} case(s), bn-evals", f"{ours}: {theirs.seconds / ours.seconds:.1f}x"
         yield f"{count:,} case(s), promptfoo", theirs
+    yield "The same 1,000 templates on a warm Scorer, with no model or journal", f"{scoring_alone(bench, 1000):.2f} s"
+
+
+def scoring_alone(bench: Bench, count: int) -> float:
+    """The seconds that no run of the workload can avoid, on top of its start."""
+    items = [workload.item(number) for number in range(count)]
+    pairs = [(item.template, Case.model_validate(item.case)) for item in items]
+    seconds = []
+    with Scorer() as scorer:
+        for _ in range(1 + bench.repeats):
+            start = time.perf_counter()
+            if sum(score.passed for score in scorer.score_many(pairs)) != workload.passes(count):
+                raise SystemExit("the scorer passed another number of templates")
+            seconds.append(time.perf_counter() - start)
+    return median(seconds[1:])
 
 
 def latency(bench: Bench) -> Iterator[Row]:
@@ -74,8 +90,6 @@ def latency(bench: Bench) -> Iterator[Row]:
 
 
 def library(_: Bench) -> Iterator[Row]:
-    from bnevals_core import Case, Scorer
-
     seconds: dict[bool, list[float]] = {False: [], True: []}
     with Scorer() as scorer:
         for item in filter(lambda item: item.valid, map(workload.item, range(2000))):
@@ -104,6 +118,11 @@ def scale(bench: Bench) -> Iterator[Row]:
 def commands(bench: Bench) -> Iterator[Row]:
     for command in ("--help", "plugins", "demo"):
         yield command, bench.repeat(command)
+    yield "demo, four arms", bench.repeat("demo", "--arms", "plain,checkers,reference,tools")
+    yield "demo, --dom browser", bench.repeat("demo", "--dom", "browser")
+    runs = sorted((bench.folder / ".bn-evals").iterdir())[-5:]
+    yield "history, five runs of the demo", bench.repeat("history", *runs, "--out", "history.html")
+    yield "power", bench.repeat("power", "--cases", 100, "--samples", 3, "--lift", 0.1)
     corpus = workload.write_workbench(bench.folder / "workbench", 5)
     yield "corpus check, 100 cases", bench.repeat("corpus", "check", "--corpus", corpus, "--allow-generated")
     time_command([PROGRAM, "extension", "new", "echo"], bench.folder)
