@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, Literal, NoReturn
 
+from bnevals_core.support.errors import CorpusError
+from bnevals_core.support.strict_json import decoded, not_json
+
 JsonType = Literal["string", "number", "boolean", "null", "array", "object"]
 
 MAX_DEPTH = 64
@@ -64,14 +67,12 @@ def _parse_pruned(text: str) -> Any:
 
 
 def parse_file(data: bytes) -> Any:
-    """The value in a file, which may have a byte-order mark and be in any encoding that `json.loads` takes."""
+    """The value in a file that a person saved, or `ValueError`."""
     try:
-        return parse(data.decode(json.detect_encoding(data)))
-    except UnicodeDecodeError as error:
-        raise ValueError(f"is not Unicode text (byte {error.start}); save it as UTF-8") from error
+        return parse(decoded(data))
+    except CorpusError as error:
+        raise ValueError(str(error)) from error
     except json.JSONDecodeError as error:
-        from bnevals_core.support.strict_json import not_json
-
         raise ValueError(not_json(error)) from error
 
 
