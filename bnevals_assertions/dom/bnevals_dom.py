@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, field_valid
 from bnevals_core import (
     ActionAssertion,
     Assertion,
+    CorpusError,
     Count,
     Name,
     Place,
@@ -333,12 +334,14 @@ class SelectorStyle(_OnMatches):
         return [requests.ReadStyles(self.selector, self.name, self.value.strip().removesuffix(";"))]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
+        if not answers[0]["known"]:
+            raise CorpusError(f"selector_style: Chromium knows no CSS property named {self.name}")
         values = [collapse_space(value) for value in answers[0]["values"]]
         wanted = {collapse_space(answers[0]["wanted"]), collapse_space(self.value)}
         return Verdict(
             not wanted.isdisjoint(values),
             f"{show(self.selector)} with {self.name}: {self.value}",
-            _each(f"one with {show(value)}" if value else f"one with no style named {self.name}" for value in values),
+            _each(f"one with {show(value)}" for value in values),
         )
 
 

@@ -119,7 +119,7 @@ class ReadFocus(LiveRequest):
 
 @dataclass(frozen=True)
 class ReadStyles(LiveRequest):
-    """`{"values": each match's computed style, "wanted": value}`. `value` comes back in computed form."""
+    """`{"values": each match's computed style, "wanted": value in computed form, "known": whether CSS has name}`."""
 
     kind = "ReadStyles"
     selector: str | Locator

@@ -54,6 +54,8 @@ def _results(case: Case, variant: dict[str, Any], answers: list[Any], hidden: in
         verdicts = [assertion.judge(share) for assertion, share in zip(assertions, shares, strict=True)]
         # Read here, so that a `judge` that returns no `Verdict` is the plugin's failure too.
         held = [bool(verdict.passed) for verdict in verdicts]
+    except CorpusError:
+        raise
     except Exception as error:
         raise PluginError(f"An assertion type failed while judging: {type(error).__name__}: {error}") from error
     blind = [] if all(held) else blind_to_actions(assertions)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import pytest
 
-from bnevals_core import Assertion, Case, PluginError, load_corpus
+from bnevals_core import Assertion, Case, CorpusError, PluginError, load_corpus
 from bnevals_core.corpus.check import check_corpus
 
 pytestmark = pytest.mark.browser
@@ -71,7 +71,6 @@ def on(kind, selector, **fields):
         ('<div @submit="$event.preventDefault()">a</div>', after("submit", "div"), "the wrong kind of element"),
         ('<form><button @submit="$event.preventDefault()">a</button></form>', after("submit", "button"), "reload"),
         ("<input>", on("focused", "input"), "the focus on no element"),
-        ("<p>a</p>", on("style", "p", name="colour", value="red"), "no style named colour"),
         ("<p>a</p><p>b</p>", on("count", "p", max=1), '2: "a", "b"'),
         ("<input>", {"type": "accessible"}, "label (Form elements must have labels)"),
         ("<p>a</p>", {"type": "not", "assertion": on("text", "p", value="a")}, '"a"'),
@@ -81,6 +80,12 @@ def test_a_failure_says_what_was_found(scorer, template, assertion, found):
     [result] = scorer.score(template, {"assertions": [assertion]}).assertions
     assert not result.passed
     assert found in result.found
+
+
+@pytest.mark.parametrize("wrapped", [lambda check: check, lambda check: {"type": "not", "assertion": check}])
+def test_a_misspelt_style_gives_no_verdict(scorer, wrapped):
+    with pytest.raises(CorpusError, match="no CSS property named colour"):
+        scorer.score("<p>a</p>", {"assertions": [wrapped(on("style", "p", name="colour", value="red"))]})
 
 
 @pytest.mark.parametrize(

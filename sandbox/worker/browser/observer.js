@@ -125,6 +125,7 @@ const MESSAGES = {
   ReadStyles: ({ name, value }, matches) => ({
     values: matches.map((match) => getComputedStyle(match).getPropertyValue(name)),
     wanted: asComputed(name, value),
+    known: CSS.supports(name, 'initial'),
   }),
   FindViolations: ({ rules }) => findViolations(rules),
 };
