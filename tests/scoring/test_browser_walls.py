@@ -99,6 +99,26 @@ def test_the_next_case_finds_nothing_that_it_left(browser, leave, find):
     assert printed(browser, find) == ""
 
 
+@pytest.mark.parametrize("control", ["moveBy", "moveTo", "resizeBy", "resizeTo"])
+def test_the_next_case_has_the_same_window(browser, control):
+    place = "[window.screenX, window.outerWidth].join()"
+    before = printed(browser, place)
+    browser.score(on_click(f"window.{control}(200, 200)"), CLICK)
+    assert printed(browser, place) == before
+
+
+def test_the_timer_of_an_abort_signal_never_runs(browser):
+    late = "window.AbortSignal.timeout(0).addEventListener('abort', out.set.bind(null, 'late'))"
+    assert browser.score(on_click(late), CLICK).passed
+
+
+@pytest.mark.parametrize("update", ["out.set.bind(null, 'fine')", "{update: out.set.bind(null, 'fine')}"])
+def test_a_view_transition_is_over_at_once(browser, update):
+    template = on_click(f"out.set(''); $el.ownerDocument.startViewTransition({update})")
+    score = browser.score(template, CLICK | {"assertions": CLICK["assertions"] * 3})
+    assert score.passed, score.reason
+
+
 def test_the_next_case_does_not_inherit_the_mouse(browser):
     browser.score(GOOD, CLICK)
     case = {"state": {}, "assertions": [{"type": "selector_style", "selector": "p", "name": "color", "value": "black"}]}

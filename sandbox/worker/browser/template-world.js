@@ -4,6 +4,8 @@ import { gap, guarded, TemplateObject, tripwire } from '../realm/guard.js';
 import { makeScope } from '../realm/scope.js';
 
 const TIMERS = ['setTimeout', 'setInterval', 'requestAnimationFrame', 'requestIdleCallback'];
+/** They act on the tab, which outlasts the case. */
+const TAB_CONTROLS = ['close', 'moveBy', 'moveTo', 'resizeBy', 'resizeTo'];
 
 /** The page's own origin has no storage. This lasts as long as the page. */
 function storage() {
@@ -16,6 +18,15 @@ function storage() {
   };
 }
 
+/**
+ * A view transition with no animation. A real one holds back the frames that each action waits for, at times for ever.
+ * @param {any} [options] The update, or an object that holds it.
+ */
+function startViewTransition(options) {
+  const done = Promise.resolve().then(() => (options?.update ?? options)?.call?.());
+  return { updateCallbackDone: done, ready: done, finished: done, skipTransition() {} };
+}
+
 /** A template can reach the window, through any element. */
 function prepareWindow() {
   const replacements = {
@@ -24,11 +35,13 @@ function prepareWindow() {
     localStorage: storage(),
     sessionStorage: storage(),
     scheduler: undefined,
-    close() {},
+    ...Object.fromEntries(TAB_CONTROLS.map((name) => [name, () => {}])),
     // Whether a timer had run by the time we look would depend on the machine's load.
     ...Object.fromEntries(TIMERS.map((name) => [name, () => 0])),
   };
   for (const [name, value] of Object.entries(replacements)) Object.defineProperty(window, name, { value });
+  AbortSignal.timeout = () => new AbortController().signal;
+  for (const { prototype } of [Document, Element]) Object.assign(prototype, { startViewTransition });
   // These two belong to the tab, which outlasts the case.
   window.name = '';
   Object.defineProperty(window, 'history', { get: () => gap('window.history') });
