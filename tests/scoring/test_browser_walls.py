@@ -119,6 +119,13 @@ def test_a_view_transition_is_over_at_once(browser, update):
     assert score.passed, score.reason
 
 
+def test_a_click_lands_on_its_target_after_a_key_has_scrolled_the_page(browser):
+    template = on_click("out.set('fine')", '<div style="height: 9000px"></div>')
+    end = {"type": "after_press", "key": "End", "then": SEEN | {"value": "wrong"}}
+    score = browser.score(template, {"state": {"out": "wrong"}, "assertions": [end, *CLICK["assertions"]]})
+    assert score.passed, score.reason
+
+
 def test_the_next_case_does_not_inherit_the_mouse(browser):
     browser.score(GOOD, CLICK)
     case = {"state": {}, "assertions": [{"type": "selector_style", "selector": "p", "name": "color", "value": "black"}]}

@@ -19,6 +19,8 @@ const FLAGS = [
   `--js-flags=--max-old-space-size=${HEAP_MEGABYTES}`,
   // Each action waits for a frame.
   '--disable-frame-rate-limit',
+  // A page that was still moving after a key such as End would take the next click somewhere else.
+  '--disable-smooth-scrolling',
 ];
 // The sandbox directive gives each document an origin of its own, which no other document or frame shares.
 // No script of the page's runs, no code is compiled from a string, and nothing loads.
