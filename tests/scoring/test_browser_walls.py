@@ -126,6 +126,18 @@ def test_a_click_lands_on_its_target_after_a_key_has_scrolled_the_page(browser):
     assert score.passed, score.reason
 
 
+def test_a_click_follows_a_target_that_slides_away_when_a_field_loses_the_focus(browser):
+    sliding = (
+        "<style>div { height: 0; transition: height 9s linear } input:not(:focus) + div { height: 9000000px }</style>"
+    )
+    template = f"{sliding}<input><div></div>" + on_click("out.set('fine')")
+    focus = {"type": "after_focus", "selector": "input", "then": SEEN | {"value": "wrong"}}
+    scores = browser.score_many(
+        [(template, {"state": {"out": "wrong"}, "assertions": [focus, *CLICK["assertions"]]})] * 5
+    )
+    assert [score.reason for score in scores] == [None] * 5
+
+
 def test_the_next_case_does_not_inherit_the_mouse(browser):
     browser.score(GOOD, CLICK)
     case = {"state": {}, "assertions": [{"type": "selector_style", "selector": "p", "name": "color", "value": "black"}]}

@@ -88,6 +88,8 @@ const SPOTS = [0.5, 0.1, 0.9].flatMap((down) => [0.5, 0.1, 0.9].map((across) => 
 export function exposeToClicks(element) {
   const keyframes = { pointerEvents: ['none', 'none'] };
   const effects = Array.from(own(element).children, (child) => own(child).animate(keyframes, { duration: Infinity }));
+  // A running one would pass for the template's, and be waited for.
+  effects.forEach((effect) => effect.pause());
   return () => effects.forEach((effect) => effect.cancel());
 }
 

@@ -33,7 +33,6 @@ function stopAnimations() {
 
 /** Waits for a frame in which nothing changes. A browser moves the focus and fires `close` or `toggle` a moment late. */
 async function settle() {
-  endClick();
   let changed = true;
   const watcher = new MutationObserver(() => (changed = true));
   watcher.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
@@ -105,10 +104,15 @@ const MESSAGES = {
     stopAnimations();
   },
   async Settle() {
+    endClick();
     await settle();
     return takeSnapshot(root(), [], own);
   },
-  AimAgain: aimAgain,
+  async AimAgain() {
+    // The press may have started a transition, and the target must not move between the aim and the release.
+    if (stopAnimations()) await settle();
+    return aimAgain();
+  },
   MeasureContent() {
     const range = document.createRange();
     range.selectNodeContents(document.body ?? document);
