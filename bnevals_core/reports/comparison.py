@@ -173,7 +173,7 @@ def _caveats(before: Manifest, after: Manifest, comparison: Comparison) -> Itera
     yield from _differences(before, after, comparison)
     yield from notices.reused([comparison.reused_before], "the answers of A")
     yield from notices.reused([comparison.reused_after], "the answers of B")
-    yield from notices.stand_ins([before, after])
+    yield from notices.stand_ins([before, after], shows_lifts=False)
     yield from notices.labels(before.models + after.models)
     yield from notices.replayed(before.models + after.models)
 

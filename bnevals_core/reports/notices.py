@@ -125,7 +125,7 @@ def _engines(manifest: Manifest) -> Iterator[Notice]:
             )
 
 
-def stand_ins(manifests: Sequence[Manifest]) -> Iterator[Notice]:
+def stand_ins(manifests: Sequence[Manifest], *, shows_lifts: bool = True) -> Iterator[Notice]:
     """What to know if any module of the engines that scored these runs, or that the models saw, is a bundled one."""
     # Rescoring changes the engine that judges, but not the tools that the models saw.
     seen = [
@@ -136,20 +136,18 @@ def stand_ins(manifests: Sequence[Manifest]) -> Iterator[Notice]:
     ]
     in_tools = [one for one in seen if one.name == "bundled" or _TOOL_MODULES.intersection(one.stand_ins)]
     in_scoring = [one.engine for one in manifests if one.engine.name == "bundled" or one.engine.stand_ins]
-    if engines := in_tools + in_scoring:
-        notice = stand_in(has_lift=bool(in_tools))
-        modules = sorted({module for engine in engines for module in engine.stand_ins})
-        which = f"The stand-ins are {listed(modules)}. " if 0 < len(modules) < _MODULES else ""
-        yield notice._replace(detail=which + notice.detail)
-
-
-def stand_in(*, has_lift: bool) -> Notice:
-    """What to know about the bundled engine."""
-    remedy = "For the official packages, pass --engine npm:VERSION or --engine PATH."
-    if has_lift:
+    if not (engines := in_tools + in_scoring):
+        return
+    if in_tools:
+        has_lift = shows_lifts and any(len(manifest.arms) > 1 for manifest in manifests)
+        headline = "The lift is that of stand-in tools" if has_lift else "The models had stand-in tools"
         reason = "They word their answers differently from BaseNative's own."
-        return Notice("stand-in", "The lift is that of stand-in tools", reason, remedy)
-    return Notice("stand-in", "Scored by a stand-in engine", "It is not BaseNative's own code.", remedy)
+    else:
+        headline, reason = "Scored by a stand-in engine", "It is not BaseNative's own code."
+    modules = sorted({module for engine in engines for module in engine.stand_ins})
+    which = f"The stand-ins are {listed(modules)}. " if 0 < len(modules) < _MODULES else ""
+    remedy = "For the official packages, pass --engine npm:VERSION or --engine PATH."
+    yield Notice("stand-in", headline, which + reason, remedy)
 
 
 def findings(run: Run, summary: Summary) -> Iterator[Notice]:
@@ -165,6 +163,12 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     def faults(cause: Cause, arm: ArmSummary) -> int:
         return arm.faults.get(cause, 0)
 
+    def failed_by_server(arm: ArmSummary) -> int:
+        return arm.tool_use.failed_calls if run.manifest.arm(arm.arm).server else 0
+
+    why = "The model read each as an error. If the server crashed, hung or sent junk, the figures are partly its own."
+    remedy = "The HTML report shows each call."
+    yield from among("server-errors", "Calls that a server failed", failed_by_server, why, remedy, noun="tool call")
     for cause, (kind, headline, remedy) in _FAULTS.items():
         settings = dict.fromkeys(arm.to_raise[cause] for arm in summary.runs if cause in arm.to_raise)
         advice = f"Raise {' or '.join(settings)}." if settings else remedy

@@ -33,6 +33,8 @@ class ToolUse(Value):
     calls: dict[str, int]
     recovered_calls: int
     """Calls that the model wrote as plain text."""
+    failed_calls: int
+    """Calls to a tool on offer that gave an error, whether the tool's own, a crash, silence or junk."""
     read_reference: int
     """Answers to which a tool gave some of the language's reference."""
 
@@ -120,7 +122,7 @@ class AnswerCounter:
         self._to_raise: dict[Cause, str] = {}
         self._seconds = 0.0
         self._drifted = self._first_draft_drifted = self._overruled = self._validator_missed = self._chose = 0
-        self._used_tools = self._recovered = self._read_reference = 0
+        self._used_tools = self._recovered = self._failed_calls = self._read_reference = 0
 
     def add(self, result: Result) -> None:
         self._ledger.add(result)
@@ -159,11 +161,13 @@ class AnswerCounter:
             self._sources[end.source] += 1
         # A call counts once it was run, so those of a turn that was cut off or came after the last round do not.
         if replies := [reply for step in result.exchanges for reply in step.results]:
+            arm = self._manifest.arm(result.arm)
             self._used_tools += 1
             self._calls.update(reply.call.name for reply in replies)
             self._recovered += sum(len(step.results) for step in result.exchanges if step.recovered)
+            self._failed_calls += sum(reply.is_error and reply.call.name in arm.tool_names for reply in replies)
             self._read_reference += any(one.call.name == REFERENCE_TOOL and not one.is_error for one in replies)
-            self._repairs.update(mistakes.repairs_in(result, end, self._manifest.arm(result.arm)))
+            self._repairs.update(mistakes.repairs_in(result, end, arm))
 
     def answers(self) -> Answers:
         """What the results so far add up to."""
@@ -185,6 +189,7 @@ class AnswerCounter:
                 rate=share(self._used_tools, scored),
                 calls=dict(self._calls.most_common()),
                 recovered_calls=self._recovered,
+                failed_calls=self._failed_calls,
                 read_reference=self._read_reference,
             ),
             overruled=self._overruled,

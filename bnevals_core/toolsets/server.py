@@ -161,7 +161,9 @@ def _for_a_model(result: ToolResult) -> str:
     parts = [result.text or ("" if result.structured is None else jsontext.encode(result.structured).decode())]
     for block in result.blocks:
         held = block["resource"] if block["type"] == "resource" else block
-        parts.append(held.get("text") or f"[{block['type']}: {held.get('uri') or held.get('mimeType')}]")
+        # Where the protocol has no `text`, as in an image, nothing has checked that one is a string.
+        text = held["text"] if isinstance(held.get("text"), str) else ""
+        parts.append(text or f"[{block['type']}: {held.get('uri') or held.get('mimeType')}]")
     return "\n".join(filter(None, parts))
 
 

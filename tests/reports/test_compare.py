@@ -166,3 +166,9 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_code(tmp_path, afte
         done = subprocess.run([*PROGRAM, "compare", "a", "b"], cwd=tmp_path, stdout=pipe, stderr=subprocess.PIPE)
     assert done.stderr == b""
     assert done.returncode == code
+
+
+def test_a_comparison_shows_no_lift_so_its_stand_in_notice_names_none(compared):
+    run = make_run({("m", False): "PF", ("m", True): "PP"}, engine=BUNDLED)
+    _, said = compared(run, run)
+    assert "The models had stand-in tools" in said
