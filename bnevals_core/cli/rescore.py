@@ -106,13 +106,9 @@ def _cause(done: Rescoring, case_id: str) -> str:
 
 
 def _is_another(old: ScorerInfo | None, new: ScorerInfo | None) -> bool:
-    from bnevals_core.runs.scorer_info import differences
+    from bnevals_core.runs.scorer_info import changes_since
 
-    if not (old and new):
-        return True
-    # A plugin that only one side uses came or went with a case.
-    plugins = {name: new.plugins.get(name, plugin) for name, plugin in old.plugins.items()}
-    return bool(differences(old, new.model_copy(update={"plugins": plugins})))
+    return not new or bool(changes_since(old, new))
 
 
 def _flip(old: Result, new: Result) -> str:

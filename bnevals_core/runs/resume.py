@@ -9,6 +9,7 @@ from bnevals_core.model.arm import REFERENCE, Arm
 from bnevals_core.model.identity import EngineInfo
 from bnevals_core.runs.models import LiveModel
 from bnevals_core.runs.plan import Plan
+from bnevals_core.runs.scorer_info import changes_since
 from bnevals_core.store import folder as folders
 from bnevals_core.store.journal import read_journal
 from bnevals_core.store.lines import SampleLog
@@ -137,9 +138,8 @@ def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
     for name, (before, now) in sizes.items():
         if now < before:
             yield name, f"down from {before} to {now}, for the whole table. The journal keeps the other answers"
-    was_scorer, scorer = earlier.scorer, manifest.scorer
-    if scorer and (not was_scorer or was_scorer.digest != scorer.digest):
-        yield "scorer", "another release scored this run, so its replies are scored again and its figures may move"
+    if manifest.scorer and (changed := changes_since(earlier.scorer, manifest.scorer)):
+        yield "scorer", f"{' and '.join(changed)} changed, so stored replies are scored again and the figures may move"
     for model in manifest.models:
         for old in earlier.models:
             is_same = model_key(old) == model_key(model)

@@ -64,6 +64,14 @@ def differences(theirs: ScorerInfo, ours: ScorerInfo) -> list[str]:
     return found
 
 
+def changes_since(old: ScorerInfo | None, new: ScorerInfo) -> list[str]:
+    """The `differences` from a run's earlier scorer. A plugin that only one side uses came or went with a case."""
+    if not old:
+        return ["the release"]
+    plugins = {name: new.plugins.get(name, plugin) for name, plugin in old.plugins.items()}
+    return differences(old, new.model_copy(update={"plugins": plugins}))
+
+
 def _types(data: list[Any]) -> Iterator[str]:
     """Every `type` at any depth, since a plugin may nest assertions under any name."""
     while data:

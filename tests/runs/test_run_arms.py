@@ -110,6 +110,23 @@ def test_a_server_gives_its_instructions_and_each_conversation_its_own_state_eve
     assert not any(result.doubtful for result in finished.results)
 
 
+def test_a_server_that_crashes_is_named_in_the_report_and_drops_no_answer(project):
+    project.write({"server.mjs": SERVER.replace("String(++count)", "process.exit(1)")})
+    with ChatServer(lambda request: RIGHT if request.results else Say(calls=[("count", {}), ("other", {})])) as server:
+        finished = project.run(server, arms=[OWN], out=["out.json"])
+    assert outcomes(finished) == ["pass"]
+    findings = json.loads(Path("out.json").read_bytes())["findings"]
+    assert findings[0].startswith("Calls that a server failed. 1 tool call of")
+
+
+def test_a_stray_field_in_a_servers_block_drops_no_answer(project):
+    image = "{ type: 'image', data: 'AAAA', mimeType: 'image/png', text: 7 }"
+    project.write({"server.mjs": SERVER.replace("{ type: 'text', text: tools[name]() }", image)})
+    with ChatServer(lambda request: RIGHT if request.results else Say(calls=[("count", {})])) as server:
+        assert outcomes(project.run(server, arms=[OWN])) == ["pass"]
+    assert server.asked[-1].results == ["[image: image/png]"]
+
+
 def test_a_server_sees_no_case_or_run_and_a_change_to_it_asks_its_arm_alone_again(project):
     project.write({"server.mjs": SERVER, "fixtures/c00.html": RIGHT})
     notes = Notes()
@@ -278,6 +295,16 @@ def test_a_resume_says_once_that_another_scorer_had_scored_the_run(project):
         project.write({"run/manifest.json": manifest})
         assert [note.partition(":")[0] for note in notes_of(project, server)] == ["scorer"]
         assert notes_of(project, server) == []
+
+
+def test_a_resume_names_a_plugin_that_has_changed(project):
+    with ChatServer([RIGHT]) as server:
+        manifest = project.run(server, run_dir="run").manifest.model_dump()
+        name, plugin = next(iter(manifest["scorer"]["plugins"].items()))
+        plugin["digest"] = "0" * 64
+        project.write({"run/manifest.json": manifest})
+        (note,) = notes_of(project, server)
+    assert note.startswith(f"scorer: the plugin {name} (its code) changed")
 
 
 def test_a_command_that_shrinks_the_folders_table_says_so_and_loses_nothing(project):
