@@ -14,7 +14,7 @@ from bnevals_core.model.result import Outcome, Result
 from bnevals_core.store.formats import FORMAT, format_of
 from bnevals_core.store.lines import DAMAGE, AttemptLine, ErrorLine, Line, SampleLog, ScoreLine, TurnLine, parse_line
 from bnevals_core.store.questions import Question
-from bnevals_core.support.errors import BnEvalsError
+from bnevals_core.support.errors import BnEvalsError, RefusedError
 from bnevals_core.support.files import to_json
 
 # So much of a journal is kept in memory: all of a run of a few thousand short answers.
@@ -117,6 +117,9 @@ def read_journal(path: Path) -> tuple[JournalIndex, int]:
             try:
                 data = json.loads(text)
                 format_of(data, path)
+                # Python also reads JSON in UTF-16, which alone can hold a zero byte.
+                if b"\0" in text:
+                    raise RefusedError(f"{path} is not UTF-8. Save it as UTF-8.")
                 history.add(data["request"], size, len(text))
             except DAMAGE:
                 # Only a part of one line is dropped. No line of ours holds a return, so that may be many.

@@ -199,3 +199,13 @@ def test_a_journal_whose_line_feeds_were_replaced_is_not_cut_off_as_one_torn_lin
     journal.write_bytes(spoilt := journal.read_bytes().replace(b"\n", b"\r"))
     with open_folder(folder, read_setup(folder)):
         assert journal.read_bytes().startswith(spoilt)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_journal_saved_as_utf_16_is_refused_with_the_cause_and_kept(tmp_path, encoding):
+    folder = write_run(make_run(GRID), tmp_path / "run").folder
+    journal = folder / "journal.jsonl"
+    journal.write_bytes(saved := journal.read_text("ascii").encode(encoding))
+    with pytest.raises(RefusedError, match="Save it as UTF-8"), open_folder(folder, read_setup(folder)):
+        pass
+    assert journal.read_bytes() == saved
