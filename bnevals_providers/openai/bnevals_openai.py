@@ -95,11 +95,8 @@ class OpenAI(HttpProvider):
 
         items = list(_items(conversation))
         shared = conversation.preamble
-        if shared and re.match(BREAKPOINTS, self.model):
-            items[0]["content"] = [
-                {"type": "input_text", "text": shared, "prompt_cache_breakpoint": {"mode": "explicit"}},
-                {"type": "input_text", "text": items[0]["content"].removeprefix(shared)},
-            ]
+        if (shared or tools) and re.match(BREAKPOINTS, self.model):
+            items[0]["content"] = _marked(items[0]["content"], shared)
         # Requests with one key go to one cache.
         start = ascii([shared, *(tool.name for tool in tools)]).encode("ascii")
         body = {
@@ -173,6 +170,20 @@ def _turn(reply: Reply) -> Turn:
             model=reply.model,
             raw=data["output"],
         ).calling((item.call_id, item.name, item.arguments) for item in response.output if item.type == "function_call")
+
+
+def _marked(prompt: str, preamble: str) -> Any:
+    """The prompt with a cache mark after its preamble.
+
+    A tool can carry no mark, so without a preamble it follows the first paragraph, which an arm's prompts share.
+    """
+    shared = preamble or "".join(prompt.partition("\n\n")[:2])
+    if shared == prompt:
+        return prompt
+    return [
+        {"type": "input_text", "text": shared, "prompt_cache_breakpoint": {"mode": "explicit"}},
+        {"type": "input_text", "text": prompt.removeprefix(shared)},
+    ]
 
 
 def _items(conversation: Conversation) -> Iterator[Any]:

@@ -218,6 +218,18 @@ def test_openai_gets_one_cache_key_for_an_arm_and_a_breakpoint_where_it_needs_on
     assert ("prompt_cache_breakpoint" in json.dumps(first["input"])) is marked
 
 
+def test_openai_marks_what_the_prompts_of_an_arm_with_tools_and_no_docs_share():
+    with SERVERS["openai"](models=["gpt-5.6"]) as server, Session("openai", server.url, model="gpt-5.6") as session:
+        session.ask(prompt="The task.\n\nA case.\n\nIts data.")
+        session.ask(prompt="The task.\n\nA case.", tools=())
+    with_tools, plain = (request.body["input"][0]["content"] for request in server.asked)
+    assert with_tools == [
+        {"type": "input_text", "text": "The task.\n\n", "prompt_cache_breakpoint": {"mode": "explicit"}},
+        {"type": "input_text", "text": "A case.\n\nIts data."},
+    ]
+    assert plain == "The task.\n\nA case."
+
+
 def test_claude_is_asked_to_cache_through_openrouter():
     model = "anthropic/claude"
     routes = {"/v1/models": Raw(200, {"data": [{"id": model, "pricing": {"input_cache_write": "0.1"}}]})}
