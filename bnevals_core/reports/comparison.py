@@ -112,7 +112,7 @@ def _conclusion(comparison: Comparison) -> str:
     if comparison.regressed:
         return "B is worse than A, beyond noise."
     if any(arm.may_be_worse for arm in comparison.arms):
-        return "Undecided: B is worse than A if its doubtful samples count as failures."
+        return "Undecided: B is worse than A if the doubtful samples of both runs count against B."
     if not comparison.complete:
         return "Undecided: what was scored is not worse beyond noise, but errors left some answers out."
     return "No regression beyond noise."

@@ -67,8 +67,8 @@ def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
         ("F" * 20, "P" * 20, 0, "better"),
         ("P" * 20, "E" * 19 + "P", 3, "incomplete"),
         ("PP", "EE", 2, "nothing to compare"),
-        ("P" * 20, "p" * 10 + "P" * 9 + "F", 3, "if its doubtful samples count as failures"),
-        ("p" * 20, "F" * 20, 3, "Undecided"),
+        ("P" * 20, "p" * 10 + "P" * 9 + "F", 3, "if the doubtful samples of both runs count against B"),
+        ("p" * 20, "F" * 20, 3, "Undecided: B is worse than A if the doubtful samples of both runs"),
     ],
 )
 def test_only_a_regression_beyond_noise_exits_1(compared, before, after, code, words):
