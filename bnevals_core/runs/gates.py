@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from bnevals_core.model.result import arm_name
+from bnevals_core.reports.wording import both
 from bnevals_core.runs.plan import Plan
 from bnevals_core.stats.summary import ArmSummary, Delta, Summary
 from bnevals_core.support.values import Value
@@ -53,11 +54,11 @@ def check_gates(plan: Plan, summary: Summary, models: list[str] | None = None) -
             results.append(_result([rate], *_judge_rate(rate, least)))
     for delta in summary.deltas:
         if delta.arm in arms and (delta.model, delta.arm) in rates:
-            both = [rates[delta.model, delta.arm], rates[delta.model, delta.baseline]]
+            sides = [rates[delta.model, delta.arm], rates[delta.model, delta.baseline]]
             if (least := _limit(plan.min_lift, delta.arm)) is not None:
-                results.append(_result(both, *_judge_lift(delta, least)))
+                results.append(_result(sides, *_judge_lift(delta, least)))
             if not {delta.arm, EVERY_ARM}.isdisjoint(plan.must_help):
-                results.append(_result(both, *_judge_verdict(delta)))
+                results.append(_result(sides, *_judge_verdict(delta)))
     return results
 
 
@@ -87,7 +88,8 @@ def _judge_rate(rate: ArmSummary, least: float) -> tuple[GateOutcome, str]:
     outcome = _outcome(strict, rate.pass_rate or 0, least)
     meets = "under" if outcome == "fail" else "which meets"
     doubt = f", but only {strict:.1%} if its {rate.doubtful} doubtful samples fail" if outcome == "undecided" else ""
-    return outcome, f"passed {rate.passed} of {rate.scored}, {meets} --min-pass-rate {least:g}{doubt}."
+    strictly = f" (strict {strict:.1%})" if not doubt and strict != (rate.pass_rate or 0) else ""
+    return outcome, f"passed {rate.passed} of {rate.scored}{strictly}, {meets} --min-pass-rate {least:g}{doubt}."
 
 
 def _judge_lift(delta: Delta, least: float) -> tuple[GateOutcome, str]:
@@ -98,7 +100,8 @@ def _judge_lift(delta: Delta, least: float) -> tuple[GateOutcome, str]:
         "fail": "under",
         "undecided": f"but doubtful samples put it anywhere from {worst:+.3f} to {best:+.3f}, on both sides of",
     }[outcome]
-    return outcome, f"has a lift of {delta.lift or 0:+.3f} over {delta.baseline}, {meets} --min-lift {least:g}."
+    lift = both(lambda value: f"{value or 0:+.3f}", delta.lift, delta.strict_lift)
+    return outcome, f"has a lift of {lift} over {delta.baseline}, {meets} --min-lift {least:g}."
 
 
 def _judge_verdict(delta: Delta) -> tuple[GateOutcome, str]:

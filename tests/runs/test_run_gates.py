@@ -57,6 +57,16 @@ def test_doubt_in_the_baseline_that_could_turn_a_verdict_leaves_its_gate_undecid
     assert judged(finished, must_help=["tools"]) == {"tools": "undecided"}
 
 
+def test_a_gate_that_is_decided_gives_the_strict_figure_too_where_it_differs():
+    finished = make_run({("m", False): "PF", ("m", True): "Pp"})
+    gates = check_gates(Plan(models=["any:one"], min_pass_rate=0.5, min_lift=0), summarize(finished))
+    assert [gate.message for gate in gates] == [
+        "m (plain) passed 1 of 2, which meets --min-pass-rate 0.5.",
+        "m (tools) passed 2 of 2 (strict 50.0%), which meets --min-pass-rate 0.5.",
+        "m (tools) has a lift of +0.500 (strict +0.000) over plain, which meets --min-lift 0.",
+    ]
+
+
 def test_a_gate_is_not_judged_on_part_of_a_run(project):
     project.cases(2)
     with ChatServer(lambda request: Raw(503, "down") if case_number(request) else RIGHT) as server:
