@@ -68,3 +68,12 @@ def test_each_limit_fails_its_case_and_the_next_passes(confined):
         bombs
     )
     assert all(score.passed for score in scores[1::2])
+
+
+@pytest.mark.parametrize("query", ["new URLSearchParams({q})", "new URL('http://a.example/?q=' + q).searchParams"])
+def test_a_function_can_build_an_address_when_rendering(scorer, query):
+    case = {
+        "functions": {"link": {"js": f"(q) => '/find?' + {query}", "doc": "gives the address of a search"}},
+        "assertions": [{"type": "selector_attribute", "selector": "a", "name": "href", "value": "/find?q=a+b"}],
+    }
+    assert scorer.score("""<a :href="link('a b')">Find</a>""", case).passed

@@ -29,3 +29,17 @@ def test_what_fails_in_chromium_does_not_pass_on_the_shim(scorer, template, asse
     score = scorer.score(template, {"state": {"to": "#"}, "handlers": ["save"], "assertions": [assertion]})
     assert score.judged_by == "browser"
     assert not score.passed
+
+
+@pytest.mark.parametrize(
+    ("template", "assertion"),
+    [
+        ('<form id="it" @click="save()"><input name="disabled"><p>a</p></form>', CLICK),
+        ('<ol><li id="it" value="3rd" @click="$el.value === 3 && save()">a</li></ol>', CLICK),
+        ('<p class="a&nbsp;b">a</p>', {"type": "selector_count", "selector": ".a", "count": 0}),
+        ('<p title="">a</p>', {"type": "selector_count", "selector": "[title~='']", "count": 0}),
+        ('<p title="É">a</p>', {"type": "selector_count", "selector": "[title=é i]", "count": 0}),
+    ],
+)
+def test_what_passes_in_chromium_does_not_fail_on_the_shim(scorer, template, assertion):
+    assert scorer.score(template, {"handlers": ["save"], "assertions": [assertion]}).passed

@@ -16,3 +16,4 @@ function defineLazily(name, load) {
 realm.performance = { now: () => 0 };
 defineLazily('atob', () => require('core-js-pure/stable/atob.js'));
 defineLazily('URL', () => require('./url.js').URL);
+defineLazily('URLSearchParams', () => require('./url.js').URLSearchParams);

@@ -155,6 +155,8 @@ function unlistedAttribute({ tag, attributes }, [written, value], handlers) {
   if (name && !ATTRIBUTES.has(name) && !isPassive) return `the attribute ${written}`;
   // Such a name hides the document's member of that name.
   if (name === 'name' && ['form', 'img'].includes(tag)) return `${written} on <${tag}>`;
+  // happy-dom reads another number from it.
+  if (name === 'value' && tag === 'li') return `${written} on <li>`;
   if (name === 'disabled' && !CONTROLS.includes(tag) && !isPassive) return `${written} on <${tag}>`;
   if (name === 'type' && CONTROLS.includes(tag) && (written !== name || !INPUT_TYPES.has(value))) return `${written}="${value}"`;
   // A runtime may read an attribute's node after a binding has written to it, and happy-dom's nodes go stale.

@@ -17,7 +17,9 @@ function decline(beyond) {
 function selectorOf(tree, { selector }) {
   const css = /** @type {string} */ (selector);
   const asksState = readSelector(css).pseudos.some((name) => name === 'checked' || name === 'disabled');
-  if (asksState && tree.matches('select, option, fieldset[disabled], [type=radio]').length) decline(`the selector ${JSON.stringify(css)}`);
+  const hasOtherState = asksState && tree.matches('select, option, fieldset[disabled], [type=radio]').length;
+  // A class is spelt with `~=` too.
+  if (hasOtherState || (tree.hasOtherSpaces && readSelector(css).css.includes('~='))) decline(`the selector ${JSON.stringify(css)}`);
   return css;
 }
 

@@ -12,7 +12,7 @@ import { window } from './window.js';
 const CONSTRAINTS = ['required', 'pattern', 'min', 'max', 'step', 'minlength', 'maxlength'];
 const CHECKED_TYPES = ['email', 'url', 'number'];
 /** A field's name hides the form's member of that name. These are the members that a runtime or a listed handler reads. */
-const FORM_MEMBER = /^(?:value|checked|attributes|children|content|remove|after|before|append|prepend|contains|matches|closest|length|elements)$|[a-z](?:Node|Nodes|Child|Sibling|Attribute|Listener|Element)$|^(?:node|local|tag)(?:Name|Type)$/;
+const FORM_MEMBER = /^(?:value|checked|disabled|attributes|children|content|remove|after|before|append|prepend|contains|matches|closest|length|elements)$|[a-z](?:Node|Nodes|Child|Sibling|Attribute|Listener|Element)$|^(?:node|local|tag)(?:Name|Type)$/;
 
 const root = window.document.body;
 /** @type {ReturnType<typeof makeScope>} */

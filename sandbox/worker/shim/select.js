@@ -45,6 +45,8 @@ export class SelectableTree {
   #root;
   /** The elements in document order, by which their realm knows them. @type {Element[]} */
   #elements = [];
+  /** Whether an attribute has a space, such as `&nbsp;`, at which css-select parts words and Chromium does not. */
+  hasOtherSpaces = false;
 
   /** @param {Snapshot[]} nodes */
   constructor(nodes) {
@@ -64,6 +66,7 @@ export class SelectableTree {
         // css-select lower-cases the names in a selector, so SVG's `viewBox` is found in lower case.
         const attributes = node.attributes.map(([name, value]) => [name.toLowerCase(), value]);
         child = new Element(node.tag.toLowerCase(), Object.fromEntries(attributes));
+        this.hasOtherSpaces ||= attributes.some(([, value]) => /[^\S\t\n\f\r ]/.test(value));
         liveCheckedness.set(child, node.checked);
         this.#elements.push(child);
         if (!isTemplate(node)) this.#append(child, node.children);

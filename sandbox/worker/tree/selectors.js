@@ -54,6 +54,8 @@ function checkList(list, selector, relative) {
       if (token.ignoreCase === false) token.ignoreCase = null;
       // An id or a class that starts with a digit needs escapes, which an attribute selector does not.
       if (token.ignoreCase === 'quirks') token.ignoreCase = null;
+      // css-select ignores the case of every letter, and Chromium only of A to Z. It also finds an empty word.
+      if ((token.ignoreCase && /[^ -~]/.test(token.value)) || (token.action === 'element' && !token.value)) selector.inShim = false;
     } else if (!['tag', 'universal'].includes(token.type) && !COMBINATORS.has(token.type)) {
       throw new Error('it is not a standard CSS selector of elements');
     }
