@@ -77,3 +77,16 @@ def test_a_function_can_build_an_address_when_rendering(scorer, query):
         "assertions": [{"type": "selector_attribute", "selector": "a", "name": "href", "value": "/find?q=a+b"}],
     }
     assert scorer.score("""<a :href="link('a b')">Find</a>""", case).passed
+
+
+def test_a_function_can_copy_its_data_when_rendering(scorer):
+    js = """() => {
+        const copy = structuredClone({sizes, day: new Date(0), seen: new Set([1])});
+        return [copy.sizes.sort(), sizes, copy.day.getUTCFullYear(), [...copy.seen]].join(' ');
+    }"""
+    case = {
+        "context": {"sizes": [2, 1]},
+        "functions": {"copied": {"js": js, "doc": "gives a copy, as text"}},
+        "assertions": [{"type": "selector_text", "selector": "p", "value": "1,2 2,1 1970 1"}],
+    }
+    assert scorer.score("<p>{{ copied() }}</p>", case).passed

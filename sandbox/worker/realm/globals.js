@@ -2,7 +2,7 @@
 const realm = /** @type {Record<string, any>} */ (globalThis);
 
 /** Few templates need these, so each is loaded on first use. @param {string} name @param {() => unknown} load */
-function defineLazily(name, load) {
+export function defineLazily(name, load) {
   Object.defineProperty(realm, name, {
     configurable: true,
     get() {

@@ -1,8 +1,11 @@
 // The realm that renders one template on the server.
-import './globals.js';
+import { defineLazily } from './globals.js';
 import { render } from '@basenative/server';
 import { guarded } from './guard.js';
 import { makeScope, plain } from './scope.js';
+
+// A case's functions often copy their data with it.
+defineLazily('structuredClone', () => require('core-js-pure/stable/structured-clone.js'));
 
 export const answer = guarded(
   /** @param {{template: string, data: import('./scope.js').Data}} message */
