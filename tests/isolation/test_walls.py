@@ -167,7 +167,7 @@ def test_a_copy_can_be_written_and_nothing_of_it_lasts(backend, tmp_path):
     (tmp_path / "seed/rows").write_text("one", "utf-8")
     expression = "(fs.appendFileSync('rows', ' two'), fs.mkdirSync('../new'), fs.readFileSync('rows', 'utf8'))"
     for _ in range(2):
-        assert evaluate(backend, expression, copies={"/work": tmp_path}, workdir="/work/seed") == "one two"
+        assert evaluate(backend, expression, copies={"/copy": tmp_path}, workdir="/copy/seed") == "one two"
     assert [file.name for file in tmp_path.rglob("*")] == ["seed", "rows"]
     assert (tmp_path / "seed/rows").read_text("utf-8") == "one"
 
@@ -176,9 +176,9 @@ def test_a_copy_has_the_same_times_modes_and_owner_everywhere(backend, tmp_path)
     (tmp_path / "file").write_text("given", "utf-8")
     (tmp_path / "file").chmod(0o400)
     facts = (
-        "['/work', '/work/file'].map((path) => fs.statSync(path)).map((s) => [s.mtimeMs / 1000, s.mode & 511, s.uid])"
+        "['/copy', '/copy/file'].map((path) => fs.statSync(path)).map((s) => [s.mtimeMs / 1000, s.mode & 511, s.uid])"
     )
-    assert evaluate(backend, facts, copies={"/work": tmp_path}) == [
+    assert evaluate(backend, facts, copies={"/copy": tmp_path}) == [
         [FILE_TIME, 0o755, 65534],
         [FILE_TIME, 0o644, 65534],
     ]
@@ -188,9 +188,9 @@ def test_a_folder_inside_a_copy_stays_read_only(backend, tmp_path):
     for name in ("project", "modules"):
         (tmp_path / name).mkdir()
     (tmp_path / "modules/file").write_text("given", "utf-8")
-    expression = "[fs.readFileSync('/work/lib/file', 'utf8'), attempt(() => fs.writeFileSync('/work/lib/file', ''))]"
+    expression = "[fs.readFileSync('/copy/lib/file', 'utf8'), attempt(() => fs.writeFileSync('/copy/lib/file', ''))]"
     text, writing = evaluate(
-        backend, expression, copies={"/work": tmp_path / "project"}, folders={"/work/lib": tmp_path / "modules"}
+        backend, expression, copies={"/copy": tmp_path / "project"}, folders={"/copy/lib": tmp_path / "modules"}
     )
     assert text == "given"
     assert writing != "done"
