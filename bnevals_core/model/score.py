@@ -47,11 +47,6 @@ class Review(Value):
     idioms: list[Idiom] = []
     diagnostics: list[Diagnostic] = []
 
-    @property
-    def codes(self) -> list[str]:
-        """The code of each of the validator's errors that is no false alarm."""
-        return [found.code for found in self.diagnostics if found.severity == "error" and not found.overruled]
-
 
 class AssertionResult(Value):
     """One assertion's verdict."""
