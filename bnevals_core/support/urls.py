@@ -48,13 +48,17 @@ def without_credentials(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path, query="", fragment="").geturl()
 
 
+def _addresses(*hosts: str) -> re.Pattern[str]:
+    servers = "|".join([_IP_ADDRESS, _HOST, *hosts])
+    return re.compile(rf"{_URL}|(?:{servers})(?::\d+)?", re.IGNORECASE)
+
+
 def addresses_in(text: str) -> list[str]:
     """Each URL, IP address and server's name in a text."""
-    return re.findall(rf"{_URL}|(?:{_IP_ADDRESS}|{_HOST})(?::\d+)?", text, flags=re.IGNORECASE)
+    return _addresses().findall(text)
 
 
 def without_addresses(text: str, endpoints: Iterable[str | None] = ()) -> str:
     """An error's text, fit to publish: without what `addresses_in` finds, or the host of one of `endpoints`."""
     hosts = [rf"(?<![\w.-]){re.escape(host)}(?![\w-])" for url in endpoints if (host := urlsplit(url or "").hostname)]
-    servers = "|".join([_IP_ADDRESS, _HOST, *hosts])
-    return re.sub(rf"{_URL}|(?:{servers})(?::\d+)?", "[server]", text, flags=re.IGNORECASE)
+    return _addresses(*hosts).sub("[server]", text)
