@@ -44,7 +44,7 @@ class Target:
         """A package as it is published."""
         package.verify()
         package.check_entry()
-        notes = [MANIFEST_ONLY] if package.manifest.signature and not package.signs_files else []
+        notes = _signature_notes(package)
         return cls(package.manifest.id, package.manifest.version, Entry(package), package.files, notes=notes)
 
     @classmethod
@@ -148,7 +148,7 @@ class SuiteRunner:
             notes.append("the package has changed, so sign it before you score it")
         else:
             package.verify()
-            notes += [MANIFEST_ONLY] if manifest.signature and not package.signs_files else []
+            notes += _signature_notes(package)
         server: Server
         if self.command is None:
             if self.mounts or self.image:
@@ -184,6 +184,10 @@ class SuiteRunner:
                     option + os.path.relpath(path, Path(self.package).resolve()) + ("/" if word.endswith("/") else "")
                 )
         return word
+
+
+def _signature_notes(package: Package) -> list[str]:
+    return [MANIFEST_ONLY] if package.manifest.signature and not package.signs_files else []
 
 
 def _resolved(paths: Sequence[_Path]) -> list[Path]:
