@@ -9,10 +9,9 @@ from bnevals_core.suites.caller import Answer, Caller
 from bnevals_core.suites.errors import Code, EvalError
 from bnevals_core.suites.report import CaseResult, SuiteReport
 from bnevals_core.suites.suite_file import AllOf, Suite, SuiteCase
-from bnevals_core.support import jsontext
 from bnevals_core.support.errors import Mismatch
 from bnevals_core.support.text import excerpt
-from bnevals_core.toolsets.replies import NoReply, is_too_large
+from bnevals_core.toolsets.replies import NoReply, is_too_large, text_or_structured
 
 _REPLY_SHOWN = 1000
 
@@ -60,16 +59,13 @@ async def _run_case(caller: Caller, suite: str, case: SuiteCase) -> CaseResult:
     began = time.monotonic()
     answer = await caller.call(case, may_be_invalid=case.expect.error)
     mismatch = mismatch_of(case.expect, answer)
+    reply = excerpt(text_or_structured(answer), _REPLY_SHOWN) if mismatch and isinstance(answer, ToolResult) else None
     return CaseResult(
         suite=suite,
         case=case.name,
         rubric=case.expect.rubric,
         reason=mismatch.reason if mismatch else None,
         detail=mismatch.detail if mismatch else "",
-        reply=excerpt(_shown(answer), _REPLY_SHOWN) if mismatch and isinstance(answer, ToolResult) else None,
+        reply=reply,
         seconds=time.monotonic() - began,
     )
-
-
-def _shown(result: ToolResult) -> str:
-    return result.text or ("" if result.structured is None else jsontext.encode(result.structured).decode())

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bnevals_core.model.conversation import ToolCall, ToolResult
+from bnevals_core.support import jsontext
 
 _MAX_TEXT_BYTES = 2**20
 
@@ -36,6 +37,11 @@ def read_result(result: object, call: ToolCall) -> ToolResult:
     structured = {"structured": result["structuredContent"]} if "structuredContent" in result else {}
     is_error = result.get("isError") is True
     return ToolResult(call=call, text="\n".join(texts), is_error=is_error, blocks=tuple(blocks), **structured)
+
+
+def text_or_structured(result: ToolResult) -> str:
+    """The text, or else the structured output as JSON. Where there is text, structured output only repeats it."""
+    return result.text or ("" if result.structured is None else jsontext.encode(result.structured).decode())
 
 
 def is_too_large(result: ToolResult) -> bool:

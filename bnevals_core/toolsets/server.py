@@ -15,11 +15,10 @@ from typing import TYPE_CHECKING, Any, Self
 from bnevals_core.isolation.backend import Backend, Confined, Launch
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.model.conversation import Tool, ToolCall, ToolResult
-from bnevals_core.support import jsontext
 from bnevals_core.support.errors import NoSandboxError, RefusedError, SandboxError
 from bnevals_core.support.files import digest
 from bnevals_core.toolsets.command import Command
-from bnevals_core.toolsets.replies import NoReply, is_too_large, read_result
+from bnevals_core.toolsets.replies import NoReply, is_too_large, read_result, text_or_structured
 from bnevals_core.toolsets.view import CODE, View
 
 if TYPE_CHECKING:
@@ -157,8 +156,8 @@ class ToolSession:
 
 
 def _for_a_model(result: ToolResult) -> str:
-    """All of a result that can be said in text. Where there is text, structured output only repeats it."""
-    parts = [result.text or ("" if result.structured is None else jsontext.encode(result.structured).decode())]
+    """All of a result that can be said in text."""
+    parts = [text_or_structured(result)]
     for block in result.blocks:
         held = block["resource"] if block["type"] == "resource" else block
         # Where the protocol has no `text`, as in an image, nothing has checked that one is a string.
