@@ -27,12 +27,18 @@ class BrowserPage {
     this.#world = world;
   }
 
+  /** If the template has left the page, that is the failure, whatever else went wrong. @param {string} expression @param {number} [world] */
+  async #evaluate(expression, world) {
+    try {
+      return await this.#chromium.evaluate(expression, world);
+    } finally {
+      this.#checkStillHere();
+    }
+  }
+
   /** @param {Request} message @returns {Promise<any>} */
   async observe(message) {
-    const [reply] = await Promise.allSettled([this.#chromium.evaluate(`answer(${JSON.stringify(message)})`, this.#world)]);
-    this.#checkStillHere();
-    if (reply.status === 'rejected') throw reply.reason;
-    const { value, tooLarge } = JSON.parse(reply.value);
+    const { value, tooLarge } = JSON.parse(await this.#evaluate(`answer(${JSON.stringify(message)})`, this.#world));
     if (tooLarge) throw new Failure(tooLarge);
     return value;
   }
@@ -40,10 +46,7 @@ class BrowserPage {
   /** @param {Request} message @param {string} makers */
   async #tell(message, makers = 'undefined') {
     const expression = `answer(${JSON.stringify(JSON.stringify(message))}, ${makers})`;
-    const [reply] = await Promise.allSettled([this.#chromium.evaluate(expression)]);
-    this.#checkStillHere();
-    if (reply.status === 'rejected') throw reply.reason;
-    return readReply(reply.value);
+    return readReply(await this.#evaluate(expression));
   }
 
   /** A link to another page goes nowhere, and a submit is judged with its action. Any other way out ends the case. */
