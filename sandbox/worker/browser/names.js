@@ -1,7 +1,6 @@
 // The names that Playwright and axe-core know, so that a case can be checked without loading either.
 // A test holds these lists against the libraries.
-
-const words = (/** @type {string} */ text) => new Set(text.split(/\s+/));
+import { words } from '../words.js';
 
 export const ROLES = words(`alert alertdialog application article banner blockquote button caption cell checkbox code
   columnheader combobox complementary contentinfo definition deletion dialog directory document emphasis feed figure form

@@ -5,11 +5,10 @@ import { html } from 'parse5';
 import { ACTIONS, isLive, SCOPE_READINGS } from '../protocol.js';
 import { readSelector } from '../tree/selectors.js';
 import { HTML } from '../tree/snapshot.js';
+import { words } from '../words.js';
 
 /** @import { Snapshot, Variant } from '../protocol.js' */
 /** @import { ElementSnapshot } from '../tree/snapshot.js' */
-
-const words = (/** @type {string} */ text) => new Set(text.split(/\s+/));
 
 const REQUESTS = new Set([...words('Markup Search AttributeNames Select ReadObstacle SetSignal Click Input Submit'), ...SCOPE_READINGS]);
 export const ELEMENTS = words(`a abbr address article aside b blockquote body br button caption cite code dd del div dl dt em

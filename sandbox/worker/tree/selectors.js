@@ -1,7 +1,6 @@
 // Reads a case's CSS selectors, so that the shim and the browser are given the same one.
 import { parse, stringify } from 'css-what';
-
-const words = (/** @type {string} */ text) => new Set(text.split(/\s+/));
+import { words } from '../words.js';
 
 /** These depend only on the tree, or on state that a snapshot holds. */
 const IN_SHIM = words(`not is where has first-child last-child only-child nth-child nth-last-child first-of-type last-of-type

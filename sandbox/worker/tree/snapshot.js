@@ -1,4 +1,5 @@
 // A DOM tree as plain data: the only form in which one leaves or enters a case's realm.
+import { words } from '../words.js';
 
 /** @typedef {{tag: string, namespace: string, attributes: [string, string][], children: Snapshot[], checked?: boolean}} ElementSnapshot */
 /** @typedef {string | {comment: string} | ElementSnapshot} Snapshot */
@@ -6,8 +7,8 @@
 export const HTML = 'http://www.w3.org/1999/xhtml';
 
 /** A user sees the text of these apart from the text beside them, whether or not white space lies between. */
-export const SET_APART = new Set(`address article aside blockquote br button caption dd details dialog div dl dt fieldset figcaption
-  figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary table td th tr ul`.split(/\s+/));
+export const SET_APART = words(`address article aside blockquote br button caption dd details dialog div dl dt fieldset figcaption
+  figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary table td th tr ul`);
 
 /** @param {{tag: string, namespace: string}} element */
 export const isTemplate = ({ tag, namespace }) => tag === 'template' && namespace === HTML;
