@@ -44,14 +44,14 @@ def check_reports(out: Iterable[Path], sources: Iterable[Path]) -> None:
 def deliver(run: Run, out: Sequence[Path]) -> Summary:
     """Write the reports, and print and return the summary."""
     from bnevals_core.cli.progress import say
-    from bnevals_core.reports.output import write_reports
+    from bnevals_core.reports.output import write_report
     from bnevals_core.reports.terminal import print_summary
     from bnevals_core.stats.summary import summarize
 
     say(f"Run folder: {run.folder}")
     summary = summarize(run)
-    write_reports(run, out, summary)
     for path in out:
+        write_report(run, path, summary)
         say(f"Wrote {path}")
     print_summary(run, summary)
     return summary

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,16 +57,6 @@ def report_pieces(run: "Run", format: str, summary: "Summary | None" = None) -> 
 def write_report(run: "Run", path: str | os.PathLike[str], summary: "Summary | None" = None) -> None:
     """Save a report, whole or not at all, in the format that the ending of `path` names."""
     save(path, FORMATS, lambda format: report_pieces(run, format, summary))
-
-
-def write_reports(run: "Run", paths: Sequence[str | os.PathLike[str]], summary: "Summary | None" = None) -> None:
-    """Save several reports, working the figures out once."""
-    from bnevals_core.stats.summary import summarize
-
-    require_outputs(paths)
-    for path in paths:
-        summary = summary or summarize(run)
-        write_report(run, path, summary)
 
 
 def save(path: str | os.PathLike[str], formats: Collection[str], render: Callable[[str], Iterable[str]]) -> None:
