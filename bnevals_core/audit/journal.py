@@ -207,7 +207,7 @@ def _impossible(score: Score, exchanges: Sequence[Exchange], case: dict[str, Any
         return None
     if not score.template or not exchanges or exchanges[-1].turn.stop != "end":
         return "it passes without a whole answer"
-    if any(found.severity == "error" and not found.overruled for found in score.diagnostics):
+    if any(found.stands for found in score.diagnostics):
         return "it passes with an error of the validator's"
     own = [check for check in score.assertions if check.hidden is None]
     variants = {check.hidden for check in score.assertions} - {None}

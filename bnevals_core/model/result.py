@@ -89,6 +89,11 @@ class Result(Value):
         return "error" if self.score is None else "pass" if self.score.passed else "fail"
 
     @property
+    def seconds(self) -> float:
+        """How long the model took over its turns."""
+        return sum(exchange.seconds for exchange in self.exchanges)
+
+    @property
     def key(self) -> Key:
         return Key(self.model, self.arm, self.id, self.sample)
 

@@ -19,6 +19,11 @@ class Diagnostic(Value):
     message: str
     overruled: bool = False
 
+    @property
+    def stands(self) -> bool:
+        """Whether it is an error that fails the template."""
+        return self.severity == "error" and not self.overruled
+
 
 class RuntimeDiagnostic(Value):
     """Something that the engine reported while rendering or hydrating. It fails nothing."""

@@ -91,7 +91,7 @@ def _lift(lift: Lift) -> str:
 
 def _case(result: Result, manifest: Manifest) -> JUnitCase:
     name = result.id if manifest.samples == 1 else f"{result.id} [sample {result.sample}]"
-    seconds = sum(step.seconds for step in result.exchanges)
+    seconds = result.seconds
     score, reason = result.score, reason_of(result, manifest) or ""
     if score is None:
         return JUnitCase(name, "error", excerpt(reason), seconds=seconds)

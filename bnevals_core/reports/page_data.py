@@ -158,7 +158,7 @@ def _score(score: Score, packer: Packer) -> dict[str, Any]:
         for found in score.diagnostics
     ]
     engine = [f"At {found.stage}: {found.code}. {found.message}" for found in score.runtime_diagnostics]
-    errors = {found.line for found in score.diagnostics if found.severity == "error" and not found.overruled}
+    errors = {found.line for found in score.diagnostics if found.stands}
     picture = score.screenshot if _BITMAP.fullmatch(score.screenshot or "") else None
     return {
         "template": text(score.template, EVIDENCE),

@@ -126,7 +126,7 @@ class AnswerCounter:
 
     def add(self, result: Result) -> None:
         self._ledger.add(result)
-        self._seconds += sum(step.seconds for step in result.exchanges)
+        self._seconds += result.seconds
         for attempt in result.attempts:
             if attempt.kind == "doubtful":
                 self._doubts.add(attempt.message)

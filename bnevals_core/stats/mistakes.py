@@ -70,7 +70,7 @@ def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
     score = result.score
     if score is None or score.passed:
         return []
-    errors = [one for one in score.diagnostics if one.severity == "error" and not one.overruled]
+    errors = [one for one in score.diagnostics if one.stands]
     found = (
         [Found("validator", one.code, one.message) for one in errors]
         or [Found("runtime", one.code, one.message) for one in score.runtime_diagnostics]
