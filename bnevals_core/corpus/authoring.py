@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from bnevals_core.corpus.corpus import REQUIRED
+from bnevals_core.corpus.drafts import REQUIRED
 from bnevals_core.corpus.folders import SCHEMA_ENDING, case_files
 from bnevals_core.corpus.reading import read_fields
 from bnevals_core.plugins import loader

@@ -5,8 +5,9 @@ from __future__ import annotations
 import difflib
 import json
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from itertools import groupby
+from threading import Event
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from bnevals_core.corpus.corpus import Corpus, failure, score_references
@@ -47,6 +48,11 @@ class Flaw(Value):
     """How the mutant was broken, without the place, which any edit of the fixture would move."""
 
     @property
+    def message(self) -> str:
+        """What is wrong and what to do, in a sentence or two."""
+        return _WORDING[self.kind].format(detail=self.detail)
+
+    @property
     def name(self) -> str | None:
         """What a case's `waive` calls it. A fixture that fails cannot be waived."""
         return None if self.kind == "fixture" else self.change if self.kind == "mutant" else self.kind
@@ -59,6 +65,14 @@ class CorpusCheck(Value):
     waived: list[Flaw] = []
     mutants: int
     """How many broken copies of fixtures were tried."""
+
+
+def check_case(case: Case, fixture: str, scorer: Scorer, *, stop: Event | None = None) -> CorpusCheck:
+    """The findings of one case. Raises `CancelledError` soon after `stop` is set."""
+    check = check_corpus(Corpus((case,), {case.id: fixture}), scorer)
+    if stop and stop.is_set():
+        raise CancelledError
+    return check
 
 
 def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
@@ -130,7 +144,7 @@ def describe(check: CorpusCheck, corpus: Corpus) -> Iterator[ReportLine]:
     """The report: findings by case, what was waived or left out, coverage and a verdict."""
     for case_id, findings in groupby(check.findings, key=lambda finding: finding.id):
         for finding in findings:
-            yield ReportLine(f"{case_id}: {_WORDING[finding.kind].format(detail=finding.detail)}")
+            yield ReportLine(f"{case_id}: {finding.message}")
             if finding.kind in ("mutant", "hedged"):
                 yield from _diff(corpus.references[case_id], finding.template)
             if finding.name:

@@ -5,20 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, overload
 
-from bnevals_core.corpus.folders import Fixtures, case_files, fixtures_beside, leaves_folder, read_fixtures
-from bnevals_core.corpus.invalid_case import checkable_part
-from bnevals_core.corpus.reading import YAML_ENDINGS, has_ending, read_fields
-from bnevals_core.scoring.case import Case, is_blank, names_a_model, validate_case
+from bnevals_core.corpus.drafts import Draft, lint, read_draft
+from bnevals_core.corpus.folders import Fixtures, case_files, fixtures_beside, read_fixtures
+from bnevals_core.corpus.reading import YAML_ENDINGS, has_ending
+from bnevals_core.scoring.case import Case, names_a_model
 from bnevals_core.support.errors import CorpusError
 
 if TYPE_CHECKING:
     from bnevals_core.model.score import Score
     from bnevals_core.scoring.scorer import Scorer
-
-REQUIRED = ("id", "tier", "prompt")
-"""What a case in a corpus must have, though scoring needs none of it."""
 
 _WHY = "If a model writes the question, the answer and the check, the score measures nothing"
 # So many cases take as long to score as another sandbox takes to start.
@@ -75,7 +72,7 @@ def load_corpus(
     files, problems = find_cases(folder)
     if scorer is not None:
         scorer.warm(1 + len(files) // _CASES_A_SANDBOX)
-    drafts = [_read(file) for file in files]
+    drafts = [read_draft(file) for file in files]
     unused = [f"{draft.file}: has none of a case's fields" for draft in drafts if draft.is_foreign]
     drafts = [draft for draft in drafts if not draft.is_foreign]
     if not drafts and not problems:
@@ -83,7 +80,7 @@ def load_corpus(
     drafts = _without_sources(drafts, unused)
     _find_duplicates(drafts)
     if scorer is not None:
-        _lint(drafts, scorer)
+        lint(drafts, scorer)
     problems += [f"{draft.file}: {problem}" for draft in drafts for problem in dict.fromkeys(draft.problems)]
     if not allow_generated:
         problems += _generated([draft.file for draft in drafts if names_a_model(draft.fields.get("author"))])
@@ -136,40 +133,7 @@ def _empty(folder: Path) -> CorpusError:
     return CorpusError(f"The corpus is empty: {folder} holds no case (.json or .yaml).\n{_FIRST_CASE}")
 
 
-@dataclass
-class _Draft:
-    """A file of the corpus, as far as it could be read."""
-
-    file: Path
-    fields: dict[str, Any] = field(default_factory=dict)
-    case: Case | None = None
-    problems: list[str] = field(default_factory=list)
-
-    @property
-    def id(self) -> str | None:
-        case_id = self.case.id if self.case else self.fields.get("id")
-        return case_id if isinstance(case_id, str) else None
-
-    @property
-    def is_foreign(self) -> bool:
-        """It is a file of some other purpose, such as package.json or a report."""
-        own = {*REQUIRED, "assertions", "context", "state", "hidden"}
-        return bool(self.fields) and own.isdisjoint(name.strip().lower() for name in self.fields)
-
-
-def _read(file: Path) -> _Draft:
-    draft = _Draft(file)
-    try:
-        draft.fields = read_fields(file)
-        if not is_blank(draft.fields):
-            draft.problems += _unfit_for_a_corpus(draft.fields)
-        draft.case = validate_case(draft.fields)
-    except CorpusError as error:
-        draft.problems += error.problems
-    return draft
-
-
-def _without_sources(drafts: list[_Draft], unused: list[str]) -> list[_Draft]:
+def _without_sources(drafts: list[Draft], unused: list[str]) -> list[Draft]:
     """Leaves out a YAML file that was converted to the JSON file beside it. If the two differ, both stay, and clash."""
     converted = {draft.id: draft for draft in drafts if has_ending(draft.file, ".json")}
     kept = []
@@ -182,31 +146,11 @@ def _without_sources(drafts: list[_Draft], unused: list[str]) -> list[_Draft]:
     return kept
 
 
-def _find_duplicates(drafts: list[_Draft]) -> None:
+def _find_duplicates(drafts: list[Draft]) -> None:
     owners: dict[str, Path] = {}
     for draft in drafts:
         if draft.id and (first := owners.setdefault(draft.id, draft.file)) != draft.file:
             draft.problems.append(f"id: {draft.id!r} is a duplicate: {first} has it too")
-
-
-def _lint(drafts: list[_Draft], scorer: Scorer) -> None:
-    cases = (draft.case or checkable_part(draft.fields) for draft in drafts)
-    for draft, found in zip(drafts, scorer.problems(cases), strict=True):
-        draft.problems += found
-
-
-def _unfit_for_a_corpus(fields: dict[str, Any]) -> list[str]:
-    """What a corpus asks of a case beyond what scoring does."""
-    found = []
-    for name in REQUIRED:
-        value = fields.get(name)
-        if value is None:
-            found.append(f"{name}: is missing")
-        elif isinstance(value, str) and not value.strip():
-            found.append(f"{name}: is empty")
-    if isinstance(case_id := fields.get("id"), str) and leaves_folder(case_id):
-        found.append(f"id: {case_id!r} would name a file outside the fixtures folder. Choose a plain name.")
-    return found
 
 
 def _generated(files: list[Path]) -> list[str]:

@@ -36,13 +36,17 @@ def read_case(path: str | Path) -> Case:
 def read_template(path: str | Path) -> str:
     """The template in a file, trimmed as a model's answer is, with every line ending made a line feed."""
     with in_file(path):
-        text = decoded(_read_bytes(Path(path), TEMPLATE_LIMIT, "a template may hold 256 KiB"))
+        if len(data := _read_bytes(Path(path), TEMPLATE_LIMIT)) > TEMPLATE_LIMIT:
+            raise CorpusError("is too large: a template may hold 256 KiB")
+        text = decoded(data)
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def read_fields(path: Path) -> dict[str, Any]:
-    """The object in a case file, not yet validated, less the `$schema` that only editors read."""
-    data = _read_bytes(path, CASE_LIMIT, "a case file may hold 1 MiB")
+def read_fields(path: Path, text: str | None = None) -> dict[str, Any]:
+    """The object in a case file, or in its unsaved `text`, less the `$schema` that only editors read."""
+    data = _read_bytes(path, CASE_LIMIT) if text is None else text.encode(errors="surrogatepass")
+    if len(data) > CASE_LIMIT:
+        raise CorpusError("is too large: a case file may hold 1 MiB")
     if has_ending(path, *YAML_ENDINGS):
         # Imported here, so that a corpus of JSON does not wait for it.
         from bnevals_core.support.strict_yaml import parse_yaml
@@ -56,12 +60,10 @@ def read_fields(path: Path) -> dict[str, Any]:
     return fields
 
 
-def _read_bytes(path: Path, limit: int, rule: str) -> bytes:
+def _read_bytes(path: Path, limit: int) -> bytes:
+    """Enough of a file to see whether it is over the limit."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            return file.read(limit + 1)
     except OSError as error:
         raise CorpusError(f"cannot be read ({error.strerror})") from None
-    if len(data) > limit:
-        raise CorpusError(f"is too large: {rule}")
-    return data
