@@ -15,7 +15,11 @@ class ServerInfo(Value):
 
     command: str
     digest: str
-    """Of the files that it runs from."""
+    """Of the command and all that it sees."""
+    files: dict[str, str] = {}
+    """The digest of each file that it sees, by path, so that a change can be named."""
+    left_out: list[str] = []
+    """What lies in its folders and was kept from it."""
 
 
 class Arm(Value):
@@ -25,6 +29,8 @@ class Arm(Value):
     preamble: str = ""
     """What goes before every prompt: docs, the reference, or a server's instructions."""
     tools: list[Tool] = []
+    hint: str | None = None
+    """The sentence that tells the model of the tools. None for the usual one."""
     server: ServerInfo | None = None
     """None where the tools, if any, are the engine's."""
     engine: EngineInfo | None = None

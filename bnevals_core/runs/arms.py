@@ -93,12 +93,14 @@ async def _open(spec: ArmSpec, plan: Plan, engine: EngineTools, stack: AsyncExit
         raise RefusedError(f"{spec.docs}: is empty.")
     if spec.server is None:
         tools = _picked(await asyncio.to_thread(engine.listing), spec.tools) if spec.tools else []
-        return LiveArm(Arm(name=spec.name, preamble=_preamble(docs), tools=tools), engine)
-    server = await stack.enter_async_context(ServerTools(spec.server, Path(spec.folder), plan.sandbox, _hidden(plan)))
+        return LiveArm(Arm(name=spec.name, preamble=_preamble(docs), tools=tools, hint=spec.hint), engine)
+    folder = Path(spec.folder or spec.base)
+    server = await stack.enter_async_context(ServerTools(spec.server, folder, plan.sandbox, _hidden(plan)))
     arm = Arm(
         name=spec.name,
         preamble=_preamble(server.instructions, docs),
         tools=_picked(server.tools, spec.tools),
+        hint=spec.hint,
         server=ServerInfo(command=_published(spec.server), digest=server.digest),
     )
     return LiveArm(arm, server)

@@ -66,10 +66,7 @@ def _read(config: Path) -> Fields:
     fields |= {name: folder / fields[name] for name in fields.keys() & {"corpus", "fixtures", "run_dir"}}
     if plan.engine and plan.engine != "bundled" and not plan.engine.startswith("npm:"):
         fields["engine"] = str((folder / plan.engine).absolute())
-    arms = [
-        arm.model_copy(update={"docs": arm.docs and folder / arm.docs, "folder": folder / arm.folder})
-        for arm in (plan.arm_specs if plan.arms else ())
-    ]
+    arms = [arm.starting_at(folder) for arm in (plan.arm_specs if plan.arms else ())]
     return fields | {"out": [folder / path for path in plan.out], "arms": arms}
 
 

@@ -18,6 +18,7 @@ from pydantic import (
     PlainValidator,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     Tag,
     field_validator,
     model_validator,
@@ -83,10 +84,34 @@ class ArmSpec(_Settings):
     name: Name = Field(pattern=r"^[^,=]*$")
     docs: Location | None = Field(default=None, description="A text file that goes before every prompt.")
     server: str | None = Field(default=None, description="The command of a stdio MCP server, run in the sandbox.")
-    folder: Location = Field(default=Path(), description="The server's working folder, of which it gets a copy.")
+    folder: Location | None = Field(
+        default=None, description="The folder of which the server gets a copy. By default its script's project."
+    )
+    mounts: Sequence[Location] = Field(default=(), description="More folders that the server's code needs.")
+    fixtures: Sequence[Location] = Field(default=(), description="Files or folders for the server to work on.")
+    env: Mapping[str, str] = Field(default={}, repr=False, description="The server's environment variables.")
     tools: Sequence[str] | None = Field(
         default=None, min_length=1, description="Which of the server's tools to offer, or with none, of the engine's."
     )
+    hint: str | None = Field(default=None, description="The sentence that tells the model of the tools.")
+    _base: Path = PrivateAttr(default=Path())
+
+    @property
+    def base(self) -> Path:
+        """Where the paths in the server's command start: the config file's folder, or else the current one."""
+        return self._base
+
+    def starting_at(self, base: Path) -> Self:
+        """The arm as a config file in the folder `base` means it."""
+        paths = {
+            "docs": self.docs and base / self.docs,
+            "folder": self.folder and base / self.folder,
+            "mounts": [base / path for path in self.mounts],
+            "fixtures": [base / path for path in self.fixtures],
+        }
+        moved = self.model_copy(update={name: paths[name] for name in paths.keys() & self.model_fields_set})
+        moved._base = base
+        return moved
 
 
 class Plan(_Settings):

@@ -86,6 +86,7 @@ class Setup:
     def _offer(self, arm: Arm) -> object:
         """The arm's part of a request. Format 1's two arms keep their digests, so their answers are reused."""
         # The engine words the tools' answers, so it is part of every later request of that arm.
-        offer = [arm.tools, arm.server or (arm.engine or self.manifest.engine).digest] if arm.tools else None
+        server = arm.server and arm.server.model_dump(include={"command", "digest"})
+        offer = [arm.tools, server or (arm.engine or self.manifest.engine).digest] if arm.tools else None
         is_of_format_1 = arm.name == (TOOLS if arm.tools else PLAIN) and not arm.preamble
         return offer if is_of_format_1 else [arm.name, arm.preamble, offer]

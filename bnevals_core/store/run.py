@@ -31,6 +31,8 @@ class ModelEntry(Value):
     details: dict[str, Any] = {}
     recording: bool = False
     """Its answers were played from a file."""
+    agent: str | None = None
+    """The version of the agent that ran the model and its tool loop, if one did."""
     private_options: list[str] = []
     """Those that say where it is and not how it answers, which reports leave out."""
 

@@ -54,7 +54,7 @@ def test_paths_are_relative_to_the_file(config):
     assert plan.out == [Path("sub/out.md")]
     assert Path(plan.engine).resolve() == Path("packages").resolve()
     assert plan.arms[1].docs == Path("sub/llms.txt")
-    assert plan.arms[2].folder == Path("sub")
+    assert plan.arms[2].base == Path("sub")
     assert plan.run_dir == Path("run")
 
 
