@@ -77,24 +77,32 @@ def _agreement(scorer: Scorer) -> Diagnosis:
 
 def check_keys() -> Iterator[Diagnosis]:
     """Whether each provider's key is set. Its value is never shown."""
-    for provider in _providers():
+    for provider in loader.providers():
         if provider.key_name:
             is_set = bool(os.environ.get(provider.key_name, "").strip())
             text = f"{provider.key_name} is {'set' if is_set else 'not set'}"
             yield Diagnosis("ok" if is_set else "note", provider.name, text)
 
 
+def _has_server(provider: type[Provider]) -> bool:
+    return provider.describe_server is not Provider.describe_server
+
+
+def server_flags() -> dict[str, loader.Flag]:
+    """The flags that give the address of a provider's local server."""
+    return {
+        name: flag
+        for name, flag in loader.flags().items()
+        if any(_has_server(taker) and taker.run_options[name] == "base_url" for taker in flag.providers)
+    }
+
+
 def check_servers(urls: dict[str, str]) -> Iterator[Diagnosis]:
     """Ask the providers that have a local server. One that is down fails only if its address was given.
 
-    `urls` holds the addresses under the names of a run's options.
+    `urls` holds the addresses under the names of `server_flags`.
     """
-    providers = _providers()
-    for option in urls.keys() - {option for provider in providers for option in provider.run_options}:
-        yield Diagnosis("FAIL", f"--{option.replace('_', '-')}", "no installed provider takes this option")
-    for provider in providers:
-        if provider.describe_server is Provider.describe_server:
-            continue
+    for provider in filter(_has_server, loader.providers()):
         url = next((urls[option] for option in provider.run_options if option in urls), None)
         try:
             if line := asyncio.run(_describe(provider, url)):
@@ -127,8 +135,3 @@ def check_plugins() -> Iterator[Diagnosis]:
     yield from (Diagnosis("FAIL", "plugins", problem) for problem in problems)
     if not problems:
         yield Diagnosis("ok", "plugins", f"{len(loader.installed())} loaded")
-
-
-def _providers() -> list[type[Provider]]:
-    claims = loader.claims()
-    return [loader.provider(name) for name in loader.names("provider") if len(claims["provider", name]) == 1]

@@ -5,28 +5,33 @@ from itertools import chain
 
 import click
 
-from bnevals_core.cli.options import scorer_options
+from bnevals_core.audit import doctor
+from bnevals_core.cli.options import Command, scorer_options
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.support.text import inert
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 
 
+def _server_options(command: Command) -> Command:
+    for name, flag in doctor.server_flags().items():
+        command = click.option(f"--{name.replace('_', '-')}", metavar=flag.metavar, help=flag.help)(command)
+    return command
+
+
 @click.command()
 @scorer_options
-@click.option("--ollama-url", metavar="URL", help="The Ollama to check.  [default: OLLAMA_HOST, else this machine's]")
-def command(sandbox: str | None, isolation: Isolation, engine: str | None, ollama_url: str | None) -> None:
-    """Check the sandbox, the engine, the browser, keys, Ollama and plugins. Exits 1 if something needs mending.
+@_server_options
+def command(sandbox: str | None, isolation: Isolation, engine: str | None, **urls: str | None) -> None:
+    """Check the sandbox, the engine, the browser, keys, local servers and plugins. Exits 1 if something needs mending.
 
     With --engine, also list where that engine and the bundled one disagree. No cloud service is contacted.
     """
-    from bnevals_core.audit import doctor
-
     failed = False
     for finding in chain(
         doctor.check_scoring(sandbox, isolation, engine),
         doctor.check_keys(),
-        doctor.check_servers({"ollama_url": ollama_url} if ollama_url else {}),
+        doctor.check_servers({name: url for name, url in urls.items() if url}),
         doctor.check_plugins(),
     ):
         status = click.style(f"{finding.status:<4}", fg=_COLOURS[finding.status])

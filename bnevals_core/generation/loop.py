@@ -28,6 +28,13 @@ class Ask:
     """Why the stored turn of that number is no use."""
     doubtful: bool = False
     """The stored turn may be the model's own doing, so the sample is marked. Replacing it is a second draw."""
+    detail: str = ""
+    """The part of `problem` that is in a server's words."""
+
+    @property
+    def summary(self) -> str | None:
+        """`problem`, fit to publish."""
+        return self.problem and self.problem.replace(self.detail, "")
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,13 @@ class Failed:
     turns: int
     reason: str
     cause: Cause
+    detail: str = ""
+    """The part of `reason` that is in a server's words."""
+
+    @property
+    def summary(self) -> str:
+        """`reason`, fit to publish."""
+        return self.reason.replace(self.detail, "")
 
     @property
     def limit(self) -> Limit | None:
@@ -74,21 +88,23 @@ def _cut_short(turn: Turn, index: int) -> Ask | Failed | None:
             return Failed(index + 1, reason, "tokens")
         case "context" if index == 0:
             drawn = bool(turn.text or turn.usage.output_tokens)
-            return Ask(index, f"The prompt and a first reply do not fit {window}", doubtful=drawn)
+            return Ask(index, f"The prompt and a first reply do not fit {window}", drawn, detail)
         case "context":
             # Only an arm with tools gets this far, so dropping the case as an error would inflate the lift.
-            return Failed(index + 1, f"The tool loop filled {window}", "context")
+            return Failed(index + 1, f"The tool loop filled {window}", "context", detail)
         case "refusal":
-            return Failed(index + 1, f"The model refused{detail}.", "refusal")
+            return Failed(index + 1, f"The model refused{detail}.", "refusal", detail)
         case "malformed_call":
-            return Failed(index + 1, f"The model made a malformed tool call{detail}.", "malformed_call")
+            return Failed(index + 1, f"The model made a malformed tool call{detail}.", "malformed_call", detail)
         case "repetition":
-            return Failed(index + 1, f"The server stopped the model for repeating itself{detail}.", "repetition")
+            return Failed(
+                index + 1, f"The server stopped the model for repeating itself{detail}.", "repetition", detail
+            )
         case "reasoning_only":
             reason = "The reply has reasoning but no answer. A server whose reasoning parser is set wrongly does this."
             return Failed(index + 1, reason, "reasoning_only")
         case "unknown":
-            return Ask(index, f"The provider stopped the reply for a reason that we do not know{detail}.", True)
+            return Ask(index, f"The provider stopped the reply for a reason that we do not know{detail}.", True, detail)
     return None
 
 

@@ -180,7 +180,7 @@ class Reply:
         error = kind(message)
         if isinstance(error, TemporaryError):
             error.retry_after = self.retry_after
-        error.usage = self.usage
+        error.status, error.usage = status, self.usage
         not_served = issubclass(kind, RateLimitError | ModelUnavailableError) or status == 503
         error.doubtful = not not_served or self._has_output
         return error

@@ -39,6 +39,8 @@ class ToolResult(Value):
     text: str
     """Its text blocks, joined by newlines."""
     is_error: bool = False
+    server_fault: str | None = None
+    """How an arm's server failed this call: `crash`, `timeout` or `junk`. The fault may be our sandbox's."""
     hit_limit: bool = Field(default=False, exclude=True)
     """The sandbox stopped the call. Which limit it met first depends on the machine."""
     structured: Any = Field(default=None, exclude=True)

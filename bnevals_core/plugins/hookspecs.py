@@ -9,9 +9,9 @@ import pluggy
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from bnevals_core.plugins.assertion import Assertion
+    from pydantic import BaseModel
+
     from bnevals_core.plugins.provider import Provider
-    from bnevals_core.plugins.rubric import Rubric
 
 hookspec = pluggy.HookspecMarker("bnevals")
 hookimpl = pluggy.HookimplMarker("bnevals")
@@ -24,6 +24,6 @@ def bnevals_providers() -> Iterable[type[Provider]]:
 
 
 @hookspec
-def bnevals_assertions() -> Iterable[type[Assertion] | type[Rubric]]:
-    """Return assertion types for cases, known by their `type`, and rubrics for tool suites, known by their `rubric`."""
+def bnevals_assertions() -> Iterable[type[BaseModel]]:
+    """Return subclasses of `Assertion`, known by their `type`, and of `Rubric`, known by their `rubric`."""
     raise NotImplementedError

@@ -14,7 +14,6 @@ from bnevals_core.plugins import hookspecs
 from bnevals_core.support.errors import PluginError
 
 if TYPE_CHECKING:
-    from bnevals_core.plugins.assertion import Assertion
     from bnevals_core.plugins.provider import Provider
     from bnevals_core.plugins.rubric import Rubric
 
@@ -31,6 +30,15 @@ class Plugin:
     error: str | None = None
     version: str = ""
     """Of its distribution."""
+
+
+@dataclass(frozen=True)
+class Flag:
+    """An option of a run that belongs to providers. Its words are the `title` and `description` of their field."""
+
+    metavar: str
+    help: str
+    providers: list[type[Provider]] = field(default_factory=list)
 
 
 def _known_as(offer: type[Any]) -> tuple[Kind, str]:
@@ -120,9 +128,26 @@ def provider(name: str) -> type[Provider]:
     return cast("type[Provider]", _find("provider", name))
 
 
-def assertion(name: str) -> type[Assertion]:
-    """The assertion type called `name`."""
-    return cast("type[Assertion]", _find("assertion", name))
+def providers() -> list[type[Provider]]:
+    """Every provider whose name only one plugin claims."""
+    return [provider(name) for name in names("provider") if len(claims()["provider", name]) == 1]
+
+
+def flags() -> dict[str, Flag]:
+    """The options of a run that providers add through `run_options`, by names such as `num_ctx`."""
+    found: dict[str, Flag] = {}
+    for taker in providers():
+        for name, option in taker.run_options.items():
+            about = taker.Options.model_fields.get(option)
+            metavar, text = (about.title, about.description) if about else (None, None)
+            flag = found.setdefault(name, Flag(metavar or "VALUE", text or f"Sets {taker.name}.{option}."))
+            flag.providers.append(taker)
+    return found
+
+
+def assertion(name: str) -> type[Any]:
+    """The subclass of `Assertion` called `name`."""
+    return _find("assertion", name)
 
 
 def rubric(name: str) -> type[Rubric]:

@@ -47,7 +47,7 @@ class Provider(ABC):
     shares_hardware: bool = False
     """Whether models at one endpoint must run in turn. A preflight may set it on the instance."""
     run_options: ClassVar[Mapping[str, str]] = {}
-    """The fields of a `Plan` that it takes beyond those of `ProviderOptions`, each with the option that it sets."""
+    """Flags that it adds to a run, each with the option that it sets: `{"acme_url": "base_url"}` adds `--acme-url`."""
     private_options: ClassVar[frozenset[str]] = frozenset()
     """Options that tell of this machine, such as a folder. A published report leaves them out."""
     is_recording: ClassVar[bool] = False

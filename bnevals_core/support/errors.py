@@ -70,6 +70,10 @@ class ProviderError(BnEvalsError):
     again may select good ones. `usage` is the tokens known to have been spent, if any are.
     """
 
+    fault = "request_failed"
+    """Its kind. Reports give this and `status` in place of the message, which may hold a server's own words."""
+    status: int | None = None
+    """Of the HTTP response, if there was one."""
     doubtful = True
     usage: Usage | None = None
 
@@ -82,6 +86,8 @@ class ProviderError(BnEvalsError):
 
 class TemporaryError(ProviderError):
     """An outage, a time-out or a rate limit. `retry_after` is the wait, in seconds, that the service asked for."""
+
+    fault = "outage"
 
     def __init__(
         self,
@@ -98,11 +104,14 @@ class TemporaryError(ProviderError):
 class RateLimitError(TemporaryError):
     """The service turned the request away because it has too many."""
 
+    fault = "rate_limit"
     doubtful = False
 
 
 class TimedOutError(TemporaryError):
     """The service fell silent, or its reply did not end."""
+
+    fault = "timeout"
 
 
 class FinalError(ProviderError):
@@ -112,6 +121,7 @@ class FinalError(ProviderError):
 class ModelUnavailableError(FinalError):
     """Every request to this model would fail: a bad key, a spent quota, an unknown or retired model."""
 
+    fault = "model_unavailable"
     doubtful = False
 
 

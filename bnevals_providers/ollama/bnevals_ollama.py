@@ -4,10 +4,10 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from bnevals_core import (
     BaseUrl,
@@ -39,9 +39,21 @@ OLDEST_VERSION = (0, 12, 6)
 """Older servers ignore `truncate` and `shift`."""
 
 
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a whole number")
+    return value
+
+
 class OllamaOptions(ProviderOptions):
-    base_url: BaseUrl = Field(default_factory=lambda: os.environ.get("OLLAMA_HOST") or "127.0.0.1")
-    num_ctx: int | None = Field(default=None, gt=0)
+    base_url: BaseUrl = Field(
+        default_factory=lambda: os.environ.get("OLLAMA_HOST") or "127.0.0.1",
+        title="URL",
+        description="Where Ollama listens.  [default: OLLAMA_HOST, else localhost:11434]",
+    )
+    num_ctx: Annotated[int, BeforeValidator(_not_boolean)] | None = Field(
+        default=None, gt=0, title="N", description="Ollama's context window, the same in every arm."
+    )
     num_thread: int | None = Field(default=None, gt=0)
     think: bool | Literal["low", "medium", "high"] | None = None
 

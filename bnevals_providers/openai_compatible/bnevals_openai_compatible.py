@@ -44,7 +44,7 @@ OURS = {"model", "messages", "tools", "tool_choice", "stream", "n", "temperature
 
 
 class CompatibleOptions(ProviderOptions):
-    base_url: BaseUrl | None = None
+    base_url: BaseUrl | None = Field(default=None, title="URL", description="The server of openaiCompatible models.")
     keyless: bool = False
     """The server is on another machine, and wants no key."""
     extra_body: Json[dict[str, Any]] | dict[str, Any] = {}
