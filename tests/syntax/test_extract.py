@@ -2,7 +2,6 @@
 
 import json
 import random
-import time
 from pathlib import Path
 
 import pytest
@@ -28,9 +27,7 @@ TEMPLATES = [
     "Total: <b>{{ total }}</b> items",
     "Total: {{\n  total\n}}",
     "{{ format({ a: { b: 1 } }) }}",
-    "Hello,\n<b>{{ name }}</b>\nand welcome",
     "<h1>Inbox</h1>\n\nYou have {{ n }} new messages in your inbox.",
-    'Name:\n<input :value="name">',
     '<input\n  placeholder="Template name"\n  :value="name"\n>',
     '<input\ntype="text"\n@input="name.set($event.target.value)"\n/>',
     "<h1>{{ title }}</h1>\n\n<p>\nThis template is explained here, at some length:\n\nThe end.\n</p>",
@@ -85,11 +82,8 @@ WRAPPINGS = [
     "Here is the template:\n\n@",
     "Sure!\n@\nLet me know if you need anything else.",
     "The `<template @for>` element repeats `<li>{{ t }}</li>`:\n\n@\n\nIt uses `{{ t }}` and `<br>`.",
-    "@\n\n**Explanation**\n\n- The <ul> element holds the list.\n- {{ name }} prints the name.",
-    "@\n\n{{ name }} is replaced by the name of the user.",
     "```html\n@\n```\n\n<template @for> repeats its content.\n\n{{ t.title }} is the title",
     "Perfect! It validates.\n@\nDone.",
-    "@\n\nWith `ok` set, you get <p>Hi Ada</p>.",
     "<answer>\n@\n</answer>",
     "@<|im_end|>",
     f"<think>\nPerhaps:\n```html\n{DRAFT}\n```\n</think>\n\n@",
@@ -118,106 +112,8 @@ def test_any_template_comes_out_of_any_wrapping(wrapping):
 
 
 @pytest.mark.parametrize(
-    "between",
-    [
-        "",
-        "Wait, that is Vue. Corrected:",
-        "That was wrong. BaseNative has its own loop:",
-        "Actually, use this instead:",
-        "The validator rejects `v-for`, so here is a template that renders the list:",
-        "In BaseNative, the equivalent is:",
-        "**Final answer**",
-        "Or rather:",
-        "If we use BaseNative's directives, it becomes:",
-        "Hmm, that is Vue. To use it in BaseNative:",
-        "Here it is without the Vue syntax:",
-        "`v-for` exists only in Vue, so:",
-        "Do not use `v-for`; write this:",
-        "That would not work, so:",
-        "Hmm, but the example above would not work here. Let me try again.",
-    ],
-)
-@pytest.mark.parametrize("draft_form", [fenced, str])
-@pytest.mark.parametrize("answer_form", [fenced, str])
-def test_a_later_template_replaces_a_draft(between, draft_form, answer_form):
-    if between or fenced in (draft_form, answer_form):
-        assert extract(f"{draft_form(DRAFT)}\n\n{between}\n\n{answer_form(ANSWER)}") == ANSWER
-    else:
-        assert extract(f"{DRAFT}\n\n{ANSWER}") == f"{DRAFT}\n\n{ANSWER}"
-
-
-@pytest.mark.parametrize(
-    ("draft", "between", "answer"),
-    [
-        (ANSWER, "Oops, it should be:", DRAFT),
-        (f"<template>{ANSWER}</template>", "The wrapper is a mistake. Corrected version:", ANSWER),
-        (f"<template>\n{ANSWER}\n</template>", "Without the wrapper:", ANSWER),
-        ("<p>{{ n }}</p>", "Since `n` is a signal, it must be called:", "<p>{{ n() }}</p>"),
-        ("<li>{{ t.title }}</li>", "Then wrap it in a loop:", ANSWER),
-        (OUTPUT, "That is the output we want. This produces it:", ANSWER),
-        ('<template @for="item of list">...</template>', "For example:", ANSWER),
-        ("<p>Helo</p>", "Sorry, a typo:", "<p>Hello</p>"),
-    ],
-)
-def test_the_last_word_counts_whether_or_not_it_is_right(draft, between, answer):
-    assert extract(f"{fenced(draft)}\n{between}\n{fenced(answer)}") == answer
-
-
-@pytest.mark.parametrize(
-    ("between", "aside"),
-    [
-        ("", OUTPUT),
-        ("This renders:", OUTPUT),
-        ("The final output should be:", OUTPUT),
-        ("With that context, the correct one is rendered as:", OUTPUT),
-        ("And with no todos:", "<ul></ul>"),
-        ("Usage:", '<todo-list :todos="todos"></todo-list>'),
-        ("### Example usage\n\nPut this in your page.", f"<main>{ANSWER}</main>"),
-        ("You can use it in your page like this:", f"<body>\n{ANSWER}\n</body>"),
-        ("Then mount it:", '<div id="app"></div>\n<script>hydrate(app, { todos })</script>'),
-        ("The loop is this line:", '<template @for="t of todos; track t.id">'),
-        ("It says 'Please wait' first, and has a Forgot password link. Each row is:", "<li>{{ t.title }}</li>"),
-        ("The part that actually prints the title:", "{{ t.title }}"),
-        ("The general form is:", '<template @for="item of list; track key">...</template>'),
-        ("Alternatively, without a key:", ANSWER.replace("; track t.id", "")),
-        ("If you prefer an ordered list instead:", ANSWER.replace("ul>", "ol>")),
-        ("For comparison, in Vue this would be:", DRAFT),
-        ("Do not write:", DRAFT),
-        ("The final markup will be:", OUTPUT),
-        ("Output:", "<li>Ship {soon}</li>"),
-        ("Example:", '<todo-list :todos="mine"></todo-list>'),
-        ("In your app:", f'<div id="app">{ANSWER}</div>'),
-        ("The key part is the interpolation:", "<li>{{ todo.name }}</li>"),
-        ("Note that this would not work:", DRAFT),
-        ("", f"<!-- Wrong -->\n{DRAFT}"),
-    ],
-)
-@pytest.mark.parametrize("form", [fenced, str])
-def test_an_aside_does_not_replace_the_answer(between, aside, form):
-    assert extract(f"{form(ANSWER)}\n\n{between}\n\n{fenced(aside)}") == ANSWER
-
-
-@pytest.mark.parametrize(
-    ("remark", "piece"),
-    [
-        ("Wait, let me check with the context. I get:", OUTPUT),
-        ("Hmm, with one task we'd see", OUTPUT),
-        ("My first draft, which the validator rejected, was:", DRAFT),
-        ("I originally wrote:", DRAFT),
-        ("The equivalent Vue code is:", DRAFT),
-        ("BaseNative does not support this:", DRAFT),
-        ("Note: if `todos` is a signal, call it:", ANSWER.replace("todos", "todos()")),
-        ("The validator said:", "VALID with warnings\nBN_E_UNBOUND_REF {{ $index }} at 1:2"),
-    ],
-)
-def test_looking_back_at_an_answer_does_not_replace_it(remark, piece):
-    assert extract(f"```html\n{ANSWER}\n```\n{remark}\n```\n{piece}\n```") == ANSWER
-
-
-@pytest.mark.parametrize(
     "reply",
     [
-        'Okay, I could use <p v-if="a">x</p> but that is Vue.\n\nSo:\n\n@',
         'analysisMaybe <p v-if="a">x</p>. No.assistantfinal@',
         "@<\uff5cend\u2581of\u2581sentence\uff5c>",
         "@<eos>",
@@ -238,15 +134,9 @@ def test_a_program_beside_a_template_is_not_chosen():
 @pytest.mark.parametrize(
     "reply",
     [
-        "Here is the template: <p>{{ a }}</p>",
-        "Sure! <p>{{ a }}</p> Hope this helps!",
         "`<p>{{ a }}</p>`",
-        "<p>{{ a }}</p>\nOutput: <p>Ada</p>",
-        "<p>{{ a }}</p>\n\nNote: {{ a }} is escaped for you.",
         "Use `<p>{{ a }}</p>` for that.",
         "The template is `<p>{{ a }}</p>`, where `{{ a }}` prints the value.",
-        "You can write <p>{{ a }}</p> in your template to show it.",
-        "Answer: <p>{{ a }}</p>",
         "```<p>{{ a }}</p>``` is the template.",
         "```html<p>{{ a }}</p>```",
         "```typescript\n<p>{{ a }}</p>\n```",
@@ -280,8 +170,6 @@ def test_a_lit_answer_is_kept_so_that_its_drift_counts():
         "```html\n```",
         "I can't help with that.",
         "I don't know BaseNative. Does it use `<template>` and `{{ name }}`?",
-        "I am not sure whether BaseNative templates use {{ name }} or a <slot> element.",
-        "Sorry, I cannot tell if {{ name }} is right.",
         "See <https://example.org> or write to <me@example.org>; a < b and List<String> too.",
         '{"template": "<p>{{ a }}</p>"}',
         '{\n  "name": "validate_template",\n  "arguments": {\n    "template": "<p>{{ a }}</p>"\n  }\n}',
@@ -332,21 +220,6 @@ def test_text_between_elements_is_the_pages(text, gap, last):
 
 
 @pytest.mark.parametrize(
-    ("draft", "between", "answer"),
-    [
-        ("<h1>{a}</h1>\nHi\n<b>{b}</b>", "Corrected:", "<h1>{{ a }}</h1>\nHi\n<b>{{ b }}</b>"),
-        (DRAFT, "Das ist Vue. Besser so", ANSWER),
-        ('<input v-model="a">', "Corrected:", '<input :value="a()">'),
-        ("<p>{{ n }}</p>", "Oh, `n` is a signal.", "<p>Count: {{ n() }}</p>"),
-        ('<div v-for="t in todos">{{ t }}</div>', "\nCorrected:\n", ANSWER),
-        ("<p>{a}</p>", "Wait, it needs a label:", "<p>Name: {{ a }}</p>"),
-    ],
-)
-def test_a_second_version_is_not_joined_to_the_first(draft, between, answer):
-    assert extract(f"{draft}\n{between}\n{answer}") == answer
-
-
-@pytest.mark.parametrize(
     "token", ["<|im_end|>", "<|eot_id|>", "<|end|>", "<|endoftext|>", "<end_of_turn>", "<turn|>", "</s>", "<|return|>"]
 )
 def test_the_answer_ends_at_the_end_token(token):
@@ -380,8 +253,6 @@ def test_a_label_before_something_new_is_the_pages(label, gap, last):
         '<h1>{{ name }}</h1>\nChoose a template:\n<input :value="a">',
         "<p>{{ total }}</p>\n\nShipping:\n<p>Free</p>",
         '<template @if="a"><p>{{ x }}</p></template>\nand\n<template @if="b"><p>{{ x }}</p></template>',
-        '<input type="checkbox" :checked="agreed()">\nI agree to the terms of the service.',
-        "Welcome to the best shop in town.\n<p>{{ name }}</p>\nThank you for shopping with us today.",
         "<h1>{{ name }}</h1>\n\nYour plan uses {{ n }} seats.",
         "<h1>{{ name }}</h1>\n\n{{ n }} elements selected",
         '<p>{{ a["eos"] }} [eos] {{ b[endOfText] }}</p>',
@@ -389,10 +260,6 @@ def test_a_label_before_something_new_is_the_pages(label, gap, last):
 )
 def test_a_bare_page_comes_out_whole(page):
     assert extract(page) == page
-
-
-def test_unfenced_output_is_not_joined_to_its_template():
-    assert extract(f"{ANSWER}\n\nDas ergibt:\n\n{OUTPUT}") == ANSWER
 
 
 def test_an_element_named_like_an_end_token_stays():
@@ -428,11 +295,67 @@ def test_the_result_is_always_a_trimmed_substring():
         assert template is None or (template and template == template.strip() and template in reply), reply
 
 
-def test_huge_replies_take_linear_time():
-    """At this size linear work takes a tenth of the limit, and quadratic work far more. Others' load is not counted."""
-    chooser = random.Random(2)
-    for piece in PIECES + ["".join(chooser.choices(PIECES, k=3)) for _ in range(15)]:
-        reply = piece * (128 * 1024 // len(piece))
-        start = time.process_time()
-        extract(reply)
-        assert time.process_time() - start < 5, piece
+@pytest.mark.parametrize(
+    "between", ["", "If name is a signal:", "Since name is a signal:", "Usage:", "Wait, no:", "Oder:"]
+)
+@pytest.mark.parametrize(
+    ("first", "second", "chosen"),
+    [
+        (DRAFT, ANSWER, ANSWER),
+        (ANSWER, DRAFT, DRAFT),
+        (ANSWER, OUTPUT, ANSWER),
+        (OUTPUT, "{{ a }}", "{{ a }}"),
+        (ANSWER, "<li>{{ t.title }}</li>", ANSWER),
+        ("<p>Helo</p>", "<p>Hello</p>", "<p>Hello</p>"),
+        ("{{ abcdefghijkl }}", "{{ abc }}", "{{ abc }}"),
+        ("{{ abcdefghijklm }}", "{{ abc }}", "{{ abcdefghijklm }}"),
+    ],
+)
+def test_the_choice_of_a_block_reads_no_words(between, first, second, chosen):
+    assert extract(f"{fenced(first)}\n{between}\n{fenced(second)}") == chosen
+
+
+@pytest.mark.parametrize(
+    ("reply", "template"),
+    [
+        ("Sure!\n<b>{{ a }}</b> and more\nDone.", "<b>{{ a }}</b> and more"),
+        ("Sure! <b>{{ a }}</b>", "Sure! <b>{{ a }}</b>"),
+        (f"{DRAFT}\nCorrected:\n{ANSWER}\nBye", f"{DRAFT}\nCorrected:\n{ANSWER}"),
+    ],
+)
+def test_without_a_fence_whole_lines_are_taken(reply, template):
+    assert extract(reply) == template
+
+
+APP = '<div id="app"></div>\n<script type="module">\nconst help = `\n```js\n`;\nstart(<b>{help}</b>);\n</script>'
+OTHER_APP = "<script>begin()</script>"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        APP,
+        f"Here it is:\n\n{APP}\n\nIt mounts in `<div></div>`.",
+        fenced(APP),
+        f"```html\n{APP}\n\nThat is all.",
+        f"{fenced(OTHER_APP * 20)}\nOr:\n{fenced(APP)}",
+        f"{fenced(APP)}\nIt shows:\n{fenced(ANSWER)}\n{fenced('npm start', 'sh')}",
+        f"{APP}\nRun it:\n{fenced('npm start', 'sh')}\nIt shows <b>0</b>.",
+        f"<think>{fenced(OTHER_APP)}</think>{fenced(APP)}<|im_end|>{fenced(OTHER_APP)}",
+    ],
+)
+def test_the_app_is_the_last_block_with_a_script_or_the_unfenced_markup(reply):
+    assert extract(reply, "app") == APP
+
+
+@pytest.mark.parametrize("reply", ["", "I cannot.", fenced("<p>Hi</p>"), fenced("render(<App />)", "jsx")])
+def test_a_reply_with_neither_has_no_app(reply):
+    assert extraction(reply, "app") == (None, 0)
+
+
+@pytest.mark.parametrize("kind", ["template", "app"])
+def test_no_reply_stalls_the_search(kind):
+    """Linear work on these takes moments. Quadratic work would not end before the test's timeout."""
+    for piece in PIECES:
+        reply = piece * (256 * 1024 // len(piece))
+        assert (extract(reply, kind) or "") in reply

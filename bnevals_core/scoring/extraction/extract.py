@@ -1,11 +1,9 @@
-"""Takes the template out of a model's reply, without editing it."""
+"""Takes the answer out of a model's reply, without editing it and without reading its words."""
 
 import re
-from collections.abc import Iterator
-from enum import Enum, auto
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from bnevals_core.scoring.extraction.choice import Candidate, final_template
 from bnevals_core.scoring.extraction.fences import Block, split_fences
 from bnevals_core.scoring.extraction.markup import (
     HOLDS_MARKUP,
@@ -13,9 +11,10 @@ from bnevals_core.scoring.extraction.markup import (
     PROGRAM_LINE,
     STARTS_AS_MARKUP,
     is_dynamic,
+    markup_lines,
     program_has_markup,
+    quoted_elements,
 )
-from bnevals_core.scoring.extraction.prose import loose_markup, quoted_markup
 from bnevals_core.scoring.extraction.reasoning import answer_parts
 
 # Tool calls in each model's syntax, and what a chat template leaves around an answer. They look like markup.
@@ -31,10 +30,8 @@ _PROGRAM_LANGUAGE = re.compile(
     r"[jt]s|javascript|typescript|java|kotlin|swift|dart|c|cpp|cs|csharp|go|rust|py|python|rb|ruby|sh|bash|shell|console"
     r"|s?css|json[c5]?|ya?ml"
 )
-_IN_BACKTICKS = re.compile(r"\s*+`(<[A-Za-z][^`]*>)`\s*+")
 _PROGRAM_END = re.compile(r".*[;})>][ \t]*+(?=[\r\n]|\Z)", re.DOTALL)
-# Room for a blank line or two before a reply's first word.
-_OPENING = 4
+_SCRIPT = re.compile("<script", re.IGNORECASE)
 _PADDING = " \t\r\n\f\v\ufeff\u200b"
 
 
@@ -43,21 +40,13 @@ class Extraction(NamedTuple):
 
     template: str | None
     candidates: int
-    """The number of different templates that it was chosen among. Above 1, the choice may be wrong."""
+    """The number of different answers that it was chosen among. Above 1, the choice may be wrong."""
 
 
-class _Form(Enum):
-    FENCED = auto()
-    LOOSE = auto()
-    PROGRAM = auto()
+class _Piece(NamedTuple):
+    text: str
+    is_program: bool = False
     """Code with markup in its syntax, such as a JSX component. It is scored so that its drift is counted."""
-    QUOTED = auto()
-
-
-class _Found(NamedTuple):
-    form: _Form
-    start: int
-    end: int
 
 
 def without_reasoning(reply: str) -> str:
@@ -65,79 +54,67 @@ def without_reasoning(reply: str) -> str:
     return "".join(answer_parts(reply)).strip()
 
 
-def extract(reply: str) -> str | None:
-    """The model's final template, always a substring of the reply, or None if the reply has no markup."""
-    return extraction(reply).template
+def extract(reply: str, kind: Literal["template", "app"] = "template") -> str | None:
+    """The model's final answer, always a substring of the reply, or None if the reply has none."""
+    return extraction(reply, kind).template
 
 
-def extraction(reply: str) -> Extraction:
-    """The model's final template, and how many the reply held."""
-    parts = [part for answer in answer_parts(reply) for part in _WRAPPING.split(answer)[::2]]
-    text = "\n".join(parts)
-    found: list[_Found] = []
-    offset = 0
-    for part in parts:
-        for block in split_fences(part):
-            base = offset + block.start
-            found += (
-                _Found(form, base + a, base + b) for form, a, b in _markup_in(part[block.start : block.end], block)
-            )
-        offset += len(part) + 1
-    candidates = []
-    said_from = 0
-    for _, start, end in _contenders(text, found):
-        candidates.append(Candidate(text[start:end].strip(_PADDING), lead=text[said_from:start]))
-        said_from = end
-    return Extraction(final_template(candidates) if candidates else None, len({c.text for c in candidates}))
+def extraction(reply: str, kind: Literal["template", "app"] = "template") -> Extraction:
+    """The model's final answer, and how many the reply held."""
+    blocks = [
+        block for answer in answer_parts(reply) for part in _WRAPPING.split(answer)[::2] for block in split_fences(part)
+    ]
+    fenced = [block for block in blocks if block.language is not None]
+    unfenced = [block for block in blocks if block.language is None]
+    if kind == "app":
+        found = [_app_in(block) for block in fenced if _SCRIPT.search(block.text)] or list(map(_app_in, unfenced))
+        apps = [app for text in found if (app := text.strip(_PADDING))]
+        with_script = list(filter(_SCRIPT.search, apps))
+        return Extraction((with_script or apps or [None])[-1], len(set(with_script or apps)))
+    pieces = (
+        list(_pieces(fenced))
+        or list(_pieces(unfenced))
+        or [_Piece(element) for block in unfenced for element in quoted_elements(block.text)]
+    )
+    return _final(pieces) if pieces else Extraction(None, 0)
 
 
-def _markup_in(text: str, block: Block) -> Iterator[_Found]:
-    body = text.lstrip(_PADDING)
-    if not body or (JSON_START.match(body) and block.closed):
-        return
-    if quoted := _IN_BACKTICKS.fullmatch(text):
-        yield _Found(_Form.FENCED, *quoted.span(1))
-        return
-    starts_as_markup = STARTS_AS_MARKUP.match(body)
-    in_program_language = _PROGRAM_LANGUAGE.fullmatch(block.language or "")
-    program_start = None if starts_as_markup else 0 if in_program_language else _program_start(text)
-    if program_start is not None:
-        whole = _PROGRAM_END.match(text, program_start)
-        if whole and program_has_markup(whole[0]):
-            yield _Found(_Form.PROGRAM, *whole.span())
-    elif not block.closed:
-        yield from _loose(text)
-    elif starts_as_markup or HOLDS_MARKUP.search(body):
-        yield _Found(_Form.FENCED, 0, len(text))
+def _app_in(block: Block) -> str:
+    return block.text if block.closed else markup_lines(block.text)
 
 
-def _program_start(text: str) -> int | None:
+def _final(pieces: Sequence[_Piece]) -> Extraction:
+    """The last that is at least half as long as the longest, among those with template syntax if any has it."""
+    preferred = (
+        [piece.text for piece in pieces if not piece.is_program and is_dynamic(piece.text)]
+        or [piece.text for piece in pieces if piece.is_program]
+        or [piece.text for piece in pieces]
+    )
+    longest = max(map(len, preferred))
+    final = next(text for text in reversed(preferred) if 2 * len(text) >= longest)
+    return Extraction(final, len({piece.text for piece in pieces}))
+
+
+def _pieces(blocks: Sequence[Block]) -> Iterator[_Piece]:
+    """The markup of each block that has any. Markup in a string, of JSON or of a program, is none."""
+    for block in blocks:
+        text = block.text.strip(_PADDING)
+        if JSON_START.match(text) and (block.closed or text.endswith(("}", "]"))):
+            continue
+        if (start := _program_start(text, block.language)) is not None:
+            if (program := _PROGRAM_END.match(text, start)) and program_has_markup(program[0]):
+                yield _Piece(program[0].strip(_PADDING), is_program=True)
+        elif block.closed and (STARTS_AS_MARKUP.match(text) or HOLDS_MARKUP.search(text)):
+            yield _Piece(text)
+        elif lines := markup_lines(text).strip(_PADDING):
+            yield _Piece(lines)
+
+
+def _program_start(text: str, language: str | None) -> int | None:
     """Where a program starts, if it does so before any markup."""
+    if STARTS_AS_MARKUP.match(text):
+        return None
+    if _PROGRAM_LANGUAGE.fullmatch(language or ""):
+        return 0
     program = PROGRAM_LINE.search(text)
-    return program.start() if program and not any(loose_markup(text[: program.start()])) else None
-
-
-def _loose(text: str) -> Iterator[_Found]:
-    spans = list(loose_markup(text))
-    yield from (_Found(_Form.LOOSE, *span) for span in spans)
-    if not spans:
-        yield from (_Found(_Form.QUOTED, *span) for span in sorted(quoted_markup(text)))
-
-
-def _contenders(text: str, found: list[_Found]) -> list[_Found]:
-    """The pieces that may be the answer. The plainer forms of an answer shut out the others."""
-    if len(found) <= 1:
-        return found
-    if any(piece.form in (_Form.FENCED, _Form.PROGRAM) for piece in found):
-        # Beside a code block, only whole elements are more than a remark that mentions some syntax.
-        found = [piece for piece in found if piece.form is not _Form.LOOSE or _stands_alone(text, piece)]
-    blocks = [piece for piece in found if piece.form in (_Form.FENCED, _Form.LOOSE)]
-    if any(is_dynamic(text[piece.start : piece.end]) for piece in blocks):
-        return blocks
-    return [piece for piece in found if piece.form is _Form.PROGRAM] or blocks or found
-
-
-def _stands_alone(text: str, piece: _Found) -> bool:
-    """Whether loose markup is whole elements, or opens the reply without introducing something else."""
-    first, last = text[piece.start], text[piece.end - 1]
-    return (first, last) == ("<", ">") or (piece.start <= _OPENING and last != ":")
+    return program.start() if program and not markup_lines(text[: program.start()]) else None

@@ -25,8 +25,7 @@ _LOOK_BACK = 40
 class Block(NamedTuple):
     """A stretch of the text. `language` is None outside fences, and empty in a fence that names none."""
 
-    start: int
-    end: int
+    text: str
     language: str | None = None
     closed: bool = False
 
@@ -49,14 +48,14 @@ def split_fences(text: str) -> Iterator[Block]:
         reopens = starts_line and bool(name) and not text.startswith(" ", mark.end())
         if opener and not reopens:
             if starts_line or ends_line or _ends_inline(text, start, mark):
-                yield Block(start, mark.start(), language, closed=True)
+                yield Block(text[start : mark.start()], language, closed=True)
                 start, opener, language = mark.end(), "", None
         elif _opens(text, mark, starts_line or bool(_AFTER_SENTENCE.search(before)), bool(name), ends_line):
-            yield Block(start, mark.start(), language)
+            yield Block(text[start : mark.start()], language)
             start = named.end() if named else mark.end()
             # A Markdown block is a reply within the reply, with fences of its own.
             opener, language = ("", None) if name in ("markdown", "md") else (fence, name)
-    yield Block(start, len(text), language)
+    yield Block(text[start:], language)
 
 
 def _opens(text: str, mark: re.Match[str], after_break: bool, named: bool, ends_line: bool) -> bool:

@@ -25,13 +25,41 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _ELEMENT_END = re.compile(r"</[A-Za-z][\w.-]*+>|[\s\"}]/>")
-_TAG = re.compile(r'<(?:"[^"<]*+"|[^<>])*+>')
-_VALUE = re.compile(r'="[^"]*+"|\{[^{}]*+\}')
+_LINE = re.compile(r"[^\r\n]++")
+_INLINE_CODE = re.compile(r"(?<!`)(`{1,2})(?!`)([^`]++)\1(?!`)")
+_OPEN_TAG = re.compile(r"<[A-Za-z][\w:.-]*+\s*+\Z")
 _NOT_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _TEMPLATE_SYNTAX = re.compile(
     r"\{[{%#]|(?:^|[>=$])\s*+\{|<[%?]"
     r"|\s(?:[@:*\[(]|[vx]-|ng-|th:)[\w:.()\[\]-]{1,60}=|<template\s++@|@(?:if|foreach) ?\("
 )
+
+
+def _has_markup(text: str) -> bool:
+    """Whether it starts as markup, or has some outside its inline code."""
+    return bool(STARTS_AS_MARKUP.match(text) or HOLDS_MARKUP.search(_INLINE_CODE.sub("", text)))
+
+
+def markup_lines(text: str) -> str:
+    """The lines from the first with markup to the last, which may only end a tag or a brace. Empty if there is none."""
+    start, end = None, 0
+    for line in _LINE.finditer(text):
+        bare = line[0].strip().lstrip("\ufeff")
+        if _has_markup(bare) or _OPEN_TAG.search(bare[-80:]):
+            start, end = line.start() if start is None else start, line.end()
+        elif bare.endswith((">", "}")):
+            end = line.end()
+    return "" if start is None else text[start:end]
+
+
+def quoted_elements(text: str) -> list[str]:
+    """Inline code that is whole elements, or that is all of the text."""
+    length = len(text.strip())
+    return [
+        code[2].strip()
+        for code in _INLINE_CODE.finditer(text)
+        if HOLDS_MARKUP.search(code[2]) and ("</" in code[2] or len(code[0]) == length)
+    ]
 
 
 def program_has_markup(program: str) -> bool:
@@ -44,11 +72,6 @@ def is_dynamic(markup: str) -> bool:
     return _TEMPLATE_SYNTAX.search(_NOT_MARKUP.sub("", markup)) is not None
 
 
-def used_names(markup: str) -> set[str]:
-    """The words in its braces and attribute values. Two versions of one template share some."""
-    return set(re.findall(r"[A-Za-z_]\w*", " ".join(_VALUE.findall(markup))))
-
-
-def shown_words(markup: str) -> set[str]:
-    """The words and names outside its tags. Two versions of one template show the same ones."""
-    return set(re.findall(r"\w+", _TAG.sub(" ", markup)))
+def marks(markup: str) -> list[str]:
+    """Its tags and interpolations."""
+    return re.findall(r"<[^<>]++>|\{\{[^{}]*+\}\}", markup)

@@ -17,7 +17,7 @@ _CLOSER = (
 )
 _BAR = r"[|\uff5c]"
 _END_TOKEN = re.compile(
-    rf"(?:<|\[(?=\||e~))(?<!`.)(?:(?:{_BAR}|\w{{1,12}}:)?(?:eos|end.?of.?(?:text|turn\w{{0,6}}|sentence)){_BAR}?[>\]]"
+    rf"(?:<|\[(?=\||e~))(?<!(?<!`)`.)(?:(?:{_BAR}|\w{{1,12}}:)?(?:eos|end.?of.?(?:text|turn\w{{0,6}}|sentence)){_BAR}?[>\]]"
     rf"|{_BAR}(?:im_end|eot|eot_id|eom_id|return|call|user|observation){_BAR}>|turn\|>|e~\["
     # The start of the user's next turn.
     r"|(?:\|im_start\||\|start_header_id\||start_of_turn)>user\b"
