@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import TYPE_CHECKING, Any
+
+from bnevals_core.model.framework import BASENATIVE
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from bnevals_core.model.arm import Arm
-    from bnevals_core.model.conversation import Tool
+    from bnevals_core.model.framework import Framework
     from bnevals_core.scoring.case import Case, Function
     from bnevals_core.scoring.scorer import Scorer
 
@@ -32,13 +35,55 @@ def _functions(functions: Mapping[str, Function]) -> str:
     return "\n".join(["Functions, which already exist:", *lines]) if lines else ""
 
 
-def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool]) -> str:
+def checking_hint(tool_names: Sequence[str], kind: str = "template") -> str:
+    """The hint of an arm whose tools are the engine's."""
+    return f"Use the tools {', '.join(tool_names)} to check your {kind} before you answer."
+
+
+def _hint(arm: Arm, kind: str) -> str:
+    if arm.hint is not None or not arm.tools:
+        return arm.hint or ""
+    # Only the server knows what its tools are for.
+    return f"You have the tools {', '.join(arm.tool_names)}." if arm.server else checking_hint(arm.tool_names, kind)
+
+
+def _starter(text: str | None) -> str:
+    if text is None:
+        return ""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"Start from this, and answer with the whole of it as changed:\n{fence}html\n{text.strip()}\n{fence}"
+
+
+def _app_task(framework: Framework) -> str:
+    return (
+        f"Write an app in {framework.title} that meets the requirement below. "
+        "Answer with one HTML file in one code block, unexplained."
+    )
+
+
+def _loading(case: Case, framework: Framework) -> str:
+    """What an app can import, and how it starts. Frameworks differ only here, and in their name."""
+    names = [*case.context, *case.handlers, *case.functions]
+    sources = [_json(name) for name in framework.imports]
+    imports = [f"{', '.join(sources)} by bare name"] if sources else []
+    imports += [f'{{ {", ".join(names)} }} from "data"'] if names else []
+    offer = f'A <script type="module"> can import {", and ".join(imports)}. ' if imports else ""
+    lines = [
+        f"{offer}Nothing {'else ' if imports else ''}loads: there is no network. "
+        f"JSX is {'compiled in any script' if framework.jsx_source else 'not compiled'}."
+    ]
+    if framework.mount_line:
+        lines += ['This mounts an empty app on <div id="app"></div>:', f"  {framework.mount_line}"]
+    return "\n".join(lines)
+
+
+def prompt_for(case: Case, first_values: Mapping[str, Any], arm: Arm) -> str:
     """The prompt. It says what each name is but never how to use one, since that is what is being measured."""
-    names = ", ".join(tool.name for tool in tools)
-    offer = f" Use the tools {names} to check your template before you answer." if tools else ""
-    state = case.state or {}
+    is_app, state = case.kind == "app", case.state or {}
+    framework = getattr(arm, "framework", None) or BASENATIVE
     parts = [
-        _TASK + offer,
+        " ".join(filter(None, [_app_task(framework) if is_app else _TASK, _hint(arm, case.kind)])),
+        _loading(case, framework) if is_app else "",
         f"Requirement:\n{case.prompt}",
         # A signal hides a context value of the same name, so the model is told only of the signal.
         _values("Context", {name: value for name, value in case.context.items() if name not in state}),
@@ -46,6 +91,7 @@ def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool
         _values("Computed signals, with their first values", {name: first_values.get(name) for name in case.computed}),
         f"Handlers, which are functions that already exist: {', '.join(case.handlers)}" if case.handlers else "",
         _functions(case.functions),
+        _starter(case.starter_for(framework)),
     ]
     # No provider can send a lone surrogate, so it goes as its escape.
     return "\n\n".join(filter(None, parts)).encode("utf-8", "backslashreplace").decode("utf-8")
@@ -54,4 +100,4 @@ def prompt_for(case: Case, first_values: Mapping[str, Any], tools: Sequence[Tool
 def prompts_for(case: Case, arms: Sequence[Arm], scorer: Scorer) -> dict[str, str]:
     """A case's prompt in each arm, by the arm's name."""
     values = scorer.first_values(case)
-    return {arm.name: prompt_for(case, values, arm.tools) for arm in arms}
+    return {arm.name: prompt_for(case, values, arm) for arm in arms}

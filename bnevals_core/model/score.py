@@ -1,10 +1,11 @@
-"""What scoring one template gives."""
+"""What scoring one answer gives."""
 
 from typing import Literal
 
+from bnevals_core.model.fields import optional
 from bnevals_core.support.values import Value
 
-Stage = Literal["generate", "extract", "validate", "render", "hydrate", "assertions"]
+Stage = Literal["generate", "extract", "validate", "render", "hydrate", "load", "assertions"]
 Dom = Literal["auto", "browser"]
 """Which DOM may answer: the shim where it is known to equal Chromium, or always Chromium."""
 
@@ -45,6 +46,19 @@ class Idiom(Value):
     """What the template says there."""
 
 
+class Cause(Value):
+    """A mistake that explains why an answer failed."""
+
+    name: str
+    """A short name to count by, such as `uncalled_signal`, `no_framework` or `TypeError`."""
+    text: str = ""
+    """What the answer says there, or an app's error."""
+    fix: str = ""
+    """The right form, if it is known."""
+    caught: bool = False
+    """Whether the validator reported it."""
+
+
 class Review(Value):
     """What reading a template shows, without running it."""
 
@@ -66,22 +80,26 @@ class AssertionResult(Value):
     """The index of the hidden variant that the assertion belongs to."""
     hidden_data: str = ""
     """That variant's data, such as `step = 10`, if the assertion failed."""
+    step: int | None = optional(None)
+    """Its index in `steps`, or None for one of `assertions`."""
 
 
 class Score(Value):
-    """The verdict on one template. When we could not reach one, the scorer raises `SandboxError` instead."""
+    """The verdict on one answer. When we could not reach one, the scorer raises `SandboxError` instead."""
 
     passed: bool
     failed_at: Stage | None = None
     reason: str | None = None
     """Why it failed, in a sentence."""
+    causes: list[Cause] = optional(default=[])
+    """The mistakes found in an answer that failed, the likeliest first."""
     drift: list[str] = []
     idioms: list[Idiom] = []
     template: str | None = None
     candidates: int = 1
     """How many templates the reply held for extraction to choose among."""
     assertions: list[AssertionResult] = []
-    """The case's own in order, then those of its hidden variants. Empty if an earlier stage failed."""
+    """The case's assertions and steps in order, then each hidden variant's. Steps end with the first that fails."""
     diagnostics: list[Diagnostic] = []
     runtime_diagnostics: list[RuntimeDiagnostic] = []
     html: str | None = None
@@ -91,7 +109,7 @@ class Score(Value):
     judged_by: Literal["shim", "browser"] | None = None
     """Which DOM answered the assertions. The verdict is the same with either."""
     screenshot: str | None = None
-    """A picture of the page's last state, as a `data:` URL, if the scorer takes them."""
+    """A picture of the step that failed or of the last state, as a `data:` URL, if the scorer takes them."""
 
 
 class Mutant(Value):

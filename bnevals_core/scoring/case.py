@@ -1,4 +1,4 @@
-"""A case: a requirement, the data that the template gets, and the checks on what it does."""
+"""A case: a requirement, the data that the answer gets, and the checks on what it does."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,7 @@ from pydantic import (
 
 from bnevals_core.model import requests
 from bnevals_core.model.fields import STORED, CasePart, is_stored, optional, problem
+from bnevals_core.model.framework import BASENATIVE, Framework
 from bnevals_core.model.javascript import Identifier, Name, SearchText, only_json, parameters_of
 from bnevals_core.plugins.assertion import AnyAssertion, Assertion, Place, show, with_parts
 from bnevals_core.support.errors import CorpusError
@@ -27,6 +28,7 @@ TEMPLATE_LIMIT = 256 * 1024
 
 Values = Annotated[dict[str, Any], AfterValidator(only_json)]
 Tier = Literal["T1", "T2", "T3", "T4", "T5"]
+Kind = Literal["template", "app"]
 
 # In doubt a case is a model's: a person can reword their name, while a wrong claim of evidence goes unseen.
 _NAMES_A_MODEL = re.compile(
@@ -98,7 +100,8 @@ def _without_mistakes(assertions: list[Assertion], info: ValidationInfo) -> list
     problems = []
     for index, assertion in enumerate(assertions):
         for part in with_parts(assertion):
-            if mistake := part.mistake(Place(given, earlier, top_level=part is assertion)):
+            place = Place(given, earlier, top_level=part is assertion and info.field_name == "assertions")
+            if mistake := part.mistake(place):
                 problems.append(problem((index,), mistake))
             earlier.append(part)
     if problems:
@@ -117,11 +120,31 @@ def blind_to_actions(assertions: Sequence[Assertion]) -> list[int]:
     return found
 
 
-Assertions = Annotated[
+def _not_in_an_app(value: Any, info: ValidationInfo) -> Any:
+    if value and _declared(info).get("kind") == "app":
+        raise ValueError("an app has none. Give its data in `context`, and its checks in `steps`.")
+    return value
+
+
+def _checks_something(checks: list[Assertion], info: ValidationInfo) -> list[Assertion]:
+    is_app = _declared(info).get("kind") == "app"
+    # Steps that are themselves invalid are missing from the data, and have been reported already.
+    lacking = is_app if info.field_name == "steps" else not is_app and info.data.get("steps") == []
+    if lacking and not checks:
+        raise ValueError("is missing or empty" + ("" if is_app else ", and there are no steps"))
+    return checks
+
+
+Steps = Annotated[
     list[Annotated[AnyAssertion, AfterValidator(_can_be_asked)]],
-    Field(min_length=1),
+    Field(validate_default=True),
     AfterValidator(_without_mistakes),
+    AfterValidator(_checks_something),
 ]
+Assertions = Annotated[Steps, BeforeValidator(_not_in_an_app)]
+State = Annotated[Values | None, BeforeValidator(_not_in_an_app)]
+_STEPS = "Actions and checks that run in order on one live page, in virtual time."
+_ASSERTIONS = "Checks on the rendered and the mounted template."
 
 
 class Function(CasePart):
@@ -143,11 +166,12 @@ class Function(CasePart):
 
 
 class Variant(CasePart):
-    """Other data for the same template, which the model never sees. Its keys replace the case's; the rest stay."""
+    """Other data for the same answer, which the model never sees. Its keys replace the case's; the rest stay."""
 
     context: Values | None = None
-    state: Values | None = None
-    assertions: Assertions
+    state: State = None
+    steps: Steps = optional(default=[], description=_STEPS)
+    assertions: Assertions = optional(default=[], description=_ASSERTIONS)
     note: Any = optional(None, "A remark for people. Nothing reads it.")
 
     def describe(self) -> str:
@@ -207,22 +231,27 @@ class Case(CasePart):
 
     # The names that a case declares come before the assertions, which are checked against them.
     id: str = Field(default="", description="Unique in the corpus. The reference answer is <fixtures>/<id>.html.")
+    kind: Kind = optional("template", "An app is one HTML file with scripts, and only its behaviour counts.")
     tier: Tier | None = Field(
         default=None, description="T1 one directive, T2 combinations, T3 signals, T4 forms, T5 bait."
     )
     tags: Tags = optional(default=[], description="Words by which reports group cases.")
     prompt: str | None = Field(default=None, description="The requirement, as the model reads it.")
+    starter: Name | dict[Name, Name] | None = optional(
+        None, "An answer for the model to change. An app's may be given by framework."
+    )
     author: Any = Field(default=None, description='"model" marks a case that no person wrote.')
     context: Values = Field(default_factory=dict, description="Plain values, by name.")
-    state: Values | None = Field(default=None, description="Signals and their first values.")
-    computed: dict[Identifier, Name] = Field(
+    state: State = Field(default=None, description="Signals and their first values.")
+    computed: Annotated[dict[Identifier, Name], BeforeValidator(_not_in_an_app)] = Field(
         default_factory=dict, description="Computed signals and their expressions."
     )
     handlers: list[Identifier] = Field(default_factory=list, description="Functions that only record their calls.")
     functions: dict[Identifier, Function] = optional(default={}, description="Functions with code. Calls are recorded.")
-    assertions: Assertions
+    steps: Steps = optional(default=[], description=_STEPS)
+    assertions: Assertions = optional(default=[], description=_ASSERTIONS)
     hidden: list[Annotated[Variant, BeforeValidator(_variant)]] = Field(
-        default_factory=list, description="Other data, never shown to the model, that the same template must pass."
+        default_factory=list, description="Other data, never shown to the model, that the same answer must pass."
     )
     waive: dict[Name, Annotated[str, AfterValidator(_is_a_reason)]] = optional(
         default={}, description="Findings of `corpus check` that do not apply, each with the reason."
@@ -233,8 +262,10 @@ class Case(CasePart):
         def __init__(
             self,
             *,
-            assertions: Sequence[Assertion | Mapping[str, Any]],
+            assertions: Sequence[Assertion | Mapping[str, Any]] = ...,
+            steps: Sequence[Assertion | Mapping[str, Any]] = ...,
             id: str = ...,
+            kind: Kind = ...,
             tier: Tier | None = ...,
             prompt: str | None = ...,
             context: Mapping[str, Any] | None = ...,
@@ -247,7 +278,27 @@ class Case(CasePart):
         """Whether a model wrote it, which makes a run a demonstration."""
         return names_a_model(self.author)
 
-    @field_validator("tags", "context", "computed", "handlers", "functions", "hidden", "waive", mode="before")
+    def starter_for(self, framework: Framework = BASENATIVE) -> str | None:
+        """The answer to change, if the case has one. Raises `CorpusError` if it has none in this framework."""
+        starters = {BASENATIVE.key: self.starter} if isinstance(self.starter, str) else self.starter or {}
+        found = next((text for name, text in starters.items() if name.lower() == framework.key), None)
+        if starters and found is None:
+            raise CorpusError(
+                f"the case {self.id!r} has no starter in {framework.title}. "
+                f"Give one for each framework, as in starter: {{{next(iter(starters))}: ..., {framework.key}: ...}}."
+            )
+        return found
+
+    @field_validator("starter")
+    @classmethod
+    def _only_apps_have_frameworks(cls, starter: Any, info: ValidationInfo) -> Any:
+        if isinstance(starter, dict) and info.data.get("kind") == "template":
+            raise ValueError("a template's starter is its markup. Only an app's is given by framework.")
+        return starter
+
+    @field_validator(
+        "tags", "context", "computed", "handlers", "functions", "assertions", "steps", "hidden", "waive", mode="before"
+    )
     @classmethod
     def _null_is_absent(cls, value: Any, info: ValidationInfo) -> Any:
         return cls.model_fields[str(info.field_name)].get_default(call_default_factory=True) if value is None else value
@@ -260,15 +311,15 @@ class Case(CasePart):
                 raise ValueError(f"{taken[0]!r} is already a name in {field}")
         return names
 
-    @field_validator("tags", "functions", "waive", mode="wrap")
+    @field_validator("kind", "tags", "starter", "functions", "steps", "waive", mode="wrap")
     @classmethod
     def _once_an_extra_field(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-        # A run of 0.1.0 could store anything under these names.
+        # An older run could store anything under these names.
         try:
             return handler(value)
         except ValidationError:
             if is_stored(info):
-                return handler(None)
+                return cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
             raise
 
 
@@ -289,4 +340,5 @@ def stored_case(fields: dict[str, Any]) -> Case:
 
 def is_blank(fields: dict[str, Any]) -> bool:
     """Whether the case is as `corpus new` left it."""
-    return fields.get("prompt") == "" and fields.get("assertions") == []
+    checks = [fields.get("assertions"), fields.get("steps")]
+    return fields.get("prompt") == "" and [] in checks and not any(checks)

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Self, TypeVar, get_args
 
 from bnevals_core.isolation.pool import Failure, awaited, required
 from bnevals_core.isolation.sandbox import Sandbox
+from bnevals_core.model.framework import BASENATIVE, AnyFramework, Framework, as_framework
 from bnevals_core.model.identity import SandboxInfo
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom, Mutant, Review, Score
@@ -19,14 +20,24 @@ from bnevals_core.scoring.jobs import data_of, score_from, variants_of
 from bnevals_core.support.errors import CorpusError, NoSandboxError, RefusedError
 
 T = TypeVar("T")
+AnyCase = Case | Mapping[str, Any]
 
 _CASES_A_JOB = 200
 # Enough of a template for the worker to see that it is over the limit.
 _SENT_CHARACTERS = TEMPLATE_LIMIT + 1
 
 
-def _as_case(case: Case | Mapping[str, Any]) -> Case:
+def _as_case(case: AnyCase) -> Case:
     return case if isinstance(case, Case) else validate_case(dict(case))
+
+
+def _framework_for(case: Case, framework: AnyFramework) -> Framework:
+    found = as_framework(framework)
+    if case.kind != "app" and found != BASENATIVE:
+        raise CorpusError(
+            f"a template is always BaseNative. To be answered in {found.title}, a case needs `kind: app`."
+        )
+    return found
 
 
 def _checked(text: object, noun: str) -> str:
@@ -105,7 +116,7 @@ class Scorer:
         except NoSandboxError:
             return None
 
-    def require_browser(self, cases: Iterable[Case | Mapping[str, Any]]) -> None:
+    def require_browser(self, cases: Iterable[AnyCase]) -> None:
         """Raise `NoSandboxError`, saying what to install, if a case or an option needs Chromium and there is none."""
         if need := next(self._needs_for_a_browser(map(_as_case, cases)), None):
             try:
@@ -124,11 +135,16 @@ class Scorer:
         """End the sandboxes."""
         self._sandbox.close()
 
-    def submit(self, template: str, case: Case | Mapping[str, Any]) -> Future[Score]:
-        """Start scoring a template, exactly as given."""
-        return self._submit(_checked(template, "template"), _as_case(case), 1)
+    def framework_version(self, framework: AnyFramework) -> str:
+        """The version that apps in a framework are run with. Its packages are installed now, if they are not yet."""
+        return self.engine.version if as_framework(framework) == BASENATIVE else ""
 
-    def _submit(self, template: str, case: Case, candidates: int) -> Future[Score]:
+    def submit(self, template: str, case: AnyCase, *, framework: AnyFramework = None) -> Future[Score]:
+        """Start scoring a template or an app, exactly as given."""
+        return self._submit(_checked(template, "template"), _as_case(case), framework, 1)
+
+    def _submit(self, template: str, case: Case, framework: AnyFramework, candidates: int) -> Future[Score]:
+        _framework_for(case, framework)
         variants = variants_of(case)
         job = {
             "op": "score",
@@ -139,36 +155,41 @@ class Scorer:
         }
         return self.pool.submit(job, partial(score_from, template, case, variants, candidates))
 
-    def submit_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Future[Score]:
-        """Start scoring the template that a model's reply holds."""
-        found = extraction(_checked(reply, "reply"))
+    def submit_reply(self, reply: str, case: AnyCase, *, framework: AnyFramework = None) -> Future[Score]:
+        """Start scoring the answer that a model's reply holds."""
+        case = _as_case(case)
+        found = extraction(_checked(reply, "reply"), case.kind)
         if found.template is not None:
-            return self._submit(found.template, _as_case(case), found.candidates)
-        return self.pool.submit({"op": "lint", "cases": [variants_of(_as_case(case))]}, _without_markup)
+            return self._submit(found.template, case, framework, found.candidates)
+        _framework_for(case, framework)
+        return self.pool.submit({"op": "lint", "cases": [variants_of(case)]}, _without_markup)
 
-    def score(self, template: str, case: Case | Mapping[str, Any]) -> Score:
-        """Score a template. Raises `CorpusError` for an unsound case, and `SandboxError` if the fault is ours."""
-        return self.submit(template, case).result()
+    def score(self, template: str, case: AnyCase, *, framework: AnyFramework = None) -> Score:
+        """Score a template, or an app in `framework`, which is BaseNative by default.
 
-    def score_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Score:
-        """Extract the template from a model's reply, and score it."""
-        return self.submit_reply(reply, case).result()
+        Raises `CorpusError` for an unsound case, and `SandboxError` if the fault is ours.
+        """
+        return self.submit(template, case, framework=framework).result()
 
-    async def ascore(self, template: str, case: Case | Mapping[str, Any]) -> Score:
+    def score_reply(self, reply: str, case: AnyCase, *, framework: AnyFramework = None) -> Score:
+        """Extract the answer from a model's reply, and score it."""
+        return self.submit_reply(reply, case, framework=framework).result()
+
+    async def ascore(self, template: str, case: AnyCase, *, framework: AnyFramework = None) -> Score:
         """`score`, without blocking the event loop."""
-        return await awaited(self.submit(template, case))
+        return await awaited(self.submit(template, case, framework=framework))
 
-    async def ascore_reply(self, reply: str, case: Case | Mapping[str, Any]) -> Score:
+    async def ascore_reply(self, reply: str, case: AnyCase, *, framework: AnyFramework = None) -> Score:
         """`score_reply`, without blocking the event loop."""
-        scoring = self.submit_reply(reply, case)
+        scoring = self.submit_reply(reply, case, framework=framework)
         del reply  # Many long ones may be waiting for the sandbox.
         return await awaited(scoring)
 
-    def score_many(self, pairs: Iterable[tuple[str, Case | Mapping[str, Any]]]) -> Iterator[Score]:
-        """Score (template, case) pairs lazily, in order, on all cores."""
-        return self._in_order(self.submit(template, case) for template, case in pairs)
+    def score_many(self, pairs: Iterable[tuple[str, AnyCase]], *, framework: AnyFramework = None) -> Iterator[Score]:
+        """Score (answer, case) pairs lazily, in order, on all cores."""
+        return self._in_order(self.submit(template, case, framework=framework) for template, case in pairs)
 
-    async def areview(self, template: str, case: Case | Mapping[str, Any]) -> Review:
+    async def areview(self, template: str, case: AnyCase) -> Review:
         """A template's drift and the validator's diagnostics, without running it. One too large to read has none."""
         job = {"op": "review", "template": template[:_SENT_CHARACTERS], "data": data_of(_as_case(case))}
         return await awaited(self.pool.submit(job, _review))
