@@ -1,4 +1,4 @@
-"""`bn-evals corpus`: the owner's workbench. No step here uses a model."""
+"""`bn-evals corpus`: writing and checking cases. Nothing here uses a model."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -43,6 +43,34 @@ def new(case_id: str, tier: str, yaml: bool, corpus: Path) -> None:
         fixture.parent.mkdir(exist_ok=True)
     advice = f"Write its prompt and assertions, put a right answer in {fixture}, then run `bn-evals corpus check`."
     click.echo(inert(advice), err=True)
+
+
+@command.command()
+@click.argument("case_id", metavar="[ID]", required=False)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port on 127.0.0.1.  [default: 8377, or any that is free]",
+)
+@click.option("--no-open", is_flag=True, help="Only print the address.")
+@click.option("--config", type=PATH, metavar="FILE", help="A run's config file, to see the prompts of its arms too.")
+@_corpus_option
+@fixtures_option
+@scorer_options
+def edit(
+    case_id: str | None,
+    port: int | None,
+    no_open: bool,
+    config: Path | None,
+    corpus: Path,
+    fixtures: Path | None,
+    **scorer_arguments: Any,
+) -> None:
+    """Write cases in the browser, by pointing and ticking."""
+    from bnevals_core.workbench.server import serve
+
+    serve(corpus, fixtures, config, scorer_arguments, case_id=case_id, port=port, opens=not no_open)
 
 
 @command.command()

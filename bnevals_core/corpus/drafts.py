@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bnevals_core.corpus.folders import leaves_folder
 from bnevals_core.corpus.invalid_case import checkable_part
 from bnevals_core.corpus.reading import read_fields
+from bnevals_core.corpus.slips import slips_in
 from bnevals_core.scoring.case import Case, is_blank, validate_case
 from bnevals_core.support.errors import CorpusError
 
@@ -55,7 +56,7 @@ def read_draft(file: Path, text: str | None = None, scorer: Scorer | None = None
     try:
         draft.fields = read_fields(file, text)
         if not draft.is_blank:
-            draft.problems += _unfit_for_a_corpus(draft.fields)
+            draft.problems += _unfit_for_a_corpus(draft.fields) + slips_in(draft.fields)
         draft.case = validate_case(draft.fields)
     except CorpusError as error:
         draft.problems += error.problems

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from bnevals_core.corpus.slips import slips_in
 from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, validate_case
 from bnevals_core.support.errors import CorpusError
 from bnevals_core.support.strict_json import decoded, parse_json
@@ -30,7 +31,10 @@ def in_file(path: str | Path) -> Iterator[None]:
 def read_case(path: str | Path) -> Case:
     """The case in a file. It needs no prompt or tier, since scoring does not."""
     with in_file(path):
-        return validate_case(read_fields(Path(path)))
+        fields = read_fields(Path(path))
+        if slips := slips_in(fields):
+            raise CorpusError(*slips)
+        return validate_case(fields)
 
 
 def read_template(path: str | Path) -> str:

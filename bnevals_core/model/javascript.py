@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bnevals_core.support.strict_json import PaddedFloat, PaddedInt
+from bnevals_core.support.strict_json import PaddedFloat
 
 _SPACE = re.compile("[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]+")
 _STRICT_JSON = json.JSONEncoder(allow_nan=False)
@@ -56,7 +56,7 @@ def texts_in(data: Any) -> Iterator[str]:
 
 
 def _as_text(value: Any) -> str:
-    if isinstance(value, PaddedInt | PaddedFloat):
+    if isinstance(value, PaddedFloat):
         raise ValueError(f"is read as the number {_print(value)}. To keep its zeros, put it in quotes.")
     return _print(value)
 

@@ -27,12 +27,8 @@ def decoded(data: bytes) -> str:
     return text
 
 
-class PaddedInt(int):
-    """A number that a file spelt like `007`. Where text is wanted, the zeros were probably meant."""
-
-
 class PaddedFloat(float):
-    """The same for one like `1.50`."""
+    """A number that a file spelt like `1.50`. Where text is wanted, the zero was probably meant."""
 
 
 def parse_json(data: bytes | str, *, one_line: bool = False) -> Any:

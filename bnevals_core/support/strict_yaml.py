@@ -1,7 +1,7 @@
-"""Parses YAML 1.2 that people type into JSON's kinds of data, and says what is wrong with it in their terms.
+"""Parses a case in YAML 1.2 into JSON's kinds of data. What would mean something else than it seems to is refused.
 
-libyaml parses. The values are built here from its events by YAML 1.2's core schema, since PyYAML's follow 1.1,
-where `no` is false. That also lets a fault name its line, and counts what aliases expand to.
+The values are built from libyaml's events, since the rules need to see how each was spelt. ruamel.yaml, which edits
+cases, cannot take its place: it is 30 times slower, and its own C parser rejects `{ value: Is it? }`.
 """
 
 import math
@@ -13,7 +13,7 @@ import yaml
 from yaml.reader import ReaderError
 
 from bnevals_core.support.errors import CorpusError
-from bnevals_core.support.strict_json import DEPTH_LIMIT, TOO_DEEP, PaddedFloat, PaddedInt
+from bnevals_core.support.strict_json import DEPTH_LIMIT, TOO_DEEP, PaddedFloat
 from bnevals_core.support.text import excerpt
 
 _TAG = "tag:yaml.org,2002:"
@@ -29,9 +29,17 @@ _NUMBER = re.compile(
       | [-+]?\.(?:inf|Inf|INF) | \.(?:nan|NaN|NAN)""",
     re.VERBOSE,
 )
-_PADDED = re.compile(r"^[-+]?0[0-9]|\.[0-9]*0$")
+_LOSES_ITS_START = re.compile(r"\+|-?0[0-9]")
+_PADDED = re.compile(r"\.[0-9]*0$")
+_COLON = re.compile(r"\s*:")
+# `selector: form #email` would silently mean `form`.
 _CUT_BY_COMMENT = re.compile(r":?[ \t]+#\w")
+# In a prompt, a # with a space after it may be the text's own too.
+_PROMPT_CUT_BY_COMMENT = re.compile(r"\s*[ \t]#")
+_CHECKS = re.compile(r"(hidden\.)?(assertions|steps)\.(?!(.*\.)?note$)")
 _QUOTE_IT = "Put the text in quotes."
+
+_Keys = tuple[str | None, ...]
 
 
 def parse_yaml(text: str, size_limit: int) -> Any:
@@ -58,6 +66,8 @@ def _not_yaml(error: Any, text: str) -> str:
     elif (odd := text.find(":\xa0", 0, mark.index + 1)) >= 0:
         line = text.count("\n", 0, odd) + 1
         cause = f"line {line} has a no-break space after a colon, where YAML needs a plain one"
+    elif "escape" in cause or "hexdecimal" in cause:
+        cause = "between double quotes, a backslash starts an escape. Use single quotes."
     elif character and character in "@`%:?":
         cause = f"YAML reads {character} as syntax here. {_QUOTE_IT}"
     return f"line {mark.line + 1}, column {mark.column + 1}: is not valid YAML: {cause}"
@@ -96,6 +106,8 @@ def _events(text: str, room: int) -> Iterator[Any]:
 
 
 class _Builder:
+    """Each method takes the `keys` that lead to its value. An item of a list has the key None."""
+
     def __init__(self, text: str, size_limit: int) -> None:
         self._text, self._next = text, _events(text, size_limit).__next__
 
@@ -103,34 +115,37 @@ class _Builder:
         self._next()
         if isinstance(self._next(), yaml.StreamEndEvent):
             raise CorpusError("is empty")
-        value = self._value(self._next(), 0)
+        value = self._value(self._next(), ())
         self._next()
         if not isinstance(second := self._next(), yaml.StreamEndEvent):
             _refuse(second, "starts a second document. Give each case a file of its own.")
         return value
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, keys: _Keys) -> Any:
         if event.tag not in _TAGS:
             tag = excerpt(event.tag.replace(_TAG, "!!"), 60)
             _refuse(event, f"YAML reads {tag} as a tag, and a case holds only plain data. {_QUOTE_IT}")
         if isinstance(event, yaml.ScalarEvent):
-            return self._scalar(event)
-        if depth >= DEPTH_LIMIT:
+            return self._scalar(event, keys)
+        if len(keys) >= DEPTH_LIMIT:
             _refuse(event, TOO_DEEP)
         if isinstance(event, yaml.MappingStartEvent):
-            return self._mapping(depth)
+            return self._mapping(event, keys)
         items = []
         while not isinstance(item := self._next(), yaml.SequenceEndEvent):
-            items.append(self._value(item, depth + 1))
+            items.append(self._value(item, (*keys, None)))
         return items
 
-    def _mapping(self, depth: int) -> dict[str, Any]:
+    def _mapping(self, start: Any, keys: _Keys) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         while not isinstance(key := self._next(), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 _refuse(key, f"YAML reads {{{{ }}}} and [ ] as data, which cannot be a key. {_QUOTE_IT}")
-            value = self._value(self._next(), depth + 1)
+            value = self._value(self._next(), (*keys, key.value))
+            if value is None and start.flow_style and not _COLON.match(self._text, key.end_mark.index):
+                remedy = "Put a space after the colon." if ":" in key.value else "Put a text with a comma in quotes."
+                _refuse(key, f"YAML reads {excerpt(key.value, 60)!r} as a key with no value. {remedy}")
             if key.value == "<<" and not key.style:
                 for source in value if isinstance(value, list) else [value]:
                     merged = (source if isinstance(source, dict) else _refuse(key, "<< merges only mappings")) | merged
@@ -140,19 +155,32 @@ class _Builder:
                 own[key.value] = value
         return merged | own
 
-    def _scalar(self, event: Any) -> Any:
+    def _scalar(self, event: Any, keys: _Keys) -> Any:
         text: str = event.value
-        # `selector: form #email` would silently mean `form`.
-        is_cut = not event.style and _CUT_BY_COMMENT.match(self._text, event.end_mark.index)
+        if event.style in ("|", ">") and text.endswith("\n") and _CHECKS.match(".".join(filter(None, keys))):
+            _refuse(event, f"after {event.style} the text ends in a line break. Write {event.style}- to leave it out.")
+        is_prompt = keys == ("prompt",)
+        comment = _PROMPT_CUT_BY_COMMENT if is_prompt else _CUT_BY_COMMENT
+        is_cut = not event.style and comment.match(self._text, event.end_mark.index)
         is_text = event.tag == f"{_TAG}str" if event.tag else event.style
         if not is_text and text in _WORDS and (text or not is_cut):
             return _WORDS[text]
         if not is_text and (number := _NUMBER.fullmatch(text)):
-            if number.lastgroup in ("decimal", "prefixed") and len(text) < 300:
-                return (PaddedInt if _PADDED.search(text) else int)(text, 0 if number["prefixed"] else 10)
-            if number.lastgroup in ("decimal", "float") and math.isfinite(value := float(text)):
-                return PaddedFloat(value) if _PADDED.search(text) else value
-            _refuse(event, "should be a finite number. A case can hold no NaN or infinity.")
+            return _number(event, number.lastgroup)
         if is_cut:
-            _refuse(event, "YAML reads # as the start of a comment. Quote the text, or put a space after the #.")
+            remedy = "put the comment on the line above" if is_prompt else "put a space after the #"
+            _refuse(event, f"YAML reads # as the start of a comment. Quote the text, or {remedy}.")
         return text
+
+
+def _number(event: Any, form: str | None) -> int | float:
+    text: str = event.value
+    if form in ("decimal", "float") and _LOSES_ITS_START.match(text):
+        _refuse(
+            event, f"YAML reads {excerpt(text, 60)} as a number, and drops its 0 or +. To keep it, use quotes."
+        )
+    if form in ("decimal", "prefixed") and len(text) < 300:
+        return int(text, 0)
+    if form in ("decimal", "float") and math.isfinite(value := float(text)):
+        return PaddedFloat(value) if _PADDED.search(text) else value
+    _refuse(event, "should be a finite number. A case can hold no NaN or infinity.")

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from textwrap import indent
 
 import pytest
 import yaml
@@ -55,7 +56,7 @@ def test_what_older_yaml_converts_stays_text(start, text):
 
 def test_numbers_booleans_and_null_are_those_of_the_core_schema():
     assert (
-        json.dumps(parse("[010, 0o10, 0x10, 1e3, -.5, True, ~, !!str 3]"))
+        json.dumps(parse("[10, 0o10, 0x10, 1e3, -.5, True, ~, !!str 3]"))
         == '[10, 8, 16, 1000.0, -0.5, true, null, "3"]'
     )
 
@@ -132,10 +133,74 @@ def test_a_blank_case_can_be_yaml(tmp_path):
         load_corpus(tmp_path)
 
 
-@pytest.mark.parametrize("number", ["1.50", "2.0", "007"])
+@pytest.mark.parametrize("number", ["1.50", "2.0"])
 def test_a_number_that_would_lose_its_zeros_is_refused_only_as_a_text(tmp_path, number):
     write_files(tmp_path, {"text.yaml": TYPED.replace("value: Bo", f"value: {number}")})
     write_files(tmp_path, {"data.yaml": TYPED.replace("name: Bo", f"name: {number}")})
     with pytest.raises(CorpusError, match="put it in quotes"):
         read_case(tmp_path / "text.yaml")
     assert read_case(tmp_path / "data.yaml").hidden[0].context == {"name": float(number)}
+
+
+@pytest.mark.parametrize(
+    ("right", "slip", "remedy"),
+    [
+        ("{name: Zoë}", "{name: Hello, world}", "line 7: YAML reads 'world' as a key with no value. Put a text with a"),
+        ("{name: Zoë}", "{name:Zoë}", "Put a space after the colon"),
+        ("{name: Bo}", "{name: 01234}", "line 11: YAML reads 01234 as a number"),
+        ("{name: Bo}", "{name: [+4420]}", "use quotes"),
+        ("value: Bo", r'value: "\bBo\b"', r"hidden[0].assertions[0].value: between double quotes, \b is a control"),
+        ("value: Bo", r'value: "\d+"', "Use single quotes"),
+        ("value: Bo", "value: |\n          Bo", "Write |- to leave it out"),
+        (">-\n  Show the name\n", "Show the order # and the total\n#", "put the comment on the line above"),
+        (">-\n  Show the name\n  in", "Show the order\n  # in", "put the comment on the line above"),
+    ],
+)
+def test_yaml_that_means_something_else_is_refused_with_the_remedy(tmp_path, right, slip, remedy):
+    with pytest.raises(CorpusError) as refusal:
+        load_corpus(write_files(tmp_path, {"prompts/a.yaml": TYPED.replace(right, slip)}))
+    assert remedy in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("holder", "place"),
+    [
+        ("context:\n  name: Zoë\n", "context.hidden"),
+        ("state:\n  user:\n    name: Zoë\n", "state.user.hidden"),
+        ("prompt: |\n  Show the name.\n", "prompt"),
+    ],
+)
+def test_variants_that_are_indented_into_what_the_model_reads_are_refused(tmp_path, holder, place):
+    checks = "assertions:\n  - {type: selector_text, selector: p, value: Bo}\n"
+    variants = "hidden:\n  - context: {name: Bo}\n" + indent(checks, "    ")
+    depth = "  " * (holder.count("\n") - 1)
+    folder = write_files(tmp_path, {"prompts/a.yaml": f"id: a\ntier: T1\n{checks}{holder}{indent(variants, depth)}"})
+    for read, path in ((load_corpus, folder), (read_case, folder / "a.yaml")):
+        with pytest.raises(CorpusError, match=f"{place}: holds checks.*Indent them less"):
+            read(path)
+
+
+def test_what_only_resembles_a_slip_is_read(tmp_path):
+    text = r"""
+id: a  # a comment
+tier: T1
+prompt: "Show the order # and these steps: - type: text"  # another
+context:
+  hidden: [{ context: menu }]
+  steps: [{ type: address, done: , price: 0.50, zip: "01234", ask: Is it?, at: 12:30 }]
+  bio: |
+    Two
+    lines
+assertions:
+  - type: selector_text
+    note: |
+      A remark.
+    selector: p
+    value: |-
+      \bBo
+"""
+    (case,) = load_corpus(write_files(tmp_path, {"prompts/a.yaml": text}))
+    assert case.context["steps"] == [
+        {"type": "address", "done": None, "price": 0.5, "zip": "01234", "ask": "Is it?", "at": "12:30"}
+    ]
+    assert case.assertions[0].value == r"\bBo"
