@@ -56,6 +56,16 @@ out_option = click.option(
     multiple=True,
     help="Write a report: .md, .json, .html, .csv or .xml (JUnit). Repeatable.",
 )
+full_option = click.option("--full", is_flag=True, help="Print every table, not only what fits one screen.")
+open_option = click.option("--open", "open_page", is_flag=True, help="Open the results page in the browser.")
+reveal_hidden_option = click.option(
+    "--reveal-hidden", is_flag=True, help="Let reports show the data, expectations and output of hidden variants."
+)
+
+
+def report_options(command: Command) -> Command:
+    """Add `full`, `open_page` and `reveal_hidden`."""
+    return full_option(open_option(reveal_hidden_option(command)))
 
 
 def scorer_options(command: Command) -> Command:

@@ -61,10 +61,12 @@ class Document:
     """A report, before it is laid out. Its tables are in reading order."""
 
     title: str
+    finding: str = ""
+    """What it comes to, in plain sentences."""
     caveats: list[Notice]
     """What limits the meaning of the figures, the gravest first."""
     scope: str
-    """What it is about, or what it comes to, in a line."""
+    """What it is about, in a line."""
     tables: dict[str, Table]
     advice: list[Notice] = field(default_factory=list)
     """What to change."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bnevals_core.model.result import Result
-from bnevals_core.reports.outline import Outline, public_model
+from bnevals_core.reports.outline import Outline
 from bnevals_core.stats.mistakes import ending, is_missed, mistakes_in, repairs_in
 from bnevals_core.stats.outcomes import reason_of
 from bnevals_core.stats.summary import tags_of, tier_of
@@ -26,10 +26,12 @@ def render(outline: Outline) -> Iterator[str]:
         {
             "notices": [str(notice) for notice in outline.caveats],
             "format": FORMAT,
+            "finding": outline.finding,
             "demonstration": manifest.demonstration,
             "complete": summary.complete,
+            "reveals_hidden": outline.reveal_hidden,
             **manifest.model_dump(include=_FROM_MANIFEST),
-            "models": [public_model(model, manifest).model_dump() for model in manifest.models],
+            "models": [model.model_dump() for model in manifest.models],
             "arms": [arm.name for arm in manifest.arms],
             "tools_engine": manifest.tools_engine,
             "deltas": [{"model": delta.model, "arm": delta.arm, **delta.model_dump()} for delta in summary.deltas],
@@ -63,7 +65,7 @@ def verdict(run: Run, result: Result) -> dict[str, Any]:
         "doubtful": result.doubtful,
         "attempts": [attempt.kind for attempt in result.attempts if attempt.cause != "unscored"],
         "failed_at": score.failed_at if score else None,
-        "reason": reason_of(result, manifest),
+        "reason": reason_of(result),
         "mistakes": [found.code for found in mistakes_in(result, manifest)],
         "validator_missed": bool(score and is_missed(score)),
         "repaired": [code for code, is_repaired in repairs if is_repaired],

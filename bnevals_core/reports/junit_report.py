@@ -92,7 +92,7 @@ def _lift(lift: Lift) -> str:
 def _case(result: Result, manifest: Manifest) -> JUnitCase:
     name = result.id if manifest.samples == 1 else f"{result.id} [sample {result.sample}]"
     seconds = result.seconds
-    score, reason = result.score, reason_of(result, manifest) or ""
+    score, reason = result.score, reason_of(result) or ""
     if score is None:
         return JUnitCase(name, "error", excerpt(reason), seconds=seconds)
     if score.passed:

@@ -1,18 +1,19 @@
 """All that a run's report says, worked out once for every format."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from bnevals_core.reports.advice import advice
 from bnevals_core.reports.answer_tables import answer_tables
 from bnevals_core.reports.document import Document, with_rows
+from bnevals_core.reports.finding import finding
 from bnevals_core.reports.mistake_tables import mistake_tables
 from bnevals_core.reports.notices import caveats, findings
 from bnevals_core.reports.rate_tables import rate_tables
 from bnevals_core.reports.wording import TITLE, engine_name
-from bnevals_core.stats.outcomes import publishable
+from bnevals_core.stats.published import published_run
 from bnevals_core.stats.summary import ArmSummary, Delta, Summary, summarize
-from bnevals_core.store.run import Manifest, ModelEntry, Run
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.text import counted, one_line
 
 
@@ -21,15 +22,19 @@ class Outline(Document):
     """A run's report, with the run and the figures behind it."""
 
     run: Run
+    """As it may be published, so that no format can show more."""
+    reveal_hidden: bool
     summary: Summary
     arms: list[ArmSummary]
     """In the order of the leaderboard, as are `deltas`."""
     deltas: list[Delta]
 
     @classmethod
-    def of(cls, run: Run, summary: Summary | None = None) -> Self:
+    def of(cls, run: Run, summary: Summary | None = None, *, reveal_hidden: bool = False) -> Self:
         """Given the run's `summary`, it reads no result."""
-        manifest, summary = run.manifest, summary or summarize(run)
+        summary = summary or summarize(run)
+        run = published_run(run, reveal_hidden=reveal_hidden)
+        manifest = run.manifest
         order = _order(summary)
         arms = sorted(summary.runs, key=lambda arm: order[arm.model])
         deltas = sorted(summary.deltas, key=lambda delta: order[delta.model])
@@ -37,7 +42,9 @@ class Outline(Document):
         tables |= answer_tables(manifest, summary, arms)
         return cls(
             title=TITLE,
+            finding=finding(manifest, summary),
             run=run,
+            reveal_hidden=reveal_hidden,
             summary=summary,
             arms=arms,
             deltas=deltas,
@@ -63,20 +70,6 @@ def _scope(manifest: Manifest) -> str:
     return one_line(f"{', '.join(counted(*size) for size in sizes)} each. Engine: {engine_name(manifest.engine)}.")
 
 
-def public_model(model: ModelEntry, manifest: Manifest) -> ModelEntry:
-    """A model's entry without what says where it is. That describes someone's machines, and reports get published."""
-
-    def public(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: public(item) for name, item in value.items()}
-        if isinstance(value, list):
-            return list(map(public, value))
-        return publishable(value, manifest) if isinstance(value, str) else value
-
-    options = {name: value for name, value in model.options.items() if name not in model.private_options}
-    return model.model_copy(update={"endpoint": None, "options": public(options), "details": public(model.details)})
-
-
 def _provenance(manifest: Manifest) -> dict[str, str]:
     engine, sandbox = manifest.engine, manifest.sandbox
     facts = {
@@ -99,7 +92,7 @@ def _provenance(manifest: Manifest) -> dict[str, str]:
         given += [f"an MCP server with the digest {arm.server.digest[:12]}"] if arm.server else []
         facts[f"Arm {arm.name}"] = "; ".join(given) or "the prompt alone"
     for model in manifest.models:
-        settings = {"digest": model.digest, **public_model(model, manifest).options}
+        settings = {"digest": model.digest, **model.options}
         shown = [f"{name} {value}" for name, value in settings.items() if isinstance(value, int | float | str)]
         facts[f"Model {model.label}"] = ", ".join([model.spec] * model.is_relabelled + shown) or "default settings"
     return {one_line(name): one_line(value) for name, value in facts.items()}

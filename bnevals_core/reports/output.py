@@ -39,24 +39,29 @@ def unwritable(path: str | os.PathLike[str]) -> list[str]:
     return [f"{path}: cannot be written: {obstacle}"] if obstacle else []
 
 
-def render_report(run: "Run", format: str) -> str:
+def render_report(run: "Run", format: str, *, reveal_hidden: bool = False) -> str:
     """A report as text. The format is `md`, `json`, `html`, `csv` or `xml` (JUnit)."""
-    return "".join(report_pieces(run, format))
+    return "".join(report_pieces(run, format, reveal_hidden=reveal_hidden))
 
 
-def report_pieces(run: "Run", format: str, summary: "Summary | None" = None) -> Iterator[str]:
+def report_pieces(
+    run: "Run", format: str, summary: "Summary | None" = None, *, reveal_hidden: bool = False
+) -> Iterator[str]:
     """A report in pieces, so that a large one is never whole in memory. The run's `summary` saves a pass over it."""
     from bnevals_core.reports.outline import Outline
 
     if format not in FORMATS:
         raise RefusedError(f"{format!r} is not a report format; choose from {', '.join(FORMATS)}")
-    pieces: Iterator[str] = import_module(f"{__package__}.{FORMATS[format]}").render(Outline.of(run, summary))
+    outline = Outline.of(run, summary, reveal_hidden=reveal_hidden)
+    pieces: Iterator[str] = import_module(f"{__package__}.{FORMATS[format]}").render(outline)
     return pieces
 
 
-def write_report(run: "Run", path: str | os.PathLike[str], summary: "Summary | None" = None) -> None:
+def write_report(
+    run: "Run", path: str | os.PathLike[str], summary: "Summary | None" = None, *, reveal_hidden: bool = False
+) -> None:
     """Save a report, whole or not at all, in the format that the ending of `path` names."""
-    save(path, FORMATS, lambda format: report_pieces(run, format, summary))
+    save(path, FORMATS, lambda format: report_pieces(run, format, summary, reveal_hidden=reveal_hidden))
 
 
 def save(path: str | os.PathLike[str], formats: Collection[str], render: Callable[[str], Iterable[str]]) -> None:

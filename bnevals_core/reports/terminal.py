@@ -29,7 +29,7 @@ _GAP = "  "
 _BEFORE_BRACKET = re.compile(r" (?=\()")
 
 
-def print_summary(run: Run, summary: Summary | None = None) -> None:
+def print_summary(run: Run, summary: Summary | None = None, *, full: bool = False) -> None:
     """Print a run's main figures to standard output. Given its `summary`, it reads no result."""
     outline = Outline.of(run, summary)
     brief = mistake_tables(outline.summary, outline.arms, _MOST_MISTAKES)

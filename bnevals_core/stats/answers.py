@@ -1,26 +1,25 @@
 """What one model's answers in one arm were like, beside passing or failing."""
 
-import re
 from collections import Counter
 from typing import get_args
+
+from pydantic import Field
 
 from bnevals_core.generation.loop import Answered, Cause, Failed, Limit
 from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score, Stage
 from bnevals_core.stats import mistakes
 from bnevals_core.stats.mistakes import Mistake, MistakeCounter, Repair
-from bnevals_core.stats.outcomes import publishable
+from bnevals_core.stats.published import published
 from bnevals_core.stats.spending import AttemptKind, Ledger, Spending
 from bnevals_core.stats.statistics import share
-from bnevals_core.store.run import Manifest
+from bnevals_core.store.run import Run
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.values import Value
 from bnevals_core.toolsets.engine import REFERENCE_TOOL
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
-# Request ids, addresses and waits differ between errors of one cause. An HTTP status does not.
-_PARTICULARS = re.compile(r"\b(?![45]\d\d\b(?!\.\d))[\w.-]*\d[\w.-]*")
 _LONGEST_MESSAGE = 1000
 
 
@@ -49,10 +48,13 @@ class ExtractionCounts(Value):
 
 
 class ErrorCause(Value):
-    """Errors that differ only in their particulars. `message` is the first of them."""
+    """The faults of one kind."""
 
     message: str
+    """Their kind or status, in our own words."""
     count: int
+    said: str = Field(default="", exclude=True)
+    """The first one's whole message, for the terminal. It may quote a server, so no report holds it."""
 
 
 class Answers(Value):
@@ -92,28 +94,25 @@ class Answers(Value):
 
 
 class _Causes:
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def __init__(self) -> None:
         self._first: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
 
-    def add(self, message: str) -> None:
-        cause = _PARTICULARS.sub("", message[:200])
-        if cause not in self._first:
-            self._first[cause] = excerpt(publishable(message, self._manifest), _LONGEST_MESSAGE)
-        self._counts[cause] += 1
+    def add(self, kind: str, said: str) -> None:
+        self._first.setdefault(kind, excerpt(said, _LONGEST_MESSAGE))
+        self._counts[kind] += 1
 
     def commonest(self) -> list[ErrorCause]:
-        return [ErrorCause(message=self._first[cause], count=count) for cause, count in self._counts.most_common()]
+        return [ErrorCause(message=kind, count=n, said=self._first[kind]) for kind, n in self._counts.most_common()]
 
 
 class AnswerCounter:
     """Takes results one at a time and keeps none, so that its size does not follow the conversations' length."""
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def __init__(self, run: Run) -> None:
+        self._run, self._manifest = run, run.manifest
         self._ledger = Ledger()
-        self._errors, self._doubts = _Causes(manifest), _Causes(manifest)
+        self._errors, self._doubts = _Causes(), _Causes()
         self._mistakes, self._missed, self._idioms = MistakeCounter(), MistakeCounter(), MistakeCounter()
         self._repairs: Counter[tuple[str, bool | None]] = Counter()
         self._stages: Counter[Stage | None] = Counter()
@@ -124,14 +123,16 @@ class AnswerCounter:
         self._drifted = self._first_draft_drifted = self._overruled = self._validator_missed = self._chose = 0
         self._used_tools = self._recovered = self._failed_calls = self._read_reference = 0
 
-    def add(self, result: Result) -> None:
+    def add(self, stored: Result) -> None:
+        # A summary goes into every report, so it quotes only what any of them may show.
+        result = published(self._run, stored)
         self._ledger.add(result)
         self._seconds += result.seconds
-        for attempt in result.attempts:
+        for attempt, as_stored in zip(result.attempts, stored.attempts, strict=True):
             if attempt.kind == "doubtful":
-                self._doubts.add(attempt.message)
+                self._doubts.add(attempt.message, as_stored.message)
         if result.score is None:
-            self._errors.add(result.error or "no answer")
+            self._errors.add(result.error or "not answered", stored.error or "")
             return
         self._add_score(result, result.score)
         self._add_conversation(result)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bnevals_core.model.arm import Arm
 from bnevals_core.stats.outcomes import Entry, Outcomes, Reuse, all_reuse, outcomes
 from bnevals_core.stats.paired import Contrast, Ranking, Why
+from bnevals_core.stats.published import published_run
 from bnevals_core.stats.rates import Tally
 from bnevals_core.stats.statistics import shared_z
 from bnevals_core.store.run import Run
@@ -83,7 +84,7 @@ class Comparison(Value):
         return self.complete and not self.regressed and not any(arm.may_be_worse for arm in self.arms)
 
 
-def compare(before: Run, after: Run) -> Comparison:
+def compare(before: Run, after: Run, *, reveal_hidden: bool = False) -> Comparison:
     """Pair two runs by model, arm and case id. Raises `RefusedError` if they have nothing in common."""
     matches = dict(_matches(before, after))
     asked_after = set(after.manifest.asked_ids)
@@ -93,7 +94,7 @@ def compare(before: Run, after: Run) -> Comparison:
     if not common:
         raise RefusedError("these runs have no case in common, so there is nothing to compare")
 
-    old, new = outcomes(before), outcomes(after)
+    old, new = (outcomes(published_run(run, reveal_hidden=reveal_hidden)) for run in (before, after))
     sides = {entry: (old[entry], new[match]) for entry, match in matches.items()}
     paired = [(a, b) for a, b in sides.values() if any(a.samples[case] and b.samples[case] for case in common)]
     if not paired:
@@ -118,7 +119,7 @@ def compare(before: Run, after: Run) -> Comparison:
 
 def offer(arm: Arm) -> object:
     """What makes an arm the same in two runs. The wording of the engine's own tools is the engine's."""
-    return arm.preamble, arm.tool_names, arm.server
+    return arm.preamble, arm.tool_names, arm.server and arm.server.digest
 
 
 def _matches(before: Run, after: Run) -> Iterator[tuple[Entry, Entry]]:

@@ -8,7 +8,6 @@ from bnevals_core.generation.loop import Answered, Failed, next_step
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score
-from bnevals_core.stats.outcomes import reason_of
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.values import Value
@@ -80,7 +79,7 @@ def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
         return _each_once(found)
     end = ending(result, manifest) if score.failed_at == "generate" else None
     code = end.cause if isinstance(end, Failed) else str(score.failed_at)
-    return [Found("stage", code, reason_of(result, manifest) or "")]
+    return [Found("stage", code, score.reason or "")]
 
 
 def idioms_in(score: Score) -> list[Found]:

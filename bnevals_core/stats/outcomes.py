@@ -8,7 +8,6 @@ from bnevals_core.model.result import Result
 from bnevals_core.stats.rates import Tally
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.text import excerpt
-from bnevals_core.support.urls import without_addresses
 from bnevals_core.support.values import Value
 
 Entry = tuple[str, str]
@@ -66,7 +65,7 @@ class Outcomes:
         if score := result.score:
             turns = [step.turn for step in result.exchanges]
             said = [(turn.text, turn.stop, *((c.name, repr(c.arguments)) for c in turn.tool_calls)) for turn in turns]
-            reason = "" if score.passed else excerpt(f"{score.failed_at}: {reason_of(result, self._manifest)}")
+            reason = "" if score.passed else excerpt(f"{score.failed_at}: {score.reason}")
             self.samples[result.id][result.sample] = Sample(hash(tuple(said)), score.passed, result.doubtful, reason)
             if began := self._manifest.earlier_command(result):
                 self._reused_at.append(result.exchanges[-1].time or began)
@@ -95,14 +94,10 @@ def outcomes(run: Run) -> dict[Entry, Outcomes]:
 
 
 def publishable(text: str, manifest: Manifest) -> str:
-    """A server's or a provider's words, without the server's address."""
-    return without_addresses(text, [model.endpoint for model in manifest.models])
+    """To go once the page no longer calls it."""
+    return text
 
 
-def reason_of(result: Result, manifest: Manifest) -> str | None:
-    """Why a sample failed or ended in an error, fit to publish. The addresses in a template or a case stay."""
-    score = result.score
-    if score and score.failed_at != "generate":
-        return score.reason
-    reason = score.reason if score else result.error
-    return reason and publishable(reason, manifest)
+def reason_of(result: Result, manifest: Manifest | None = None) -> str | None:
+    """Why a sample failed or ended in an error."""
+    return result.score.reason if result.score else result.error

@@ -11,10 +11,12 @@ from bnevals_core.support.values import Value
 
 Verdict = Literal["helps", "hurts", "inconclusive"]
 Ranking = Literal["better", "worse", "inconclusive"]
+Standing = Literal["ahead", "behind", "inconclusive"]
 Why = Literal["no_pairs", "noise", "doubt"]
 """Why a verdict is inconclusive: no case was paired, the interval holds zero, or it fails in the worst case."""
 
 _VERDICTS: dict[Ranking, Verdict] = {"better": "helps", "worse": "hurts", "inconclusive": "inconclusive"}
+_STANDINGS: dict[Ranking, Standing] = {"better": "ahead", "worse": "behind", "inconclusive": "inconclusive"}
 # Means of equal shares can differ by rounding.
 _TIE = 1e-12
 
@@ -36,6 +38,14 @@ class Pairing(NamedTuple):
     def rates(self) -> tuple[float | None, float | None]:
         pairs = self.shares.values()
         return mean([first for first, _ in pairs]), mean([second for _, second in pairs])
+
+    @property
+    def wins(self) -> int:
+        return sum(difference > _TIE for difference in self.differences)
+
+    @property
+    def losses(self) -> int:
+        return sum(difference < -_TIE for difference in self.differences)
 
     def interval(self, z: float = Z95) -> tuple[float, float] | tuple[None, None]:
         return bonett_price(self.differences, z) if self.shares else (None, None)
@@ -158,9 +168,50 @@ def lift(contrast: Contrast, samples: int) -> Lift:
         strict_rate_with=strict.rates[1],
         pairs=len(differences),
         dropped=contrast.dropped,
-        wins=sum(difference > _TIE for difference in differences),
-        losses=sum(difference < -_TIE for difference in differences),
+        wins=scored.wins,
+        losses=scored.losses,
         smallest_lift=smallest_lift(len(differences), samples),
+    )
+
+
+class Gap(Value):
+    """An arm less a control, on the cases scored in both. Its figures are those of a `Lift`, under other names."""
+
+    gap: float | None
+    strict_gap: float | None
+    worst_gap: float | None
+    best_gap: float | None
+    low: float | None
+    high: float | None
+    verdict: Standing
+    why: Why | None
+    rate: float | None
+    control_rate: float | None
+    pairs: int
+    dropped: int
+    wins: int
+    losses: int
+
+
+def gap(contrast: Contrast) -> Gap:
+    """The gap from the first side, the control, to the second."""
+    scored = contrast.scored
+    (low, high), (ranking, why) = scored.interval(), contrast.decide()
+    return Gap(
+        gap=scored.difference,
+        strict_gap=contrast.strict.difference,
+        worst_gap=contrast.worst.difference,
+        best_gap=contrast.best.difference,
+        low=low,
+        high=high,
+        verdict=_STANDINGS[ranking],
+        why=why,
+        rate=scored.rates[1],
+        control_rate=scored.rates[0],
+        pairs=len(scored.shares),
+        dropped=contrast.dropped,
+        wins=scored.wins,
+        losses=scored.losses,
     )
 
 

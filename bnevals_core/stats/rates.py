@@ -26,6 +26,8 @@ class Tally(NamedTuple):
     doubtful: int = 0
     doubtful_passes: int = 0
     doubtful_errors: int = 0
+    server_failures: int = 0
+    """Failed samples in which the arm's server crashed, hung or sent junk."""
 
     @property
     def rate(self) -> float:
@@ -43,6 +45,7 @@ class Tally(NamedTuple):
             self.doubtful + doubtful,
             self.doubtful_passes + (doubtful and passed),
             self.doubtful_errors + (doubtful and error),
+            self.server_failures + (outcome == "fail" and getattr(result, "server_fault", False)),
         )
 
     def as_scored(self) -> Passes:
@@ -54,8 +57,8 @@ class Tally(NamedTuple):
         return Passes(self.passed - self.doubtful_passes, self.scored + self.doubtful_errors)
 
     def at_best(self) -> Passes:
-        """As scored, and every doubtful sample that has no score is a pass."""
-        return Passes(self.passed + self.doubtful_errors, self.scored + self.doubtful_errors)
+        """A doubtful sample that has no score is a pass, and so is a sample that the arm's server failed."""
+        return Passes(self.passed + self.doubtful_errors + self.server_failures, self.scored + self.doubtful_errors)
 
 
 Tallies = Mapping[str, Tally]
@@ -75,6 +78,8 @@ class Rate(Value):
     pass_rate: float | None
     strict_pass_rate: float | None
     """With every doubtful sample as a failure."""
+    best_pass_rate: float | None
+    """With all doubt counted for the model."""
     low: float | None
     high: float | None
     pass_at: dict[int, float | None]
@@ -102,6 +107,7 @@ def rate(tallies: Tallies, samples: int) -> Rate:
         cases=cases,
         pass_rate=pass_rate,
         strict_pass_rate=share(*total.strictly()),
+        best_pass_rate=share(*total.at_best()),
         low=low,
         high=high,
         pass_at=at,

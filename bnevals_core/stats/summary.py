@@ -5,9 +5,11 @@ from itertools import combinations
 
 from bnevals_core.stats.answers import AnswerCounter, Answers
 from bnevals_core.stats.mistakes import Mistake, Repair, all_mistakes, all_repairs
-from bnevals_core.stats.outcomes import Entry, Outcomes, Reuse, entries, publishable
-from bnevals_core.stats.paired import Contrast, Lift, Ranking, Why, lift
+from bnevals_core.stats.outcomes import Entry, Outcomes, Reuse, entries
+from bnevals_core.stats.paired import Contrast, Gap, Lift, Ranking, Why, gap, lift
+from bnevals_core.stats.published import model_name
 from bnevals_core.stats.rates import Rate, Tally, only, rate
+from bnevals_core.stats.roles import roles
 from bnevals_core.stats.statistics import holm, share, shared_z
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.values import Value
@@ -57,6 +59,21 @@ class PooledDelta(Lift):
     baseline: str
 
 
+class ModelGap(Gap):
+    """How far one model in one arm is from the same model in a control."""
+
+    model: str
+    arm: str
+    control: str
+
+
+class PooledGap(Gap):
+    """The same over all the models. A case counts once, with the mean of its models' differences."""
+
+    arm: str
+    control: str
+
+
 class ModelPair(Value):
     """Model `a` less model `b` in one arm, on the cases scored for both."""
 
@@ -83,9 +100,13 @@ class Summary(Value):
 
     runs: list[ArmSummary]
     deltas: list[Delta]
-    """One for each model and each arm but the first."""
+    """One for each model and each arm but the baseline and the controls."""
     pooled_deltas: list[PooledDelta]
-    """One for each arm but the first, if there are several models."""
+    """One for each of those arms, if there are several models."""
+    gaps: list[ModelGap]
+    """One for each model, BaseNative arm and control."""
+    pooled_gaps: list[PooledGap]
+    """One for each BaseNative arm and control, if there are several models."""
     model_pairs: list[ModelPair]
     mistakes: list[Mistake]
     """Over all models and arms, as are `missed_mistakes` and `repairs`."""
@@ -128,7 +149,7 @@ def summarize(run: Run) -> Summary:
     """Work out a run's figures."""
     manifest = run.manifest
     outcomes = {entry: Outcomes(manifest) for entry in entries(manifest)}
-    counters = {entry: AnswerCounter(manifest) for entry in outcomes}
+    counters = {entry: AnswerCounter(run) for entry in outcomes}
     for result in run.results:
         outcomes[result.model, result.arm].add(result)
         counters[result.model, result.arm].add(result)
@@ -151,6 +172,8 @@ def summarize(run: Run) -> Summary:
         runs=list(arms.values()),
         deltas=_deltas(manifest, outcomes, arms, tiers),
         pooled_deltas=_pooled_deltas(manifest, outcomes),
+        gaps=_gaps(manifest, outcomes),
+        pooled_gaps=_pooled_gaps(manifest, outcomes),
         model_pairs=pairs,
         mistakes=all_mistakes(one for arm in arms.values() for one in arm.mistakes),
         missed_mistakes=all_mistakes(one for arm in arms.values() for one in arm.missed_mistakes),
@@ -182,6 +205,7 @@ def _arm(
     manifest: Manifest,
 ) -> ArmSummary:
     model, arm = entry
+    asked = next(one for one in manifest.models if one.label == model)
     whole, spent = rate(outcomes.tallies, manifest.samples), answers.spending
     its_pairs = [pair for pair in pairs if pair.arm == arm and model in (pair.a, pair.b)]
     ahead = sum(pair.verdict == ("worse" if pair.a == model else "better") for pair in its_pairs)
@@ -199,7 +223,7 @@ def _arm(
         tiers=rates(tiers),
         tags=rates(tags),
         reused=outcomes.reused,
-        answered_by={publishable(name, manifest): count for name, count in outcomes.answered_by.most_common()},
+        answered_by={model_name(name, asked): count for name, count in outcomes.answered_by.most_common()},
         tokens_per_pass=share(spent.input_tokens + spent.output_tokens, whole.passed) or None,
         cost_per_pass=None if spent.cost is None else share(spent.cost, whole.passed),
         places=(1 + ahead, 1 + ahead + len(tied)) if whole.scored else None,
@@ -210,8 +234,8 @@ def _arm(
 def _deltas(
     manifest: Manifest, outcomes: Mapping[Entry, Outcomes], arms: Mapping[Entry, ArmSummary], tiers: Groups
 ) -> list[Delta]:
-    baseline = manifest.arms[0].name
-    sides = {entry: (outcomes[entry[0], baseline], its) for entry, its in outcomes.items() if entry[1] != baseline}
+    baseline, lifted, _ = roles(manifest)
+    sides = {entry: (outcomes[entry[0], baseline], its) for entry, its in outcomes.items() if entry[1] in lifted}
 
     def lift_on(cases: Iterable[str], entry: Entry) -> Lift:
         first, second = sides[entry]
@@ -238,15 +262,36 @@ def _deltas(
     ]
 
 
+def _contrast(outcomes: Mapping[Entry, Outcomes], models: Iterable[str], first: str, second: str) -> Contrast:
+    return Contrast(*((outcomes[model, first].tallies, outcomes[model, second].tallies) for model in models))
+
+
 def _pooled_deltas(manifest: Manifest, outcomes: Mapping[Entry, Outcomes]) -> list[PooledDelta]:
     models = [model.label for model in manifest.models]
-    baseline, *others = (arm.name for arm in manifest.arms)
+    baseline, lifted, _ = roles(manifest)
 
     def pooled(arm: str) -> PooledDelta:
-        contrast = Contrast(*((outcomes[model, baseline].tallies, outcomes[model, arm].tallies) for model in models))
-        return PooledDelta(**dict(lift(contrast, manifest.samples * len(models))), arm=arm, baseline=baseline)
+        whole = lift(_contrast(outcomes, models, baseline, arm), manifest.samples * len(models))
+        return PooledDelta(**dict(whole), arm=arm, baseline=baseline)
 
-    return [pooled(arm) for arm in others if len(models) > 1]
+    return [pooled(arm) for arm in lifted if len(models) > 1]
+
+
+def _gaps(manifest: Manifest, outcomes: Mapping[Entry, Outcomes]) -> list[ModelGap]:
+    return [
+        ModelGap(**dict(gap(_contrast(outcomes, [model], control, arm))), model=model, arm=arm, control=control)
+        for model in (one.label for one in manifest.models)
+        for arm, control in roles(manifest).against_controls
+    ]
+
+
+def _pooled_gaps(manifest: Manifest, outcomes: Mapping[Entry, Outcomes]) -> list[PooledGap]:
+    models = [model.label for model in manifest.models]
+    return [
+        PooledGap(**dict(gap(_contrast(outcomes, models, control, arm))), arm=arm, control=control)
+        for arm, control in roles(manifest).against_controls
+        if len(models) > 1
+    ]
 
 
 def _model_pairs(manifest: Manifest, outcomes: Mapping[Entry, Outcomes]) -> list[ModelPair]:
