@@ -138,7 +138,7 @@ class _OnTexts(_OnVisible):
     def _misplaced(self, place: Place) -> str | None:
         """Below an action, the top level may be meant. So the case itself must show that the text comes only later."""
         acted = next((at for at, one in enumerate(place.earlier) if isinstance(one, ActionAssertion)), None)
-        if acted is None or not place.top_level:
+        if acted is None or place.in_steps or not place.top_level:
             return None
         if not (new := [text for text in self.wanted() if text and not place.gives(text)]):
             return None

@@ -23,6 +23,7 @@ from bnevals_core import (
 )
 
 _BOX_TYPE = r"""\[\s*type\s*=\s*["']?(?:checkbox|radio)["']?\s*\]"""
+_A_DAY = 24 * 60 * 60 * 1000
 _FOR_BOXES = "A checkbox or a radio button takes after_check."
 
 
@@ -118,7 +119,7 @@ class AfterPress(_ByUser):
     """After `key` is pressed on `selector`, or else on the element that has the focus, `then` holds."""
 
     type: Literal["after_press"]
-    key: Annotated[Text, Field(description="By Playwright's name, such as Enter, ArrowRight or Shift+Tab.")]
+    key: Annotated[Text, Field(description="A key's name, such as Enter, ArrowRight or Shift+Tab.")]
     selector: Selector | None = None
 
     def action(self) -> requests.Action:
@@ -185,6 +186,31 @@ class AfterSelect(_OnFirstMatch):
         return f"choosing {show(self.value)} in {show(self.selector)}"
 
 
+class AfterWait(ActionAssertion):
+    """After `ms` more milliseconds of virtual time, `then` holds."""
+
+    type: Literal["after_wait"]
+    ms: Annotated[Count, Field(le=_A_DAY, description="Milliseconds, up to a day.")]
+
+    def action(self) -> requests.Action:
+        return requests.Wait(self.ms)
+
+    def describe(self) -> str:
+        return f"waiting {self.ms} ms"
+
+
+class AfterReload(ActionAssertion):
+    """After the page is loaded again, with its storage kept, `then` holds."""
+
+    type: Literal["after_reload"]
+
+    def action(self) -> requests.Action:
+        return requests.Reload()
+
+    def describe(self) -> str:
+        return "reloading"
+
+
 class SignalEquals(Assertion):
     """After the actions so far, the signal or computed `signal` holds `value`."""
 
@@ -238,5 +264,5 @@ class HandlerCalled(Assertion):
 def bnevals_assertions() -> list[type[Assertion]]:
     return [
         *(AfterClick, AfterInput, AfterType, AfterSubmit, AfterPress, AfterFocus, AfterBlur, AfterCheck, AfterSelect),
-        *(SignalEquals, HandlerCalled),
+        *(AfterWait, AfterReload, SignalEquals, HandlerCalled),
     ]

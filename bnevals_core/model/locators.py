@@ -1,38 +1,55 @@
-"""Ways to find elements as a user does, so that a prompt need not dictate markup. Each matches as Playwright's does."""
+"""Ways to find elements as a user does, so that a prompt need not dictate markup."""
 
+from abc import abstractmethod
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from bnevals_core.model.fields import CasePart, optional
-from bnevals_core.model.javascript import Name, SearchText
+from bnevals_core.model.javascript import Count, Name, SearchText
 
 
-class ByRole(CasePart):
-    """The elements that are not hidden and have this ARIA role, and exactly this accessible name if one is given."""
+class _Narrowed(CasePart):
+    """What every locator takes."""
 
-    role: Name
-    name: SearchText | None = optional(None)
+    within: "Selector | None" = optional(None, "Only what is inside a match of this selector.")
+    nth: Count | None = optional(None, "Only this one of the matches, counting from 0.")
+
+    @abstractmethod
+    def _phrase(self) -> str: ...
 
     def __str__(self) -> str:
-        return f"the {self.role} element" if self.name is None else f'the {self.role} "{self.name}"'
+        outer = f'"{self.within}"' if isinstance(self.within, str) else self.within
+        return self._phrase() + ("" if self.nth is None else f" (nth {self.nth})") + (f" in {outer}" if outer else "")
 
 
-class ByLabel(CasePart):
-    """The elements whose label is exactly this."""
+class ByRole(_Narrowed):
+    """The elements that are neither hidden nor inert, and have this ARIA role."""
+
+    role: Name
+    name: SearchText | None = optional(None, "The whole accessible name, in any case of letters.")
+    text: SearchText | None = optional(None, "Text that it contains.")
+
+    def _phrase(self) -> str:
+        named = f"the {self.role} element" if self.name is None else f'the {self.role} "{self.name}"'
+        return named if self.text is None else f'{named} containing "{self.text}"'
+
+
+class ByLabel(_Narrowed):
+    """The elements whose whole label is this, in any case of letters."""
 
     label: SearchText
 
-    def __str__(self) -> str:
+    def _phrase(self) -> str:
         return f'the field labelled "{self.label}"'
 
 
-class ByText(CasePart):
+class ByText(_Narrowed):
     """The smallest elements whose text is exactly this."""
 
     text: SearchText
 
-    def __str__(self) -> str:
+    def _phrase(self) -> str:
         return f'the text "{self.text}"'
 
 

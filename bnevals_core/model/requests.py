@@ -18,7 +18,7 @@ _VIEWS = get_args(View)
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """Something to do or to observe. Under a `then`, every view is the live one."""
+    """Something to do or to observe. Under a `then` and in steps, every view is the live one."""
 
     kind: ClassVar[str] = ""
     """The worker's name for it. The worker knows only the kinds in this module."""
@@ -42,14 +42,17 @@ class Search(Request):
 
 
 class Element(TypedDict):
-    """An element that a selector matched. The last three keys are there only if `Select.visible` asked for them."""
+    """An element that a selector matched. The last four keys are there only if `Select.visible` asked for them."""
 
     tag: str
     attributes: dict[str, str]
     text: str
     visible: bool
+    """Whether a user sees it: it is not hidden or transparent, and something of it has an area."""
+    empty: bool
+    """Whether it has no text to show, though nothing hides it."""
     visible_text: str
-    """The text without that of hidden descendants."""
+    """The text that a user sees."""
     spaced_text: str
     """The same, with spaces around line breaks, blocks, cells and buttons."""
 
@@ -61,6 +64,14 @@ class Select(Request):
     kind = "Select"
     selector: str | Locator
     visible: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class FindNearest(Request):
+    """If a locator matches nothing, a phrase for the elements that come nearest. Otherwise, or if none does, `""`."""
+
+    kind = "FindNearest"
+    selector: Locator
 
 
 @dataclass(frozen=True)
@@ -138,9 +149,11 @@ class FindViolations(LiveRequest):
 class Obstacle(TypedDict):
     """Why an action could not be done."""
 
-    reason: Literal["missing", "hidden", "inert", "covered", "reloads", "unsuitable", "unfocusable", "no-option"]
+    reason: Literal[
+        "missing", "hidden", "inert", "covered", "reloads", "unsuitable", "unfocusable", "no-option", "not-typed"
+    ]
     detail: str
-    """The target's opening tag, or the option that is lacking."""
+    """The target's opening tag, the option that is lacking, or what came nearest to a missing target."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +175,21 @@ class SetSignal(Action):
     kind = "SetSignal"
     signal: str
     value: Any
+
+
+@dataclass(frozen=True)
+class Wait(Action):
+    """Let so many milliseconds of virtual time pass. Only in steps."""
+
+    kind = "Wait"
+    ms: int
+
+
+@dataclass(frozen=True)
+class Reload(Action):
+    """Load the page again, keeping its storage. Only in steps."""
+
+    kind = "Reload"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,7 +236,7 @@ class Type(UserAction):
 
 @dataclass(frozen=True)
 class Press(UserAction):
-    """Press a key, by Playwright's name for it. Without a selector, on the element that has the focus."""
+    """Press a key, by its name in a keyboard event. Without a selector, on the element that has the focus."""
 
     kind = "Press"
     key: str
@@ -252,9 +280,9 @@ class Choose(UserAction):
 KINDS: dict[str, type[Request]] = {
     request.kind: request
     for request in (
-        *(Markup, Search, Select, AttributeNames),
+        *(Markup, Search, Select, FindNearest, AttributeNames),
         *(ReadSignal, ReadCalls, CountIdleCalls, ReadValues, ReadFocus, ReadStyles, FindViolations, ReadObstacle),
-        *(SetSignal, Click, Input, Submit, Type, Press, Focus, Blur, Check, Choose),
+        *(SetSignal, Wait, Reload, Click, Input, Submit, Type, Press, Focus, Blur, Check, Choose),
     )
 }
 

@@ -8,17 +8,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, ValidationInfo, WrapValidator
+from pydantic import BeforeValidator, SerializeAsAny, ValidationError, ValidationInfo, WrapValidator
 
 from bnevals_core.model.fields import CasePart, is_stored, optional, problem
 from bnevals_core.model.javascript import SearchText, texts_in
 from bnevals_core.model.locators import Locator
-from bnevals_core.model.requests import Action, Markup, Obstacle, ReadObstacle, Request, View
+from bnevals_core.model.requests import Action, Markup, Obstacle, ReadObstacle, Reload, Request, View, Wait
 from bnevals_core.plugins import loader
 from bnevals_core.support.errors import PluginError
 from bnevals_core.support.text import excerpt
 
 _JSON = json.JSONEncoder(ensure_ascii=False)
+_HOLDERS = ("assertions", "steps", "assertion", "then", "hidden")
 _OBSTACLES = {
     "missing": "nothing that the selector matches",
     "hidden": "only {detail}, which is hidden",
@@ -28,6 +29,7 @@ _OBSTACLES = {
     "unsuitable": "{detail}, which is the wrong kind of element for that",
     "unfocusable": "{detail}, which cannot take the focus",
     "no-option": "no such option: {detail}",
+    "not-typed": "{detail}, which takes keys as in en-US. To give it that value, use after_input",
 }
 
 
@@ -55,6 +57,7 @@ class Place(NamedTuple):
     earlier: Sequence["Assertion"] = ()
     """The assertions before it, with those that they hold and those that hold it."""
     top_level: bool = True
+    in_steps: bool = False
 
     def gives(self, text: str) -> bool:
         """Whether the prompt or the first data holds `text` as whole words."""
@@ -93,13 +96,28 @@ def with_parts(assertion: Assertion) -> Iterator[Assertion]:
         yield from with_parts(part)
 
 
+def step_needs(assertion: Assertion) -> list[Request]:
+    """Its requests as a step or under a `then`, where all of them read the live page."""
+    return [request if request.view == "live" else replace(request, view="live") for request in assertion.needs()]
+
+
+def mistake_in(assertion: Assertion, place: Place) -> str | None:
+    """Why an assertion cannot stand in this place, and what to write instead."""
+    if isinstance(assertion, ActionAssertion) and not place.in_steps:
+        if isinstance(assertion.action(), Wait | Reload):
+            return f"{assertion.type} works only in `steps`, where time passes"
+        if not assertion.then:
+            return "in `assertions`, an action needs a `then`. Add one, or use `steps`, where it needs none."
+    return assertion.mistake(place)
+
+
 def _from_plugin(data: Any, _: object, info: ValidationInfo) -> Assertion:
     if isinstance(data, Assertion):
         return data
     if not isinstance(data, dict) or not isinstance(data.get("type"), str):
         raise ValueError('an assertion is an object with a "type"')
     try:
-        model = loader.assertion(data["type"])
+        model: type[Assertion] = loader.assertion(data["type"])
     except PluginError as error:
         raise ValidationError.from_exception_data("Assertion", [problem(("type",), str(error))]) from None
     # Said here, it also reaches a plugin's own nested models, which by default would ignore an unknown field.
@@ -133,12 +151,11 @@ class ActionAssertion(Assertion):
 
     then: Annotated[
         list[AnyAssertion],
-        Field(min_length=1),
         BeforeValidator(
             lambda then: then if isinstance(then, list) else [then],
-            json_schema_input_type=Assertion | Annotated[list[Assertion], Field(min_length=1)],
+            json_schema_input_type=Assertion | list[Assertion],
         ),
-    ]
+    ] = optional([], "What must hold afterwards. In steps, the next step can say so instead.")
 
     @abstractmethod
     def action(self) -> Action:
@@ -150,20 +167,22 @@ class ActionAssertion(Assertion):
 
     def explain(self, obstacle: Obstacle) -> str:
         """Why the action could not be done, as it completes "found ..."."""
+        if obstacle["reason"] == "missing" and obstacle["detail"]:
+            return f"{_OBSTACLES['missing']}; nearest: {obstacle['detail']}"
         return _OBSTACLES[obstacle["reason"]].format(detail=excerpt(obstacle["detail"]) or "an element")
 
     def parts(self) -> Sequence[Assertion]:
         return self.then
 
     def needs(self) -> Sequence[Request]:
-        inner = (request for part in self.then for request in part.needs())
-        live = (request if request.view == "live" else replace(request, view="live") for request in inner)
-        return [self.action(), ReadObstacle(), *live]
+        return [self.action(), ReadObstacle(), *(request for part in self.then for request in step_needs(part))]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         done, obstacle, *observed = answers
         if not done:
             return Verdict(False, f"{self.describe()} to work", self.explain(obstacle))
+        if not self.then:
+            return Verdict(True, f"{self.describe()} to work", "that it did")
         verdicts = judge_all(self.then, observed)
         told = [verdict for verdict in verdicts if not verdict.passed] or verdicts
         return Verdict(
@@ -197,4 +216,4 @@ def _types_in(cases: list[object]) -> Iterator[str]:
         elif isinstance(data, dict):
             if is_assertion and isinstance(data.get("type"), str):
                 yield data["type"]
-            waiting += [(data.get(name), name != "hidden") for name in ("assertions", "assertion", "then", "hidden")]
+            waiting += [(data.get(name), name != "hidden") for name in _HOLDERS]

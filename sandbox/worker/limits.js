@@ -27,3 +27,10 @@ export function checkTemplateSize(template) {
 export function checkOutputSize(output) {
   if (Buffer.byteLength(output) > OUTPUT_BYTES) throw new Failure('the output is larger than 4 MiB');
 }
+
+/** Why the answer fails, if the error is its fault. @param {unknown} error */
+export function failureOf(error) {
+  if (error instanceof RangeError) return `it is too large or too deeply nested (${error.message})`;
+  if (error instanceof Failure) return error.message;
+  throw error;
+}

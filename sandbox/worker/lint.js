@@ -17,8 +17,8 @@ export function namesOf({ context, state, computed, handlers = [], functions = {
 
 /** @param {import('./protocol.js').Request} request */
 function requestProblem({ pattern, flags, selector, key, rules }) {
-  if (selector && typeof selector === 'object' && 'role' in selector && !ROLES.has(selector.role)) {
-    return `${JSON.stringify(selector.role)} is not an ARIA role, such as "button", "textbox" or "heading"`;
+  for (; selector && typeof selector === 'object'; selector = selector.within) {
+    if (selector.role && !ROLES.has(selector.role)) return `${JSON.stringify(selector.role)} is not an ARIA role, such as "button", "textbox" or "heading"`;
   }
   if (key !== undefined && !isKey(key)) return `${JSON.stringify(key)} is not the name of a key, such as "Enter", "ArrowDown" or "Shift+Tab"`;
   const unknown = rules?.find((/** @type {string} */ rule) => !AXE_RULES.has(rule));
@@ -68,11 +68,13 @@ function* functionProblems({ functions = {}, ...rest }) {
  */
 export function lint(variants) {
   const problems = [...functionProblems(variants[0].data), ...computedProblems(variants[0].data)];
-  variants.forEach(({ assertions }, index) => {
-    const field = index ? `hidden[${index - 1}].assertions` : 'assertions';
-    assertions.forEach((requests, place) => {
-      for (const problem of requests.map(requestProblem)) if (problem) problems.push(`${field}[${place}]: ${problem}`);
-    });
+  variants.forEach((variant, index) => {
+    for (const list of /** @type {const} */ (['assertions', 'steps'])) {
+      const field = index ? `hidden[${index - 1}].${list}` : list;
+      variant[list]?.forEach((requests, place) => {
+        for (const problem of new Set(requests.map(requestProblem))) if (problem) problems.push(`${field}[${place}]: ${problem}`);
+      });
+    }
   });
   return problems;
 }

@@ -1,12 +1,22 @@
 // The types that the worker's modules share. docs/worker-protocol.md says what they mean to the host.
 
-/** @typedef {string | {role: string, name?: string | null} | {label: string} | {text: string}} Locator */
-/** @typedef {{kind: string, view?: string, selector?: Locator | null} & Record<string, any>} Request */
-/** @typedef {{data: import('./realm/scope.js').Data, assertions: Request[][]}} Variant */
+/** @typedef {{role?: string, name?: string, label?: string, text?: string, within?: Selector, nth?: number}} Locator */
+/** @typedef {string | Locator} Selector */
+/** @typedef {{kind: string, view?: string, selector?: Selector | null} & Record<string, any>} Request */
+/** @typedef {{data: import('./realm/scope.js').Data, assertions?: Request[][], steps?: Request[][]}} Variant */
 /** @typedef {{reason: string, detail: string}} Obstacle Why an action could not be done. */
 /** @typedef {import('./tree/snapshot.js').Snapshot} Snapshot */
 /** @typedef {import('./realm/scope.js').Note} Note */
 /** @typedef {{snapshot: Snapshot[], notes: Note[], obstacle?: Obstacle | null}} Change The page after a mount or an action. */
+
+/**
+ * How a variant's steps went. They end at an obstacle or a failure; whether a reading is right is for the host to say.
+ * @typedef {object} Played
+ * @property {unknown[][]} answers For each step that was finished, the answers to its requests.
+ * @property {string | null} failure What ended the page in the step after those.
+ * @property {string[]} dom innerHTML after loading and after each action.
+ * @property {(string | null)[]} pictures If asked for, the page as each step left it.
+ */
 
 /**
  * One document under test.
@@ -26,9 +36,9 @@
  * @property {() => Promise<void>} [clear] Ends the page that is open.
  */
 
-export const ACTIONS = new Set(['SetSignal', 'Click', 'Input', 'Submit', 'Type', 'Press', 'Focus', 'Blur', 'Check', 'Choose']);
+export const ACTIONS = new Set(['SetSignal', 'Wait', 'Reload', 'Click', 'Input', 'Submit', 'Type', 'Press', 'Focus', 'Blur', 'Check', 'Choose']);
 /** Answered by the names that the template sees, and not by its DOM. */
 export const SCOPE_READINGS = new Set(['ReadSignal', 'ReadCalls', 'CountIdleCalls']);
 
 /** Whether a variant is mounted, and not only rendered. @param {Variant} variant */
-export const isLive = ({ data, assertions }) => Boolean(data.state) || assertions.flat().some(({ view }) => view !== 'rendered');
+export const isLive = ({ data, assertions = [] }) => Boolean(data.state) || assertions.flat().some(({ view }) => view !== 'rendered');

@@ -1,93 +1,18 @@
 // Takes one template through the stages, and answers what the case's assertions ask. The host judges the answers.
-import { validateTemplate } from '@basenative/validate';
-import { checkTemplateSize, Failure } from './limits.js';
-import { lint, namesOf } from './lint.js';
+import { Findings } from './findings.js';
+import { failureOf } from './limits.js';
+import { lint } from './lint.js';
 import { LivePage } from './live-page.js';
 import { ACTIONS, isLive } from './protocol.js';
 import { openRealm } from './realms.js';
+import { validate } from './review.js';
 import { attributeNames } from './syntax/attributes.js';
-import { readDrift } from './syntax/drift.js';
-import { overrule } from './syntax/false-alarms.js';
 import { withoutHidden } from './tree/parse.js';
 
 /** @import { Dom, Request, Variant } from './protocol.js' */
-/** @typedef {(progress: object) => void} Report */
+/** @typedef {import('./findings.js').Report} Report */
 
-const MAX_DIAGNOSTICS = 200;
-
-/** What has been found so far. Each stage is reported as it starts, since a limit can end the process in it. */
-class Findings {
-  stage = 'validate';
-  /** Which variant is under way. */
-  variant = 0;
-  /** @type {string | null} */
-  failure = null;
-  /** @type {string[]} */
-  drift = [];
-  /** @type {object[]} */
-  idioms = [];
-  /** @type {object[]} */
-  diagnostics = [];
-  /** @type {{stage: string, code: string, message: string}[]} */
-  notes = [];
-  /** @type {string | null} */
-  html = null;
-  /** @type {string[]} */
-  dom = [];
-  /** For each variant, the answers to its requests. @type {unknown[][]} */
-  answers = [];
-  judged_by = 'shim';
-  /** @type {string | null} */
-  screenshot = null;
-  #report;
-
-  /** @param {Report} report */
-  constructor(report) {
-    this.#report = report;
-  }
-
-  /** @param {string} stage */
-  enter(stage) {
-    this.stage = stage;
-    const { variant, drift, idioms, diagnostics, judged_by } = this;
-    this.#report({ stage, variant, drift, idioms, diagnostics, judged_by });
-  }
-
-  /** From here on, a limit may be the DOM's doing. */
-  openPage() {
-    this.#report({ page_opened: true });
-  }
-
-  /** @param {string} stage @param {import('./realm/scope.js').Note[]} notes */
-  note(stage, notes) {
-    for (const { code, message } of notes) {
-      const known = this.notes.some((note) => note.stage === stage && note.code === code && note.message === message);
-      if (!known && this.notes.length < MAX_DIAGNOSTICS) this.notes.push({ stage, code, message });
-    }
-  }
-}
-
-/** @param {string} template @param {Pick<Variant, 'data'>} variant @param {Findings} findings */
-function validate(template, { data }, findings) {
-  findings.enter('validate');
-  checkTemplateSize(template);
-  const context = namesOf(data);
-  const names = Object.keys(context);
-  Object.assign(findings, readDrift(template, names));
-  findings.enter('validate');
-  const run = (/** @type {string} */ source) => validateTemplate(source, { context }).diagnostics;
-  const diagnostics = overrule(template, run(template), run, names).map(({ code, severity, span, message, overruled }) => ({
-    code,
-    severity,
-    line: span.line,
-    col: span.col,
-    message: message.slice(0, 500),
-    overruled,
-  }));
-  findings.diagnostics = diagnostics.slice(0, MAX_DIAGNOSTICS);
-  const error = diagnostics.find(({ severity, overruled }) => severity === 'error' && !overruled);
-  if (error) throw new Failure(`${error.code} at ${error.line}:${error.col}: ${error.message}`);
-}
+export { review } from './review.js';
 
 /** @param {string} template @param {Variant} variant @param {Findings} findings */
 function render(template, { data }, findings) {
@@ -114,7 +39,7 @@ function once(make) {
  * @param {Findings} findings
  */
 async function observe({ template, screenshot }, variant, html, dom, findings) {
-  const requests = variant.assertions.flat();
+  const requests = (variant.assertions ?? []).flat();
   /** @type {unknown[]} */
   const answers = [];
 
@@ -151,13 +76,6 @@ async function observe({ template, screenshot }, variant, html, dom, findings) {
   }
 }
 
-/** Why the template fails, if the error is its fault. @param {unknown} error */
-function failureOf(error) {
-  if (error instanceof RangeError) return `it is too large or too deeply nested (${error.message})`;
-  if (error instanceof Failure) return error.message;
-  throw error;
-}
-
 /**
  * @param {{template: string, variants: Variant[], screenshot?: boolean}} job The case's own data first, then its hidden variants.
  * @param {Dom} dom
@@ -185,19 +103,4 @@ export async function score(job, dom, report) {
     findings.failure = failureOf(error);
   }
   return findings;
-}
-
-/**
- * The validate stage alone, for a model's drafts.
- * @param {{template: string, data: Variant['data']}} job
- */
-export function review({ template, data }) {
-  const findings = new Findings(() => {});
-  try {
-    validate(template, { data }, findings);
-  } catch (error) {
-    findings.failure = failureOf(error);
-  }
-  const { drift, idioms, diagnostics } = findings;
-  return { drift, idioms, diagnostics };
 }

@@ -43,8 +43,9 @@ const CONTROLS = ['button', 'input', 'select', 'textarea'];
 /** What a case asks, whatever the template. @param {Variant[]} variants */
 export function beyondShim(variants) {
   for (const variant of variants) {
+    if (variant.steps?.length) return 'its steps';
     if (Object.keys(variant.data.functions ?? {}).length && isLive(variant)) return "the case's functions";
-    for (const { kind, selector } of variant.assertions.flat()) {
+    for (const { kind, selector } of (variant.assertions ?? []).flat()) {
       if (!REQUESTS.has(kind)) return `the ${ACTIONS.has(kind) ? 'action' : 'observation'} ${kind}`;
       if (selector && !(typeof selector === 'string' && isListedSelector(selector))) return `the selector ${JSON.stringify(selector)}`;
     }
