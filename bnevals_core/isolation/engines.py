@@ -31,6 +31,8 @@ _PACKAGE_NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
 def read_engine(engine: str | None, toolchain: "Callable[[], Toolchain]") -> tuple[Origin, Code]:
     """The engine that `--engine` names. Raises `EngineError`."""
     if engine is None:
+        if checkout := _checkout_around(Path.cwd()):
+            return "path", _from_folder(checkout)
         installed = {name: Path("node_modules", name) for name in PACKAGES}
         if all((folder / "package.json").is_file() for folder in installed.values()):
             return "path", _gather(installed)
@@ -41,12 +43,22 @@ def read_engine(engine: str | None, toolchain: "Callable[[], Toolchain]") -> tup
     return "path", _from_folder(Path(os.path.expanduser(engine)))  # noqa: PTH111
 
 
+def _checkout_around(folder: Path) -> Path | None:
+    """The BaseNative checkout that `folder` lies in. It is known by its runtime, so one that lacks a module is refused."""
+    runtime = f"{SCOPE}/runtime"
+    places = (folder, *folder.parents)
+    return next((root for root in places if _manifest(root / "packages/runtime").get("name") == runtime), None)
+
+
 def _from_folder(root: Path) -> Code:
     if not root.is_dir():
         raise EngineError(f"The engine {str(root)!r} is not a folder. --engine takes bundled, npm:VERSION or a path.")
     found = {name: folder for name in PACKAGES if (folder := _in_folder(root, name))}
     if missing := [name for name in PACKAGES if name not in found]:
-        raise EngineError(f"The engine at {root} lacks {', '.join(missing)}. Looked in its packages and node_modules.")
+        raise EngineError(
+            f"The engine at {root} lacks {', '.join(missing)}. Looked in its packages and node_modules. "
+            "--engine names another, such as bundled."
+        )
     return _gather(found)
 
 

@@ -32,7 +32,9 @@ def read_vectors(kind: Kind, folder: Path = SHIPPED) -> list[Row]:
 
 
 def recorded(kind: Kind, row: Row) -> Row:
-    """The right answer that a row records. Where happy-dom and the HTML standard differ, the standard is right."""
+    """The right answer that a row records: the HTML standard's over happy-dom's, and that of the newer parser."""
+    if "parser_9_1" in row:
+        row = row["parser_9_1"]
     row = row | row.get("standard", {})
     if kind == "render" and "error" in row:
         return {"error": True}

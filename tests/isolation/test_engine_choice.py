@@ -157,3 +157,14 @@ def test_our_validator_and_tools_can_stand_in_beside_packages_laid_out_otherwise
     with Scorer(engine=tmp_path) as scorer:
         assert scorer.score(TEMPLATE, CASE).passed
         assert len(EngineTools(scorer.pool).listing()) == 4
+
+
+def test_inside_a_checkout_the_default_is_that_checkout(tmp_path, monkeypatch):
+    packages = copy_engine(tmp_path / "packages")
+    (tmp_path / "packages/evals/prompts").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "packages/evals")
+    assert read_engine(None, None) == read_engine(str(tmp_path), None)
+    assert read_engine("bundled", None)[0] == "bundled"
+    shutil.rmtree(packages / "mcp")
+    with pytest.raises(EngineError, match="lacks @basenative/mcp"):
+        read_engine(None, None)

@@ -22,6 +22,10 @@ import { FEATURE_NAMES, scaffold } from './scaffold.js';
 /** A runaway template can have tens of thousands of diagnostics, which would fill a model's context. */
 const MAX_LISTED = 100;
 
+const SUBSET =
+  'The subset has names, member access, calls, literals, operators, arrays and objects. It lacks arrow functions, ' +
+  'new, ?., ??, prototype access, assignment and template literals.';
+
 const TEMPLATE = { type: 'string', description: 'The whole template, as HTML without code fences.' };
 
 /** @type {Tool[]} */
@@ -30,7 +34,7 @@ export const TOOLS = [
     name: 'validate_template',
     description:
       'Checks a BaseNative template for syntax from other frameworks, misplaced directives and unsupported ' +
-      'expressions. Each problem comes with its position and a fix.',
+      'expressions. Each problem comes with its position and a fix. Call it before you return any template.',
     inputSchema: {
       type: 'object',
       properties: {
@@ -152,6 +156,6 @@ function checkExpression({ expression }) {
   const problem = error
     ? { message: `It does not parse: ${error.message}.`, suggestion: REMEDY }
     : validateTemplate(`{{ ${expression} }}`).diagnostics.find(({ code }) => code === CODES.EXPR_UNSUPPORTED);
-  if (problem) return { text: `OUTSIDE SUBSET\n  ${problem.message}\n  Fix: ${problem.suggestion}`, isError: true };
-  return { text: 'INSIDE SUBSET\n  The syntax is supported.' };
+  if (!problem) return { text: 'INSIDE SUBSET\n  The syntax is supported.' };
+  return { text: `OUTSIDE SUBSET\n  ${problem.message}\n  Fix: ${problem.suggestion}\n  ${SUBSET}`, isError: true };
 }

@@ -93,10 +93,6 @@ export class Renderer {
       else {
         const outcome = this.template(node, nextElement(siblings, index), scope);
         if (node !== consumed) html += outcome ? repair(outcome.html ?? '') : node.toString();
-        else if (outcome?.html != null) {
-          // The official server runs the second directive of a branch it has already removed, and crashes.
-          throw new TypeError('A template with @else or @empty cannot have a second directive');
-        }
         consumed = outcome?.consumed;
       }
     }
@@ -115,7 +111,9 @@ export class Renderer {
     }
     const { attributes, content } = renderAttributes(element.rawAttrs, scope, this.options);
     const inner = content ?? this.nodes(element.childNodes, scope);
-    return element.isVoidElement ? `<${tag}${attributes}>` : `<${tag}${attributes}>${inner}</${tag}>`;
+    // The parser keeps the white space after a tag's name, and tells it in no public way.
+    const start = `<${tag}${attributes && element['_rawAttrsSeparator'] + attributes.slice(1)}>`;
+    return element.isVoidElement ? start : `${start}${inner}</${tag}>`;
   }
 
   /**

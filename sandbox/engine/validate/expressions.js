@@ -13,6 +13,9 @@ import { Speller } from './spelling.js';
  * @typedef {(source: string, offset: number, loopNames: LoopNames) => void} CheckExpression
  */
 
+/** A huge context would be repeated in every warning. */
+const LONGEST_LIST = 2000;
+
 /**
  * @param {object | null | undefined} context Without one, names are not checked.
  * @param {Report} report
@@ -21,6 +24,7 @@ import { Speller } from './spelling.js';
 export function expressionChecker(context, report) {
   const keys = context ? Object.keys(context) : [];
   const speller = new Speller();
+  const known = `Add it to the context, or use one of its keys: ${keys.join(', ').slice(0, LONGEST_LIST) || 'it has none'}.`;
   return (source, offset, loopNames) => {
     const { syntax, blocked, names } = inspect(source);
     const code = CODES.EXPR_UNSUPPORTED;
@@ -33,7 +37,7 @@ export function expressionChecker(context, report) {
     if (!context) return;
     for (const name of names) {
       if (name in context || name in {} || name === '$event' || name === '$el' || loopNames.has(name)) continue;
-      report(offset, unbound(name, speller.nearest(name, [keys, loopNames.keys()])));
+      report(offset, unbound(name, speller.nearest(name, [keys, loopNames.keys()]), known));
     }
   };
 }
@@ -41,14 +45,15 @@ export function expressionChecker(context, report) {
 /**
  * @param {string} name
  * @param {string | undefined} near
+ * @param {string} otherwise The suggestion when no name is near.
  * @returns {Finding}
  */
-function unbound(name, near) {
+function unbound(name, near, otherwise) {
   return {
     code: CODES.UNBOUND_REF,
     severity: WARNING,
     confidence: near === undefined ? CONFIDENCE.LOW : CONFIDENCE.MEDIUM,
     message: `${excerpt(name)} is not in the context that was given.`,
-    suggestion: near && near.length <= 80 ? `Did you mean ${near}?` : 'Add it to the context, or use a name from there.',
+    suggestion: near && near.length <= 80 ? `Did you mean ${near}?` : otherwise,
   };
 }

@@ -84,8 +84,8 @@ test('render_preview gives only the HTML, or only the errors', () => {
   assert.equal(answer('render_preview', { template: '<p>{{ a }}{{ b }}{{ a() }}</p>', context: { a: 1 } }), '<p>1</p>');
   const refusal = answer('render_preview', { template: '{{ b }}{{ a ?? 1 }}', context: {} }, true);
   assert.deepEqual(refusal.match(/BN_E_\w+/g), ['BN_E_EXPR_UNSUPPORTED']);
-  const crashing = '<template @if="0"></template><template @else @if="1">a</template>';
-  assert.match(answer('render_preview', { template: crashing }, true), /second directive/);
+  const crashing = '<template @for="key of keys; track key">a</template>';
+  assert.match(answer('render_preview', { template: crashing, context: { keys: ['\ud800'] } }, true), /URI malformed/);
 });
 
 test('check_expression judges an expression as an interpolation', () => {
@@ -141,4 +141,12 @@ test('scaffold_component writes a component that runs, validates and renders', (
     assert.deepEqual(validateTemplate(template, { context }).diagnostics, []);
     assert.match(render(template, context), expected);
   }
+});
+
+test('the tools say when to validate, what the subset has, and which names there are', () => {
+  const { tools } = handleMessage({ jsonrpc: '2.0', id: 1, method: 'tools/list' }).result;
+  assert.match(tools.find(({ name }) => name === 'validate_template').description, /before you return any template/);
+  assert.match(answer('check_expression', { expression: 'a = 1' }, true), /has names, .* assignment and template literals/);
+  const context = { title: 'a', rows: [] };
+  assert.match(answer('validate_template', { template: '{{ somebody }}', context }, false), /keys: title, rows\./);
 });

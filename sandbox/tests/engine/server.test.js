@@ -86,5 +86,9 @@ test('render throws where the official server does', () => {
   assert.throws(() => render(null), TypeError);
   assert.throws(() => render('{{ bare }}', { bare: Object.create(null) }), TypeError);
   assert.throws(() => render('<template @for="x of xs; track x"></template>', { xs: ['\ud83d'] }), URIError);
-  assert.throws(() => render('<template @if="0"></template><template @else @if="1">a</template>'), TypeError);
+});
+
+test('a second directive on an @else is passed over, and a line break after a tag name stays', () => {
+  assert.equal(render('<template @if="0"></template><template @else @if="1">a</template>'), 'a');
+  assert.equal(render('<a\n:id="1" title="b">c</a><b\n:id="null">d</b>'), '<a\nid="1" title="b">c</a><b>d</b>');
 });

@@ -5,8 +5,12 @@ import { readFile } from 'node:fs/promises';
 const DECODER = /^const htmlDecoder = .*getDecoder\(htmlDecodeTree\);$/m;
 const TABLE = /^const htmlDecodeTree = (.*);$/m;
 const ENCODER = /^const htmlTrie = (.*);$/m;
-const SELECTORS = /^\/\/#region node_modules\/domhandler\/[^]*?(?=^\/\/#region src\/)/m;
-const SELECTOR_FUNCTIONS = ['selectAll', 'selectOne', 'is'];
+const SELECTORS = /^\/\/#region node_modules\/css-select\/[^]*?(?=^\/\/#region src\/)/m;
+const SELECTOR_FUNCTIONS = ['selectAll', 'is', 'compile', '_compileUnsafe', 'prepareContext'];
+/** It lies among the selector engine's code, but the parser uses it too. */
+const SHARED_HELPER = /^\/\/#region .*objectSpread2\.js$[^]*?^\/\/#endregion$/m;
+/** The version for which these rewrites were checked to be safe. */
+const VERSION = '9.1.0';
 const UNLIKE = 'This node-html-parser is not laid out as its version should be. Install it again.';
 
 /** @param {string} source */
@@ -25,16 +29,14 @@ function deferEntities(source) {
 
 /** @param {string} source */
 function deferSelectors(source) {
-  if (!SELECTORS.test(source)) throw new Error(UNLIKE);
+  const helper = SHARED_HELPER.exec(source)?.[0];
+  if (!helper || !SELECTORS.test(source)) throw new Error(UNLIKE);
   const forwards = SELECTOR_FUNCTIONS.map((name) => `const ${name} = (...given) => (selectors$ ??= load$()).${name}(...given);`);
   return source.replace(
     SELECTORS,
-    (code) => `let selectors$; function load$() {\n${code}\nreturn { ${SELECTOR_FUNCTIONS} }; }\n${forwards.join('\n')}\n`,
+    (code) => `${helper}\nlet selectors$; function load$() {\n${code}\nreturn { ${SELECTOR_FUNCTIONS} }; }\n${forwards.join('\n')}\n`,
   );
 }
-
-/** What was checked to be safe for each version. @type {Record<string, ((source: string) => string)[]>} */
-const REWRITES = { '9.0.4': [deferEntities, deferSelectors], '9.1.0': [deferEntities] };
 
 /** @param {string | URL} file */
 const readJson = async (file) => JSON.parse(await readFile(file, 'utf8'));
@@ -44,11 +46,11 @@ export const lazyHtmlParser = {
   name: 'lazy-html-parser',
   async setup(build) {
     const pinned = (await readJson(new URL('../../package.json', import.meta.url))).dependencies['node-html-parser'];
-    if (!REWRITES[pinned]) throw new Error(`lazy-html-parser.js does not know node-html-parser ${pinned}. Check its rewrites, then list it.`);
+    if (pinned !== VERSION) throw new Error(`lazy-html-parser.js does not know node-html-parser ${pinned}. Check its rewrites, then name it there.`);
     build.onLoad({ filter: /node-html-parser[\\/]dist[\\/]index\.mjs$/ }, async ({ path }) => {
       const { version } = await readJson(path.replace(/dist.index\.mjs$/, 'package.json'));
       // An engine may bring any version of its own. It is the ground truth, so it must run, if more slowly.
-      return REWRITES[version] && { contents: REWRITES[version].reduce((source, rewrite) => rewrite(source), await readFile(path, 'utf8')) };
+      return version === VERSION ? { contents: deferSelectors(deferEntities(await readFile(path, 'utf8'))) } : undefined;
     });
   },
 };
