@@ -7,12 +7,12 @@ import click
 
 from bnevals_core import demo
 from bnevals_core.cli.run import execute, given_options
-from bnevals_core.cli.run_options import run_options
+from bnevals_core.cli.run_options import RunCommand, run_options
 from bnevals_core.plugins.assertion import require_assertion_types
 from bnevals_core.support.errors import RefusedError
 
 
-@click.command("demo")
+@click.command("demo", cls=RunCommand)
 @run_options
 def command(**options: Any) -> None:
     """Show a whole run on 20 model-written cases. It is a demonstration, not evidence.

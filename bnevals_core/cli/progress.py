@@ -52,15 +52,14 @@ class Lines(Progress):
     def noted(self, model: str, note: str) -> None:
         # A rate limit would give the same kind of note for every request.
         if self._due((model, note.partition(":")[0])):
-            say(f"{model}: {excerpt(note, 500)}")
+            say(f"{model}: {excerpt(note, 1000)}")
 
     def close(self) -> None:
         """Leave the terminal as it was."""
 
     def _show(self, model: str) -> None:
-        done = self._counts[model].total()
-        if done == self._total or self._due(model):
-            say(f"{model}: {done}/{self._total}, {self._tally(model)}")
+        if self._due(model):
+            say(f"{model}: {self._counts[model].total()}/{self._total}, {self._tally(model)}")
 
     def _tally(self, model: str) -> str:
         counts = self._counts[model]

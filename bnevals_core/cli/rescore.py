@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 _CASES_SHOWN = 50
 _REPLIES_SHOWN = 4
 
+Flips = dict[str, dict[str, list[str]]]
+"""A line for each reply whose outcome changed, by the kind of change and then by case."""
+
 
 @click.command("rescore")
 @click.argument("folder", metavar="RUN", type=PATH)
@@ -36,8 +39,10 @@ _REPLIES_SHOWN = 4
     default=None,
     help="Keep a picture of each answer's page. It needs Chromium.  [default: if the run has any]",
 )
-def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:
-    """Score the replies stored in the folder RUN again, into a new run, and list what flipped. It needs no key.
+def command(
+    folder: Path, out: tuple[Path, ...], full: bool, open_page: bool, reveal_hidden: bool, **options: Any
+) -> None:
+    """Score the replies stored in the folder RUN again, into a new run, and say what flipped. It needs no key.
 
     A case that is new, or whose prompt has changed, was not answered by those replies: its results are errors, and
     the exit code is 3. To gate on the change, use `bn-evals compare`.
@@ -46,11 +51,11 @@ def command(folder: Path, out: tuple[Path, ...], **options: Any) -> None:
 
     check_reports(out, [folder])
     done = rescore(folder, **options)
-    summary = deliver(done.after, out)
-    click.secho("\nWhat rescoring changed", bold=True)
-    for line in [*_circumstances(done, has_references=options["corpus"] is not None), *_flips(done)]:
+    flips = _by_kind(done, reveal_hidden=reveal_hidden)
+    lines = list(_flips(done, flips)) if full and flips else [_flips_in_short(flips)]
+    for line in [*lines, *_circumstances(done, has_references=options["corpus"] is not None)]:
         click.echo(line[: len(line) - len(line.lstrip(" "))] + one_line(line))
-    require_complete(done.after, summary)
+    require_complete(done.after, deliver(done.after, out, full=full, open_page=open_page, reveal_hidden=reveal_hidden))
 
 
 def _circumstances(done: Rescoring, *, has_references: bool) -> Iterator[str]:
@@ -76,16 +81,29 @@ def _circumstances(done: Rescoring, *, has_references: bool) -> Iterator[str]:
             yield f"{title}: {listed(case_ids)}."
 
 
-def _flips(done: Rescoring) -> Iterator[str]:
-    kinds: dict[str, dict[str, list[str]]] = {"Broken": {}, "Fixed": {}, "To or from an error": {}}
+def _by_kind(done: Rescoring, *, reveal_hidden: bool) -> Flips:
+    from bnevals_core.stats.published import published
+
+    kinds: Flips = {"Broken": {}, "Fixed": {}, "To or from an error": {}}
     for old, new in done.flips:
         kind = {("pass", "fail"): "Broken", ("fail", "pass"): "Fixed"}.get((old.outcome, new.outcome))
-        kinds[kind or "To or from an error"].setdefault(new.id, []).append(_flip(old, new))
-    if not done.flips:
-        yield "No reply's outcome changed."
+        sides = (published(run, it, reveal_hidden=reveal_hidden) for run, it in ((done.before, old), (done.after, new)))
+        kinds[kind or "To or from an error"].setdefault(new.id, []).append(_flip(*sides))
+    return {kind: cases for kind, cases in kinds.items() if cases}
+
+
+def _count(kind: str, cases: dict[str, list[str]]) -> str:
+    return f"{kind}: {counted(sum(map(len, cases.values())), 'answer')} in {counted(len(cases), 'case')}"
+
+
+def _flips_in_short(kinds: Flips) -> str:
+    counts = [f"{_count(kind, cases)} ({listed(sorted(cases), 3)})." for kind, cases in kinds.items()]
+    return " ".join([*counts, "--full says why."]) if kinds else "No reply's outcome changed."
+
+
+def _flips(done: Rescoring, kinds: Flips) -> Iterator[str]:
     for kind, cases in kinds.items():
-        if cases:
-            yield f"{kind}: {counted(sum(map(len, cases.values())), 'answer')} in {counted(len(cases), 'case')}"
+        yield _count(kind, cases)
         for case_id, flips in sorted(cases.items())[:_CASES_SHOWN]:
             yield f"  {case_id} ({_cause(done, case_id)})"
             yield from (f"    {flip}" for flip in flips[:_REPLIES_SHOWN])

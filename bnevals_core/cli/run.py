@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from bnevals_core.cli.new_run import show
 from bnevals_core.cli.options import start_scorer
-from bnevals_core.cli.run_options import run_options
+from bnevals_core.cli.run_options import RunCommand, run_options
 from bnevals_core.support.errors import BnEvalsError, RefusedError
 from bnevals_core.support.text import counted, excerpt, inert, listed
 
@@ -29,7 +30,7 @@ _GATE_HEADINGS = {"pass": "Gate passed", "undecided": "Gate undecided", "fail": 
 _CAUSES_SHOWN = 5
 
 
-@click.command("run")
+@click.command("run", cls=RunCommand)
 @run_options
 def command(**options: Any) -> None:
     """Ask models every case in each arm, by default without and with tools, and score the answers in the sandbox.
@@ -52,6 +53,7 @@ def given_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def execute(options: dict[str, Any]) -> None:
     """Do a run as the command line does, given values of `run_options`."""
+    full, open_page = options.pop("full", False), options.pop("open_page", False)
     if options.pop("config_schema", False):
         _show_schema()
     elif options.pop("dry_run", False):
@@ -71,6 +73,7 @@ def execute(options: dict[str, Any]) -> None:
             if scorer:
                 # Docker takes a moment to remove the containers, and only our exit has to wait for that.
                 threading.Thread(target=scorer.close).start()
+        show(finished.run, finished.summary, plan.out, full=full, open_page=open_page, reveal_hidden=plan.reveal_hidden)
         _conclude(finished, plan)
 
 
@@ -88,13 +91,13 @@ def _plan(options: dict[str, Any]) -> Plan:
 
 def _run(plan: Plan, scorer: Scorer | None) -> Finished:
     from bnevals_core.cli.progress import display, say
-    from bnevals_core.runs.runner import carry_out
+    from bnevals_core.runs.runner import run_plan
     from bnevals_core.support.blocking import wait_for
 
     progress = display()
     try:
         with closing(progress):
-            return wait_for(carry_out(plan, scorer, progress))
+            return wait_for(run_plan(plan, scorer, progress))
     except KeyboardInterrupt:
         if progress.folder:
             say(f"What was answered is in {progress.folder}.\n{_resuming(plan, progress.folder)} goes on from there.")
@@ -107,12 +110,8 @@ def _resuming(plan: Plan, folder: Path | None) -> str:
 
 def _conclude(finished: Finished, plan: Plan) -> None:
     from bnevals_core.cli.progress import say
-    from bnevals_core.reports.terminal import print_summary
     from bnevals_core.runs.gates import check_gates
 
-    print_summary(finished.run, finished.summary)
-    for path in plan.out:
-        say(f"Wrote {path}")
     _require_complete(finished, plan)
     gates = check_gates(plan, finished.summary, finished.labels)
     # What decides the exit code comes last, where a CI log is read from.
@@ -138,7 +137,7 @@ def _require_complete(finished: Finished, plan: Plan) -> None:
     for entry in finished.summary.runs:
         if entry.model in finished.labels and entry.arm in arms:
             total += entry.scored + entry.errors
-            causes.update({f"{entry.model}: {cause.message}": cause.count for cause in entry.error_causes})
+            causes.update({f"{entry.model}: {cause.said}": cause.count for cause in entry.error_causes})
         elif entry.errors:
             others.append(arm_name(entry.model, entry.arm))
     if others:

@@ -14,11 +14,15 @@ from bnevals_core.cli.options import (
     dom_option,
     fixtures_option,
     out_option,
+    report_options,
     scorer_options,
 )
 
 
 def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    # An empty value is most often a shell variable that was never set.
+    if not all(value.replace(",", "").strip() for value in values):
+        raise click.BadParameter("it is empty. Name something, or leave the flag out")
     return [item.strip() for value in values for item in value.split(",") if item.strip()]
 
 
@@ -51,8 +55,12 @@ def _prices(_: click.Context, parameter: click.Parameter, values: tuple[str, ...
 
 
 def _limits(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    limits = (_parts(r"(?:(.+)=)?(.+)", value, parameter) for value in values)
-    return {arm or "*": limit for arm, limit in limits}
+    limits: dict[str, str] = {}
+    for arm, limit in (_parts(r"(?:(.+)=)?(.+)", value, parameter) for value in values):
+        if (arm or "*") in limits:
+            raise click.BadParameter(f"it sets two gates for {arm or 'every arm'}. Keep one")
+        limits[arm or "*"] = limit
+    return limits
 
 
 def _option(flag: str, metavar: str, text: str, name: str | None = None, **settings: Any) -> Any:
@@ -64,20 +72,21 @@ _LIMITS: dict[str, Any] = {"multiple": True, "callback": _limits}
 _OPTIONS = [
     _option("--models", "PROVIDER:MODEL,...", "The models to ask. MODEL@URL gives one a server of its own.", **_LIST),
     out_option,
+    report_options,
     _option(
         "--arms",
         "NAME,...",
-        "Of plain, tools, checkers, reference and the config's. The first is the baseline.  [default: plain,tools]",
+        "Of plain, tools, checkers, reference, the controls react, vue and vanilla, and the config's. "
+        "The first that is no control is the baseline.  [default: plain,tools]",
         **_LIST,
     ),
     click.option("--no-mcp-delta", is_flag=True, help="Ask only without tools: short for --arms plain."),
     _option("--config", "FILE", "Options, models and arms, in TOML.", type=PATH),
     click.option("--config-schema", is_flag=True, help="Print the JSON Schema of that file, and ask nothing."),
-    _option("--ollama-url", "URL", "Where Ollama listens.  [default: OLLAMA_HOST, else localhost:11434]"),
-    _option("--base-url", "URL", "The server of openaiCompatible models."),
     _option("--corpus", "DIR", "The cases.  [default: prompts]", type=PATH),
     fixtures_option,
     allow_generated_option,
+    click.option("--kind", type=click.Choice(["template", "app"]), help="Only cases of this kind."),
     _option("--tier", "T", "Only these tiers. Repeatable.", "tiers", **_LIST),
     _option("--case", "GLOB", "Only cases whose id matches. Repeatable.", "cases", multiple=True),
     _option("--shard", "I/N", "Only the I-th of N shares of the cases; `merge` joins them.", callback=_shard),
@@ -86,7 +95,6 @@ _OPTIONS = [
     _option("--max-tokens", "N", "The longest reply, reasoning included.  [default: 16000]", type=int),
     _option("--temperature", "T", "Sent only if given.", type=float),
     _option("--seed", "N", "Sent only if given, plus the sample's number.", type=int),
-    _option("--num-ctx", "N", "Ollama's context window, the same in every arm.", type=int),
     _option(
         "--option", "PROVIDER.FIELD=VALUE", "A provider's own option.", "options", multiple=True, callback=_options
     ),
@@ -111,6 +119,31 @@ _OPTIONS = [
     dom_option,
     click.option("--screenshots", is_flag=True, help="Keep a picture of each answer's last state. Needs Chromium."),
 ]
+
+
+class RunCommand(click.Command):
+    """A command that also takes the flags that providers add, such as the address of a server."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Loading the plugins would hold up the sandbox's start, so it waits until a flag is not one of the core's.
+        own = {flag for parameter in self.params for flag in parameter.opts}
+        if ctx.resilient_parsing or any(word.startswith("-") and word.partition("=")[0] not in own for word in args):
+            self._add_provider_flags()
+        return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        self._add_provider_flags()
+        return super().shell_complete(ctx, incomplete)
+
+    def _add_provider_flags(self) -> None:
+        from bnevals_core.plugins import loader
+
+        names = {parameter.name for parameter in self.params}
+        self.params += [
+            click.Option([f"--{name.replace('_', '-')}"], metavar=flag.metavar, help=flag.help)
+            for name, flag in loader.flags().items()
+            if name not in names
+        ]
 
 
 def run_options(command: Command) -> Command:

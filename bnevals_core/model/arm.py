@@ -1,6 +1,7 @@
 """An arm: one condition under which a model is asked."""
 
 from bnevals_core.model.conversation import Tool
+from bnevals_core.model.framework import BASENATIVE, FRAMEWORKS, Framework
 from bnevals_core.model.identity import EngineInfo
 from bnevals_core.support.values import Value
 
@@ -8,6 +9,8 @@ PLAIN = "plain"
 TOOLS = "tools"
 CHECKERS = "checkers"
 REFERENCE = "reference"
+CONTROLS = tuple(name for name in FRAMEWORKS if name != BASENATIVE.name)
+"""The built-in arms that ask in another framework, each of its own name."""
 
 
 class ServerInfo(Value):
@@ -21,11 +24,19 @@ class ServerInfo(Value):
     left_out: list[str] = []
     """What lies in its folders and was kept from it."""
 
+    @property
+    def identity(self) -> dict[str, str]:
+        """What makes two servers the same to a model."""
+        return {"command": self.command, "digest": self.digest}
+
 
 class Arm(Value):
     """All that a model gets beside a case's prompt. Arms differ in nothing else."""
 
     name: str
+    framework: Framework = BASENATIVE
+    framework_version: str | None = None
+    """With which its answers are scored. None for BaseNative, whose version is the engine's."""
     preamble: str = ""
     """What goes before every prompt: docs, the reference, or a server's instructions."""
     tools: list[Tool] = []
@@ -41,3 +52,13 @@ class Arm(Value):
     @property
     def tool_names(self) -> list[str]:
         return [tool.name for tool in self.tools]
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it asks in another framework. In a run of only such arms, they have lifts over the first."""
+        return self.framework != BASENATIVE
+
+    @property
+    def is_from_engine(self) -> bool:
+        """Whether the model reads the engine's words, as its tools' answers or as the reference."""
+        return self.name == REFERENCE or (bool(self.tools) and not self.server)

@@ -41,11 +41,20 @@ class Attempt(Value):
     """A provider's error; a request with no stored outcome; a turn that was replaced or discarded; or an answer that we
     could not score, which alone is no request of its own."""
     message: str
+    """It may quote a server, so reports give `fault` and `status` instead."""
+    fault: str | None = None
+    """The kind of a provider's error, such as `rate_limit`. Runs before format 3 did not keep it."""
+    status: int | None = None
+    """Of the HTTP response."""
     usage: Usage = Usage()
     cost: FiniteFloat | None = None
     seconds: float = 0
     time: str | None = None
     """When it ended, in ISO 8601."""
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.kind == "doubtful"
 
 
 class Draft(Value):
@@ -98,10 +107,15 @@ class Result(Value):
         return Key(self.model, self.arm, self.id, self.sample)
 
     @property
+    def server_fault(self) -> bool:
+        """Whether the arm's server crashed, hung or sent junk. The best case counts such a sample as a pass."""
+        return any(answer.server_fault for exchange in self.exchanges for answer in exchange.results)
+
+    @property
     def doubtful(self) -> bool:
-        """Whether a draw may have been lost. The strict figures count such a sample as a failure.
+        """Whether a draw may have been lost, or a server failed. The strict figures count such a sample as a failure.
 
         So is one that the model began and that has no score yet: bad drafts take more turns, and meet more outages.
         """
-        is_hanging = self.score is None and any(is_draw(exchange.turn) for exchange in self.exchanges)
-        return is_hanging or any(attempt.kind == "doubtful" for attempt in self.attempts)
+        is_unfinished = self.score is None and any(is_draw(exchange.turn) for exchange in self.exchanges)
+        return is_unfinished or self.server_fault or any(attempt.is_doubtful for attempt in self.attempts)

@@ -2,26 +2,24 @@
 
 import asyncio
 import re
-import shlex
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bnevals_core.corpus.folders import fixtures_beside
-from bnevals_core.generation.redact import MASK, SECRET_FIELD, Redactor, url_secrets
-from bnevals_core.model.arm import CHECKERS, PLAIN, REFERENCE, TOOLS, Arm, ServerInfo
+from bnevals_core.model.arm import CHECKERS, CONTROLS, PLAIN, REFERENCE, TOOLS, Arm
 from bnevals_core.model.conversation import Tool
+from bnevals_core.model.framework import BASENATIVE, FRAMEWORKS
 from bnevals_core.runs.plan import ArmSpec, Plan
-from bnevals_core.store.folder import HOME
+from bnevals_core.runs.server_arms import open_server
 from bnevals_core.support.errors import EngineError, RefusedError
 from bnevals_core.support.strict_json import decoded
 from bnevals_core.support.text import excerpt, listed
 from bnevals_core.toolsets.engine import REFERENCE_TOOL, Call, EngineTools
 from bnevals_core.toolsets.server import ServerTools
 
-BUILT_IN = (PLAIN, TOOLS, CHECKERS, REFERENCE)
+BUILT_IN = (PLAIN, TOOLS, CHECKERS, REFERENCE, *CONTROLS)
 _LARGEST_FILE = 4 * 2**20
 
 
@@ -60,6 +58,8 @@ async def built_in_arm(name: str, engine: EngineTools) -> Arm:
     """One of `BUILT_IN`, as this engine makes it."""
     if name == PLAIN:
         return Arm(name=name)
+    if name in CONTROLS:
+        return Arm(name=name, framework=FRAMEWORKS[name])
     if name == REFERENCE:
         return Arm(name=name, preamble=_preamble(await engine.reference()))
     tools = await asyncio.to_thread(engine.listing)
@@ -81,29 +81,38 @@ async def open_arms(plan: Plan, engine: EngineTools, stack: AsyncExitStack, prob
 
 
 async def _open(spec: ArmSpec, plan: Plan, engine: EngineTools, stack: AsyncExitStack) -> LiveArm:
-    is_defined = (spec.docs, spec.server, spec.tools) != (None, None, None)
+    given = {name for name, field in ArmSpec.model_fields.items() if getattr(spec, name) not in (field.default, [])}
+    given.discard("name")
     if spec.name in BUILT_IN:
-        if is_defined:
+        if given:
             raise RefusedError("is built in, and means the same in every run. Give yours another name.")
         return LiveArm(await built_in_arm(spec.name, engine), engine)
-    if not is_defined:
-        raise RefusedError(f"is not one of {', '.join(BUILT_IN)}. Give it docs, tools or a server in the config file.")
+    _refuse_idle_fields(spec, given)
     docs = "" if spec.docs is None else read_text(Path(spec.docs))
     if spec.docs is not None and not docs.strip():
         raise RefusedError(f"{spec.docs}: is empty.")
+    arm = Arm(name=spec.name, framework=spec.framework or BASENATIVE, preamble=_preamble(docs), hint=spec.hint)
     if spec.server is None:
         tools = _picked(await asyncio.to_thread(engine.listing), spec.tools) if spec.tools else []
-        return LiveArm(Arm(name=spec.name, preamble=_preamble(docs), tools=tools, hint=spec.hint), engine)
-    folder = Path(spec.folder or spec.base)
-    server = await stack.enter_async_context(ServerTools(spec.server, folder, plan.sandbox, _hidden(plan)))
-    arm = Arm(
-        name=spec.name,
-        preamble=_preamble(server.instructions, docs),
-        tools=_picked(server.tools, spec.tools),
-        hint=spec.hint,
-        server=ServerInfo(command=_published(spec.server), digest=server.digest),
-    )
-    return LiveArm(arm, server)
+        return LiveArm(arm.model_copy(update={"tools": tools}), engine)
+    server, info = await open_server(spec, plan, stack)
+    served = {"preamble": _preamble(server.instructions, docs), "tools": _picked(server.tools, spec.tools)}
+    return LiveArm(arm.model_copy(update=served | {"server": info}), server)
+
+
+def _refuse_idle_fields(spec: ArmSpec, given: set[str]) -> None:
+    """A field that has no effect would pass for a part of the experiment."""
+    if given.isdisjoint({"docs", "tools", "server", "framework"}):
+        advice = "Give it docs, tools, a server or a framework in the config file."
+        raise RefusedError(f"is not one of {', '.join(BUILT_IN)}. {advice}")
+    if spec.server is not None:
+        return
+    if idle := sorted(given & {"folder", "mounts", "fixtures", "env"}):
+        raise RefusedError(f"has no server, and so no use for {listed(idle)}.")
+    if spec.hint is not None and not spec.tools:
+        raise RefusedError("has a hint, but no tools for it to tell of. Put other words in its docs.")
+    if spec.tools and spec.is_control:
+        raise RefusedError("asks in another framework, and the engine's tools know only BaseNative. Give it a server.")
 
 
 def _preamble(*parts: str) -> str:
@@ -117,26 +126,3 @@ def _picked(tools: list[Tool], names: Sequence[str] | None) -> list[Tool]:
     if unknown := [name for name in names or () if name not in known]:
         raise RefusedError(f"there is no tool called {listed(unknown)}. There are {listed(known, 30)}.")
     return [tool for tool in tools if names is None or tool.name in names]
-
-
-def _hidden(plan: Plan) -> list[Path]:
-    """All that holds or may come to hold the cases' checks and answers."""
-    corpus = Path(plan.corpus)
-    folders = [corpus, fixtures_beside(corpus), fixtures_beside(corpus.resolve()), *filter(None, [plan.fixtures])]
-    # A case or a fixture may be a link to a file that is kept elsewhere.
-    links = [path for folder in folders for path in Path(folder).rglob("*") if path.is_symlink() and path.exists()]
-    return [Path(place) for place in (*folders, *links, plan.run_dir, HOME, *plan.out) if place is not None]
-
-
-def _published(command: str) -> str:
-    """A server's command as a run stores it, with no credential and no folder of this machine."""
-    words, is_secret = [], False
-    for word in shlex.split(Redactor(url_secrets(command)).message(command)):
-        option, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
-        if is_secret or (equals and SECRET_FIELD.search(option)):
-            value = MASK
-        elif Path(value).is_absolute():
-            value = Path(value).name
-        is_secret = not equals and bool(SECRET_FIELD.search(option))
-        words.append(option + equals + value)
-    return " ".join(words)

@@ -13,8 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from bnevals_core.plugins import loader
 from bnevals_core.runs.arms import read_text
-from bnevals_core.runs.models import FOR_SOME_PROVIDERS
-from bnevals_core.runs.plan import SHAPES, ArmSpec, ModelSpec, Plan
+from bnevals_core.runs.plan import EMPTY_GATE, SHAPES, ArmSpec, ModelSpec, Plan, limits_by_arm
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.text import listed
 from bnevals_core.support.validation import problems_of
@@ -42,7 +41,8 @@ def config_schema() -> dict[str, Any]:
     """The JSON Schema of a config file, for editors."""
     schema = Plan.model_json_schema()
     # The models may come from --models.
-    del schema["required"]
+    del schema["required"], schema["properties"]["provider_flags"]
+    schema["properties"] |= {name: {"description": flag.help} for name, flag in loader.flags().items()}
     return {
         "$schema": GenerateJsonSchema.schema_dialect,
         **schema,
@@ -61,7 +61,9 @@ def _read(config: Path) -> Fields:
         plan = Plan.model_validate({"models": [""]} | data)
     except ValidationError as error:
         raise RefusedError(*(f"{config}: {problem}" for problem in _problems(error, {}))) from None
-    fields = {name: getattr(plan, name) for name in data}
+    if data.get("must_help") == []:
+        raise RefusedError(f"{config}: must_help: {EMPTY_GATE}.")
+    fields = {name: getattr(plan, name, data[name]) for name in data}
     folder = config.parent
     fields |= {name: folder / fields[name] for name in fields.keys() & {"corpus", "fixtures", "run_dir"}}
     if plan.engine and plan.engine != "bundled" and not plan.engine.startswith("npm:"):
@@ -77,7 +79,7 @@ def _merged(stored: Fields, given: Fields) -> Fields:
         stored = _serving(stored, given["models"]) if stored else stored
     elif "models" not in stored:
         raise RefusedError("Name the models to ask, as in --models ollama:qwen3:8b,anthropic:claude-opus-5")
-    fields = stored | given
+    fields = stored | given | _gates(stored, given)
     if "arms" in given:
         fields["mcp_delta"] = given.get("mcp_delta", True)
         fields["arms"] = _chosen(given["arms"], {arm.name: arm for arm in stored.get("arms", ())})
@@ -93,6 +95,17 @@ def _merged(stored: Fields, given: Fields) -> Fields:
     for provider, own in given.get("options", {}).items():
         options.setdefault(provider, {}).update(own)
     return fields
+
+
+def _gates(stored: Fields, given: Fields) -> Fields:
+    """Those that both give. A flag replaces only the file's gate on the same arm, so none is lost unseen."""
+    gates: Fields = {}
+    for name in ("min_pass_rate", "min_lift"):
+        if name in stored and given.get(name) not in (None, {}):
+            gates[name] = {**limits_by_arm(stored[name]), **limits_by_arm(given[name])}
+    if "must_help" in stored and isinstance(given.get("must_help"), list | tuple):
+        gates["must_help"] = list(dict.fromkeys([*stored["must_help"], *given["must_help"]]))
+    return gates
 
 
 def _overridden(models: Sequence[object], stored: Sequence[object], given: Fields) -> list[object]:
@@ -120,7 +133,7 @@ def _serving(stored: Fields, models: Sequence[object]) -> Fields:
     names = {name for spec in specs for name in (spec.label, spec.model, spec.model.partition("@http")[0])}
     providers = {spec.model.partition(":")[0] for spec in specs} & set(loader.names("provider"))
     taken = {field for provider in providers for field in loader.provider(provider).run_options}
-    return {name: value for name, value in stored.items() if name in taken or name not in FOR_SOME_PROVIDERS} | {
+    return {name: value for name, value in stored.items() if name in taken or name in Plan.model_fields} | {
         "options": {provider: own for provider, own in stored.get("options", {}).items() if provider in providers},
         "prices": {name: rates for name, rates in stored.get("prices", {}).items() if name in names},
     }
@@ -146,10 +159,11 @@ def _problems(error: ValidationError, flags: Mapping[str, str]) -> Iterator[str]
         place, _, message = problem.partition(": ")
         flag = flags.get(re.split(r"[.[]", place)[0])
         yield f"{flag}: {message}." if flag else f"{problem}."
+    at_top = [*Plan.model_fields, *loader.flags()]
     for fault in error.errors():
         if fault["type"] == "extra_forbidden":
             *table, name = map(str, fault["loc"])
-            if near := get_close_matches(name, _TABLES[table[0]].model_fields if table else Plan.model_fields, 1, 0.7):
+            if near := get_close_matches(name, _TABLES[table[0]].model_fields if table else at_top, 1, 0.7):
                 yield f"Did you mean {near[0]}?"
-            elif name in Plan.model_fields:
+            elif name in at_top:
                 yield f"Put {name} above the first table, or for one model, in its options."

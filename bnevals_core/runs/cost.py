@@ -6,9 +6,11 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from bnevals_core.generation.retry import NotAskedError
-from bnevals_core.model.conversation import Usage
+from bnevals_core.model.conversation import Turn, Usage
+from bnevals_core.model.result import Attempt, is_draw
 from bnevals_core.runs.models import LiveModel
 from bnevals_core.runs.plan import Plan
+from bnevals_core.store.lines import SampleLog
 from bnevals_core.store.run import ModelEntry
 from bnevals_core.support.urls import is_loopback
 
@@ -73,6 +75,17 @@ def price_for(live: LiveModel, plan: Plan) -> Price | None:
     return None if local or _listed(model, model.name, Usage()) is None else partial(_from_table, model)
 
 
+def is_uncounted(made: Attempt) -> bool:
+    """Whether the model may have written more than we were told."""
+    return made.is_doubtful and made.cause in ("fault", "in_flight") and not made.usage.output_tokens
+
+
+def lacks_count(turn: Turn) -> bool:
+    """The same for a turn. A server that reports the model's fault as an error gives no count, and may still bill."""
+    is_bare_refusal = turn.stop == "refusal" and turn.usage.input_tokens and not turn.text
+    return is_draw(turn) and not (turn.usage.output_tokens or is_bare_refusal)
+
+
 class Budget:
     """Lets a request start only while money is left, counting that which requests in flight may yet spend."""
 
@@ -103,6 +116,15 @@ class Budget:
         finally:
             self._reserved.remove(at_worst)
             self._settled.set()
+
+    def count_unpriced(self, log: SampleLog, price: Price, at_worst: float) -> None:
+        """Count a sample's stored requests that have no cost: an earlier command had no price, or no count came."""
+        for said in log.exchanges:
+            if lacks_count(said.turn):
+                self.assume(at_worst)
+            elif said.cost is None:
+                self.spent += price(said.turn.usage, said.turn.model)
+        self.assume(at_worst * sum(map(is_uncounted, log.attempts)))
 
     def assume(self, at_worst: float) -> None:
         """Count a request that may have been billed, though its tokens are unknown."""

@@ -1,15 +1,15 @@
 """Gates: what a plan requires of the figures. Doubtful samples can leave one undecided, but never decide it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import arm_name
 from bnevals_core.reports.wording import both
-from bnevals_core.runs.plan import Plan
+from bnevals_core.runs.plan import EVERY_ARM, Plan, limits_by_arm
 from bnevals_core.stats.summary import ArmSummary, Delta, Summary
 from bnevals_core.support.values import Value
 
-EVERY_ARM = "*"
 _ROUNDING = 1e-9
 
 GateOutcome = Literal["pass", "fail", "undecided"]
@@ -25,17 +25,20 @@ class GateResult(Value):
     message: str
 
 
-def gate_problems(plan: Plan) -> Iterator[str]:
-    """Why a gate of the plan could never be judged."""
-    arms = [arm.name for arm in plan.arm_specs]
+def gate_problems(plan: Plan, stored: Sequence[Arm] = ()) -> Iterator[str]:
+    """Why a gate of the plan could never be judged, in a folder that already holds the arms `stored`."""
+    specs = plan.arm_specs
+    arms = [arm.name for arm in specs]
+    has_controls = not all(arm.is_control for arm in specs) or not all(arm.is_control for arm in stored)
+    lifted = [arm.name for arm in specs if not (has_controls and arm.is_control)][1:]
     gates = {
-        "--min-pass-rate": (_by_arm(plan.min_pass_rate), arms),
-        "--min-lift": (_by_arm(plan.min_lift), arms[1:]),
-        "--must-help": (plan.must_help, arms[1:]),
+        "--min-pass-rate": (limits_by_arm(plan.min_pass_rate), arms),
+        "--min-lift": (limits_by_arm(plan.min_lift), lifted),
+        "--must-help": (plan.must_help, lifted),
     }
     for flag, (named, judged) in gates.items():
         if named and not judged:
-            yield f"{flag} needs a lift. Name the baseline and another arm in --arms."
+            yield f"{flag} needs a lift. Name the baseline and another arm in --arms. A control has none."
         else:
             for name in named:
                 if name not in (EVERY_ARM, *judged):
@@ -62,12 +65,8 @@ def check_gates(plan: Plan, summary: Summary, models: list[str] | None = None) -
     return results
 
 
-def _by_arm(gate: float | Mapping[str, float] | None) -> Mapping[str, float]:
-    return gate if isinstance(gate, Mapping) else {} if gate is None else {EVERY_ARM: gate}
-
-
 def _limit(gate: float | Mapping[str, float] | None, arm: str) -> float | None:
-    limits = _by_arm(gate)
+    limits = limits_by_arm(gate)
     return limits.get(arm, limits.get(EVERY_ARM))
 
 
@@ -84,12 +83,16 @@ def _outcome(worst: float, best: float, least: float) -> GateOutcome:
 
 
 def _judge_rate(rate: ArmSummary, least: float) -> tuple[GateOutcome, str]:
-    strict = rate.strict_pass_rate or 0
-    outcome = _outcome(strict, rate.pass_rate or 0, least)
-    meets = "under" if outcome == "fail" else "which meets"
-    doubt = f", but only {strict:.1%} if its {rate.doubtful} doubtful samples fail" if outcome == "undecided" else ""
-    strictly = f" (strict {strict:.1%})" if not doubt and strict != (rate.pass_rate or 0) else ""
-    return outcome, f"passed {rate.passed} of {rate.scored}{strictly}, {meets} --min-pass-rate {least:g}{doubt}."
+    scored, strict, best = rate.pass_rate or 0, rate.strict_pass_rate or 0, rate.best_pass_rate or 0
+    outcome = _outcome(strict, best, least)
+    passed, gate = f"passed {rate.passed} of {rate.scored}", f"--min-pass-rate {least:g}"
+    if outcome != "undecided":
+        strictly = f" (strict {strict:.1%})" if strict != scored else ""
+        return outcome, f"{passed}{strictly}, {'under' if outcome == 'fail' else 'which meets'} {gate}."
+    doubt = f"its {rate.doubtful} doubtful samples"
+    if scored >= least - _ROUNDING:
+        return outcome, f"{passed}, which meets {gate}, but only {strict:.1%} if {doubt} fail."
+    return outcome, f"{passed}, under {gate}, but up to {best:.1%} if {doubt} pass."
 
 
 def _judge_lift(delta: Delta, least: float) -> tuple[GateOutcome, str]:
@@ -110,5 +113,5 @@ def _judge_verdict(delta: Delta) -> tuple[GateOutcome, str]:
     if delta.verdict_as_scored == "helps":
         return "undecided", "helps as scored, but not if its doubtful samples fail, so --must-help is not met."
     if delta.verdict_at_best == "helps":
-        return "undecided", f"helps only if the doubtful samples of {delta.baseline} fail, so --must-help is not met."
+        return "undecided", "helps only if the doubtful samples fall in its favour, so --must-help is not met."
     return "fail", f"has the verdict {delta.verdict}, and --must-help requires helps."

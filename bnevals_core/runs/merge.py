@@ -9,6 +9,7 @@ from typing import Any
 from bnevals_core.model.arm import PLAIN, Arm
 from bnevals_core.model.result import Key, arm_name
 from bnevals_core.reports.wording import engine_name
+from bnevals_core.runs.controls import controls_last
 from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
 from bnevals_core.runs.scorer_info import differences, report_code
 from bnevals_core.store.lines import ErrorLine, SampleLog
@@ -76,7 +77,7 @@ def _setup(parts: Sequence[Source]) -> Setup:
     for manifest in sorted(manifests, key=lambda manifest: manifest.shard or ()):
         models |= {model.label: model for model in manifest.models if model.label not in models}
     # The baseline is that of the first run which has one. A lone arm is none, unless it is the plain one.
-    for manifest in sorted(manifests, key=lambda it: len(it.arms) == 1 and it.arms[0].name != PLAIN):
+    for manifest in sorted(manifests, key=_has_no_baseline):
         arms |= {arm.name: arm for arm in manifest.arms if arm.name not in arms or arm.continued_by}
     prompts: dict[str, dict[str, str]] = {case_id: {} for case_id in manifests[0].case_ids}
     for part in parts:
@@ -94,10 +95,15 @@ def _setup(parts: Sequence[Source]) -> Setup:
         "report_code": report_code(),
         "scorer": scorers[0].model_copy(update=of_any) if scorers else None,
         "models": list(models.values()),
-        "arms": list(arms.values()),
+        "arms": controls_last(arms.values()),
         "shard": None,
     }
     return Setup(manifests[0].model_copy(update=changes), parts[0].run.cases, prompts)
+
+
+def _has_no_baseline(manifest: Manifest) -> bool:
+    compared = [arm.name for arm in manifest.arms if arm.is_control == manifest.arms[0].is_control]
+    return len(compared) == 1 and compared != [PLAIN]
 
 
 def _entries(manifest: Manifest) -> list[tuple[str, str]]:
@@ -165,7 +171,7 @@ def _draw(log: SampleLog) -> object:
     """What the model said, without the times and ids that differ between two equal answers."""
     turns = [exchange.turn for exchange in log.exchanges]
     said = [(turn.text, turn.stop, [(call.name, call.arguments) for call in turn.tool_calls]) for turn in turns]
-    return said, any(attempt.kind == "doubtful" for attempt in log.attempts)
+    return said, bool(log.doubtful_attempts)
 
 
 def _mismatches(parts: Sequence[Source]) -> Iterator[str]:
@@ -194,7 +200,7 @@ def _corpora(parts: Sequence[Source]) -> Iterator[str]:
         if unlike := sorted({case_id for case_id, _ in its.items() ^ texts[0].items()}):
             yield f"The corpus differs between {both}, in {counted(len(unlike), 'case')}: {listed(unlike)}."
         elif part.manifest.case_ids != parts[0].manifest.case_ids:
-            yield f"The choice of cases (--tier, --case) differs between {both}."
+            yield f"The choice of cases (--kind, --tier, --case) differs between {both}."
 
 
 def _scorers(parts: Sequence[Source]) -> Iterator[str]:
@@ -229,6 +235,7 @@ def _model(model: ModelEntry) -> dict[str, Any]:
     return {
         "name": model.spec,
         "digest": model.digest,
+        "version of the agent": model.agent,
         "endpoint": "its own machine" if is_own else model.endpoint,
         **{f"option {name}": value for name, value in model.options.items()},
         **{f"detail {name}": value for name, value in model.details.items()},
@@ -238,6 +245,8 @@ def _model(model: ModelEntry) -> dict[str, Any]:
 def _arm(arm: Arm) -> dict[str, Any]:
     return {
         "digest of the text before the prompt": digest(arm.preamble)[:12],
+        "framework": " ".join(filter(None, [arm.framework.title, *arm.framework.packages, arm.framework_version])),
+        "hint": arm.hint,
         "digest of the tools": digest(arm.tools)[:12],
         "digest of the server": arm.server and arm.server.digest[:12],
         "engine that answered the tool calls": arm.engine and engine_name(arm.engine),

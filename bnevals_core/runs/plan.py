@@ -24,8 +24,10 @@ from pydantic import (
     model_validator,
 )
 
-from bnevals_core.model.arm import PLAIN, TOOLS
+from bnevals_core.model.arm import CONTROLS, PLAIN, TOOLS
+from bnevals_core.model.framework import BASENATIVE, Framework
 from bnevals_core.model.sandboxes import Isolation, SandboxName
+from bnevals_core.plugins import loader
 from bnevals_core.support.values import Value
 
 
@@ -58,11 +60,19 @@ _ONE, _MANY, _BY_SHAPE = Tag("(one)"), Tag("(many)"), Discriminator(_shape)
 SHAPES = (_ONE.tag, _MANY.tag)
 """Pydantic puts these into the location of an error, where they mean nothing to a user."""
 
+EVERY_ARM = "*"
+EMPTY_GATE = "is an empty gate, which nothing could fail. Name an arm, or leave it out"
+
 Name = Annotated[str, AfterValidator(_checked_name)]
 Location = Annotated[str | Path, PlainValidator(_checked_path, json_schema_input_type=str)]
 Count = Annotated[PositiveInt, BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Lift = Annotated[float, Field(ge=-1, le=1)]
+
+
+def limits_by_arm(gate: float | Mapping[str, float] | None) -> Mapping[str, float]:
+    """A gate's limit for each arm that it names, and under `EVERY_ARM` for the others."""
+    return gate if isinstance(gate, Mapping) else {} if gate is None else {EVERY_ARM: gate}
 
 
 class _Settings(Value):
@@ -79,9 +89,12 @@ class ModelSpec(_Settings):
 
 
 class ArmSpec(_Settings):
-    """An arm. A name alone is a built-in one: plain, tools, checkers or reference."""
+    """An arm. A name alone is a built-in one: plain, tools, checkers, reference, react, vue or vanilla."""
 
     name: Name = Field(pattern=r"^[^,=]*$")
+    framework: Framework | None = Field(
+        default=None, description="What apps are written in: react, vue, vanilla, or a name with npm packages."
+    )
     docs: Location | None = Field(default=None, description="A text file that goes before every prompt.")
     server: str | None = Field(default=None, description="The command of a stdio MCP server, run in the sandbox.")
     folder: Location | None = Field(
@@ -95,6 +108,11 @@ class ArmSpec(_Settings):
     )
     hint: str | None = Field(default=None, description="The sentence that tells the model of the tools.")
     _base: Path = PrivateAttr(default=Path())
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it asks in another framework than BaseNative."""
+        return self.name in CONTROLS or self.framework not in (None, BASENATIVE)
 
     @property
     def base(self) -> Path:
@@ -121,13 +139,14 @@ class Plan(_Settings):
         min_length=1, repr=False
     )
     arms: Sequence[Annotated[Annotated[str, _ONE] | Annotated[ArmSpec, _MANY], _BY_SHAPE]] = ()
-    """The first is the baseline. By default plain and tools."""
+    """The first that is no control is the baseline. By default plain and tools."""
     mcp_delta: bool = True
     """False is short for the arm plain alone."""
 
     corpus: Location = Path("prompts")
     fixtures: Location | None = None
     allow_generated: bool = False
+    kind: Literal["template", "app"] | None = None
     tiers: Sequence[str] = []
     cases: Sequence[str] = []
     """Globs on case ids."""
@@ -138,9 +157,8 @@ class Plan(_Settings):
     max_tokens: Count | None = None
     temperature: NonNegativeFloat | None = None
     seed: int | None = None
-    num_ctx: Count | None = None
-    ollama_url: str | None = Field(default=None, repr=False)
-    base_url: str | None = Field(default=None, repr=False)
+    provider_flags: Mapping[str, Any] = Field(default={}, repr=False)
+    """The flags that providers add to a run. Each can also be given as if it were a field."""
     options: Mapping[str, Mapping[str, Any]] = Field(default={}, repr=False)
     """Providers' own options, by provider and field."""
 
@@ -159,11 +177,23 @@ class Plan(_Settings):
 
     run_dir: Location | None = None
     out: Sequence[Location] = []
+    reveal_hidden: bool = False
+    """The reports also hold the data, expectations and output of hidden variants."""
     sandbox: SandboxName | None = None
     isolation: Isolation = "realm"
     engine: str | None = None
     dom: Literal["auto", "browser"] = "auto"
     screenshots: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_provider_flags(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
+            return data
+        names = loader.flags().keys() - cls.model_fields.keys()
+        flags = {name: value for name, value in data.items() if name in names and value is not None}
+        fields = {name: value for name, value in data.items() if name not in names}
+        return fields | {"provider_flags": dict(fields.get("provider_flags", {})) | flags}
 
     @field_validator("models", "arms", "tiers", "cases", "must_help", "out", mode="before")
     @classmethod
@@ -171,6 +201,13 @@ class Plan(_Settings):
         if not isinstance(value, Iterable) or isinstance(value, str | Mapping):
             raise ValueError("should be a list, [...]")
         return list(value)
+
+    @field_validator("min_pass_rate", "min_lift")
+    @classmethod
+    def _is_not_empty(cls, gate: object) -> object:
+        if gate == {}:
+            raise ValueError(EMPTY_GATE)
+        return gate
 
     @field_validator("shard")
     @classmethod
@@ -184,6 +221,18 @@ class Plan(_Settings):
         if self.arms and not self.mcp_delta:
             raise ValueError("--no-mcp-delta is short for --arms plain, so give only one of the two")
         return self
+
+    @property
+    def num_ctx(self) -> Any:
+        return self.provider_flags.get("num_ctx")
+
+    @property
+    def ollama_url(self) -> Any:
+        return self.provider_flags.get("ollama_url")
+
+    @property
+    def base_url(self) -> Any:
+        return self.provider_flags.get("base_url")
 
     @property
     def model_specs(self) -> list[ModelSpec]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,21 +16,25 @@ from bnevals_core.plugins.provider import Provider
 from bnevals_core.reports.output import check_output
 from bnevals_core.runs import resume
 from bnevals_core.runs.arms import LiveArm, open_arms
+from bnevals_core.runs.controls import control_problems, with_versions
 from bnevals_core.runs.cost import Price, price_for
 from bnevals_core.runs.gates import gate_problems
 from bnevals_core.runs.models import LiveModel, check, resolve
 from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.scorer_info import scorer_info
+from bnevals_core.runs.server_arms import resume_server
 from bnevals_core.scoring.case import Case
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.store.folder import CASES, HOME, MANIFEST
 from bnevals_core.store.questions import Setup, corpus_digest, model_key
 from bnevals_core.store.run import Manifest, now
 from bnevals_core.support.errors import RefusedError, SandboxError
+from bnevals_core.support.text import listed
 from bnevals_core.toolsets.engine import EngineTools
 
 # A case takes twice the memory as a model that it takes as data, so those of a large corpus are built when wanted.
 _KEPT_CASES = 2000
+_LEFT_OUT_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -69,31 +73,72 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
     models, redactor = resolve(plan, problems)
     for model in models:
         stack.push_async_callback(_close, model.provider)
-    (corpus, case_ids), arms, found = await asyncio.gather(
+    (corpus, asked), arms, found = await asyncio.gather(
         asyncio.to_thread(_cases, plan, scorer, problems),
         open_arms(plan, EngineTools(scorer.pool), stack, problems) if scorer else asyncio.sleep(0, list[LiveArm]()),
         check([] if offline else models, redactor),
     )
     prices = {model.label: price_for(model, plan) for model in models}
-    problems += [*found, *_tool_problems(models, arms), *gate_problems(plan), *_output_problems(plan)]
+    problems += [*found, *_tool_problems(models, arms), *_output_problems(plan)]
     problems += map(redactor.message, _price_problems(plan, models, prices))
     folder, earlier = HOME, None
     try:
         folder, earlier = resume.place(plan, models, scorer.engine if scorer else None)
     except RefusedError as error:
         problems += error.problems
-    if problems or not (scorer and corpus):
+    problems += gate_problems(plan, earlier.arms if earlier else ())
+    table, notes = list[Arm](), list[tuple[str, str]]()
+    if scorer and asked:
+        table, notes = await _table(arms, earlier, folder, scorer)
+        table = await asyncio.to_thread(_checked_with_cases, table, asked, scorer, problems)
+    if problems or not (scorer and corpus and asked):
         raise RefusedError(*dict.fromkeys(problems))
 
     if offline and earlier:
         _assume_same_weights(models, earlier)
-    setup = await asyncio.to_thread(_setup, plan, scorer, corpus, case_ids, models, [a.arm for a in arms], earlier)
+    setup = await asyncio.to_thread(_setup, plan, scorer, corpus, [case.id for case in asked], models, table, earlier)
     labels, names = {model.label for model in models}, {live.arm.name for live in arms}
     setup = await asyncio.to_thread(resume.with_mixed_arms_marked, setup, folder, labels, names)
     live_arms = {live.arm.name: replace(live, arm=setup.manifest.arm(live.arm.name)) for live in arms}
-    notes = list(resume.changes(earlier, setup.manifest)) if earlier else []
+    notes += resume.changes(earlier, setup.manifest) if earlier else []
     kept = {case.id: case for case in corpus.cases[:_KEPT_CASES]}
     return Ready(plan, setup, folder, models, live_arms, prices, scorer, redactor, notes, kept)
+
+
+async def _table(
+    arms: list[LiveArm], earlier: Manifest | None, folder: Path, scorer: Scorer
+) -> tuple[list[Arm], list[tuple[str, str]]]:
+    """The arms of the command and of the folder, and what must be said of their servers."""
+    resumed = [await resume_server(live.arm, live.tools, earlier, folder) for live in arms]
+    notes = [
+        (f"arm {arm.name}", f"kept from its server: {listed(arm.server.left_out, _LEFT_OUT_SHOWN)}")
+        for arm, _ in resumed
+        if arm.server and arm.server.left_out
+    ]
+    notes += [(f"arm {arm.name}", note) for arm, note in resumed if note]
+    return resume.joined_arms([arm for arm, _ in resumed], earlier, scorer.engine), notes
+
+
+def _checked_with_cases(arms: list[Arm], asked: Corpus, scorer: Scorer, problems: list[str]) -> list[Arm]:
+    """The arms with their frameworks' versions, once the cases and their fixtures have been tried in each."""
+    if unfit := list(control_problems(asked, arms)):
+        problems += unfit
+        return arms
+    with _gathering(problems):
+        scorer.require_browser(asked)
+        arms = with_versions(arms, scorer)
+        problems += failing_references(asked, scorer)
+    return arms
+
+
+@contextmanager
+def _gathering(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        problems += error.problems
+    except SandboxError as error:
+        problems.append(f"The cases and their fixtures cannot be checked. {error}")
 
 
 def _scorer(plan: Plan) -> Scorer:
@@ -109,9 +154,9 @@ async def _close(provider: Provider) -> None:
 def _assume_same_weights(models: list[LiveModel], earlier: Manifest) -> None:
     """With no service contacted, a model's weights are taken to be those that the folder last saw."""
     resume.joined_models(models, earlier)
-    digests = {model_key(old): old.digest for old in earlier.models}
+    seen = {model_key(old): {"digest": old.digest, "agent": old.agent} for old in earlier.models}
     for model in models:
-        model.entry = model.entry.model_copy(update={"digest": digests.get(model_key(model.entry))})
+        model.entry = model.entry.model_copy(update=seen.get(model_key(model.entry)))
 
 
 def _setup(
@@ -134,7 +179,7 @@ def _setup(
         scorer=scorer_info(scorer, data, earlier),
         sandbox=scorer.sandbox,
         models=resume.joined_models(models, earlier),
-        arms=resume.joined_arms(arms, earlier, scorer.engine),
+        arms=arms,
         samples=plan.samples,
         max_tool_rounds=plan.max_tool_rounds,
         corpus_digest=corpus_digest(data),
@@ -146,38 +191,32 @@ def _setup(
     return Setup(manifest, data, prompts)
 
 
-def _cases(plan: Plan, scorer: Scorer | None, problems: list[str]) -> tuple[Corpus | None, list[str]]:
-    """The corpus and the ids to ask. Without a sandbox the corpus is still checked, as far as it can be."""
-    corpus, case_ids = None, []
-    try:
+def _cases(plan: Plan, scorer: Scorer | None, problems: list[str]) -> tuple[Corpus | None, Corpus | None]:
+    """The corpus, and the part of it to ask. Without a sandbox it is still checked, as far as it can be."""
+    with _gathering(problems):
         corpus = load_corpus(plan.corpus, plan.fixtures, allow_generated=plan.allow_generated, scorer=scorer)
-        case_ids = _select(corpus, plan, problems)
-        if scorer:
-            chosen = set(case_ids)
-            asked = replace(corpus, cases=tuple(case for case in corpus if case.id in chosen))
-            scorer.require_browser(asked)
-            problems += failing_references(asked, scorer)
-    except RefusedError as error:
-        problems += error.problems
-    except SandboxError as error:
-        problems.append(f"The cases and their fixtures cannot be checked. {error}")
-    return corpus, case_ids
+        chosen = _select(corpus, plan, problems)
+        return corpus, replace(corpus, cases=tuple(case for case in corpus if case.id in chosen))
+    return None, None
 
 
-def _select(corpus: Corpus, plan: Plan, problems: list[str]) -> list[str]:
+def _select(corpus: Corpus, plan: Plan, problems: list[str]) -> set[str]:
     """The ids that pass the filters. One that matches nothing is a slip, which would quietly shrink the run."""
-    by_tier = {tier: {case.id for case in corpus if case.tier == tier.upper()} for tier in plan.tiers}
-    by_glob = {
-        glob: {case.id for case in corpus if glob == case.id or fnmatchcase(case.id, glob)} for glob in plan.cases
+    filters: dict[str, dict[str, set[str]]] = {
+        "--kind": {plan.kind: {case.id for case in corpus if case.kind == plan.kind}} if plan.kind else {},
+        "--tier": {tier: {case.id for case in corpus if case.tier == tier.upper()} for tier in plan.tiers},
+        "--case": {
+            glob: {case.id for case in corpus if glob == case.id or fnmatchcase(case.id, glob)} for glob in plan.cases
+        },
     }
+    given = {flag: matches for flag, matches in filters.items() if matches}
     chosen = {case.id for case in corpus}
     idle = []
-    for flag, matches in (("--tier", by_tier), ("--case", by_glob)):
+    for flag, matches in given.items():
         idle += [f"{flag} {value} matches no case in {plan.corpus}." for value, ids in matches.items() if not ids]
-        if matches:
-            chosen &= set().union(*matches.values())
-    problems += idle or ([] if chosen else ["No case matches both --tier and --case."])
-    return [case.id for case in corpus if case.id in chosen]
+        chosen &= set().union(*matches.values())
+    problems += idle or ([] if chosen else [f"No case matches {' and '.join(given)} at once."])
+    return chosen
 
 
 def _tool_problems(models: list[LiveModel], arms: list[LiveArm]) -> Iterator[str]:

@@ -14,6 +14,7 @@ from bnevals_core.model.result import Key, Result
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
+from bnevals_core.runs.controls import control_problems, with_versions
 from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
 from bnevals_core.runs.scorer_info import report_code, scorer_info
 from bnevals_core.runs.scoring import (
@@ -96,6 +97,8 @@ def rescore(
         if problems:
             raise RefusedError(*problems)
         manifest = _manifest(before.run, data, scorer)
+        if problems := list(control_problems(map(case, manifest.asked_ids), manifest.arms)):
+            raise CorpusError(*problems)
         scorer.require_browser(map(case, manifest.asked_ids))
         prompts = {case_id: prompts_for(case(case_id), manifest.arms, scorer) for case_id in manifest.asked_ids}
         setup = Setup(manifest, data, prompts)
@@ -125,8 +128,13 @@ def _other_corpus(path: Path, fixtures: Path | None, allow_generated: bool, scor
 
 def _manifest(before: Run, cases: dict[str, dict[str, Any]], scorer: Scorer) -> Manifest:
     old, chosen = before.manifest, set(before.manifest.case_ids)
-    # The filters themselves are not stored, so a run that had any takes in no new case.
-    case_ids = [case_id for case_id in cases if case_id in chosen or len(chosen) == len(before.cases)]
+    # The filters themselves are not stored, so a run that had any takes in no new case. A control can ask only apps.
+    is_whole, only_apps = len(chosen) == len(before.cases), any(arm.is_control for arm in old.arms)
+    case_ids = [
+        case_id
+        for case_id, case in cases.items()
+        if case_id in chosen or (is_whole and (case.get("kind") == "app" or not only_apps))
+    ]
     if old.shard and case_ids != old.case_ids:
         raise RefusedError("Cases were added or removed, which moves them between shards. Merge first, then rescore.")
 
@@ -141,7 +149,7 @@ def _manifest(before: Run, cases: dict[str, dict[str, Any]], scorer: Scorer) -> 
             "engine": scorer.engine,
             "scorer": scorer_info(scorer, cases, old).model_copy(update={"screenshots": scorer.screenshots}),
             "sandbox": scorer.sandbox,
-            "arms": list(map(as_asked, old.arms)),
+            "arms": with_versions(map(as_asked, old.arms), scorer),
             "corpus_digest": corpus_digest(cases),
             "case_ids": case_ids,
             "demonstration": old.demonstration or has_model_author(cases),

@@ -7,6 +7,7 @@ from pathlib import Path
 from bnevals_core.generation.loop import Ask, CallTools, next_step
 from bnevals_core.model.arm import REFERENCE, Arm
 from bnevals_core.model.identity import EngineInfo
+from bnevals_core.runs.controls import controls_last
 from bnevals_core.runs.models import LiveModel
 from bnevals_core.runs.plan import Plan
 from bnevals_core.runs.scorer_info import changes_since
@@ -37,7 +38,7 @@ def _default_folder(plan: Plan, models: list[LiveModel], engine: EngineInfo | No
     """This command's last run if that is unfinished, else a new one. A limit raised to go on does not count."""
     keys = sorted(model_key(model.entry) for model in models)
     arms = [arm.name for arm in plan.arm_specs]
-    asked = [str(Path(plan.corpus).resolve()), plan.tiers, plan.cases, plan.shard, arms, plan.samples]
+    asked = [str(Path(plan.corpus).resolve()), plan.tiers, plan.cases, plan.shard, arms, plan.samples, plan.kind]
     tag = digest([keys, engine and engine.digest, asked])[:8]
     # A gate judges the model as it is now, and the one behind a name may have changed since the last run.
     last = None if plan.has_gate else folders.latest_folder(tag)
@@ -83,26 +84,27 @@ def _has_settings(model: LiveModel, old: ModelEntry) -> bool:
 def joined_arms(arms: list[Arm], earlier: Manifest | None, engine: EngineInfo) -> list[Arm]:
     """The folder's arms and the command's. The baseline stays, unless the command names several and so one itself."""
     if not earlier:
-        return arms
+        return controls_last(arms)
     table = {arm.name: _carried(arm, earlier.engine, engine) for arm in earlier.arms}
     for arm in arms:
         old = table.get(arm.name)
         if not (old and old.engine and _is_upgrade(old.engine, engine) and _is_same_choice(old, arm)):
             table[arm.name] = arm
-    return sorted(table.values(), key=lambda arm: len(arms) < 2 or arm.name != arms[0].name)
+    named = [arm.name for arm in arms if not arm.is_control] or [arm.name for arm in arms]
+    return controls_last(sorted(table.values(), key=lambda arm: len(named) < 2 or arm.name != named[0]))
 
 
 def _carried(arm: Arm, was: EngineInfo, engine: EngineInfo) -> Arm:
     """A stored arm, still naming the engine that made it once the run is scored with another."""
-    is_the_engines = arm.name == REFERENCE or (arm.tools and not arm.server)
-    if not is_the_engines or arm.engine or was.digest == engine.digest:
+    if not arm.is_from_engine or arm.engine or was.digest == engine.digest:
         return arm
     return arm.model_copy(update={"engine": was})
 
 
 def _is_same_choice(old: Arm, new: Arm) -> bool:
     """Whether two arms differ only in the engine's words."""
-    return old.name == REFERENCE or (old.preamble, old.tool_names, old.server) == (new.preamble, new.tool_names, None)
+    is_same = (old.preamble, old.tool_names, old.hint) == (new.preamble, new.tool_names, new.hint)
+    return old.name == REFERENCE or (is_same and not new.server)
 
 
 def is_unanswered(log: SampleLog, arm: Arm, manifest: Manifest) -> bool:
@@ -145,6 +147,11 @@ def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
             is_same = model_key(old) == model_key(model)
             if is_same and old.digest and model.digest and old.digest != model.digest:
                 yield model.label, "its digest has changed, so answers from the earlier one are not used"
+            elif is_same and old.agent != model.agent:
+                yield (
+                    model.label,
+                    f"the agent was {old.agent} and is {model.agent}, so its earlier answers are not used",
+                )
             elif old.label == model.label and not is_same:
                 yield model.label, "its options or its server have changed, so answers given before are not used"
     arms = {arm.name: arm for arm in earlier.arms}
@@ -155,5 +162,20 @@ def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
             yield f"arm {arm.name}", f"its answers mix the tools of two engines, {engines}. Reports say so"
         elif arm.engine:
             yield f"arm {arm.name}", f"it stays as the engine {_name(arm.engine)} made it, and is scored with today's"
-        elif was != arm:
-            yield f"arm {arm.name}", "its docs, tools or server have changed, so answers given before are not used"
+        elif changed := [name for name, part in _asked_with(arm).items() if part != _asked_with(was)[name]]:
+            yield f"arm {arm.name}", f"its {' and '.join(changed)} changed, so answers given before are not used"
+        elif was.framework_version != arm.framework_version:
+            versions = f"was {was.framework_version} and is {arm.framework_version}"
+            yield f"arm {arm.name}", f"{arm.framework.title} {versions}, so stored replies are scored again"
+
+
+def _asked_with(arm: Arm) -> dict[str, object]:
+    """Each part of an arm that a model sees, by the word for it."""
+    framework = arm.framework
+    return {
+        "docs or instructions": arm.preamble,
+        "tools": arm.tools,
+        "hint": arm.hint,
+        "server": arm.server and arm.server.identity,
+        "framework": (framework.title, framework.imports, framework.mount_line, bool(framework.jsx_source)),
+    }

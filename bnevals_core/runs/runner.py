@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from bnevals_core.model.conversation import Usage
 from bnevals_core.reports.output import write_report
 from bnevals_core.runs.asking import SCORING_WORKERS, ModelRunner, score
 from bnevals_core.runs.cost import Budget
@@ -18,7 +19,7 @@ from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.stats.summary import Summary, summarize
 from bnevals_core.store.folder import mark_finished, open_folder
 from bnevals_core.store.journal import Journal
-from bnevals_core.store.lines import ErrorLine
+from bnevals_core.store.lines import ErrorLine, SampleLog
 from bnevals_core.store.questions import Question
 from bnevals_core.store.run import Run
 from bnevals_core.support.blocking import wait_for
@@ -43,7 +44,7 @@ async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress |
     Raises `RefusedError`, with nothing spent, if the preflight finds problems. What goes unanswered is an error among
     the results, not an exception. A given `scorer` replaces the plan's sandbox and engine, and stays open.
     """
-    return (await carry_out(plan, scorer, progress or Progress())).run
+    return (await run_plan(plan, scorer, progress or Progress())).run
 
 
 def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
@@ -51,22 +52,22 @@ def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None =
     return wait_for(arun(plan, scorer=scorer, progress=progress))
 
 
-async def carry_out(plan: Plan, scorer: Scorer | None, progress: Progress) -> Finished:
+async def run_plan(plan: Plan, scorer: Scorer | None, progress: Progress) -> Finished:
     """`arun`, with what else the command line needs to end."""
     async with preflight(plan, scorer) as ready:
         with open_folder(ready.folder, ready.setup) as journal:
             is_complete = await _ask_all(ready, journal, progress)
             finished = Finished(await asyncio.to_thread(journal.run), [model.label for model in ready.models])
     for path in plan.out:
-        await asyncio.to_thread(_report, finished, Path(path))
+        await asyncio.to_thread(_report, finished, Path(path), plan)
     if is_complete:
         mark_finished(ready.folder)
     return finished
 
 
-def _report(finished: Finished, path: Path) -> None:
+def _report(finished: Finished, path: Path, plan: Plan) -> None:
     try:
-        write_report(finished.run, path, finished.summary)
+        write_report(finished.run, path, finished.summary, reveal_hidden=plan.reveal_hidden)
     except (OSError, RefusedError) as error:
         # No longer a refusal, which would say that nothing was spent.
         why = f"{path}: cannot be written: {error.strerror}" if isinstance(error, OSError) else error
@@ -80,12 +81,17 @@ async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> bool:
     manifest, budget = ready.setup.manifest, Budget(ready.plan.max_cost)
     runners = {model.label: ModelRunner(ready, model, journal, budget, progress) for model in ready.models}
     kept_unscored = []
-    for question in ready.setup.all_questions():
+    questions = ready.setup.all_questions()
+    for question in journal.history.other_questions(questions):
+        _count_unasked(ready, journal.history.log(question), question, budget)
+    for question in questions:
         log = journal.history.log(question)
-        budget.spent += log.spent
         if question.model in runners and question.arm in ready.arms:
+            budget.spent += log.spent
             runners[question.model].take(question, log)
-        elif not (log.exchanges or log.ending):
+            continue
+        _count_unasked(ready, log, question, budget)
+        if not (log.exchanges or log.ending):
             # Without a line, `verify` would take the sample for one that was removed.
             journal.conclude(question, ErrorLine(error="Not answered: no command has asked for it.", tried=False))
         elif not (
@@ -115,6 +121,14 @@ async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> bool:
             first = first.exceptions[0]
         raise first from None
     return not any(runner.has_errors for runner in runners.values())
+
+
+def _count_unasked(ready: Ready, log: SampleLog, question: Question, budget: Budget) -> None:
+    """--max-cost is for all that the folder has spent, on answers that were replaced too."""
+    budget.spent += log.spent
+    model = next((model for model in ready.models if model.label == question.model), None)
+    if model and ready.plan.max_cost is not None and (price := ready.prices[model.label]):
+        budget.count_unpriced(log, price, price(Usage(output_tokens=model.provider.options.max_tokens), None))
 
 
 async def _in_turn(runners: list[ModelRunner]) -> None:

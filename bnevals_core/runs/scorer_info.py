@@ -30,7 +30,7 @@ def scorer_info(scorer: Scorer, cases: Mapping[str, Any], earlier: Manifest | No
     """
     before = earlier.scorer if earlier else None
     browser = before.browser if before else None
-    types = set(_types([[case.get("assertions"), case.get("hidden")] for case in cases.values()]))
+    types = set(_types([[case.get("assertions"), case.get("steps"), case.get("hidden")] for case in cases.values()]))
     return ScorerInfo(
         digest=_own_digest(),
         plugins={

@@ -43,18 +43,20 @@ async def score_stored(
     An unfinished conversation, or a sandbox that fails, gives an error. No model is asked and no tool is run.
     """
     log = history.log(question)
-    step = next_step(log.exchanges, manifest.arm(question.arm).tool_names, manifest.max_tool_rounds)
+    arm = manifest.arm(question.arm)
+    step = next_step(log.exchanges, arm.tool_names, manifest.max_tool_rounds)
     if isinstance(step, Ask) and step.problem:
         return ErrorLine(error=step.problem, unscored=step.doubtful)
     if not isinstance(step, Answered | Failed):
         return ErrorLine(error="The conversation is unfinished.")
-    turns, drafts = step.turns, _drafts(log.exchanges[: step.turns])
+    # Only BaseNative has a validator to review a draft, or anything to drift from.
+    turns, drafts = step.turns, [] if arm.is_control else _drafts(log.exchanges[: step.turns])
     scoring: Score | Awaitable[Score]
     try:
         if isinstance(step, Failed):
             scoring = Score(passed=False, failed_at="generate", reason=step.reason, candidates=0)
         else:
-            scoring = scorer.ascore_reply(step.reply, case)
+            scoring = scorer.ascore_reply(step.reply, case, framework=arm.framework)
         # Many samples wait for the sandbox at once, and none may hold its conversation meanwhile.
         del log, step
         score = scoring if isinstance(scoring, Score) else await scoring

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from bnevals_core.model.result import Outcome
-from bnevals_core.store.formats import FORMAT, Data, cases_from_1, format_of, manifest_from_1
+from bnevals_core.store.formats import FORMAT, Data, current_cases, current_manifest
 from bnevals_core.store.journal import Journal, JournalIndex, read_journal
 from bnevals_core.store.lines import ErrorLine, ScoreLine
 from bnevals_core.store.questions import Question, Setup
-from bnevals_core.store.results import Results
+from bnevals_core.store.results import LazyList, Results
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import to_json, write_atomically
@@ -39,12 +39,12 @@ Stored = TypeVar("Stored", bound=Value)
 class _Cases(Value):
     cases: dict[str, dict[str, Any]]
     prompts: dict[str, dict[str, str]]
+    recheck_authors: bool = False
 
 
-def _read(path: Path, model: type[Stored], from_1: Callable[[Data], Data]) -> Stored:
+def _read(path: Path, model: type[Stored], migrate: Callable[[Data, Path], Data]) -> Stored:
     try:
-        data = json.loads(path.read_bytes())
-        return model.model_validate(from_1(data) if format_of(data, path) == 1 else data)
+        return model.model_validate(migrate(json.loads(path.read_bytes()), path))
     except OSError as error:
         if runs := _numbered(path.parent):
             raise RefusedError(f"{path.parent} is a folder of runs. Name one; the newest is {runs[-1][2]}.") from None
@@ -58,18 +58,17 @@ def _read(path: Path, model: type[Stored], from_1: Callable[[Data], Data]) -> St
 
 def read_manifest(folder: Path) -> Manifest:
     """The manifest alone."""
-    return _read(folder / MANIFEST, Manifest, manifest_from_1)
+    return _read(folder / MANIFEST, Manifest, current_manifest)
 
 
 def read_setup(folder: Path) -> Setup:
     """The manifest, the cases and the prompts."""
-    manifest, stored = read_manifest(folder), _read(folder / CASES, _Cases, cases_from_1)
+    manifest, stored = read_manifest(folder), _read(folder / CASES, _Cases, current_cases)
     arms = {arm.name for arm in manifest.arms}
     for case_id in manifest.asked_ids:
         if case_id not in stored.cases or not arms.issubset(stored.prompts.get(case_id, ())):
             raise RefusedError(f"{folder} is damaged: {CASES} lacks the case {case_id!r} or its prompt.")
-    # 0.1.0 knew fewer of the ways to say that a model wrote a case.
-    if manifest.format == 1 and not manifest.demonstration and has_model_author(stored.cases):
+    if stored.recheck_authors and not manifest.demonstration and has_model_author(stored.cases):
         manifest = manifest.model_copy(update={"demonstration": True})
     return Setup(manifest, stored.cases, stored.prompts)
 
@@ -83,7 +82,9 @@ def has_model_author(cases: Mapping[str, Data]) -> bool:
 
 def assemble(setup: Setup, history: JournalIndex, folder: Path) -> Run:
     """The run that a setup and a journal amount to."""
-    return Run(setup.manifest, setup.cases, Results(setup, history), folder)
+    results = Results(setup, history)
+    replaced = LazyList(history.other_questions(results.questions), history.result)
+    return Run(setup.manifest, setup.cases, results, folder, replaced)
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:

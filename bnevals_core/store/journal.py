@@ -6,6 +6,8 @@ import threading
 import weakref
 from array import array
 from collections import OrderedDict
+from collections.abc import Iterable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -98,6 +100,19 @@ class JournalIndex:
                 continue
         return log
 
+    def other_questions(self, questions: Iterable[Question]) -> list[Question]:
+        """Those that have lines but are not among `questions`, as far as the lines tell of them."""
+        known, others = {question.request for question in questions}, []
+        with self._lock:
+            for request in (request for request in self._places if request not in known):
+                start, length = self._places[request][:2]
+                self._file.seek(start)
+                with suppress(*DAMAGE):
+                    data, _ = parse_line(self._file.read(length), self.path)
+                    model, arm, case_id = (str(data[name]) for name in ("model", "arm", "id"))
+                    others.append(Question(model, arm, False, case_id, int(data["sample"]), "", request, ""))
+        return others
+
     def score(self, question: Question) -> ScoreLine | None:
         """The question's score, unless its case or the scorer has changed since."""
         return self.log(question).score(question)
@@ -152,7 +167,7 @@ class Journal:
         if isinstance(line, TurnLine) and "command" not in line.model_fields_set:
             line = line.model_copy(update={"command": self._command})
         about = {"format": FORMAT, "kind": line.kind, **question.key._asdict(), "request": question.request}
-        text, start = to_json(about | line.model_dump(exclude={"format"})).encode("ascii") + b"\n", self._size
+        text, start = to_json(about | line.model_dump()).encode("ascii") + b"\n", self._size
         self._write(text)
         self.history.add(question.request, start, len(text), line)
 
@@ -168,8 +183,8 @@ class Journal:
         if isinstance(ending, ErrorLine):
             self.append(question, ending)
             return "error"
-        attempts = self.history.log(question).attempts
-        counts = {"attempts": len(attempts), "doubtful": sum(attempt.kind == "doubtful" for attempt in attempts)}
+        log = self.history.log(question)
+        counts = {"attempts": len(log.attempts), "doubtful": log.doubtful_attempts}
         self.append(question, ending.model_copy(update=counts))
         return "pass" if ending.score.passed else "fail"
 

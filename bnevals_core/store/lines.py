@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
+from pydantic import Field
+
 from bnevals_core.model.conversation import Exchange, ToolResult
 from bnevals_core.model.result import Attempt, Draft, Result, is_draw
 from bnevals_core.model.score import Score
-from bnevals_core.store.formats import FORMAT, format_of, line_from_1
+from bnevals_core.store.formats import current_line
 from bnevals_core.store.questions import Question
 from bnevals_core.support.values import Value
 
 
 class _Line(Value):
     kind: ClassVar[str]
-    format: int = FORMAT
+    marks_losses: bool = Field(default=True, exclude=True)
+    """Whether a turn that this line replaces, or shows to be missing, makes the sample doubtful."""
 
 
 class SentLine(_Line):
@@ -80,6 +83,8 @@ class ErrorLine(_Line):
     """The turns so far cannot be trusted."""
     unscored: bool = False
     """The model had answered, and we could not score that."""
+    may_hide_draw: bool = Field(default=False, exclude=True)
+    """No attempt says whether the model had begun to answer, so asking again makes the sample doubtful."""
 
 
 Line = SentLine | TurnLine | ToolsLine | AttemptLine | ScoreLine | ErrorLine
@@ -89,9 +94,7 @@ DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
 
 def parse_line(text: bytes, path: Path) -> tuple[dict[str, Any], Line]:
     """One line of the journal at `path`, as plain data and as a value. A damaged one raises one of `DAMAGE`."""
-    data = json.loads(text)
-    if format_of(data, path) == 1:
-        data = line_from_1(data)
+    data = current_line(json.loads(text), path)
     return data, _LINES[data["kind"]].model_validate(data)
 
 
@@ -129,11 +132,13 @@ class SampleLog:
 
     @property
     def attempts_to_carry(self) -> tuple[Attempt, ...]:
-        """The attempts, once the sample is asked again or copied. An error of format 1 does not say whether the model
-        had drawn an answer, so from then on it is doubtful."""
-        ending = self.ending
-        is_unsorted = isinstance(ending, ErrorLine) and ending.format == 1 and ending.tried
-        return (*self.attempts, Attempt(kind="doubtful", message=self.error)) if is_unsorted else self.attempts
+        """The attempts, once the sample is asked again or copied."""
+        is_unclear = isinstance(self.ending, ErrorLine) and self.ending.may_hide_draw
+        return (*self.attempts, Attempt(kind="doubtful", message=self.error)) if is_unclear else self.attempts
+
+    @property
+    def doubtful_attempts(self) -> int:
+        return sum(attempt.is_doubtful for attempt in self.attempts)
 
     @property
     def error(self) -> str:
@@ -170,8 +175,7 @@ class SampleLog:
                 is_whole = line.turns <= len(held)
                 self.ending = line if is_whole else self.ending
                 # A score tells of the lines before it, so losing one of those does not clear the sample.
-                is_marked = any(attempt.kind == "doubtful" for attempt in self.attempts)
-                if line.format > 1 and not is_marked and (line.doubtful or not is_whole):
+                if line.marks_losses and not self.doubtful_attempts and (line.doubtful or not is_whole):
                     self._attempts += (_in_flight(),)
             case ErrorLine():
                 if line.discard:
@@ -181,8 +185,7 @@ class SampleLog:
                 self.exchanges, self.ending = (() if line.discard else held), line
 
     def _lose(self, exchanges: Iterable[Exchange], by: Line, why: str) -> None:
-        # Format 1 knew no marks, and its runs keep the figures that they had.
-        if by.format > 1:
+        if by.marks_losses:
             self._attempts += tuple(_lost(exchange, why) for exchange in exchanges)
 
     def score(self, question: Question) -> ScoreLine | None:

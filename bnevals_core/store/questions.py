@@ -54,7 +54,7 @@ class Setup:
     @cached_property
     def _scorings(self) -> dict[str, str]:
         manifest, sandbox = self.manifest, self.manifest.sandbox
-        # Format 1 knew its scorer only by the version. The browser counts only for the scores that it gave.
+        # The browser counts only for the scores that it gave.
         scorer = (
             manifest.scorer.model_dump(include={"digest", "plugins", "dom"}) if manifest.scorer else manifest.version
         )
@@ -64,11 +64,14 @@ class Setup:
     def questions(self, model: ModelEntry) -> Iterator[Question]:
         """One model's questions, by arm, then case, then sample."""
         manifest, who = self.manifest, self._who(model)
+        weights = [model.digest, model.agent] if model.agent else model.digest
         browser = manifest.scorer.browser if manifest.scorer else None
         for arm in manifest.arms:
-            asked, tools = digest([who, model.digest, self._offer(arm)]), bool(arm.tools)
+            asked, tools = digest([who, weights, self._offer(arm)]), bool(arm.tools)
             for case_id in manifest.asked_ids:
                 prompt, scoring = self.prompts[case_id][arm.name], self._scorings[case_id]
+                if arm.is_control:
+                    scoring = digest([scoring, arm.framework, arm.framework_version])
                 for sample in range(manifest.samples):
                     request = digest([asked, case_id, sample, prompt])
                     yield Question(model.label, arm.name, tools, case_id, sample, prompt, request, scoring, browser)
@@ -84,9 +87,9 @@ class Setup:
         return key if first.label == model.label else [key, model.label]
 
     def _offer(self, arm: Arm) -> object:
-        """The arm's part of a request. Format 1's two arms keep their digests, so their answers are reused."""
+        """The arm's part of a request. The default arms go unnamed. Change no digest: paid answers are found by it."""
         # The engine words the tools' answers, so it is part of every later request of that arm.
-        server = arm.server and arm.server.model_dump(include={"command", "digest"})
+        server = arm.server and arm.server.identity
         offer = [arm.tools, server or (arm.engine or self.manifest.engine).digest] if arm.tools else None
-        is_of_format_1 = arm.name == (TOOLS if arm.tools else PLAIN) and not arm.preamble
-        return offer if is_of_format_1 else [arm.name, arm.preamble, offer]
+        is_default = arm.name == (TOOLS if arm.tools else PLAIN) and not arm.preamble
+        return offer if is_default else [arm.name, arm.preamble, offer]

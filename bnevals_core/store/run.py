@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bnevals_core.model.arm import REFERENCE, Arm
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.identity import EngineInfo, SandboxInfo, ScorerInfo
 from bnevals_core.model.result import Result
 from bnevals_core.plugins import loader
@@ -73,7 +73,7 @@ class Manifest(Value):
     sandbox: SandboxInfo
     models: list[ModelEntry]
     arms: list[Arm]
-    """The first is the baseline of every lift."""
+    """The first is the baseline of every lift, and controls come last."""
     samples: int
     max_tool_rounds: int
     corpus_digest: str
@@ -100,8 +100,7 @@ class Manifest(Value):
 
     def engine_of(self, arm: Arm) -> EngineInfo | None:
         """The engine whose words the model read in this arm, as tools' answers or as the reference."""
-        is_from_engine = arm.name == REFERENCE or (arm.tools and not arm.server)
-        return (arm.engine or self.engine) if is_from_engine else None
+        return (arm.engine or self.engine) if arm.is_from_engine else None
 
     def earlier_command(self, result: Result) -> str | None:
         """When the command began that got this result's answer, if that was not the last one."""
@@ -126,6 +125,9 @@ class Run:
     A stored run reads each from its journal when it is wanted, so keep only what you need of them."""
     folder: Path
     """Where it is stored."""
+    replaced: Sequence[Result] = ()
+    """Samples that were paid for and are no longer in the table, because a prompt, an arm, a model or the choice of
+    cases has changed. They count towards the run's cost and nothing else, so they have no score."""
 
     def results_of(self, model: str, arm: str) -> Iterator[Result]:
         """The results of the model with this label in one arm. The others are not read."""
