@@ -7,6 +7,8 @@ import { attributeOf, scan } from './scan.js';
  * @property {Attribute | undefined} directive The one that the renderer applies, if any does.
  * @property {Span} body
  * @property {Block[]} branches The `@else` or `@empty` that follows it, or the cases of a `@switch`.
+ * @property {Block | undefined} parent
+ * @property {Span} whole With its own tags.
  * @property {boolean} live Whether the renderer ever reaches it.
  */
 
@@ -27,7 +29,7 @@ export function liveParts(template) {
   const blocks = [];
   /** @type {Tag[]} */
   const elements = [];
-  /** @type {Span[]} */
+  /** @type {(Span & {parent: Block | undefined})[]} */
   const shown = [];
   /** @type {Block[]} */
   const open = [];
@@ -43,6 +45,7 @@ export function liveParts(template) {
       }
       previous = token.kind === 'close' || token.selfClosing ? open.pop() : undefined;
       if (previous) previous.body.end = Math.max(previous.body.start, token.start);
+      if (previous) previous.whole.end = token.end;
       continue;
     }
     if (token.kind !== 'text') previous = undefined;
@@ -50,7 +53,7 @@ export function liveParts(template) {
     // The server leaves the attributes of these two alone.
     if (token.kind === 'open' && (token.name === 'script' || token.name === 'style')) continue;
     if (token.kind === 'open') elements.push(token);
-    shown.push(token);
+    shown.push({ start: token.start, end: token.end, parent });
   }
   return { blocks, elements, shown };
 }
@@ -69,7 +72,7 @@ function readBlock(tag, end, parent, previous) {
   const directive = branch ?? firstOf(tag, LEADING);
   const live = branch ? leader?.live === true : directive !== undefined && showsContent(parent);
   /** @type {Block} */
-  const block = { directive, body: { start: tag.end, end }, branches: [], live };
+  const block = { directive, body: { start: tag.end, end }, whole: { start: tag.start, end }, branches: [], parent, live };
   if (branch) leader?.branches.push(block);
   return block;
 }
