@@ -137,7 +137,8 @@ def _require_complete(finished: Finished, plan: Plan) -> None:
     for entry in finished.summary.runs:
         if entry.model in finished.labels and entry.arm in arms:
             total += entry.scored + entry.errors
-            causes.update({f"{entry.model}: {cause.said}": cause.count for cause in entry.error_causes})
+            results = finished.run.results_of(entry.model, entry.arm) if entry.errors else ()
+            causes.update(f"{entry.model}: {result.error}" for result in results if result.error is not None)
         elif entry.errors:
             others.append(arm_name(entry.model, entry.arm))
     if others:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from bnevals_core import Plan, Usage, arun, load_run, run
+from bnevals_core.cli.progress import Lines
 from bnevals_core.runs.cost import price_for
 from bnevals_core.runs.models import resolve
 from bnevals_core.runs.preview import preview
@@ -25,8 +26,15 @@ def test_the_summary_goes_to_stdout_and_progress_to_stderr_in_plain_lines(projec
     with ChatServer(careful) as server:
         done = project.cli("openaiCompatible:m", "--base-url", server.url, "--min-pass-rate", 0.5)
     assert (done.returncode, "50.0%" in done.stdout, "\x1b" in done.stderr) == (0, True, False)
-    assert "4/4, 3 passed, 1 failed, 0 errors" in done.stderr
     assert outcomes(load_run(re.search("Run folder: (.*)", done.stderr)[1])) == ["pass", "fail", "pass", "pass"]
+
+
+def test_a_log_gets_a_line_of_progress_now_and_then(project, monkeypatch, capsys):
+    monkeypatch.setattr("bnevals_core.cli.progress._SECONDS_BETWEEN_LINES", 0)
+    project.cases(2)
+    with ChatServer(careful) as server:
+        run(Plan(models=[spec(server)]), scorer=project.scorer, progress=Lines())
+    assert "4/4, 3 passed, 1 failed, 0 errors" in capsys.readouterr().err
 
 
 def test_a_terminal_gets_live_bars(project):

@@ -240,12 +240,12 @@ def test_a_newer_format_is_refused_and_left_alone(project, name):
         project.run(server, run_dir="run")
         path = Path("run", name)
         path.write_bytes(
-            path.read_bytes().replace(b'"format":2', b'"format":3').replace(b'"format": 2', b'"format": 3')
+            path.read_bytes().replace(b'"format":3', b'"format":4').replace(b'"format": 3', b'"format": 4')
         )
         before = project.stored()
-        with pytest.raises(RefusedError, match=r"format 3.*Upgrade"):
+        with pytest.raises(RefusedError, match=r"format 4.*Upgrade"):
             load_run("run")
-        with pytest.raises(RefusedError, match=r"format 3.*Upgrade"):
+        with pytest.raises(RefusedError, match=r"format 4.*Upgrade"):
             project.run(server, run_dir="run", samples=2)
     assert project.stored() == before
 
