@@ -126,4 +126,4 @@ def command(context: click.Context, /, **options: Any) -> None:
     _check_combination(context)
     from bnevals_core.cli.suite_actions import SuiteCommand
 
-    context.exit(SuiteCommand(**options).carry_out())
+    context.exit(SuiteCommand(**options).run())

@@ -55,9 +55,9 @@ class SuiteCommand:
     def _limits(self) -> Limits:
         return Limits(case=self.case_timeout)
 
-    def carry_out(self) -> int:
-        """Do it, and report a refusal in the form that was asked for."""
-        self._check_surroundings()
+    def run(self) -> int:
+        """Score, record or compare, and report a refusal in the form that was asked for."""
+        self._check_terminal_and_output()
         # However this run ends, the last one's report must not pass for its own.
         self._write_junit(display.refusal_junit(EvalError(Code.INTERNAL, "The run did not finish.")))
         try:
@@ -75,7 +75,7 @@ class SuiteCommand:
             known = isinstance(error, BnEvalsError | OSError)
             return self._refuse(EvalError(Code.INTERNAL, str(error) if known else repr(error)))
 
-    def _check_surroundings(self) -> None:
+    def _check_terminal_and_output(self) -> None:
         if (self.installed or self.extension is not None) and not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise RefusedError(
                 "Running an installed extension needs your approval, so input and output must be a terminal. "

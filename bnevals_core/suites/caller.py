@@ -16,7 +16,7 @@ from bnevals_core.suites.suite_file import Call
 from bnevals_core.support import jsontext
 from bnevals_core.support.text import excerpt
 from bnevals_core.toolsets.replies import NoReply
-from bnevals_core.toolsets.server import CALL_SECONDS, START_SECONDS, Session, StartError
+from bnevals_core.toolsets.session import CALL_SECONDS, START_SECONDS, Session, StartError
 
 Answer = ToolResult | NoReply
 
@@ -30,7 +30,7 @@ class Limits:
 
 
 @dataclass
-class Surroundings:
+class ServerFiles:
     """What follows from the files that a server was shown."""
 
     relocated: Callable[[str], str] = str
@@ -43,19 +43,19 @@ class Surroundings:
 class Caller:
     """Calls share one process, and so its state, until one of them ends it. Its methods raise `EvalError`."""
 
-    def __init__(self, session: Session, limits: Limits, surroundings: Surroundings) -> None:
+    def __init__(self, session: Session, limits: Limits, files: ServerFiles) -> None:
         self.session = session
         self.invalid_inputs: list[Call] = []
         """The calls that were sent although they break their tool's schema."""
         self._limits = limits
-        self._surroundings = surroundings
+        self._files = files
         self._schemas = SchemaChecker()
         self._run_ends = 0.0
 
     def notes(self, *, with_hints: bool) -> list[str]:
         """What a reader of the results should know."""
         unchecked = (f"{name} was not checked: {why}" for name, why in self._schemas.unusable.items())
-        return [*self._surroundings.notes, *(self._surroundings.hints if with_hints else []), *unchecked]
+        return [*self._files.notes, *(self._files.hints if with_hints else []), *unchecked]
 
     async def begin_run(self) -> None:
         """Start a fresh server, and the clock of a run."""
@@ -74,7 +74,7 @@ class Caller:
             return {key: self.relocated(member) for key, member in value.items()}
         if isinstance(value, list):
             return [self.relocated(member) for member in value]
-        return self._surroundings.relocated(value) if isinstance(value, str) and Path(value).is_absolute() else value
+        return self._files.relocated(value) if isinstance(value, str) and Path(value).is_absolute() else value
 
     async def call(self, call: Call, *, may_be_invalid: bool) -> Answer:
         """The answer to a call. Input that breaks the tool's schema is sent only if it `may_be_invalid`."""

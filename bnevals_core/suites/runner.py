@@ -21,7 +21,7 @@ from bnevals_core.suites.suite_file import MAX_FILE_BYTES, SUFFIX, Inputs, Suite
 from bnevals_core.support.blocking import wait_for
 from bnevals_core.support.files import write_atomically
 from bnevals_core.toolsets.command import Command
-from bnevals_core.toolsets.server import CALL_SECONDS
+from bnevals_core.toolsets.session import CALL_SECONDS
 from bnevals_core.toolsets.view import split_option
 
 _Path = str | os.PathLike[str]
@@ -110,7 +110,8 @@ class SuiteRunner:
     def run(self, suite: _Path | None = None, *, hide: Sequence[_Path] = ()) -> SuiteReport:
         """Score every suite, or one. `hide` keeps files, such as an earlier report, from the server."""
         only = None if suite is None else os.fspath(suite)
-        return self._target(to_record=False).score(self.sandbox, Limits(self.case_timeout), only, _resolved(hide))
+        hidden = _resolved([*hide, *([Path(self.package, only)] if only else [])])
+        return self._target(to_record=False).score(self.sandbox, Limits(self.case_timeout), only, hidden)
 
     def record(
         self, inputs: _Path | Mapping[str, Any], out: _Path = recorder.DEFAULT_OUT, *, force: bool = False

@@ -6,26 +6,22 @@ import shlex
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bnevals_core.isolation.backend import Backend, Launch
 from bnevals_core.isolation.bundles import prepare
-from bnevals_core.suites.caller import Caller, Limits, Surroundings
+from bnevals_core.suites.caller import Caller, Limits, ServerFiles
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.packages.files import write_files
 from bnevals_core.suites.packages.package import Package, Settings
-from bnevals_core.suites.suite_file import SUFFIX, suite_names
+from bnevals_core.suites.suite_file import suite_names
 from bnevals_core.support.errors import NoSandboxError
+from bnevals_core.support.text import listed
 from bnevals_core.toolsets.command import Command
-from bnevals_core.toolsets.server import Session, backend_for
-from bnevals_core.toolsets.view import WORKDIR, View, is_system, is_too_broad
-
-_REMEDIES = {
-    "repository": "{0}/.git was left out; --fixture {0} brings it",
-    "package": "{0}, a package that the server depends on, was left out; --mount {0} brings it",
-    "path": "{0} was left out; --fixture {0} brings it",
-}
+from bnevals_core.toolsets.left_out import is_too_broad
+from bnevals_core.toolsets.session import Session, backend_for
+from bnevals_core.toolsets.view import WORKDIR, View
 
 
 @dataclass(frozen=True)
@@ -94,36 +90,36 @@ async def calling(
         if server is None:
             backend = sandbox_for(sandbox)
             launch = Launch(["node", "/app/server.mjs"], {"/app": prepare("bundled", backend, "mcp-server").folder})
-            surroundings = Surroundings()
+            files = ServerFiles()
         else:
             with refusing(Code.START_FAILED, "--command" if isinstance(server, Command) else "The package"):
                 backend = sandbox_for(sandbox, server.sandbox_needed())
-                view = View(server.folder, Path(stage), lambda path: path in hidden or _holds_only_suites(path))
+                view = View(server.folder, Path(stage), hidden)
                 launch = server.launch(backend.name, view)
                 view.finish()
-                surroundings = Surroundings(view.relocated, view.notes(), list(dict.fromkeys(_hints(server, view))))
-            if isinstance(server, Entry):
-                surroundings = replace(surroundings, notes=[*server.notes(), *surroundings.notes])
-        caller = Caller(Session(backend, launch), limits, surroundings)
+                files = ServerFiles(view.relocated, _notes(server, view), list(dict.fromkeys(_hints(server, view))))
+        caller = Caller(Session(backend, launch), limits, files)
         try:
             yield caller
         finally:
             await caller.close()
 
 
-def _holds_only_suites(path: Path) -> bool:
-    """A server must not read its own answers, and a listing of its folder must not change once they are recorded."""
-    if path.name == "evals" and path.is_dir():
-        return all(entry.name.lower().endswith(SUFFIX) for entry in path.iterdir())
-    return path.name.lower().endswith(SUFFIX)
+def _notes(server: Entry | Command, view: View) -> list[str]:
+    left_out = view.left_out()
+    if isinstance(server, Entry):
+        return [*server.notes(), *_left_out_note(left_out)]
+    broad = [f"all of {server.folder} but the script"] if is_too_broad(server.folder) else []
+    return _left_out_note([*broad, *left_out])
+
+
+def _left_out_note(names: Sequence[str]) -> list[str]:
+    return [f"kept from the server, unless --fixture names it: {listed(names, 20)}"] if names else []
 
 
 def _hints(server: Entry | Command, view: View) -> Iterator[str]:
-    missing = list(view.left_out())
     words = server.arguments if isinstance(server, Entry) else server.words[1:]
     for word in (*words, *server.environment.values()):
         path = Path(os.path.normpath(server.folder / word.rpartition("=")[2]))
-        if os.path.exists(path) and not (view.holds(path) or is_too_broad(path) or is_system(path)):  # noqa: PTH110
-            missing.append(("path", path))
-    for kind, path in missing:
-        yield _REMEDIES[kind].format(shlex.quote(os.path.relpath(path)))
+        if view.lacks(path):
+            yield "{0} was left out; --fixture {0} brings it".format(shlex.quote(os.path.relpath(path)))

@@ -15,8 +15,9 @@ from bnevals_core.suites.reading import MIB, FormatOne, TooLargeError, read_limi
 from bnevals_core.support import jsontext
 from bnevals_core.support.errors import PluginError
 from bnevals_core.support.values import Value
+from bnevals_core.toolsets.left_out import SUITE_ENDING
 
-SUFFIX = ".eval.json"
+SUFFIX = SUITE_ENDING
 MAX_FILE_BYTES = MIB
 MAX_FILES = 20
 MAX_CASES = 200

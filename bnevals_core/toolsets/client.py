@@ -268,8 +268,8 @@ class Client:
         try:
             yield
         except MCPError as error:
-            refused = NoReply("crash", f"JSON-RPC error {error.code}: {excerpt(error.message)}", error.message)
-            raise self._pipes.fault or refused from error
+            detail = f"JSON-RPC error {error.code}: {excerpt(error.message)}"
+            raise self._pipes.fault or NoReply("crash", detail, error.message, error.code) from error
         except ValidationError as error:
             raise NoReply("bad-reply", excerpt(f"the result breaks the protocol: {problems_of(error)[0]}")) from error
         except (RuntimeError, ValueError) as error:

@@ -1,26 +1,23 @@
-"""Turns the command that starts an MCP server into a launch.
+"""Turns the command that starts an MCP server into a launch. Nothing is run, and no code is read, to do so."""
 
-Which of the host's files a program needs is worked out by reading them. Nothing is run to find out.
-"""
-
-import json
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
 from bnevals_core.isolation.backend import SEARCH_PATH, Launch
-from bnevals_core.toolsets.view import PROJECT_FILES, SCRIPTS, View, is_system, is_too_broad
+from bnevals_core.toolsets.left_out import is_too_broad
+from bnevals_core.toolsets.view import View, is_system, split_option
 
+_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".php", ".pl", ".sh", ".jar")
+_PROJECT_FILES = ("package.json", "pyproject.toml")
+_INSTALLED_PACKAGE = re.compile(r".*/node_modules/(@[^/]+/)?[^/]+(?=/)")
 # These are JavaScript, but they start a server through programs that our Docker image lacks.
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn")
 _DOWNLOADERS = ("npx", "pnpx", "bunx", "uvx", "pipx", "uv")
-_THEIR_OPTIONS = ("--with", "--from", "--spec", "--package", "-p", "--python", "--directory", "--project")
 _SHELL_WORDS = ("cd", "export", "source", ".", "exec")
 _MAX_LINKS = 20
 
@@ -37,6 +34,19 @@ class Command:
     """Other folders of code or data that it needs."""
     fixtures: Sequence[Path] = ()
     """Files and folders for it to work on. Unlike the others, such a folder keeps its dot files."""
+    starts: Sequence[Path] = ()
+    """Where relative paths in the words start, if not in `folder`. The first in which a path exists is taken."""
+
+    def script(self) -> Path | None:
+        """The first script that it names."""
+        words = self._for_node() or self.words
+        return next(filter(None, map(self._script_named, words)), None)
+
+    def path_named(self, word: str) -> Path | None:
+        """What a word, or the value of `--option=value`, names on the host, if anything."""
+        value = os.path.expanduser(split_option(word)[1])  # noqa: PTH111
+        paths = (Path(os.path.normpath(start / value)) for start in self.starts or [self.folder])
+        return next(filter(os.path.exists, paths), None) if value else None
 
     def sandbox_needed(self) -> str | None:
         """The only back end that can run it, if only one can: our Docker image has no language but JavaScript."""
@@ -62,33 +72,33 @@ class Command:
         else:
             program, search_path["PATH"] = self._show_program(view)
             arguments = list(self.words[1:])
-        command = [program, *(self._show_argument(view, argument) for argument in arguments)]
-        environment = search_path | {name: view.relocated(value) for name, value in self.environment.items()}
+        scripts = {word: _show_script(view, script) for word in arguments if (script := self._script_named(word))}
+        command = [program, *(scripts.get(word) or self._relocated(view, word) for word in arguments)]
+        environment = search_path | {name: self._relocated(view, value) for name, value in self.environment.items()}
         return view.launch(command, environment, self.image)
 
     def _for_node(self) -> list[str] | None:
         """The command for the sandbox's own Node, if it is a JavaScript server."""
         name, *arguments = self.words
         if Path(name).name in _DOWNLOADERS:
-            installed = _installed_command(arguments, self.folder)
-            remedy = (
-                f"Name the installed program: {installed}" if installed else "Install the server and name its program."
+            raise ValueError(
+                f"{name} needs the network, which the sandbox lacks. "
+                "Install the server, and name its program from node_modules/.bin or .venv/bin."
             )
-            raise ValueError(f"{name} needs the network, which the sandbox lacks. {remedy}")
         if Path(name).stem == "node":
             return ["node", *arguments]
         if Path(name).name in _SCRIPT_RUNNERS:
             return None
-        program = _find_program(name, self.folder).resolve()
+        program = self._program(name).resolve()
         if Path(_interpreter(program) or "").name == "node" or program.suffix in (".js", ".mjs", ".cjs"):
             return ["node", str(program), *arguments]
         return None
 
     def _show_program(self, view: View) -> tuple[str, str]:
         """Its place, and a search path that finds its interpreter."""
-        chain = [_find_program(self.words[0], self.folder)]
+        chain = [self._program(self.words[0])]
         if runs_it := _interpreter(chain[0]):
-            chain.append(_find_program(runs_it, self.folder))
+            chain.append(self._program(runs_it))
         places = []
         for program in chain:
             if not os.access(program, os.X_OK):
@@ -96,57 +106,44 @@ class Command:
             places.append(_show_installed(view, program))
         return places[0], ":".join([*(place.rpartition("/")[0] for place in reversed(places)), SEARCH_PATH])
 
-    def _show_argument(self, view: View, argument: str) -> str:
-        """A script that is named is shown. Any other path is not, unless it is in view already."""
-        path = Path(os.path.realpath(self.folder / os.path.expanduser(argument)))  # noqa: PTH111
-        is_script = path.suffix in SCRIPTS or "node_modules" in path.parts
-        is_the_images = self.image and Path(argument).is_absolute()
-        if is_script and os.path.isfile(path) and not is_the_images:  # noqa: PTH113
-            return _show_script(view, path)
-        return view.relocated(argument)
+    def _script_named(self, word: str) -> Path | None:
+        is_the_images = self.image and Path(word).is_absolute()
+        if is_the_images or word.startswith("-") or not (named := self.path_named(word)):
+            return None
+        path = named.resolve()
+        return path if path.is_file() and (path.suffix in _SCRIPTS or "node_modules" in path.parts) else None
+
+    def _relocated(self, view: View, word: str) -> str:
+        option, value = split_option(word)
+        path = self.path_named(word)
+        if path and path != Path(os.path.normpath(self.folder / value)) and view.place(path.resolve()):
+            return view.relocated(f"{option}{path.resolve()}{'/' if value.endswith('/') else ''}")
+        return view.relocated(word)
+
+    def _program(self, name: str) -> Path:
+        """The program that a shell would run, or else the one that is installed in the project."""
+        if name in _SHELL_WORDS or re.match(r"\w+=", name):
+            raise ValueError(f"no shell reads it, so {name!r} cannot work. Use --env, or env in an arm, for settings.")
+        starts, found = self.starts or [self.folder], None
+        if not os.path.dirname(name):  # noqa: PTH120
+            # A version manager's shims work only with its files in the home folder.
+            search = [path for path in map(Path, os.get_exec_path()) if path.is_absolute() and path.name != "shims"]
+            above = [folder for start in starts for folder in (start, *start.parents)]
+            search += [folder / programs for folder in above for programs in ("node_modules/.bin", ".venv/bin")]
+            found = shutil.which(name, path=os.pathsep.join(map(str, search)))
+        if (program := Path(found) if found else self.path_named(name)) and program.is_file():
+            return program
+        if shim := shutil.which(name):
+            raise ValueError(f"{shim} works only outside the sandbox. Name the real program, such as .venv/bin/{name}.")
+        raise ValueError(f"there is no program {name!r} on the path or in {starts[0]}.")
 
 
-def _find_program(name: str, folder: Path) -> Path:
-    """The program that a shell in `folder` would run, or else the one installed in that project."""
-    if name in _SHELL_WORDS or re.match(r"\w+=", name):
-        raise ValueError(f"no shell reads it, so {name!r} cannot work. Use --env for settings, --package for a folder.")
-    found = None
-    if not os.path.dirname(name):  # noqa: PTH120
-        # A version manager's shims work only with its files in the home folder.
-        search = [entry for entry in os.get_exec_path() if Path(entry).is_absolute() and Path(entry).name != "shims"]
-        found = shutil.which(name, path=os.pathsep.join([*search, *map(str, _project_programs(folder))]))
-    program = Path(found or os.path.abspath(folder / os.path.expanduser(name)))  # noqa: PTH100, PTH111
-    if program.is_file():
-        return program
-    if shim := shutil.which(name):
-        raise ValueError(f"{shim} works only outside the sandbox. Name the real program, such as .venv/bin/{name}.")
-    raise ValueError(f"there is no program {name!r} on the path or in {folder}.")
-
-
-def _project_programs(folder: Path) -> list[Path]:
-    return [place / name for place in (folder, *folder.parents) for name in ("node_modules/.bin", ".venv/bin")]
-
-
-def _installed_command(arguments: Sequence[str], folder: Path) -> str | None:
-    """What to type in place of `npx ARGUMENTS` or `uv ARGUMENTS`, if the project has the server installed."""
-    for index, word in enumerate(arguments):
-        if index and arguments[index - 1] in _THEIR_OPTIONS:
-            continue
-        name, rest = re.sub(r"(?<=.)(@|==).*", "", word), arguments[index + 1 :]
-        if word.endswith(".py"):
-            name, rest = "python", arguments[index:]
-        for programs in _project_programs(folder):
-            for program in (programs / known for known in (*_programs_of(programs.parent / name), name)):
-                if os.path.isfile(program) and program.parent == programs:  # noqa: PTH113
-                    return shlex.join([os.path.relpath(program, folder), *rest])
-    return None
-
-
-def _programs_of(package: Path) -> list[str]:
-    with suppress(OSError, ValueError, AttributeError, TypeError):
-        programs = json.loads((package / "package.json").read_bytes()).get("bin", {})
-        return [package.name] if isinstance(programs, str) else list(programs)
-    return []
+def project_of(script: Path) -> Path:
+    """The installed package that holds a script, or the nearest project above it, or else its own folder."""
+    if package := _INSTALLED_PACKAGE.match(script.as_posix()):
+        return Path(package[0])
+    above = (folder for folder in script.parents if not is_too_broad(folder))
+    return next((folder for folder in above if any((folder / name).exists() for name in _PROJECT_FILES)), script.parent)
 
 
 def _interpreter(program: Path) -> str | None:
@@ -161,16 +158,9 @@ def _show_script(view: View, script: Path) -> str:
     in_modules = "node_modules" in script.parts
     if is_system(script) and not in_modules:
         return str(script)
-    narrow = [folder for folder in script.parents if not is_too_broad(folder)]
-    if in_modules:
-        # Copied like any project, since servers keep their state beside their code.
-        packages = [folder for folder in narrow if folder.parent.name == "node_modules" and folder.name[0] != "@"]
-        packages += [folder for folder in narrow if re.search("/node_modules/@[^/]+$", folder.parent.as_posix())]
-        if packages:
-            view.show_project(max(packages, key=lambda package: len(package.parts)))
-    elif script.parent in narrow and not view.place(script):
-        roots = [folder for folder in narrow if any((folder / name).exists() for name in PROJECT_FILES)]
-        view.show_project(roots[0] if roots else script.parent)
+    # An installed package is copied like any project, since servers keep their state beside their code.
+    if (in_modules or not view.place(script)) and not is_too_broad(project := project_of(script)):
+        view.show_project(project)
     return view.show_script(script)
 
 
@@ -191,7 +181,7 @@ def _show_installed(view: View, program: Path) -> str:
                     view.show_installed(later)
             return str(link)
     program = program.resolve()
-    return _show_script(view, program) if program.suffix in SCRIPTS else view.show_file(program)
+    return _show_script(view, program) if program.suffix in _SCRIPTS else view.show_file(program)
 
 
 def _show_python(view: View, program: Path) -> bool:
@@ -217,5 +207,5 @@ def _editable_sources(prefix: Path) -> Iterator[Path]:
         text = record.read_text(encoding="utf-8", errors="replace")
         if re.search(r'"editable":\s*true', text) and (url := re.search(r'"file://(/[^"]+)"', text)):
             source = Path(unquote(url[1])).resolve()
-            if any((source / name).exists() for name in PROJECT_FILES) and not is_too_broad(source):
+            if source.is_dir() and not is_too_broad(source):
                 yield source

@@ -39,7 +39,7 @@ async def answer_calls(calls: Sequence[ToolCall], offered: Sequence[str], run: C
 
 def _tool_result(call: ToolCall, reply: dict[str, Any] | Failure) -> ToolResult:
     if isinstance(reply, Failure):
-        return ToolResult(call=call, text=f"The call failed: {reply.reason}", is_error=True)
+        return ToolResult(call=call, text=f"The call failed: {reply.reason}", is_error=True, hit_limit=True)
     if "error" in reply:
         return ToolResult(call=call, text=reply["error"]["message"], is_error=True)
     text = "\n".join(block["text"] for block in reply["result"]["content"] if block["type"] == "text")

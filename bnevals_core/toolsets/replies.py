@@ -1,5 +1,7 @@
 """What a call to an MCP server comes to: a result, or the reason that there is none."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,6 +9,7 @@ from bnevals_core.model.conversation import ToolCall, ToolResult
 from bnevals_core.support import jsontext
 
 _MAX_TEXT_BYTES = 2**20
+_OFFLINE = re.compile("EAI_AGAIN|ENOTFOUND|ENETUNREACH|failure in name resolution|Network is unreachable")
 
 
 @dataclass
@@ -17,6 +20,7 @@ class NoReply(Exception):
     detail: str = ""
     rpc_error: str | None = None
     """The message of a JSON-RPC error, after which the server still works."""
+    rpc_code: int | None = None
     clues: list[str] = field(default_factory=list)
     """The last words of a server that has been ended."""
 
@@ -40,8 +44,46 @@ def read_result(result: object, call: ToolCall) -> ToolResult:
 
 
 def text_or_structured(result: ToolResult) -> str:
-    """The text, or else the structured output as JSON. Where there is text, structured output only repeats it."""
+    """The text, or else the structured output as JSON."""
     return result.text or ("" if result.structured is None else jsontext.encode(result.structured).decode())
+
+
+def for_a_model(result: ToolResult) -> str:
+    """All of a result that can be said in text, each part once."""
+    parts = [result.text, "" if _repeats_text(result) else _written(result.structured)]
+    for block in result.blocks:
+        held = block["resource"] if block["type"] == "resource" else block
+        # Where the protocol has no `text`, as in an image, nothing has checked that one is a string.
+        text = held["text"] if isinstance(held.get("text"), str) else ""
+        parts.append(text or f"[{block['type']}: {held.get('uri') or held.get('mimeType')}]")
+    return "\n".join(filter(None, parts))
+
+
+def _repeats_text(result: ToolResult) -> bool:
+    """Whether the text says all that the structured output does. SDKs wrap what is no object in a single key."""
+    if (whole := result.structured) is None:
+        return True
+    inner = next(iter(whole.values())) if isinstance(whole, dict) and len(whole) == 1 else whole
+    with suppress(ValueError):
+        if jsontext.parse(result.text) in (whole, inner):
+            return True
+    # A list is sent as one text block for each member.
+    members = "".join(map(_written, inner if isinstance(inner, list) else [inner]))
+    said = _unspaced(result.text)
+    return bool(said) and (said == _unspaced(members) or _unspaced(_written(whole)) in said)
+
+
+def _written(value: object) -> str:
+    return value if isinstance(value, str) else jsontext.encode(value).decode()
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
+
+
+def network_note(said: str) -> list[str]:
+    """A line to add if a server's words show that it wanted the network."""
+    return ["The sandbox has no network, so the server must work offline."] if _OFFLINE.search(said) else []
 
 
 def is_too_large(result: ToolResult) -> bool:

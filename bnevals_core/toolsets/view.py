@@ -7,57 +7,29 @@ is kept. Installed libraries are shown read-only, as they are, and links lead fr
 
 import json
 import os
-import re
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from bnevals_core.isolation.backend import Launch
 from bnevals_core.isolation.trees import hash_file, walk
-from bnevals_core.support.files import data_folder, digest
-from bnevals_core.support.text import listed
+from bnevals_core.support.files import digest
+from bnevals_core.toolsets.left_out import is_left_out, is_too_broad
 
 WORKDIR = "/tmp/package"
-SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".php", ".pl", ".sh", ".jar")
-PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py")
-CODE = (*SCRIPTS, ".jsx", ".tsx", ".pyi", ".map", ".wasm", ".node", ".so")
 _SYSTEM = [Path(prefix, name) for prefix in ("/", "/usr", "/usr/local") for name in ("bin", "lib", "lib64", "libexec")]
 _MAX_FILES = 20_000
 _MAX_MIB = 200
 _MAX_PATH = 4096
 # Node's libraries keep the host's layout under this folder, since their links are relative.
 _HOST = "/host"
-_SECRET = re.compile(
-    r"""(?ix) \. (env|pem|p8|p12|pfx|jks|keystore|kdbx|ppk|gpg|tfstate|tfvars) (\.|$)
-    | ^id_(rsa|dsa|ecdsa|ed25519) | ^kubeconfig | service.?account
-    | ^\.?(mcp|claude_desktop_config)\.json | ^\.(npmrc|yarnrc|netrc|pypirc|pgpass)
-    | (^|[._-]) (credentials?|secrets?|tokens?|passwords?|(api)?keys?|(dot)?env(rc)?) ([._-]|$)"""
-)
-_SECRET_FOLDERS = ("secrets", "credentials", "keys", ".ssh", ".aws", ".gnupg", ".kube", ".docker")
-_QUOTED_NAME = re.compile(r"""(?<=['"`/])[^'"`/\n]{1,255}(?=['"`/])""")
-
-
-def _looks_secret(path: Path) -> bool:
-    """Whether a path inside a project is named like a credential. Code is not: `tokens.py` holds no token."""
-    if path.suffix in CODE or ".git" in path.parent.parts:
-        return False
-    words = re.sub("(?<=[a-z])(?=[A-Z])", "-", path.name)
-    in_secret_folder = any(folder.lower() in _SECRET_FOLDERS for folder in path.parent.parts)
-    return in_secret_folder or any(map(_SECRET.search, (path.name, words)))
 
 
 def is_system(path: Path) -> bool:
     """Whether bubblewrap shows it to every process."""
     return any(path.is_relative_to(folder) for folder in (*_SYSTEM, Path("/usr/share"), Path("/etc/alternatives")))
-
-
-def is_too_broad(folder: Path) -> bool:
-    """Whether a folder holds much besides one project, as a home folder does."""
-    shared = [Path(name).resolve() for name in (tempfile.gettempdir(), "/tmp", "/etc", "/usr", "/var", "/home")]
-    return folder in shared or Path.home().resolve().is_relative_to(folder)
 
 
 def split_option(word: str) -> tuple[str, str]:
@@ -67,26 +39,27 @@ def split_option(word: str) -> tuple[str, str]:
 
 
 class View:
-    """Collects the folders of a launch under `stage`, without the paths that `hides` picks. Raises `ValueError`.
+    """Collects the folders of a launch under `stage`, without the `hidden` paths. Raises `ValueError`.
 
     The copy of `folder` is `WORKDIR`. The copy of any other folder lies beside it, under its own name.
     """
 
-    def __init__(self, folder: Path, stage: Path, hides: Callable[[Path], bool]) -> None:
+    def __init__(self, folder: Path, stage: Path, hidden: Collection[Path] = ()) -> None:
         self.copies: dict[str, Path] = {}
         self.read_only: dict[str, Path] = {}
         self._folder = folder
         self._stage = stage
-        self._hides = hides
+        self._hidden = hidden
         self._places: dict[Path, str] = {}
         """Where each copied folder, or single file, of the host appears."""
         self._libraries: dict[str, Path] = {}
         self._modules_above: list[Path] = []
         self._installed_sources: list[Path] = []
         self._links: dict[Path, Path] = {}
-        self._withheld: set[Path] = set()
-        self._repositories: list[Path] = []
-        self._bytes = self._files = 0
+        """Where on the host each link of the copies leads."""
+        self._passed_over: list[Path] = []
+        self._copied: list[Path] = []
+        self._bytes = 0
         self._add_copy(WORKDIR)
         if not is_too_broad(folder):
             self._places[folder] = WORKDIR
@@ -103,6 +76,10 @@ class View:
         """Whether a host path is shown."""
         return os.path.lexists(self._copy_of(path)) if self._is_copied(path) else bool(self.place(path))
 
+    def lacks(self, path: Path) -> bool:
+        """Whether the host has something at a path that could be shown, and is not."""
+        return os.path.exists(path) and not (self.holds(path) or is_too_broad(path) or is_system(path))  # noqa: PTH110
+
     def relocated(self, text: str) -> str:
         """The place of a path that is in view, if it is absolute or leaves the folder. Other text stays as it is."""
         option, value = split_option(text)
@@ -116,21 +93,20 @@ class View:
     def show_project(self, folder: Path) -> None:
         """Show a copy of a folder, and the `node_modules` in which Node would look from there."""
         self._make_room(folder)
-        self._copy_tree(folder, folder)
+        self._copy_tree(folder, in_fixture=False)
         self._show_modules_above(folder)
 
     def show_fixture(self, path: Path) -> None:
         """Show a copy of a file, or of a folder with its dot files."""
         if path.is_dir():
             self._make_room(path)
-            self._copy_tree(path.parent if path.name == ".git" else path, path, with_dot_files=True)
+            self._copy_tree(path, in_fixture=True)
         else:
             self.show_file(path)
 
     def show_file(self, path: Path) -> str:
         """Show a copy of one file, without what lies beside it. Returns its place."""
         self._make_room(path)
-        self._withheld.discard(path)
         self._copy_of(path).parent.mkdir(parents=True, exist_ok=True)
         self._copy(path, self._copy_of(path))
         return str(self.place(path))
@@ -155,28 +131,11 @@ class View:
         self._installed_sources.append(folder)
 
     def cover(self, folder: Path) -> None:
-        """Put an empty folder over one that is shown as a part of the system or of a library."""
-        if "node_modules" in folder.parts and self.place(folder):
-            raise ValueError(f"it could read {folder}. Move that out of node_modules.")
-        if is_system(folder) or (self.place(folder) and not self._is_copied(folder)):
+        """Put an empty folder over one that is shown as a part of the system or of a Python installation."""
+        is_installed = self.place(folder) and not self._is_copied(folder) and "node_modules" not in folder.parts
+        if is_system(folder) or is_installed:
             self.read_only[str(folder)] = self._staged("/empty")
             self._staged("/empty").mkdir(parents=True, exist_ok=True)
-
-    def drop_unmentioned(self, words: list[str]) -> None:
-        """Leave out each entry of the folder that holds no code, and that neither the code nor `words` names.
-
-        These are logs and reports, which may hold a case's checks and which change from run to run.
-        """
-        top = self.copies[WORKDIR]
-        files = [Path(entry) for at, copy in self.copies.items() for _, entry in walk(copy, at) if entry.is_file()]
-        code = [path for path in files if path.suffix in CODE or path.name in PROJECT_FILES]
-        kept = {path.relative_to(top).parts[0] for path in code if path.is_relative_to(top)}
-        kept.update(name for word in words for name in re.split("[/=]", word))
-        for path in code:
-            kept.update(_QUOTED_NAME.findall(path.read_text("utf-8", "replace")))
-        for entry in top.iterdir():
-            if entry.name not in kept:
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
     def launch(self, command: list[str], environment: dict[str, str], image: str | None = None) -> Launch:
         """A server in this view. It can start once the view is finished."""
@@ -185,8 +144,11 @@ class View:
         return Launch(command, self.read_only, WORKDIR, environment, self.copies, scratch=True, image=image)
 
     def finish(self) -> None:
-        """Make the links. They come last, so that nothing is ever written or mounted through one."""
-        for copy, target in self._links.items():
+        """Add the workspace's packages, and then the links: nothing is ever written or mounted through one."""
+        while package := next(self._linked_packages(), None):
+            self.show_project(package)
+        for link, target in self._links.items():
+            copy = self._writable(str(self.place(link.parent))) / link.name
             # Where a link leads to nothing that is shown, its target would only tell of the host.
             if copy.parent.is_dir() and not os.path.lexists(copy) and (place := self._link_target(copy, target)):
                 copy.symlink_to(place)
@@ -203,26 +165,38 @@ class View:
                 self._link_own_path(folder, place)
         self.read_only |= self._libraries
 
-    def notes(self) -> list[str]:
-        """What was left out only for its name, which may be a surprise."""
-        names = listed(sorted({path.name for path in self._withheld}), 20)
-        return [f"kept from the server, as they are named like credentials: {names}"] if names else []
+    def left_out(self) -> list[str]:
+        """What lies in the copied folders and is not shown, by the name that the server would know it by."""
+        missing = {path for path in (*self._passed_over, *self._links) if not self.holds(path)}
+        names = (_short(str(self.place(path))) + ("/" if os.path.isdir(path) else "") for path in missing)  # noqa: PTH112
+        # Dot files are the least surprising, so they are the ones to drop from a long list.
+        return sorted(names, key=lambda name: ("/." in f"/{name}", name))
 
-    def left_out(self) -> Iterator[tuple[str, Path]]:
-        """The repositories and the linked packages that a server may miss: what each is, and its folder."""
-        for git in dict.fromkeys(self._repositories):
-            if not self._copy_of(git).exists():
-                yield "repository", git.parent
+    def files(self) -> Iterator[Path]:
+        """The host's files that were copied, and those in each `node_modules`."""
+        yield from self._copied
+        for modules in (folder for folder in self._libraries.values() if folder.name == "node_modules"):
+            yield from (Path(entry) for _, entry in walk(modules, "") if entry.is_file(follow_symlinks=False))
+
+    def digests(self) -> dict[str, str]:
+        """Of each copied file, and of the libraries together. They do not depend on where these are kept."""
+        libraries = sorted(_library_digest(folder) for folder in self._libraries.values() if folder.name != "bin")
+        found = {"(installed libraries)": digest(libraries)} if libraries else {}
+        for at, copy in self.copies.items():
+            for place, entry in walk(copy, at):
+                if entry.is_file(follow_symlinks=False):
+                    found[_short(place)] = hash_file(entry.path)
+                elif entry.is_symlink() and not (target := Path(entry).readlink()).is_absolute():
+                    found[_short(place)] = digest(str(target))
+        return found
+
+    def _linked_packages(self) -> Iterator[Path]:
+        """The dependencies of what is shown that a workspace keeps outside `node_modules`, and that are not shown."""
         for project in self._places:
             for name in _dependencies(project):
                 links = [folder / "node_modules" / name for folder in (project, *project.parents)]
-                if (link := next(filter(Path.exists, links), None)) and not self.place(link.resolve()):
-                    yield "package", link.resolve()
-
-    def digest(self) -> str:
-        """Of the copies and the libraries. It does not depend on where they are kept, or when they were made."""
-        copies = {at: _content(folder) for at, folder in self.copies.items()}
-        return digest([copies, sorted(_content(folder) for folder in self._libraries.values() if folder.name != "bin")])
+                if (link := next(filter(Path.is_dir, links), None)) and not self.place(link.resolve()):
+                    yield link.resolve()
 
     def _staged(self, place: str) -> Path:
         return self._stage / "read-only" / place.lstrip("/")
@@ -246,7 +220,7 @@ class View:
         """Give a file or a folder a place, unless it lies in one that has."""
         if is_too_broad(path):
             raise ValueError(f"{path} holds more than a server needs, so it cannot be shown to one.")
-        if any(map(self._hides, (path, *path.parents))):
+        if any(folder in self._hidden for folder in (path, *path.parents)):
             raise ValueError(f"{path} is, or lies in, something that a server must not see.")
         if not self._is_copied(path):
             name, rest = (path.name, "") if path.is_dir() else (path.stem, f"/{path.name}")
@@ -267,33 +241,29 @@ class View:
             if self._show_libraries(modules, _on_host(modules)):
                 self._modules_above.append(modules)
 
-    def _copy_tree(self, project: Path, folder: Path, *, with_dot_files: bool = False) -> None:
+    def _copy_tree(self, folder: Path, *, in_fixture: bool) -> None:
         target = self._copy_of(folder)
         target.mkdir(parents=True, exist_ok=True)
         for path in sorted(folder.iterdir()):
-            if self._hides(path):
-                continue
-            if path.name == "node_modules":
-                if self._show_libraries(path, _on_host(path)):
-                    self._links[target / path.name] = path
-            elif path.name.startswith(".") and not with_dot_files:
-                self._repositories += [path] if path.name == ".git" else []
-            elif path.is_dir() and not path.is_symlink():
-                if not _is_left_out(path):
-                    self._copy_tree(project, path, with_dot_files=with_dot_files)
-            elif _looks_secret(path.relative_to(project)):
-                self._withheld.add(path)
+            if path in self._hidden or is_left_out(path, in_fixture=in_fixture):
+                self._passed_over.append(path)
+            elif path.name == "node_modules" and self._show_libraries(path, _on_host(path)):
+                self._links[path] = path
             elif path.is_symlink():
-                self._links[target / path.name] = Path(os.path.normpath(folder / path.readlink()))
+                self._links[path] = Path(os.path.normpath(folder / path.readlink()))
+            elif path.is_dir():
+                self._copy_tree(path, in_fixture=in_fixture)
             elif path.is_file() and os.access(path, os.R_OK):
                 self._copy(path, target / path.name)
+            else:
+                self._passed_over.append(path)
 
     def _copy(self, path: Path, copy: Path) -> None:
         if copy.exists():
             return
-        self._files += 1
+        self._copied.append(path)
         self._bytes += path.stat().st_size
-        if self._files > _MAX_FILES or self._bytes > _MAX_MIB * 2**20:
+        if len(self._copied) > _MAX_FILES or self._bytes > _MAX_MIB * 2**20:
             raise ValueError(
                 f"the server's folders hold over {_MAX_FILES} files or {_MAX_MIB} MiB (reached at {path}). "
                 "Run it from a smaller folder."
@@ -329,20 +299,19 @@ def _on_host(path: Path) -> str:
     return "/".join([_HOST, *path.parts[1:]])
 
 
-def _is_left_out(folder: Path) -> bool:
-    """Caches, virtual environments, our own data, and what we may not read."""
-    if folder.name == "__pycache__" or not os.access(folder, os.R_OK | os.X_OK):
-        return True
-    return folder == data_folder().resolve() or any((folder / mark).exists() for mark in ("CACHEDIR.TAG", "pyvenv.cfg"))
+def _short(place: str) -> str:
+    return os.path.relpath(place, WORKDIR)
 
 
 def _dependencies(project: Path) -> list[str]:
     with suppress(OSError, ValueError, AttributeError, TypeError):
-        return list(json.loads((project / "package.json").read_bytes()).get("dependencies", {}))
+        manifest = json.loads((project / "package.json").read_bytes())
+        kinds = ("dependencies", "optionalDependencies", "peerDependencies")
+        return [name for kind in kinds for name in manifest.get(kind, {})]
     return []
 
 
-def _content(folder: Path) -> str:
+def _library_digest(folder: Path) -> str:
     """Installers write the machine's own paths into the files that are passed over."""
     entries = walk(folder, "", skip=("__pycache__", ".cache", ".bin", ".modules.yaml", "RECORD", "direct_url.json"))
     files = ((place, entry) for place, entry in entries if entry.is_file(follow_symlinks=False))

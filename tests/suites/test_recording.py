@@ -119,12 +119,6 @@ def test_the_reference_git_server_works_on_a_fixture(tmp_path, programs, monkeyp
     assert not (repository / ".git/index").exists()
 
 
-def test_npx_is_refused_with_the_name_of_the_installed_program(installed):
-    write_suite(installed / "npx", [case("a")])
-    with pytest.raises(EvalError, match=r"node_modules/\.bin/mcp-server-filesystem docs"):
-        SuiteRunner(installed / "npx", command="npx -y @modelcontextprotocol/server-filesystem docs").run()
-
-
 def test_a_skipped_call_is_kept_only_if_a_later_one_needs_it(tmp_path):
     runner = SuiteRunner(make_package(tmp_path / "p"))
     recording = runner.record(inputs(("bump", {}), ("count", {}), ("bump", {}), ("raw", {"result": {"content": []}})))
@@ -196,15 +190,21 @@ def test_settings_in_another_form_are_refused_unless_the_package_is_signed(tmp_p
     assert "were not used" in report.notes[0]
 
 
-def test_a_failure_says_how_to_bring_what_was_left_out(tmp_path):
-    folder = project(tmp_path / "repo/mcp")
+def test_a_failure_says_how_to_bring_a_path_that_was_left_out(tmp_path):
+    folder = project(tmp_path / "mcp")
     write_suite(folder, [case("fails", "echo", "ho")])
-    write_json(folder / ".git/HEAD", 1)
-    write_json(folder / "package.json", {"dependencies": {"shared": "*"}})
-    (tmp_path / "repo/node_modules").mkdir()
-    (tmp_path / "repo/node_modules/shared").symlink_to(project(tmp_path / "repo/shared"))
-    notes = suite_json("--command", "node server.js", cwd=folder)["details"]["notes"]
-    assert [note.partition("; ")[2] for note in notes] == ["--fixture . brings it", "--mount ../shared brings it"]
+    write_json(tmp_path / "data/a.json", 1)
+    notes = suite_json("--command", "node server.js ../data", cwd=folder)["details"]["notes"]
+    assert notes[-1] == "../data was left out; --fixture ../data brings it"
+
+
+def test_the_packages_of_a_workspace_come_along(tmp_path):
+    folder = write_json(tmp_path / "mcp/package.json", {"dependencies": {"shared": "*"}}).parent
+    (folder / "bin.js").write_bytes(b"require('shared/server.js')")
+    write_suite(folder, [case("a")])
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/shared").symlink_to(project(tmp_path / "shared"))
+    assert SuiteRunner(folder, command="node bin.js").run().score == 100
 
 
 def test_a_server_that_does_not_start_replaces_the_last_junit_report(tmp_path):

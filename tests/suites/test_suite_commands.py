@@ -22,18 +22,19 @@ def main():
             result = {"tools": [{"name": "read"}], "content": [{"type": "text", "text": text}]}
             print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
 """
-SECRETS = [".env", "prod.env", ".git/config", "config/credentials.json", "tls.pem", "publisher-key", "secrets/db"]
-SECRETS += ["Secrets/prod/db", "mcp.json", "accessToken.txt", "env.local"]
+SECRETS = [".env", "prod.env", ".git/config", "config/credentials.json", "tls.pem", "TLS.KEY", "secrets/db"]
+SECRETS += ["Secrets/prod/db", "mcp.json", "id_ed25519"]
 
 
 def with_secrets(folder, *more_cases):
     """Put credentials in a folder and beside it, with a suite that passes only if none can be read."""
     outside = write_json(folder.parent / "outside.json", "canary")
     write_json(folder / "table.json", 1)
+    write_json(folder / "keys/tokens.md", 1)
     (folder / "link.json").symlink_to(outside)
     paths = [*SECRETS, "link.json", str(outside), *(str(write_json(folder / name, "canary")) for name in SECRETS)]
     cases = [case(str(number), "read", "refused", path=path) for number, path in enumerate(paths)]
-    write_suite(folder, [*cases, *more_cases])
+    write_suite(folder, [*cases, case("a word in a name", "read", "1", path="keys/tokens.md"), *more_cases])
 
 
 def assert_all_pass(*arguments, **options):
@@ -53,9 +54,10 @@ def test_a_server_in_node_modules(tmp_path, sandbox):
     (project / "node_modules/server/cli").chmod(0o755)
     (project / "node_modules/.bin/unruly").symlink_to("../server/cli")
     notes = assert_all_pass("--command", "unruly", "--env", "MODE=a=b", "--sandbox", sandbox, cwd=project)
-    assert notes[0].endswith(
-        "accessToken.txt, credentials.json, db, env.local, mcp.json, prod.env, publisher-key, tls.pem"
-    )
+    assert set(notes[0].partition(": ")[2].split(", ")) == {
+        *("Secrets/", "secrets/", "TLS.KEY", "config/credentials.json", "id_ed25519", "mcp.json", "prod.env"),
+        *("tls.pem", "evals/", "link.json", ".env", ".git/"),
+    }
 
 
 @pytest.mark.parametrize("where", [".venv", "."])
@@ -83,7 +85,8 @@ def test_a_home_folder_is_never_shown(tmp_path):
         case("diary", "read", "refused", path=str(home / "table.json")),
         case("m", "read", "2", path=str(shown)),
     )
-    with_secrets(home, diary, mounted)
+    write_json(home / "table.json", "canary")
+    write_suite(home, [diary, mounted])
     shutil.copy(DATA / "unruly-server.js", home / "server.js")
     env = {"HOME": str(home)}
     assert_all_pass("--command", f"node server.js {home}", "--mount", shown.parent, cwd=home, env=env)
@@ -128,40 +131,26 @@ def test_npm_start_gets_the_sandbox_that_has_a_shell(tmp_path):
     ("command", "cause"),
     [
         ("npx -y server", "network"),
+        ("/opt/bin/uv run server.py", ".venv/bin"),
+        ("node offline.js", "The sandbox has no network"),
         ("no-such-server", "no program"),
         ("MODE=a node server.js", "--env"),
         ("server.py", "interpreter"),
         ("managed server.py", "shims/managed"),
-        ("node server.js", "named like credentials: tokens.json"),
+        ("node server.js", "--fixture names it: credentials.json"),
     ],
 )
 def test_a_command_that_cannot_work_says_why(tmp_path, monkeypatch, command, cause):
     write_suite(tmp_path, [case("a")])
-    write_json(tmp_path / "tokens.json", {})
+    write_json(tmp_path / "credentials.json", {})
     write_json(tmp_path / "shims/managed", 0).chmod(0o755)
     (tmp_path / "server.py").touch()
-    (tmp_path / "server.js").write_bytes(b"require('./tokens.json')")
+    (tmp_path / "server.js").write_bytes(b"require('./credentials.json')")
+    (tmp_path / "offline.js").write_bytes(b"throw new Error('getaddrinfo EAI_AGAIN db')")
     monkeypatch.setenv("PATH", f"{tmp_path}/shims", prepend=os.pathsep)
     error = suite_json("--package", tmp_path, "--command", command)["error"]
     assert error["code"] == "ERR_EVAL_START_FAILED"
     assert cause in error["message"]
-
-
-@pytest.mark.parametrize(
-    ("typed", "installed"),
-    [
-        ("uv run server.py -v", ".venv/bin/python server.py -v"),
-        ("/opt/bin/uv run --with mcp server.py", ".venv/bin/python server.py"),
-        ("uv run --with mcp mcp run server.py", ".venv/bin/mcp run server.py"),
-        ("uvx --from mcp mcp dev", ".venv/bin/mcp dev"),
-        ("uvx mcp@latest", ".venv/bin/mcp"),
-    ],
-)
-def test_uv_is_refused_with_the_name_of_the_installed_program(tmp_path, typed, installed):
-    write_suite(tmp_path, [case("a")])
-    for name in ("python", "mcp"):
-        write_json(tmp_path / ".venv/bin" / name, 0)
-    assert suite_json("--package", tmp_path, "--command", typed)["error"]["message"].endswith(f"program: {installed}")
 
 
 def test_a_command_does_not_get_round_a_signature(tmp_path):
