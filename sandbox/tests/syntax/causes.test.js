@@ -46,13 +46,15 @@ for (const [text, name, fix, caught] of [
   ['@submit="event.preventDefault()"', 'unknown_name', '@submit="$event.preventDefault()"', false],
   ['@click="if (open()) go()"', 'unknown_name', '', false],
   ['{{ Math.round(a) }}', 'unknown_name', '', true],
-  ['@submit.prevent="go()"', '@submit.prevent (vue)', '@submit="$event.preventDefault(); go()"', false],
+  ['@submit.prevent="go"', '@submit.prevent (vue)', '@submit="$event.preventDefault(); go()"', false],
   ['x-model="n"', 'x-model (alpine)', ':value="n()" @input="n.set($el.value)"', false],
   [':class="{ on: open() }"', ':class="{…}" (vue)', `:class="open() && 'on'"`, false],
   ['v-if="open"', 'BN_E_FOREIGN_DIRECTIVE', '<template @if="open()">', true],
   ['{a}', 'BN_E_FOREIGN_DIRECTIVE', '{{ a }}', true],
   ['@for="r in rows"', 'BN_E_MALFORMED_FOR', '<template @for="r of rows; track r">', true],
-  ['{{ user?.name }}', 'BN_E_EXPR_UNSUPPORTED', 'a plain dot, which allows null', true],
+  ['{{ user?.name }}', 'BN_E_EXPR_UNSUPPORTED', '{{ user.name }}', true],
+  ['@if="items?.length"', 'BN_E_EXPR_UNSUPPORTED', '@if="items().length"', true],
+  [':href="{{ a }}"', 'BN_E_EXPR_UNSUPPORTED', ':href="a"', true],
 ]) {
   test(`${text} is ${name}`, () => assert.deepEqual(causes(inPlace(text)), [{ name, text, fix, caught }]));
 }

@@ -45,8 +45,10 @@ const CHANGES_IN_PLACE = /^(?:push|pop|shift|unshift|splice)$/;
  */
 export function causesOf(template, variants, { diagnostics, idioms, notes }) {
   const { offsetOf } = linesOf(template);
+  const { computed = {}, handlers = [], functions = {} } = variants[0].data;
+  const callable = new Set([...signalsOf(variants), ...handlers, ...Object.keys(functions)]);
   /** @param {string} name @param {string} text @param {boolean} caught @returns {Cause} */
-  const cause = (name, text, caught) => ({ name, text, fix: rightForm(text, signalsOf(variants)), caught });
+  const cause = (name, text, caught) => ({ name, text, fix: rightForm(name, text, callable), caught });
 
   // The template never ran, and what else looks wrong may follow from these, as a name that `v-for` was to bind does.
   const errors = diagnostics.filter(({ severity, overruled }) => severity === 'error' && !overruled);
@@ -60,13 +62,13 @@ export function causesOf(template, variants, { diagnostics, idioms, notes }) {
     const text = textOf(template, whole);
     if (text.length > LONGEST_TEXT) return { name, text: text.slice(0, LONGEST_TEXT), fix: '', caught: isCaught(name, whole) };
     const fix = span ? template.slice(whole.start, span.start) + to + template.slice(span.end, whole.end) : '';
-    return { name, text, fix: name === CLASS_OBJECT ? rightForm(text, signalsOf(variants)) : fix, caught: isCaught(name, whole) };
+    return { name, text, fix: name === CLASS_OBJECT ? rightForm(name, text, callable) : fix, caught: isCaught(name, whole) };
   });
   const reported = notes.flatMap(({ code, expression }) => {
     const place = expressions.find((one) => textOf(template, one).trim() === expression?.trim());
     // An error in a computed is the case's own. A list that is not one is explained by the misuse in it.
     const isExplained = code === 'BN_FOR_NON_ARRAY' && misused.some(({ text }) => text.startsWith('@for'));
-    if (HARMLESS_NOTE.test(code) || isExplained || Object.values(variants[0].data.computed ?? {}).includes(expression ?? '')) return [];
+    if (HARMLESS_NOTE.test(code) || isExplained || Object.values(computed).includes(expression ?? '')) return [];
     return [cause(code, place ? textOf(template, place.whole).slice(0, LONGEST_TEXT) : '', false)];
   });
   return firstOfEach(
@@ -92,7 +94,7 @@ function firstOfEach(items, key) {
 function textAt(template, offset) {
   const tags = startTags(template);
   const attribute = tags[lastStartingBy(tags, offset)]?.attributes.find(({ start }) => start === offset);
-  const start = template.startsWith('{{', offset - 2) ? offset - 2 : offset;
+  const start = offset >= 2 && template.startsWith('{{', offset - 2) ? offset - 2 : offset;
   const rest = template.slice(start, Math.min(attribute?.end ?? Infinity, start + LONGEST_TEXT));
   return attribute ? rest : (/^\$?\{[^{}]*\}|^\{\{.*?\}\}+|^.[^<\n]*/s.exec(rest)?.[0].trimEnd() ?? '');
 }
