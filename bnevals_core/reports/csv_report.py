@@ -8,6 +8,7 @@ from typing import Any
 
 from bnevals_core.reports.json_report import verdict
 from bnevals_core.reports.outline import Outline
+from bnevals_core.reports.wording import framework_name
 from bnevals_core.stats.spending import spending
 from bnevals_core.support.text import inert
 
@@ -22,7 +23,7 @@ _COLUMNS = (
     *("engine", "engine_version", "engine_digest", "template"),
     # Later columns go last, for those who read by position.
     *("arm", "model_spec", "tags", "doubtful", "mistakes", "idioms", "validator_missed", "repaired", "not_repaired"),
-    *("earlier_command", "attempts", "candidates", "case_kinds"),
+    *("earlier_command", "attempts", "candidates", "case_kinds", "agent", "framework"),
 )
 _CASE_KINDS = ("flaky", "passed_by_all", "failed_by_all", "separate_nothing")
 
@@ -30,7 +31,8 @@ _CASE_KINDS = ("flaky", "passed_by_all", "failed_by_all", "separate_nothing")
 def render(outline: Outline) -> Iterator[str]:
     """The report, in pieces."""
     run, engine = outline.run, outline.run.manifest.engine
-    specs = {model.label: model.spec for model in run.manifest.models}
+    models = {model.label: model for model in run.manifest.models}
+    frameworks = {arm.name: framework_name(arm) for arm in run.manifest.arms}
     kinds = {kind: set(getattr(outline.summary, kind)) for kind in _CASE_KINDS}
     yield csv_line(_COLUMNS)
     # CSV has no place for a preamble. The first row spells the caveats out, and the rest keep their headlines,
@@ -41,7 +43,9 @@ def render(outline: Outline) -> Iterator[str]:
         row: dict[str, Any] = {
             "notice": notice,
             "model": result.model,
-            "model_spec": specs[result.model],
+            "model_spec": models[result.model].spec,
+            "agent": models[result.model].agent,
+            "framework": frameworks[result.arm],
             "arm": result.arm,
             "tools": result.tools,
             **verdict(run, result),

@@ -1,7 +1,7 @@
 """What reports are made of: notices and tables of plain text. Each format only lays them out."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from bnevals_core.support.text import one_line
@@ -15,6 +15,8 @@ class Notice(NamedTuple):
     detail: str
     remedy: str = ""
     """What the person who made the run can do about it."""
+    brief: str = ""
+    """The gist, for the terminal's one screen. A notice without one is left to `--full`."""
 
     @property
     def body(self) -> str:
@@ -106,6 +108,13 @@ def tabulate(title: str, items: Iterable[Any], columns: Sequence[Column], notes:
     )
 
 
-def with_rows(tables: dict[str, Table]) -> dict[str, Table]:
-    """The tables that have something to show."""
-    return {name: table for name, table in tables.items() if table.rows}
+def with_rows(tables: dict[str, Table], agents: Collection[str] = ()) -> dict[str, Table]:
+    """The tables that have something to show. The models labelled `agents` are marked as such in every row."""
+    marked = {one_line(label): f"{one_line(label)} (agent)" for label in agents}
+
+    def mark(table: Table) -> Table:
+        if not marked or table.columns[0].title != MODEL.title:
+            return table
+        return replace(table, rows=[[Cell(marked.get(name.text, name.text)), *rest] for name, *rest in table.rows])
+
+    return {name: mark(table) for name, table in tables.items() if table.rows}

@@ -10,7 +10,7 @@ from bnevals_core.reports.chart import Chart, Figure, chart
 from bnevals_core.reports.document import ARM, MODEL, Column, Document, Notice, tabulate, with_rows
 from bnevals_core.reports.json_report import json_pieces
 from bnevals_core.reports.output import save
-from bnevals_core.reports.rate_tables import doubt_note, lift_columns, lift_text, rate_text
+from bnevals_core.reports.rate_tables import doubt_note, gap_columns, gap_text, lift_columns, lift_text, rate_text
 from bnevals_core.reports.wording import engine_name, minute, percent_range, points_range
 from bnevals_core.stats.history import Change, History, Snapshot
 from bnevals_core.support.text import counted, listed
@@ -49,8 +49,9 @@ def history_document(found: History) -> Document:
     numbered = list(enumerate(found.runs, 1))
     rates = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.rates]
     lifts = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.lifts]
+    gaps = [_Row(one.model, one.arm, str(number), one) for number, run in numbered for one in run.gaps]
     models, arms = [row.model for row in rates], [row.arm for row in rates]
-    for rows in (rates, lifts):
+    for rows in (rates, lifts, gaps):
         rows.sort(key=lambda row: (models.index(row.model), arms.index(row.arm)))
     run_columns = [
         Column("Run", lambda row: str(row[0])),
@@ -66,18 +67,23 @@ def history_document(found: History) -> Document:
         Column("95% interval", lambda row: percent_range(row.point.low, row.point.high)),
     ]
     over = Column("Over", lambda row: row.point.baseline, numeric=False)
-    lift_notes = ["In percentage points. Each interval stands alone.", *doubt_note(row.point for row in lifts)]
+    control = Column("Control", lambda row: row.point.control, numeric=False)
     tables = {
         "runs": tabulate("Runs", numbered, run_columns),
         "rates": tabulate("Pass rates", rates, first + rate_columns),
-        "lifts": tabulate("Lifts", lifts, [*first, over, *lift_columns(lambda row: row.point)], lift_notes),
+        "lifts": tabulate("Lifts", lifts, [*first, over, *lift_columns(lambda row: row.point)], _notes(lifts)),
+        "gaps": tabulate("Gaps", gaps, [*first, control, *gap_columns(lambda row: row.point)], _notes(gaps)),
     }
     return Document(
         title="BaseNative eval history",
         caveats=list(_caveats(found)),
         scope=f"{counted(len(found.runs), 'run')}, on the {counted(len(found.common_cases), 'case')} common to all.",
-        tables=with_rows(tables),
+        tables=with_rows(tables, notices.agent_labels(model for run in found.runs for model in run.manifest.models)),
     )
+
+
+def _notes(rows: list[_Row]) -> list[str]:
+    return ["In percentage points. Each interval stands alone.", *doubt_note(row.point for row in rows)]
 
 
 def _change(change: Change) -> str:
@@ -100,6 +106,7 @@ def _caveats(found: History) -> Iterator[Notice]:
         yield from notices.reused([run.reused], f"the answers of {run.name}")
     yield from notices.stand_ins(manifests)
     yield from notices.labels(models)
+    yield from notices.agents(models)
     yield from notices.replayed(models)
 
 
@@ -112,7 +119,13 @@ def _charts(found: History) -> Iterator[Chart]:
     baselines = {lift.baseline for run in found.runs for lift in run.lifts}
     rates: dict[str, dict[int, Figure]] = {}
     lifts: dict[str, dict[int, Figure]] = {}
+    gaps: dict[str, dict[int, Figure]] = {}
     for number, run in enumerate(found.runs):
+        for gap in run.gaps:
+            if gap.gap is not None:
+                text = f"{gap_text(gap)}, {points_range(gap.low, gap.high)}"
+                figure = Figure(gap.gap, gap.strict_gap or 0, gap.low or 0, gap.high or 0, text)
+                gaps.setdefault(f"{arm_name(gap.model, gap.arm)} against {gap.control}", {})[number] = figure
         for rate in run.rates:
             if rate.pass_rate is not None:
                 text = f"{rate_text(rate)}, {percent_range(rate.low, rate.high)}"
@@ -135,6 +148,10 @@ def _charts(found: History) -> Iterator[Chart]:
     if len(baselines) > 1:
         styles = {name: number for number, name in enumerate(lifts)}
     if lifts:
-        yield chart(
-            "Lift by run, in points", lifts, styles, runs, lambda value: f"{value * 100:+.0f}" if value else "0"
-        )
+        yield chart("Lift by run, in points", lifts, styles, runs, _tick)
+    if gaps:
+        yield chart("Gap by run, in points", gaps, {name: number for number, name in enumerate(gaps)}, runs, _tick)
+
+
+def _tick(value: float) -> str:
+    return f"{value * 100:+.0f}" if value else "0"

@@ -5,8 +5,10 @@ from typing import Any
 
 from bnevals_core.model.result import Result
 from bnevals_core.reports.outline import Outline
-from bnevals_core.stats.mistakes import ending, is_missed, mistakes_in, repairs_in
+from bnevals_core.reports.wording import framework_name
+from bnevals_core.stats.mistakes import ending, mistakes_in, repairs_in, validator_accepted
 from bnevals_core.stats.outcomes import reason_of
+from bnevals_core.stats.roles import roles
 from bnevals_core.stats.summary import tags_of, tier_of
 from bnevals_core.store.run import Run
 from bnevals_core.support.files import to_json
@@ -33,11 +35,15 @@ def render(outline: Outline) -> Iterator[str]:
             **manifest.model_dump(include=_FROM_MANIFEST),
             "models": [model.model_dump() for model in manifest.models],
             "arms": [arm.name for arm in manifest.arms],
+            "baseline": roles(manifest).baseline,
+            "controls": roles(manifest).controls,
+            "frameworks": {arm.name: framework_name(arm) for arm in manifest.arms},
             "tools_engine": manifest.tools_engine,
             "deltas": [{"model": delta.model, "arm": delta.arm, **delta.model_dump()} for delta in summary.deltas],
+            "gaps": [{"model": gap.model, "arm": gap.arm, "control": gap.control, **dict(gap)} for gap in summary.gaps],
             "advice": [str(notice) for notice in outline.advice],
             "findings": [str(notice) for notice in outline.findings],
-            **summary.model_dump(exclude={"runs", "deltas"}),
+            **summary.model_dump(exclude={"runs", "deltas", "gaps"}),
             "runs": (
                 {
                     "model": arm.model,
@@ -67,7 +73,7 @@ def verdict(run: Run, result: Result) -> dict[str, Any]:
         "failed_at": score.failed_at if score else None,
         "reason": reason_of(result),
         "mistakes": [found.code for found in mistakes_in(result, manifest)],
-        "validator_missed": bool(score and is_missed(score)),
+        "validator_missed": validator_accepted(run, result),
         "repaired": [code for code, is_repaired in repairs if is_repaired],
         "not_repaired": [code for code, is_repaired in repairs if is_repaired is False],
         "drift": score.drift if score else [],

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from bnevals_core.model.result import Result, arm_name
 from bnevals_core.reports.document import Document
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, JUnitTotals, junit_xml
-from bnevals_core.reports.mistake_tables import weak_cases
 from bnevals_core.reports.outline import Outline
-from bnevals_core.reports.rate_tables import lift_text, rate_text
+from bnevals_core.reports.rate_tables import gap_text, lift_text, rate_text
 from bnevals_core.reports.wording import both, dollars, judged, p_value, points_range
 from bnevals_core.stats.outcomes import reason_of
 from bnevals_core.stats.paired import Lift
@@ -52,14 +51,16 @@ def notices(document: Document) -> dict[str, str]:
 
 def _of_the_run(outline: Outline) -> Iterator[tuple[str, str]]:
     """JUnit has no place for these but in every suite."""
+    yield "Finding", outline.finding
     for heading, its in outline.lists.items():
         yield from ((f"{heading} {number}", str(notice)) for number, notice in enumerate(its, 1))
-    yield from ((kind, listed(cases, 20)) for kind, cases in weak_cases(outline.summary).items())
     yield from outline.provenance.items()
 
 
 def _figures(arm: ArmSummary, summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Pass rate", rate_text(arm)
+    if arm.agent:
+        yield "Agent", arm.agent
     if arm.doubtful:
         yield "Doubtful samples", str(arm.doubtful)
     for delta in summary.deltas:
@@ -68,17 +69,18 @@ def _figures(arm: ArmSummary, summary: Summary) -> Iterator[tuple[str, str]]:
     for pooled in summary.pooled_deltas:
         if pooled.arm == arm.arm:
             yield "Lift over all models", _lift(pooled)
+    for gap in summary.gaps:
+        if (gap.model, gap.arm) == (arm.model, arm.arm):
+            interval = points_range(gap.low, gap.high)
+            yield f"Gap to {gap.control}", f"{gap_text(gap)}, interval {interval}, {judged(gap.verdict, gap.why)}"
     if arm.tied_with:
         yield "Tied with", listed(arm.tied_with)
     if arm.tools:
         yield "Answers that read the reference", str(arm.tool_use.read_reference)
     yield from ((f"Pass rate of the tag {tag}", rate_text(rate)) for tag, rate in arm.tags.items())
-    yield "Failures that the validator accepted", str(arm.validator_missed)
-    for noun, mistakes in ("Mistake", arm.mistakes), ("Idiom", arm.idioms), ("Accepted with", arm.missed_mistakes):
-        for one in mistakes[:_MOST_MISTAKES]:
-            yield f"{noun} {one.code}", f"{one.count:,}, in {listed(one.cases, 3)}: {one.example}"
+    for one in arm.mistakes[:_MOST_MISTAKES]:
+        yield f"Mistake {one.code}", f"{one.count:,}, in {listed(one.cases, 3)}: {one.example}"
     yield from ((f"Repaired {one.code}", f"{one.repaired} of {one.redrafted}") for one in arm.repairs)
-    yield from ((f"Attempts: {kind}", str(spent.requests)) for kind, spent in arm.attempts.items() if spent.requests)
     if arm.tokens_per_pass:
         yield "Tokens for each pass", f"{arm.tokens_per_pass:.0f}"
         yield "Cost for each pass", dollars(arm.cost_per_pass)

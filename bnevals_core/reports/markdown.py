@@ -9,7 +9,7 @@ from bnevals_core.support.text import one_line
 # What starts markup, mathematics or a bare link within a line. No one else's text ever starts a line.
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_BEFORE_THE_LISTS = ("rates", "lift", "pooled-lift")
+_BEFORE_THE_LISTS = ("rates", "lift", "gaps")
 
 
 def render(document: Document) -> Iterator[str]:
@@ -17,6 +17,8 @@ def render(document: Document) -> Iterator[str]:
     caveats = [f"> {_notice(notice)}\n\n" for notice in document.caveats]
     # Even the title comes after the word that this is a demonstration.
     caveats.insert(1 if document.banner else 0, f"# {document.title}\n\n")
+    if document.finding:
+        caveats.insert(2 if document.banner else 1, f"**{_text(document.finding)}**\n\n")
     yield from caveats
     yield f"{_text(document.scope)}\n"
     tables = document.tables.items()
@@ -35,7 +37,7 @@ def _text(text: str) -> str:
 
 
 def _notice(notice: Notice) -> str:
-    return f"**{notice.headline}.** {_text(notice.body)}"
+    return f"**{_text(notice.headline)}.** {_text(notice.body)}"
 
 
 def _cell(cell: Cell) -> str:

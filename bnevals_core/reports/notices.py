@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from bnevals_core.generation.loop import Cause
-from bnevals_core.model.arm import REFERENCE, Arm
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import arm_name
 from bnevals_core.reports.document import Notice
-from bnevals_core.reports.wording import engine_name, minute
+from bnevals_core.reports.wording import engine_name, minute, points
 from bnevals_core.stats.outcomes import Reuse, all_reuse
+from bnevals_core.stats.roles import roles
 from bnevals_core.stats.summary import ArmSummary, Summary
 from bnevals_core.store.run import Manifest, ModelEntry, Run
 from bnevals_core.support.text import counted, excerpt, listed
@@ -23,6 +24,8 @@ _FAULTS: dict[Cause, tuple[str, str, str]] = {
     "context": ("truncated", "Out of context", "Raise the context size of the server."),
     "tool_rounds": ("truncated", "Out of tool rounds", "Raise --max-tool-rounds."),
 }
+# These fail answers or spoil them, perhaps through no fault of the model's. The others only say how one was read.
+_GRAVE = {"server-errors", *(kind for kind, _, _ in _FAULTS.values())}
 _TOOL_MODULES = {"@basenative/mcp", "@basenative/validate"}
 _MODULES = 4
 _MOST_ARMS = 8
@@ -32,9 +35,16 @@ DEMONSTRATION = Notice(
     "This is a demonstration, not evidence",
     "A model wrote cases in this corpus, so the scores say nothing about how well any model writes BaseNative.",
 )
+REVEALED = Notice(
+    "revealed",
+    "This report shows hidden variants",
+    "Once it is published, later models may be trained on them.",
+    "Leave out --reveal-hidden for a report to publish.",
+    "This shows the data of hidden variants.",
+)
 
 
-def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
+def caveats(run: Run, summary: Summary, *, reveal_hidden: bool) -> Iterator[Notice]:
     """What limits the meaning of the figures, the gravest first."""
     manifest, answers = run.manifest, counted(len(run.results), "answer")
     if manifest.demonstration:
@@ -46,38 +56,39 @@ def caveats(run: Run, summary: Summary) -> Iterator[Notice]:
             f"{summary.errors:,} of {answers} ended in an error or never came. "
             "Errors are left out of the figures as scored.",
             "To finish, ask for them with --run-dir set to the run's folder.",
+            f"These results are incomplete: errors leave out {summary.errors:,} of {answers}.",
         )
     if doubtful := sum(arm.doubtful for arm in summary.runs):
-        yield doubt(f"{doubtful:,} of {answers}")
+        reach = max((arm.best_pass_rate or 0) - (arm.strict_pass_rate or 0) for arm in summary.runs)
+        yield doubt(f"{doubtful:,} of {answers}", reach)
     if manifest.shard:
-        yield Notice(
-            "shard",
-            f"This is only shard {manifest.shard[0]} of {manifest.shard[1]}",
-            f"It holds {len(manifest.asked_ids):,} of {counted(len(manifest.case_ids), 'case')}.",
-            "Join the shards with bn-evals merge.",
-        )
+        headline = f"This is only shard {manifest.shard[0]} of {manifest.shard[1]}"
+        detail = f"It holds {len(manifest.asked_ids):,} of {counted(len(manifest.case_ids), 'case')}."
+        yield Notice("shard", headline, detail, "Join the shards with bn-evals merge.", f"{headline}.")
     if len(manifest.case_ids) < len(run.cases):
-        yield Notice(
-            "filtered",
-            "This is part of the corpus",
-            f"Filters chose {len(manifest.case_ids):,} of its {counted(len(run.cases), 'case')}.",
-        )
+        part = f"{len(manifest.case_ids):,} of its {counted(len(run.cases), 'case')}"
+        headline = "This is part of the corpus"
+        yield Notice("filtered", headline, f"Filters chose {part}.", brief=f"{headline}: {part}.")
     yield from reused((arm.reused for arm in summary.runs), answers)
     yield from _engines(manifest)
     yield from labels(manifest.models)
+    yield from agents(manifest.models)
     by_note: dict[str, list[str]] = {}
     for model in manifest.models:
         if model.recording:
             note = model.details.get("note") or "Played from a recording; no model was asked in this run."
             by_note.setdefault(excerpt(str(note), 500), []).append(model.label)
     for text, names in by_note.items():
-        yield Notice("replayed", "Replayed answers", f"{', '.join(names)}: {text}")
+        yield from (one._replace(detail=f"{', '.join(names)}: {text}") for one in replayed(manifest.models))
+    if reveal_hidden:
+        yield REVEALED
 
 
-def doubt(how_many: str) -> Notice:
-    """What to know when some samples are doubtful."""
-    detail = f"For {how_many}, a draw may have been lost to a fault. The strict figures count each as a failure."
-    return Notice("doubtful", "Some samples are doubtful", detail)
+def doubt(how_many: str, reach: float = 0) -> Notice:
+    """What to know when some samples are doubtful. `reach` is the most that they could move a rate."""
+    detail = f"For {how_many}, a fault may have cost a draw or spoilt one. The strict figures count each as a failure."
+    moves = f", which could move a rate by {points(reach).lstrip('+')} points" if reach else ""
+    return Notice("doubtful", "Some samples are doubtful", detail, brief=f"A fault leaves {how_many} doubtful{moves}.")
 
 
 def reused(parts: Iterable[Reuse], answers: str) -> Iterator[Notice]:
@@ -86,24 +97,37 @@ def reused(parts: Iterable[Reuse], answers: str) -> Iterator[Notice]:
     if total.first and total.last:
         first, last = minute(total.first), minute(total.last)
         when = f"at {first}" if first == last else f"between {first} and {last}"
-        yield Notice("reused", "Answers from an earlier command", f"{total.answers:,} of {answers} arrived {when} UTC.")
+        detail = f"{total.answers:,} of {answers} arrived {when} UTC."
+        yield Notice("reused", "Answers from an earlier command", detail, brief=f"Reused: {detail}")
 
 
 def labels(models: Iterable[ModelEntry]) -> Iterator[Notice]:
     """What each free label stands for, so that none can pass one model off as another."""
     if meanings := dict.fromkeys(f"{model.label} is {model.spec}" for model in models if model.is_relabelled):
-        yield Notice("labels", "Labelled models", f"{'; '.join(meanings)}.")
+        detail = f"{'; '.join(meanings)}."
+        yield Notice("labels", "Labelled models", detail, brief=detail)
+
+
+def agent_labels(models: Iterable[ModelEntry]) -> list[str]:
+    """The labels of the models that an agent ran."""
+    return [model.label for model in models if model.agent]
+
+
+def agents(models: Iterable[ModelEntry]) -> Iterator[Notice]:
+    """Which rows an agent gave, and which version of it."""
+    if names := list(dict.fromkeys(f"{model.label} (version {model.agent})" for model in models if model.agent)):
+        detail = f"{listed(names)}. An agent runs its own tool loop, so its figures are not the bare model's."
+        yield Notice("agents", "Answers from an agent", detail)
 
 
 def replayed(models: Iterable[ModelEntry]) -> Iterator[Notice]:
-    """The models of several runs whose answers came from recordings."""
+    """The models whose answers came from recordings."""
     if names := list(dict.fromkeys(model.label for model in models if model.recording)):
-        yield Notice("replayed", "Replayed answers", f"{listed(names)}.")
+        yield Notice("replayed", "Replayed answers", f"{listed(names)}.", brief=f"Replayed answers: {listed(names)}.")
 
 
 def _engine_arms(manifest: Manifest) -> list[Arm]:
-    """The arms in which an engine spoke to the models: through its tools, or in its reference."""
-    return [arm for arm in manifest.arms if not arm.server and (arm.tools or arm.name == REFERENCE)]
+    return [arm for arm in manifest.arms if arm.is_from_engine]
 
 
 def _engines(manifest: Manifest) -> Iterator[Notice]:
@@ -115,6 +139,7 @@ def _engines(manifest: Manifest) -> Iterator[Notice]:
                 "One arm had the tools of two engines",
                 f"In the arm {arm.name}, {engine_name(arm.engine or manifest.engine)} and then "
                 f"{engine_name(arm.continued_by)} answered the tool calls, so its figures mix the two.",
+                brief=f"The arm {arm.name} mixes the tools of two engines.",
             )
         elif arm.engine and arm.engine.digest != manifest.engine.digest:
             yield Notice(
@@ -122,6 +147,7 @@ def _engines(manifest: Manifest) -> Iterator[Notice]:
                 "The tools were those of another engine",
                 f"The models saw the tools of {engine_name(arm.engine)} in the arm {arm.name}. "
                 f"Only the scoring is by {engine_name(manifest.engine)}.",
+                brief=f"The models saw the tools of {arm.engine.name} {arm.engine.version} in the arm {arm.name}.",
             )
 
 
@@ -139,7 +165,7 @@ def stand_ins(manifests: Sequence[Manifest], *, shows_lifts: bool = True) -> Ite
     if not (engines := in_tools + in_scoring):
         return
     if in_tools:
-        has_lift = shows_lifts and any(len(manifest.arms) > 1 for manifest in manifests)
+        has_lift = shows_lifts and any(roles(manifest).lifted for manifest in manifests)
         headline = "The lift is that of stand-in tools" if has_lift else "The models had stand-in tools"
         reason = "They word their answers differently from BaseNative's own."
     else:
@@ -147,7 +173,7 @@ def stand_ins(manifests: Sequence[Manifest], *, shows_lifts: bool = True) -> Ite
     modules = sorted({module for engine in engines for module in engine.stand_ins})
     which = f"The stand-ins are {listed(modules)}. " if 0 < len(modules) < _MODULES else ""
     remedy = "For the official packages, pass --engine npm:VERSION or --engine PATH."
-    yield Notice("stand-in", headline, which + reason, remedy)
+    yield Notice("stand-in", headline, which + reason, remedy, f"{headline}. For the official ones, pass --engine.")
 
 
 def findings(run: Run, summary: Summary) -> Iterator[Notice]:
@@ -158,7 +184,9 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     ) -> Iterator[Notice]:
         arms = sorted(filter(count, summary.runs), key=count, reverse=True)
         if where := [f"{counted(count(arm), noun)} of {arm_name(arm.model, arm.arm)}" for arm in arms]:
-            yield Notice(kind, headline, f"{listed(where, _MOST_ARMS)}. {why}", remedy)
+            total = counted(sum(map(count, arms)), noun)
+            brief = f"{headline}: {where[0] if len(where) == 1 else total}. {remedy}" if kind in _GRAVE else ""
+            yield Notice(kind, headline, f"{listed(where, _MOST_ARMS)}. {why}", remedy, brief.strip())
 
     def faults(cause: Cause, arm: ArmSummary) -> int:
         return arm.faults.get(cause, 0)
@@ -166,17 +194,15 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     def failed_by_server(arm: ArmSummary) -> int:
         return arm.tool_use.failed_calls if run.manifest.arm(arm.arm).server else 0
 
-    why = "The model read each as an error. If the server crashed, hung or sent junk, the figures are partly its own."
-    remedy = "The HTML report shows each call."
-    yield from among("server-errors", "Calls that a server failed", failed_by_server, why, remedy, noun="tool call")
+    why = "The model read each as an error. The page shows each call."
+    yield from among("server-errors", "Calls that a server failed", failed_by_server, why, noun="tool call")
     for cause, (kind, headline, remedy) in _FAULTS.items():
         settings = dict.fromkeys(arm.to_raise[cause] for arm in summary.runs if cause in arm.to_raise)
         advice = f"Raise {' or '.join(settings)}." if settings else remedy
         yield from among(kind, headline, partial(faults, cause), "Each fails at generate.", advice)
-    for delta in summary.deltas:
-        if delta.tools_used == 0:
-            name = arm_name(delta.model, delta.arm)
-            yield Notice("unused-tools", "Tools used 0%", f"{name} never called one, so its lift is not theirs.")
+    if unused := [arm_name(delta.model, delta.arm) for delta in summary.deltas if delta.tools_used == 0]:
+        detail = f"{listed(unused, _MOST_ARMS)} never called one, so the lift is not the tools' doing."
+        yield Notice("unused-tools", "Tools used 0%", detail, brief=f"Tools used 0%: {listed(unused, 2)}.")
     why = "Each was written as plain text, and run."
     yield from among("recovered", "Calls recovered", lambda arm: arm.tool_use.recovered_calls, why, noun="tool call")
     yield from among("chosen", "Several templates in a reply", lambda a: a.extraction.chose, "Extraction chose one.")
@@ -188,19 +214,23 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
     for model in run.manifest.models:
         names = sorted({name for arm in summary.runs if arm.model == model.label for name in arm.answered_by})
         if set(names) - {model.name}:
-            yield Notice("answered-by", "Answered under another name", f"{model.label}: {listed(names)}.")
+            # A service answers for `sonnet` or `gpt-5` under a longer name, and that is no cause for alarm.
+            is_odd = len(names) > 1 or not (model.name in names[0] or model.recording)
+            brief = f"{model.label} answered as {listed(names, 2)}." if is_odd else ""
+            yield Notice("answered-by", "Answered under another name", f"{model.label}: {listed(names)}.", brief=brief)
     if summary.failed_by_all:
         yield _failed_by_all(summary)
 
 
 def _failed_by_all(summary: Summary) -> Notice:
-    # An answer that failed before its assertions were tried says nothing about them.
-    tried = {case for one in summary.missed_mistakes for case in one.cases}
-    suspects = [case for case in summary.failed_by_all if case in tried]
+    headline = f"Every model fails {counted(len(summary.failed_by_all), 'case')}"
+    suspects = [case for case in summary.failed_by_all if any(case in arm.reached_assertions for arm in summary.runs)]
     if not suspects:
-        detail = f"The validator accepted no answer to any of them: {listed(summary.failed_by_all)}."
-    elif len(summary.failed_by_all) > 1 and not any(arm.passed for arm in summary.runs):
+        return Notice("failed-by-all", headline, f"No answer reached the assertions: {listed(summary.failed_by_all)}.")
+    if len(summary.failed_by_all) > 1 and not any(arm.passed for arm in summary.runs):
         detail = "Nothing passed at all, so this run cannot tell a weak model from an unfair case."
-    else:
-        detail = f"Check that the assertions ask only what the prompt does: {listed(suspects)}."
-    return Notice("failed-by-all", f"Every model fails {counted(len(summary.failed_by_all), 'case')}", detail)
+        return Notice("failed-by-all", headline, detail, brief=detail)
+    detail = f"Check that the assertions ask only what the prompt does: {listed(suspects)}."
+    return Notice(
+        "failed-by-all", headline, detail, brief=f"{headline}. Check that these are fair: {listed(suspects, 2)}."
+    )

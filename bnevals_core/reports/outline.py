@@ -8,11 +8,11 @@ from bnevals_core.reports.answer_tables import answer_tables
 from bnevals_core.reports.document import Document, with_rows
 from bnevals_core.reports.finding import finding
 from bnevals_core.reports.mistake_tables import mistake_tables
-from bnevals_core.reports.notices import caveats, findings
+from bnevals_core.reports.notices import agent_labels, caveats, findings
 from bnevals_core.reports.rate_tables import rate_tables
-from bnevals_core.reports.wording import TITLE, engine_name
+from bnevals_core.reports.wording import TITLE, engine_name, framework_name
 from bnevals_core.stats.published import published_run
-from bnevals_core.stats.summary import ArmSummary, Delta, Summary, summarize
+from bnevals_core.stats.summary import ArmSummary, Delta, ModelGap, Summary, summarize
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.text import counted, one_line
 
@@ -26,8 +26,9 @@ class Outline(Document):
     reveal_hidden: bool
     summary: Summary
     arms: list[ArmSummary]
-    """In the order of the leaderboard, as are `deltas`."""
+    """In the order of the leaderboard, as are `deltas` and `gaps`."""
     deltas: list[Delta]
+    gaps: list[ModelGap]
 
     @classmethod
     def of(cls, run: Run, summary: Summary | None = None, *, reveal_hidden: bool = False) -> Self:
@@ -38,7 +39,8 @@ class Outline(Document):
         order = _order(summary)
         arms = sorted(summary.runs, key=lambda arm: order[arm.model])
         deltas = sorted(summary.deltas, key=lambda delta: order[delta.model])
-        tables = rate_tables(manifest, summary, arms, deltas) | mistake_tables(summary, arms)
+        gaps = sorted(summary.gaps, key=lambda gap: order[gap.model])
+        tables = rate_tables(manifest, summary, arms, deltas, gaps) | mistake_tables(summary)
         tables |= answer_tables(manifest, summary, arms)
         return cls(
             title=TITLE,
@@ -48,9 +50,10 @@ class Outline(Document):
             summary=summary,
             arms=arms,
             deltas=deltas,
-            caveats=list(caveats(run, summary)),
+            gaps=gaps,
+            caveats=list(caveats(run, summary, reveal_hidden=reveal_hidden)),
             scope=_scope(manifest),
-            tables=with_rows(tables),
+            tables=with_rows(tables, agent_labels(manifest.models)),
             advice=list(advice(manifest, summary)),
             findings=list(findings(run, summary)),
             provenance=_provenance(manifest),
@@ -58,7 +61,7 @@ class Outline(Document):
 
 
 def _order(summary: Summary) -> dict[str, int]:
-    """Models go by their strict pass rate in the first arm, then in the next. One with no rate comes last."""
+    """Models go by their strict pass rate in the baseline, then in the next arm. One with no rate comes last."""
     rates: dict[str, list[float]] = {}
     for arm in summary.runs:
         rates.setdefault(arm.model, []).append(-1 if arm.strict_pass_rate is None else arm.strict_pass_rate)
@@ -87,12 +90,13 @@ def _provenance(manifest: Manifest) -> dict[str, str]:
     if manifest.has_tools:
         facts["Tool rounds"] = f"at most {manifest.max_tool_rounds}"
     for arm in manifest.arms:
-        given = [f"{counted(len(arm.preamble), 'character')} before the prompt"] if arm.preamble else []
+        given = [framework_name(arm)] if arm.is_control else []
+        given += [f"{counted(len(arm.preamble), 'character')} before the prompt"] if arm.preamble else []
         given += [f"the tools {', '.join(arm.tool_names)}"] if arm.tools else []
         given += [f"an MCP server with the digest {arm.server.digest[:12]}"] if arm.server else []
         facts[f"Arm {arm.name}"] = "; ".join(given) or "the prompt alone"
     for model in manifest.models:
-        settings = {"digest": model.digest, **model.options}
+        settings = {"agent": model.agent, "digest": model.digest, **model.options}
         shown = [f"{name} {value}" for name, value in settings.items() if isinstance(value, int | float | str)]
         facts[f"Model {model.label}"] = ", ".join([model.spec] * model.is_relabelled + shown) or "default settings"
     return {one_line(name): one_line(value) for name, value in facts.items()}

@@ -4,6 +4,7 @@ from bnevals_core.reports import notices
 from bnevals_core.reports.document import Column, Document, Notice, tabulate
 from bnevals_core.reports.wording import points
 from bnevals_core.stats.power import MOST_CASES, Power
+from bnevals_core.stats.roles import roles
 from bnevals_core.store.run import Run
 from bnevals_core.support.text import counted
 
@@ -29,7 +30,7 @@ def power_document(power: Power, run: Run | None) -> Document:
     else:
         note = f"It assumes {baseline}, and an arm that mends some cases wholly. --from RUN uses a run's own cases."
     caveats = [notices.DEMONSTRATION] if run and run.manifest.demonstration else []
-    if run and run.manifest.samples == 1 and len(run.manifest.arms) > 1:
+    if run and run.manifest.samples == 1 and roles(run.manifest).lifted:
         detail = "It cannot tell a flaky case from a hard one, so it shows no gain from more samples."
         caveats.append(Notice("one-sample", "The run has one sample of each case", detail))
     return Document(

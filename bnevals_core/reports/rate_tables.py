@@ -19,24 +19,42 @@ from bnevals_core.reports.wording import (
     points,
     points_range,
 )
-from bnevals_core.stats.paired import Lift
+from bnevals_core.stats.paired import Gap, Lift
 from bnevals_core.stats.rates import Rate
-from bnevals_core.stats.summary import ArmSummary, Delta, ModelPair, PooledDelta, Summary
+from bnevals_core.stats.roles import roles
+from bnevals_core.stats.summary import ArmSummary, Delta, ModelGap, ModelPair, PooledGap, Summary
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.text import counted, listed
 
+ALL_MODELS = "All models"
+_WON_AND_LOST = [
+    Column("Won", lambda row: str(row.wins), minor=True),
+    Column("Lost", lambda row: str(row.losses), minor=True),
+]
 
-def rate_tables(manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas: list[Delta]) -> dict[str, Table]:
-    """By name, in reading order. `arms` and `deltas` order the rows."""
+
+def rate_tables(
+    manifest: Manifest, summary: Summary, arms: list[ArmSummary], deltas: list[Delta], gaps: list[ModelGap]
+) -> dict[str, Table]:
+    """By name, in reading order. `arms`, `deltas` and `gaps` order the rows."""
     return {
         "rates": _rates(arms, manifest),
         "lift": _lift(deltas, summary, manifest),
-        "pooled-lift": _pooled_lift(summary.pooled_deltas),
+        "gaps": _gaps([*gaps, *summary.pooled_gaps]),
         "pairs": _pairs(summary.model_pairs),
-        "tiers": _tiers(arms, summary.tiers),
-        "tier-lift": _tier_lift(deltas),
-        "tags": _tags(arms, summary.tags),
+        "tiers": _tiers(arms, _telling(summary.tiers, manifest)),
+        "tags": _tags(arms, _telling(summary.tags, manifest)),
     }
+
+
+def _telling(groups: Mapping[str, int], manifest: Manifest) -> dict[str, int]:
+    """The tiers or tags whose rates say something new: those with several cases, but not with all."""
+    return {name: size for name, size in groups.items() if 1 < size < len(manifest.asked_ids)}
+
+
+def model_of(row: Lift | Gap) -> str:
+    """The model whose lift or gap this is."""
+    return row.model if isinstance(row, Delta | ModelGap) else ALL_MODELS
 
 
 def rate_text(rate: Rate) -> str:
@@ -47,6 +65,11 @@ def rate_text(rate: Rate) -> str:
 def lift_text(lift: Lift) -> str:
     """A lift, with the strict one where that differs."""
     return both(points, lift.lift, lift.strict_lift)
+
+
+def gap_text(gap: Gap) -> str:
+    """A gap, with the strict one where that differs."""
+    return both(points, gap.gap, gap.strict_gap)
 
 
 def place_text(arm: ArmSummary) -> str:
@@ -74,7 +97,7 @@ def _rates(arms: list[ArmSummary], manifest: Manifest) -> Table:
         notes.append(f"Each case was asked {samples} times. The interval counts cases, not samples.")
         if any(arm.errors for arm in arms):
             notes.append(f"As scored, pass@{samples} leaves out each case with an error.")
-    columns.append(Column("Drift", lambda arm: percent(arm.drift_rate)))
+    columns.append(Column("Drift", _drift_cell))
     if any(arm.errors for arm in arms):
         columns.append(Column("Errors", lambda arm: str(arm.errors), minor=True))
     if any(arm.doubtful for arm in arms):
@@ -84,6 +107,10 @@ def _rates(arms: list[ArmSummary], manifest: Manifest) -> Table:
     if any(arm.tied_with for arm in arms):
         notes.append("A range of places is a tie: these cases cannot separate those models.")
     return tabulate("Pass rate", arms, columns, notes)
+
+
+def _drift_cell(arm: ArmSummary) -> Cell:
+    return Cell(percent(arm.drift_rate), listed([f"{name} {n:,}" for name, n in arm.drift_by_framework.items()], 3))
 
 
 def lift_columns(lift: Callable[[Any], Lift]) -> list[Column]:
@@ -98,38 +125,39 @@ def lift_columns(lift: Callable[[Any], Lift]) -> list[Column]:
         column("With", lambda its: both(percent, its.rate_with, its.strict_rate_with), minor=True),
         column("Lift", lift_text),
         column("95% interval", lambda its: points_range(its.low, its.high)),
-        column("p", lambda its: both(p_value, its.p, its.strict_p)),
         column("Verdict", lambda its: judged(its.verdict, its.why), numeric=False),
     ]
 
 
-def doubt_note(rows: Iterable[Lift | ModelPair], verdict: str = "Inconclusive") -> list[str]:
+def doubt_note(rows: Iterable[Lift | Gap | ModelPair], verdict: str = "Inconclusive") -> list[str]:
     """The note that a table needs if doubt decided any of its verdicts."""
     note = f"{verdict} (doubt): a difference shows as scored, but not once doubtful samples count against it."
     return [note] if any(row.why == "doubt" for row in rows) else []
 
 
 def _lift(deltas: list[Delta], summary: Summary, manifest: Manifest) -> Table:
-    names = [arm.name for arm in manifest.arms]
-    is_default = names == [PLAIN, TOOLS]
-    columns = [MODEL, *([] if is_default else [ARM]), *lift_columns(lambda delta: delta)]
+    baseline, lifted, _ = roles(manifest)
+    is_default = [baseline, *lifted] == [PLAIN, TOOLS]
+
+    def of_a_model(title: str, read: Callable[[Delta], str], **more: bool) -> Column:
+        return Column(title, lambda row: read(row) if isinstance(row, Delta) else "", **more)
+
+    columns = [MODEL._replace(read=model_of), *([] if is_default else [ARM]), *lift_columns(lambda row: row)]
+    columns.append(Column("p", lambda row: both(p_value, row.p, row.strict_p)))
     if sum(delta.p_corrected is not None for delta in deltas) > 1:
-        columns.append(Column("Corrected p", lambda d: both(p_value, d.p_corrected, d.strict_p_corrected), minor=True))
-    if any(arm.tools for arm in manifest.arms[1:]):
-        columns.append(Column("Tools used", lambda delta: percent(delta.tools_used)))
-    columns += [
-        Column("Won", lambda delta: str(delta.wins), minor=True),
-        Column("Lost", lambda delta: str(delta.losses), minor=True),
-    ]
+        columns.append(
+            of_a_model("Corrected p", lambda d: both(p_value, d.p_corrected, d.strict_p_corrected), minor=True)
+        )
+    if any(manifest.arm(name).tools for name in lifted):
+        columns.append(of_a_model("Tools used", lambda delta: percent(delta.tools_used)))
     title = "The lift from the tools" if is_default else "The lift from each arm"
-    notes = [*_lift_notes(deltas, names[0]), reference_text(manifest, summary)]
-    return tabulate(title, deltas, columns, filter(None, notes))
+    notes = [*_lift_notes(deltas, baseline), *doubt_note(summary.pooled_deltas), reference_text(manifest, summary)]
+    return tabulate(title, [*deltas, *summary.pooled_deltas], columns + _WON_AND_LOST, filter(None, notes))
 
 
 def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
     yield f"Lift is in percentage points over the arm {baseline}, on the cases scored in both."
-    if dropped := [f"{delta.dropped:,} for {arm_name(delta.model, delta.arm)}" for delta in deltas if delta.dropped]:
-        yield f"Cases dropped for an error in either arm: {', '.join(dropped)}."
+    yield from _dropped_note(deltas)
     for delta in deltas:
         if delta.why == "doubt":
             worst = points(delta.worst_lift if delta.verdict_as_scored == "helps" else delta.best_lift)
@@ -137,6 +165,8 @@ def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
                 f"{arm_name(delta.model, delta.arm)} is inconclusive because of doubtful samples: "
                 f"with them counted against the verdict, the lift is {worst}."
             )
+    if any(delta.verdict == "inconclusive" and delta.pairs and (delta.p or 0) <= 0.05 for delta in deltas):
+        yield "A small p says that the arm changed these cases. The verdict says whether to expect that on others."
     tested = [delta for delta in deltas if delta.p_corrected is not None]
     lucky = [arm_name(d.model, d.arm) for d in tested if d.verdict != "inconclusive" and (d.p_corrected or 0) > 0.05]
     if lucky and len(tested) > 1:
@@ -150,9 +180,30 @@ def _lift_notes(deltas: list[Delta], baseline: str) -> Iterator[str]:
         yield f"The smallest lift that could be shown, at best: {', '.join(sizes)}."
 
 
-def _pooled_lift(pooled: list[PooledDelta]) -> Table:
-    notes = ["Each case counts once, with the mean of the models' differences.", *doubt_note(pooled)]
-    return tabulate("Lift over all models", pooled, [ARM, *lift_columns(lambda row: row)], notes)
+def _dropped_note(rows: Iterable[Delta | ModelGap]) -> Iterator[str]:
+    if dropped := dict.fromkeys(f"{row.dropped:,} for {arm_name(row.model, row.arm)}" for row in rows if row.dropped):
+        yield f"Cases dropped for an error in either arm: {', '.join(dropped)}."
+
+
+def gap_columns(gap: Callable[[Any], Gap]) -> list[Column]:
+    """The columns of any table of gaps, given how to get a row's."""
+    return [
+        Column("Cases", lambda row: str(gap(row).pairs), minor=True),
+        Column("Gap", lambda row: gap_text(gap(row))),
+        Column("95% interval", lambda row: points_range(gap(row).low, gap(row).high)),
+        Column("Verdict", lambda row: judged(gap(row).verdict, gap(row).why), numeric=False),
+    ]
+
+
+def _gaps(gaps: list[ModelGap | PooledGap]) -> Table:
+    control = Column("Control", lambda gap: gap.control, numeric=False)
+    columns = [MODEL._replace(read=model_of), ARM, control, *gap_columns(lambda gap: gap), *_WON_AND_LOST]
+    notes = [
+        "The arm less the control, in percentage points, on the cases scored in both.",
+        *_dropped_note(gap for gap in gaps if isinstance(gap, ModelGap)),
+        *doubt_note(gaps),
+    ]
+    return tabulate("The gap to each control", gaps, columns, notes)
 
 
 def _pairs(pairs: list[ModelPair]) -> Table:
@@ -187,27 +238,8 @@ def _tiers(arms: list[ArmSummary], tiers: Iterable[str]) -> Table:
     def cell(tier: str, arm: ArmSummary) -> Cell:
         return _rate_cell(arm.tiers[tier])
 
-    return tabulate("Pass rate by tier", arms, [MODEL, ARM, *(Column(tier, partial(cell, tier)) for tier in tiers)])
-
-
-class _TierLift(NamedTuple):
-    model: str
-    arm: str
-    tier: str
-    lift: Lift
-
-
-def _tier_lift(deltas: list[Delta]) -> Table:
-    rows = [_TierLift(d.model, d.arm, *tier) for d in deltas if len(d.tiers) > 1 for tier in d.tiers.items()]
-    columns = [
-        MODEL,
-        ARM,
-        Column("Tier", lambda row: row.tier, numeric=False),
-        *lift_columns(lambda row: row.lift),
-        Column("Smallest it could show", lambda row: points(row.lift.smallest_lift)),
-    ]
-    note = "Each interval stands alone. Among many, about one in twenty misses by chance."
-    return tabulate("Lift by tier", rows, columns, [note, *doubt_note(row.lift for row in rows)])
+    columns = [Column(tier, partial(cell, tier)) for tier in tiers]
+    return tabulate("Pass rate by tier", arms if columns else [], [MODEL, ARM, *columns])
 
 
 class _Tag(NamedTuple):

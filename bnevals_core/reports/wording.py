@@ -1,7 +1,9 @@
 """How figures are written, the same in every format. All of it is ASCII, so any terminal can show it."""
 
 from collections.abc import Callable
+from math import floor, log10
 
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.identity import EngineInfo
 from bnevals_core.support.text import counted
 
@@ -18,7 +20,13 @@ def percent(value: float | None) -> str:
 
 def points(value: float | None) -> str:
     """A difference of shares, in percentage points."""
-    return UNKNOWN if value is None else f"{value * 100:+.1f}" if abs(value) > 1e-12 else "0.0"
+    if value is None:
+        return UNKNOWN
+    if abs(value) < 1e-12:
+        return "0.0"
+    # The sign of an interval's end decides a verdict, so a figure near zero gets the digits that show it.
+    digits = max(1, floor(1 - log10(abs(value) * 200)))
+    return f"{value * 100:+.{digits}f}"
 
 
 def percent_range(low: float | None, high: float | None) -> str:
@@ -52,6 +60,11 @@ def interval_title(confidence: float) -> str:
     return f"{confidence * 100:.4g}% interval"
 
 
+def clipped(text: str, width: int) -> str:
+    """The start of a text, in at most `width` characters."""
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
 def rarer_note(count: int) -> list[str]:
     """The note that a table needs if it leaves out `count` rows."""
     return [f"The JSON report lists {counted(count, 'rarer one')} too."] if count else []
@@ -67,6 +80,11 @@ def dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown"
     return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def framework_name(arm: Arm) -> str:
+    """The framework that an arm asks in, with its version unless that is the engine's."""
+    return " ".join(filter(None, (arm.framework.title, arm.framework_version)))
 
 
 def engine_name(engine: EngineInfo) -> str:

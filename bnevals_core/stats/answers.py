@@ -6,6 +6,7 @@ from typing import get_args
 from pydantic import Field
 
 from bnevals_core.generation.loop import Answered, Cause, Failed, Limit
+from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score, Stage
 from bnevals_core.stats import mistakes
@@ -21,6 +22,7 @@ from bnevals_core.toolsets.engine import REFERENCE_TOOL
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 _LONGEST_MESSAGE = 1000
+_SERVER_FAULT = "the arm's server crashed, hung or sent junk"
 
 
 class ToolUse(Value):
@@ -61,14 +63,17 @@ class Answers(Value):
     """Rates divide by the number of scored answers."""
 
     stages: dict[Stage, int]
+    reached_assertions: set[str] = Field(exclude=True)
+    """The cases in which an answer got as far as failing them."""
     mistakes: list[Mistake]
     validator_missed: int
     """Failed answers that the validator had accepted."""
     missed_mistakes: list[Mistake]
-    """The mistakes of those, and the other frameworks' idioms in them."""
+    """The mistakes of those."""
     repairs: list[Repair]
     drifted: int
     drift_rate: float | None
+    """None where the framework is not BaseNative."""
     drift_by_framework: dict[str, int]
     idioms: list[Mistake]
     first_draft_drifted: int
@@ -85,7 +90,7 @@ class Answers(Value):
     extraction: ExtractionCounts
     error_causes: list[ErrorCause]
     doubt_causes: list[ErrorCause]
-    """Of the doubtful attempts."""
+    """Of the doubtful attempts, and of the samples that the arm's server failed."""
     spending: Spending
     """On every sample, errors and lost draws included."""
     attempts: dict[AttemptKind, Spending]
@@ -109,8 +114,8 @@ class _Causes:
 class AnswerCounter:
     """Takes results one at a time and keeps none, so that its size does not follow the conversations' length."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._manifest = run, run.manifest
+    def __init__(self, run: Run, arm: Arm) -> None:
+        self._run, self._manifest, self._arm = run, run.manifest, arm
         self._ledger = Ledger()
         self._errors, self._doubts = _Causes(), _Causes()
         self._mistakes, self._missed, self._idioms = MistakeCounter(), MistakeCounter(), MistakeCounter()
@@ -119,6 +124,7 @@ class AnswerCounter:
         self._frameworks, self._calls, self._faults = Counter[str](), Counter[str](), Counter[Cause]()
         self._sources = Counter[str]()
         self._to_raise: dict[Cause, str] = {}
+        self._reached_assertions: set[str] = set()
         self._seconds = 0.0
         self._drifted = self._first_draft_drifted = self._overruled = self._validator_missed = self._chose = 0
         self._used_tools = self._recovered = self._failed_calls = self._read_reference = 0
@@ -129,8 +135,10 @@ class AnswerCounter:
         self._ledger.add(result)
         self._seconds += result.seconds
         for attempt, as_stored in zip(result.attempts, stored.attempts, strict=True):
-            if attempt.kind == "doubtful":
+            if attempt.is_doubtful:
                 self._doubts.add(attempt.message, as_stored.message)
+        if result.server_fault:
+            self._doubts.add(_SERVER_FAULT, _SERVER_FAULT)
         if result.score is None:
             self._errors.add(result.error or "not answered", stored.error or "")
             return
@@ -139,6 +147,8 @@ class AnswerCounter:
 
     def _add_score(self, result: Result, score: Score) -> None:
         self._stages[score.failed_at] += 1
+        if score.failed_at == "assertions":
+            self._reached_assertions.add(result.id)
         self._chose += score.candidates > 1
         self._overruled += any(found.overruled and found.severity == "error" for found in score.diagnostics)
         self._first_draft_drifted += bool(result.first_draft_drift)
@@ -148,9 +158,9 @@ class AnswerCounter:
             self._idioms.add(result.id, mistakes.idioms_in(score))
         found = mistakes.mistakes_in(result, self._manifest)
         self._mistakes.add(result.id, found)
-        if mistakes.is_missed(score):
+        if mistakes.validator_accepted(self._run, result):
             self._validator_missed += 1
-            self._missed.add(result.id, found + mistakes.idioms_in(score))
+            self._missed.add(result.id, found)
 
     def _add_conversation(self, result: Result) -> None:
         end = mistakes.ending(result, self._manifest)
@@ -162,7 +172,7 @@ class AnswerCounter:
             self._sources[end.source] += 1
         # A call counts once it was run, so those of a turn that was cut off or came after the last round do not.
         if replies := [reply for step in result.exchanges for reply in step.results]:
-            arm = self._manifest.arm(result.arm)
+            arm = self._arm
             self._used_tools += 1
             self._calls.update(reply.call.name for reply in replies)
             self._recovered += sum(len(step.results) for step in result.exchanges if step.recovered)
@@ -173,18 +183,20 @@ class AnswerCounter:
     def answers(self) -> Answers:
         """What the results so far add up to."""
         scored = self._stages.total()
+        could_drift = 0 if self._arm.is_control else scored
         return Answers(
             stages={stage: self._stages[stage] for stage in STAGES},
+            reached_assertions=self._reached_assertions,
             mistakes=self._mistakes.commonest(),
             validator_missed=self._validator_missed,
             missed_mistakes=self._missed.commonest(),
             repairs=mistakes.repair_counts(self._repairs),
             drifted=self._drifted,
-            drift_rate=share(self._drifted, scored),
+            drift_rate=share(self._drifted, could_drift),
             drift_by_framework=dict(self._frameworks.most_common()),
             idioms=self._idioms.commonest(),
             first_draft_drifted=self._first_draft_drifted,
-            first_draft_drift_rate=share(self._first_draft_drifted, scored),
+            first_draft_drift_rate=share(self._first_draft_drifted, could_drift),
             tool_use=ToolUse(
                 answers=self._used_tools,
                 rate=share(self._used_tools, scored),

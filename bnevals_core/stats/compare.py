@@ -8,7 +8,7 @@ from bnevals_core.stats.paired import Contrast, Ranking, Why
 from bnevals_core.stats.published import published_run
 from bnevals_core.stats.rates import Tally
 from bnevals_core.stats.statistics import shared_z
-from bnevals_core.store.run import Run
+from bnevals_core.store.run import ModelEntry, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.values import Value
 
@@ -72,6 +72,8 @@ class Comparison(Value):
     reused_after: Reuse
     complete: bool
     """No compared answer ended in an error."""
+    reveals_hidden: bool = False
+    """The reasons may quote hidden variants."""
 
     @property
     def regressed(self) -> bool:
@@ -114,12 +116,18 @@ def compare(before: Run, after: Run, *, reveal_hidden: bool = False) -> Comparis
         reused_before=all_reuse(side.reused for side in old.values()),
         reused_after=all_reuse(side.reused for side in new.values()),
         complete=not any(arm.errors for arm in arms),
+        reveals_hidden=reveal_hidden,
     )
 
 
 def offer(arm: Arm) -> object:
     """What makes an arm the same in two runs. The wording of the engine's own tools is the engine's."""
-    return arm.preamble, arm.tool_names, arm.server and arm.server.digest
+    return arm.preamble, arm.tool_names, arm.server and arm.server.identity, arm.hint, arm.framework
+
+
+def settings(model: ModelEntry) -> object:
+    """What makes a model the same in two runs, beside its name."""
+    return model.digest, model.options, model.agent
 
 
 def _matches(before: Run, after: Run) -> Iterator[tuple[Entry, Entry]]:

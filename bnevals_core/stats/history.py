@@ -6,10 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from bnevals_core.model.identity import EngineInfo
-from bnevals_core.stats.compare import offer
+from bnevals_core.stats.compare import offer, settings
 from bnevals_core.stats.outcomes import Reuse, all_reuse, outcomes
-from bnevals_core.stats.paired import Contrast, Lift, lift
+from bnevals_core.stats.paired import Contrast, Gap, Lift, gap, lift
 from bnevals_core.stats.rates import Rate, only, rate
+from bnevals_core.stats.roles import roles
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest
@@ -39,6 +40,14 @@ class LiftPoint(Lift):
     baseline: str
 
 
+class GapPoint(Gap):
+    """One model's gap from one arm to one control, in one run."""
+
+    model: str
+    arm: str
+    control: str
+
+
 class Snapshot(Value):
     """One run of a history."""
 
@@ -52,6 +61,7 @@ class Snapshot(Value):
     changes: list[Change]
     rates: list[RatePoint]
     lifts: list[LiftPoint]
+    gaps: list[GapPoint]
     manifest: Manifest = Field(exclude=True, repr=False)
 
 
@@ -98,13 +108,19 @@ def history(runs: Iterable[Run]) -> History:
 
 def _snapshot(runs: list[_Read], place: int, common: list[str]) -> Snapshot:
     run = runs[place]
-    manifest, baseline = run.manifest, run.manifest.arms[0].name
+    manifest = run.manifest
+    baseline, lifted, _ = parts = roles(manifest)
     tallies = {entry: only(common, its) for entry, its in run.tallies.items()}
     lifts = {
         (model, arm): lift(Contrast((tallies[model, baseline], its)), manifest.samples)
         for (model, arm), its in tallies.items()
-        if arm != baseline
+        if arm in lifted
     }
+    gaps = [
+        GapPoint(**dict(gap(Contrast((tallies[m, control], tallies[m, arm])))), model=m, arm=arm, control=control)
+        for m in (model.label for model in manifest.models)
+        for arm, control in parts.against_controls
+    ]
     return Snapshot(
         name=run.name,
         created=manifest.created,
@@ -114,6 +130,7 @@ def _snapshot(runs: list[_Read], place: int, common: list[str]) -> Snapshot:
         changes=list(_changes(runs[place - 1], run, common)) if place else [],
         rates=[RatePoint(**dict(rate(its, manifest.samples)), model=m, arm=a) for (m, a), its in tallies.items()],
         lifts=[LiftPoint(**dict(its), model=m, arm=a, baseline=baseline) for (m, a), its in lifts.items()],
+        gaps=gaps,
         manifest=manifest,
     )
 
@@ -129,14 +146,14 @@ def _changes(before: _Read, after: _Read, common: list[str]) -> Iterator[Change]
         yield Change(kind="corpus", names=edited)
     if names := _differing(_models(before), _models(after)):
         yield Change(kind="model", names=names)
-    arms = ({arm.name: offer(arm) for arm in one.arms} for one in (old, new))
+    arms = ({arm.name: (offer(arm), arm.framework_version) for arm in one.arms} for one in (old, new))
     if names := _differing(*arms) or ([new.arms[0].name] if old.arms[0].name != new.arms[0].name else []):
         yield Change(kind="arm", names=names)
 
 
 def _models(run: _Read) -> dict[str, object]:
     """What makes each model the same. A name such as `latest` may come to stand for another, as its responses say."""
-    return {m.label: (m.spec, m.digest, m.options, run.answered_by[m.label]) for m in run.manifest.models}
+    return {m.label: (m.spec, settings(m), run.answered_by[m.label]) for m in run.manifest.models}
 
 
 def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:

@@ -7,27 +7,37 @@ from typing import Literal, NamedTuple
 from bnevals_core.generation.loop import Answered, Failed, next_step
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import Result
-from bnevals_core.model.score import Score
-from bnevals_core.store.run import Manifest
+from bnevals_core.model.score import Cause, Score
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.values import Value
 
-MistakeKind = Literal["validator", "runtime", "assertion", "stage", "idiom"]
+MistakeKind = Literal["validator", "runtime", "idiom", "code", "stage", "behaviour"]
+"""Whose word it is: the validator's, the runtime's, or ours for a foreign idiom, for another fault in the answer's
+code, for a reply with no answer in it, and for a failure with no known cause."""
+WRONG_BEHAVIOUR = "wrong_behaviour"
+_UNBOUND_NAME = "BN_E_UNBOUND_REF"
+# Right answers get these too.
+_ONLY_REMARKS = ("BN_HYDRATE_", "BN_FOR_DUPLICATE_TRACK_KEY", "BN_UNSAFE_URL")
+_FIRST_FORMAT_WITH_CAUSES = 3
 _LONGEST_NAME = 60
 _LONGEST_EXAMPLE = 160
 
 
 class Mistake(Value):
-    """One mistake, and the answers that made it."""
+    """One cause of failure, and the answers that have it."""
 
     code: str
-    """The validator's or the runtime's code, an assertion's type, a stage or a cause at `generate`, or an idiom."""
     count: int
     """Of answers."""
     cases: list[str]
     kind: MistakeKind
     example: str
-    """Of the first: the message, or for an idiom or an assertion, the template's own text. It quotes no assertion."""
+    """What one of those answers says there, or else the engine's message. It quotes no assertion."""
+    fix: str = ""
+    """The right form of the example, if it is known."""
+    caught: int = 0
+    """Answers in which the validator reported it."""
 
 
 class Repair(Value):
@@ -48,6 +58,8 @@ class Found(NamedTuple):
     kind: MistakeKind
     code: str
     example: str
+    fix: str = ""
+    caught: bool = False
 
 
 def ending(result: Result, manifest: Manifest) -> Answered | Failed | None:
@@ -65,21 +77,34 @@ def ending(result: Result, manifest: Manifest) -> Answered | Failed | None:
 
 
 def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
-    """Why an answer failed: the validator's codes, or else the runtime's, the assertions' types, or the stage."""
+    """The causes of an answer's failure, the likeliest first."""
     score = result.score
     if score is None or score.passed:
         return []
-    errors = [one for one in score.diagnostics if one.stands]
-    found = (
-        [Found("validator", one.code, one.message) for one in errors]
-        or [Found("runtime", one.code, one.message) for one in score.runtime_diagnostics]
-        or [Found("assertion", one.type, score.template or "") for one in score.assertions if not one.passed]
-    )
-    if found:
-        return _each_once(found)
-    end = ending(result, manifest) if score.failed_at == "generate" else None
-    code = end.cause if isinstance(end, Failed) else str(score.failed_at)
-    return [Found("stage", code, score.reason or "")]
+    if score.failed_at in ("generate", "extract"):
+        end = ending(result, manifest)
+        return [Found("stage", end.cause if isinstance(end, Failed) else score.failed_at, score.reason or "")]
+    causes = score.causes or _derived_causes(score, manifest)
+    found = [Found(_kind(one.name), one.name, one.text, one.fix, one.caught) for one in causes]
+    return _each_once(found) or [Found("behaviour", WRONG_BEHAVIOUR, "")]
+
+
+def _derived_causes(score: Score, manifest: Manifest) -> Iterator[Cause]:
+    """Older scores hold no causes, but they hold the evidence for most."""
+    if score.failed_at == "validate":
+        yield from (Cause(name=one.code, text=one.message, caught=True) for one in score.diagnostics if one.stands)
+    elif manifest.format < _FIRST_FORMAT_WITH_CAUSES:
+        yield from (Cause(name=one.code, text=one.example) for one in idioms_in(score))
+        unbound = (one for one in score.diagnostics if one.code == _UNBOUND_NAME and not one.overruled)
+        yield from (Cause(name="unknown_name", text=one.message, caught=True) for one in unbound)
+        notes = (one for one in score.runtime_diagnostics if not one.code.startswith(_ONLY_REMARKS))
+        yield from (Cause(name=one.code, text=one.message) for one in notes)
+
+
+def _kind(name: str) -> MistakeKind:
+    if name.startswith("BN_"):
+        return "validator" if name.startswith("BN_E_") else "runtime"
+    return "idiom" if name.endswith(")") else "behaviour" if name == WRONG_BEHAVIOUR else "code"
 
 
 def idioms_in(score: Score) -> list[Found]:
@@ -94,6 +119,11 @@ def _each_once(found: Iterable[Found]) -> list[Found]:
     for one in found:
         first.setdefault(one.code, one)
     return list(first.values())
+
+
+def validator_accepted(run: Run, result: Result) -> bool:
+    """Whether a template failed although the validator had accepted it. The validator judges no app."""
+    return result.score is not None and run.cases[result.id].get("kind") != "app" and is_missed(result.score)
 
 
 def is_missed(score: Score) -> bool:
@@ -123,32 +153,50 @@ class MistakeCounter:
     """Counts answers by mistake."""
 
     def __init__(self) -> None:
-        self._first: dict[tuple[MistakeKind, str], str] = {}
-        self._cases: dict[tuple[MistakeKind, str], Counter[str]] = {}
+        self._examples: dict[str, Found] = {}
+        self._cases: dict[str, Counter[str]] = {}
+        self._caught: Counter[str] = Counter()
 
     def add(self, case: str, found: Iterable[Found]) -> None:
-        for kind, code, example in found:
-            if (kind, code) not in self._first:
-                self._first[kind, code] = excerpt(" ".join(example.split()), _LONGEST_EXAMPLE)
-                self._cases[kind, code] = Counter()
-            self._cases[kind, code][case] += 1
+        for one in found:
+            self._examples[one.code] = max(self._examples.get(one.code, one), one, key=_how_telling)
+            self._cases.setdefault(one.code, Counter())[case] += 1
+            self._caught[one.code] += one.caught
 
     def commonest(self) -> list[Mistake]:
         return all_mistakes(
-            Mistake(code=code, count=cases.total(), cases=list(cases), kind=kind, example=self._first[kind, code])
-            for (kind, code), cases in self._cases.items()
+            Mistake(
+                code=code,
+                count=self._cases[code].total(),
+                cases=list(self._cases[code]),
+                kind=one.kind,
+                example=_short(one.example),
+                fix=_short(one.fix),
+                caught=self._caught[code],
+            )
+            for code, one in self._examples.items()
         )
+
+
+def _how_telling(one: Found | Mistake) -> tuple[bool, bool, int]:
+    """The best example has its right form, and is short enough to take in at a glance."""
+    return bool(one.fix), bool(one.example), -len(one.example)
+
+
+def _short(text: str) -> str:
+    return excerpt(" ".join(text.split()), _LONGEST_EXAMPLE)
 
 
 def all_mistakes(mistakes: Iterable[Mistake]) -> list[Mistake]:
     """The sum for each code, the commonest first."""
-    groups: dict[tuple[MistakeKind, str], list[Mistake]] = {}
+    groups: dict[str, list[Mistake]] = {}
     for mistake in mistakes:
-        groups.setdefault((mistake.kind, mistake.code), []).append(mistake)
+        groups.setdefault(mistake.code, []).append(mistake)
 
     def total(group: list[Mistake]) -> Mistake:
         cases = list(dict.fromkeys(case for one in group for case in one.cases))
-        return group[0].model_copy(update={"count": sum(one.count for one in group), "cases": cases})
+        sums = {"count": sum(one.count for one in group), "caught": sum(one.caught for one in group), "cases": cases}
+        return max(group, key=_how_telling).model_copy(update=sums)
 
     return sorted(map(total, groups.values()), key=lambda mistake: (-mistake.count, mistake.code))
 

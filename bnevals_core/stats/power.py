@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 from bnevals_core.stats.outcomes import outcomes
 from bnevals_core.stats.paired import Contrast
+from bnevals_core.stats.roles import roles
 from bnevals_core.stats.statistics import Z95, smallest_lift
 from bnevals_core.store.run import Run
 from bnevals_core.support.errors import RefusedError
@@ -62,7 +63,7 @@ def power(
     for name, number, most in (("cases", cases, MOST_CASES), ("samples", samples, _MOST_SAMPLES)):
         if number is not None and not 1 <= number <= most:
             raise RefusedError(f"The number of {name} must be from 1 to {most:,}.")
-    seen_with = run.manifest.samples if run and len(run.manifest.arms) > 1 else None
+    seen_with = run.manifest.samples if run and roles(run.manifest).lifted else None
     if run:
         population = _like(run, model, arm)
         cases, samples = cases or len(run.manifest.asked_ids), samples or run.manifest.samples
@@ -89,8 +90,8 @@ def power(
 
 def _like(run: Run, model: str | None, arm: str | None) -> Population:
     """The shares of passes that the run's cases had."""
-    labels, (baseline, *others) = [one.label for one in run.manifest.models], (one.name for one in run.manifest.arms)
-    for noun, chosen, known in (("model", model, labels), ("arm beside the baseline", arm, others)):
+    labels, (baseline, others, _) = [one.label for one in run.manifest.models], roles(run.manifest)
+    for noun, chosen, known in (("model", model, labels), ("arm with a lift", arm, others)):
         if chosen is not None and chosen not in known:
             raise RefusedError(f"The run has no {noun} called {chosen!r}. It has: {listed(known) or 'none'}.")
     found, seen = outcomes(run), Counter[tuple[float, float]]()

@@ -25,7 +25,10 @@ _SERVER = "[server]"
 
 def _attempt_kind(attempt: Attempt) -> str:
     """What became of a request, in fixed words. Its message may name someone's machines or accounts."""
-    return _LOST_DRAWS.get(attempt.cause) or _status(attempt.message) or "the request failed"
+    if attempt.cause != "fault":
+        return _LOST_DRAWS[attempt.cause]
+    status = f"HTTP {attempt.status}" if attempt.status else _status(attempt.message)
+    return ", ".join(filter(None, ((attempt.fault or "").replace("_", " "), status))) or "request failed"
 
 
 def _error_kind(result: Result, error: str) -> str:
@@ -55,6 +58,7 @@ def published_run(run: Run, *, reveal_hidden: bool = False) -> Run:
         manifest=run.manifest.model_copy(update={"models": list(map(_model, run.manifest.models))}),
         cases={name: case(fields) for name, fields in run.cases.items()},
         results=LazyList(range(len(run.results)), result),
+        replaced=(),
     )
 
 
@@ -125,6 +129,11 @@ def _without_hidden(score: Score) -> Score:
         # The engine's notes do not say which variant they are about, and may quote its data.
         "runtime_diagnostics": [note.model_copy(update={"message": ""}) for note in score.runtime_diagnostics],
     }
+    # Nor do causes, so a text stays only if the report shows it anyway.
+    shown = "\n".join([score.template or "", changes["reason"] or "", *(one.message for one in score.diagnostics)])
+    changes["causes"] = [
+        cause if cause.text in shown else cause.model_copy(update={"text": "", "fix": ""}) for cause in score.causes
+    ]
     return score.model_copy(update=changes)
 
 

@@ -45,7 +45,7 @@ class Tally(NamedTuple):
             self.doubtful + doubtful,
             self.doubtful_passes + (doubtful and passed),
             self.doubtful_errors + (doubtful and error),
-            self.server_failures + (outcome == "fail" and getattr(result, "server_fault", False)),
+            self.server_failures + (outcome == "fail" and result.server_fault),
         )
 
     def as_scored(self) -> Passes:

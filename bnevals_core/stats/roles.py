@@ -21,6 +21,6 @@ class Roles(NamedTuple):
 
 def roles(manifest: Manifest) -> Roles:
     """The baseline is the first BaseNative arm. With no such arm it is the first of all, and none is a control."""
-    own = [arm.name for arm in manifest.arms if not getattr(arm, "is_control", False)]
+    own = [arm.name for arm in manifest.arms if not arm.is_control]
     baseline, *lifted = own = own or [arm.name for arm in manifest.arms]
     return Roles(baseline, lifted, [arm.name for arm in manifest.arms if arm.name not in own])

@@ -10,6 +10,7 @@ from bnevals_core.stats.paired import Contrast, Gap, Lift, Ranking, Why, gap, li
 from bnevals_core.stats.published import model_name
 from bnevals_core.stats.rates import Rate, Tally, only, rate
 from bnevals_core.stats.roles import roles
+from bnevals_core.stats.spending import Ledger, Spending
 from bnevals_core.stats.statistics import holm, share, shared_z
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.values import Value
@@ -24,6 +25,8 @@ class ArmSummary(Answers, Rate):
     model: str
     arm: str
     tools: bool
+    agent: str | None
+    """The version of the agent that ran the model, if one did."""
     tiers: dict[str, Rate]
     tags: dict[str, Rate]
     reused: Reuse
@@ -109,9 +112,13 @@ class Summary(Value):
     """One for each BaseNative arm and control, if there are several models."""
     model_pairs: list[ModelPair]
     mistakes: list[Mistake]
-    """Over all models and arms, as are `missed_mistakes` and `repairs`."""
+    """Over all models, and all arms but the controls, as are `missed_mistakes` and `repairs`."""
     missed_mistakes: list[Mistake]
     repairs: list[Repair]
+    spending: Spending
+    """On all the run's requests, those of `replaced` included."""
+    replaced: Spending
+    """On answers that are no longer among the results, as after an arm's docs were edited."""
     tiers: dict[str, int]
     """The number of asked cases in each."""
     tags: dict[str, int]
@@ -149,8 +156,13 @@ def summarize(run: Run) -> Summary:
     """Work out a run's figures."""
     manifest = run.manifest
     outcomes = {entry: Outcomes(manifest) for entry in entries(manifest)}
-    counters = {entry: AnswerCounter(run) for entry in outcomes}
+    counters = {entry: AnswerCounter(run, manifest.arm(entry[1])) for entry in outcomes}
+    spent, replaced = Ledger(), Ledger()
+    for result in run.replaced:
+        spent.add(result)
+        replaced.add(result)
     for result in run.results:
+        spent.add(result)
         outcomes[result.model, result.arm].add(result)
         counters[result.model, result.arm].add(result)
 
@@ -165,6 +177,8 @@ def summarize(run: Run) -> Summary:
     }
     by_case = {case: {entry: its.tallies[case] for entry, its in outcomes.items()} for case in manifest.asked_ids}
 
+    own = [arm for arm in arms.values() if arm.arm not in roles(manifest).controls]
+
     def cases(where: Callable[[Mapping[Entry, Tally]], bool]) -> list[str]:
         return [case for case, tallies in by_case.items() if where(tallies)]
 
@@ -175,9 +189,11 @@ def summarize(run: Run) -> Summary:
         gaps=_gaps(manifest, outcomes),
         pooled_gaps=_pooled_gaps(manifest, outcomes),
         model_pairs=pairs,
-        mistakes=all_mistakes(one for arm in arms.values() for one in arm.mistakes),
-        missed_mistakes=all_mistakes(one for arm in arms.values() for one in arm.missed_mistakes),
-        repairs=all_repairs(one for arm in arms.values() for one in arm.repairs),
+        mistakes=all_mistakes(one for arm in own for one in arm.mistakes),
+        missed_mistakes=all_mistakes(one for arm in own for one in arm.missed_mistakes),
+        repairs=all_repairs(one for arm in own for one in arm.repairs),
+        spending=spent.total(),
+        replaced=replaced.total(),
         tiers={tier: len(its) for tier, its in tiers.items()},
         tags={tag: len(its) for tag, its in tags.items()},
         failed_by_all=cases(_is_failed_by_all),
@@ -220,6 +236,7 @@ def _arm(
         model=model,
         arm=arm,
         tools=bool(manifest.arm(arm).tools),
+        agent=asked.agent,
         tiers=rates(tiers),
         tags=rates(tags),
         reused=outcomes.reused,

@@ -1,0 +1,79 @@
+"""A run's figures for one screen: a row for each model."""
+
+from collections.abc import Sequence
+
+from bnevals_core.reports.document import MODEL, Column, Table, tabulate, with_rows
+from bnevals_core.reports.notices import agent_labels
+from bnevals_core.reports.outline import Outline
+from bnevals_core.reports.rate_tables import gap_text, lift_text, model_of, place_text, rate_text
+from bnevals_core.reports.wording import UNKNOWN, judged, percent, percent_range, points, points_range
+from bnevals_core.stats.paired import Lift
+from bnevals_core.stats.summary import Delta, ModelGap, PooledDelta, PooledGap
+
+_Difference = Delta | PooledDelta | ModelGap | PooledGap
+
+
+def overview(outline: Outline, *, strict: bool) -> list[Table]:
+    """Each model's rates, with its lift or gap if it has only one. Any more get a table of their own.
+
+    With `strict`, a figure has the strict one beside it where they differ.
+    """
+    summary, manifest = outline.summary, outline.run.manifest
+    rates = {(arm.model, arm.arm): arm for arm in outline.arms}
+    models = list(dict.fromkeys(arm.model for arm in outline.arms))
+    lifts: Sequence[_Difference] = [*outline.deltas, *summary.pooled_deltas]
+    gaps: Sequence[_Difference] = [*outline.gaps, *summary.pooled_gaps]
+
+    def rate_column(name: str) -> Column:
+        return Column(
+            name, lambda model: rate_text(rates[model, name]) if strict else percent(rates[model, name].pass_rate)
+        )
+
+    def drift(model: str) -> str:
+        shares = (rates[model, arm.name].drift_rate for arm in manifest.arms if not arm.is_control)
+        return "/".join(UNKNOWN if share is None else f"{share:.0%}" for share in shares)
+
+    columns = [MODEL._replace(read=str), *(rate_column(arm.name) for arm in manifest.arms)]
+    beside, rest = (outline.deltas, gaps) if lifts else (outline.gaps, [])
+    if len(beside) == len(models):
+        by_model = {row.model: row for row in beside}
+        for column in _differences("Lift" if lifts else "Gap", strict=strict):
+            columns.append(column._replace(read=lambda model, read=column.read: read(by_model[model])))
+    elif beside:
+        rest = [*lifts, *gaps]
+    else:
+        only = {arm.model: arm for arm in outline.arms}
+        columns.append(Column("95% interval", lambda model: percent_range(only[model].low, only[model].high)))
+        if len(models) > 1:
+            columns.append(Column("Place", lambda model: place_text(only[model])))
+    if not all(arm.is_control for arm in manifest.arms):
+        columns.append(Column("Drift", drift))
+
+    order = [*models, *map(model_of, rest)]
+    more = [
+        MODEL._replace(read=model_of),
+        Column("Arms", _sides, numeric=False),
+        *_differences("Points", strict=strict),
+    ]
+    tables = {
+        "models": tabulate("", models, columns),
+        "differences": tabulate("", sorted(rest, key=lambda row: order.index(model_of(row))), more),
+    }
+    return list(with_rows(tables, agent_labels(manifest.models)).values())
+
+
+def _sides(row: _Difference) -> str:
+    return f"{row.arm} over {row.baseline}" if isinstance(row, Lift) else f"{row.arm} against {row.control}"
+
+
+def _differences(title: str, *, strict: bool) -> list[Column]:
+    def figure(row: _Difference) -> str:
+        if isinstance(row, Lift):
+            return lift_text(row) if strict else points(row.lift)
+        return gap_text(row) if strict else points(row.gap)
+
+    return [
+        Column(title, figure),
+        Column("95% interval", lambda row: points_range(row.low, row.high)),
+        Column("Verdict", lambda row: judged(row.verdict, row.why), numeric=False),
+    ]
