@@ -28,7 +28,7 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         run: >-
-          bn-evals --models anthropic:claude-sonnet-4-5 --engine . --samples 3 --max-cost 25
+          bn-evals --models anthropic:claude-sonnet-5-6 --engine . --samples 3 --max-cost 25
           --min-pass-rate tools=0.8 --min-lift tools=0.1
           --run-dir run --out report.md --out report.html
       # Reports show the cases' checks. In a public repository, leave out the next two steps.

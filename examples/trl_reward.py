@@ -16,9 +16,15 @@ def _scorer() -> Scorer:
 
 def basenative_reward(completions: list[Any], case: list[str], **_: Any) -> list[float | None]:
     """1 for a pass and 0 for a failure. `case` is the dataset's column of cases, as JSON text."""
-    replies = [each if isinstance(each, str) else each[-1]["content"] or "" for each in completions]
+    replies = map(_text, completions)
     started = [_scorer().submit_reply(reply, json.loads(text)) for reply, text in zip(replies, case, strict=True)]
     return [_reward(score) for score in started]
+
+
+def _text(completion: str | list[dict[str, Any]]) -> str:
+    """Of a plain completion, or of a conversation's last message, which may have parts or only tool calls."""
+    content = completion if isinstance(completion, str) else (completion and completion[-1].get("content")) or ""
+    return content if isinstance(content, str) else "".join(part["text"] for part in content if part["type"] == "text")
 
 
 def _reward(score: Future[Score]) -> float | None:

@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from types import TracebackType
 from typing import Self
 
+from bnevals_core.generation.offer import Offer
 from bnevals_core.model.conversation import Conversation, Message, Tool, ToolResults, Turn
 from bnevals_core.plugins.provider import Provider
 from bnevals_core.support.errors import FinalError, ProviderError, TimedOutError
@@ -89,9 +90,10 @@ async def attempt(provider: Provider, conversation: Conversation, tools: Sequenc
     if sum(map(_size, conversation.messages)) > MAX_REQUEST_CHARACTERS:
         # The model's own calls made it so long. As an error, it would drop out of the arm with tools alone.
         return Turn(stop="context", stop_detail=f"the conversation has over {MAX_REQUEST_CHARACTERS:,} characters")
+    offer = Offer(tools)
     async with Watch.of(provider):
         try:
-            turn = await provider.complete(conversation, tools)
+            turn = await provider.complete(offer.outward(conversation), offer.tools)
         except ProviderError:
             raise
         except TimeoutError as error:
@@ -100,7 +102,7 @@ async def attempt(provider: Provider, conversation: Conversation, tools: Sequenc
             raise FinalError(f"The {provider.name} provider failed: {type(error).__name__}: {error}") from error
         if not isinstance(turn, Turn):
             raise FinalError(f"The {provider.name} provider returned {type(turn).__name__}, not a Turn.")
-        return turn.storable()
+        return offer.inward(turn.storable())
 
 
 def _size(message: Message) -> int:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
 from functools import cached_property
 from importlib import import_module
-from inspect import isawaitable
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -21,7 +20,7 @@ from bnevals_core.generation.stream import Joiner, events
 from bnevals_core.generation.wire import MISSHAPEN, Reply, encode
 from bnevals_core.model.conversation import Stop
 from bnevals_core.plugins.provider import Provider
-from bnevals_core.support.errors import ModelUnavailableError, ProviderError, TemporaryError
+from bnevals_core.support.errors import ModelUnavailableError, ProviderError
 from bnevals_core.support.urls import is_loopback, without_credentials
 from bnevals_core.support.usage import Usage, count_at
 
@@ -36,6 +35,7 @@ BYTES_FOR_A_TOKEN = 1024
 LOOKUP_SECONDS = 20
 """The most that a look-up may take. `--timeout` is for a model's answer."""
 
+_LAST_WAIT_SECONDS = 10
 _HEADERS = {"accept": "application/json, */*", "content-type": "application/json", "user-agent": "bn-evals"}
 _STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl")
 _STREAM_START = re.compile(rb"\s*(data:|event:|:|\{.*\}\r?\n\{)")
@@ -191,7 +191,7 @@ class HttpProvider(Provider):
         return self._drawn(reply)
 
     def _drawn(self, reply: Reply) -> Reply:
-        """From here on the attempt has drawn, so that any later error is doubtful and carries the tokens."""
+        """Note that the model has answered, so that any later error is doubtful and carries the tokens."""
         if not reply.failed:
             still_answering(reply.usage)
         return reply
@@ -202,13 +202,7 @@ class HttpProvider(Provider):
         transport = self.transport
         response = await transport.send(method, transport.base + path, _HEADERS, None if body is None else encode(body))
         async with response, aclosing(transport.chunks(response)) as chunks:
-            if joiner and _is_stream(response.status, response.headers):
-                return await self._join(response.headers, events(chunks), joiner)
-            content = b"".join([chunk async for chunk in chunks])
-        if joiner and response.status == 200 and _STREAM_START.match(content):
-            # A gateway has given the stream another content type.
-            return await self._join(response.headers, events(_once(content)), joiner)
-        return self.reply(response.status, response.headers, content)
+            return await self._read(response.status, response.headers, chunks, joiner)
 
     async def _call(
         self, sdk: ModuleType, method: Callable[..., Awaitable[Any]], body: Mapping[str, Any], joiner: Joiner | None
@@ -222,11 +216,21 @@ class HttpProvider(Provider):
             raise (error.__cause__ or error) from None
         response = raw.http_response
         try:
-            if joiner and _is_stream(response.status_code, response.headers):
-                return await self._join(response.headers, _sdk_events(sdk, raw), joiner)
-            return self.reply(response.status_code, response.headers, await response.aread())
+            # An SDK's own reading of a stream is slower, and raises for what follows a whole answer.
+            return await self._read(response.status_code, response.headers, response.aiter_bytes(), joiner)
         finally:
             await response.aclose()
+
+    async def _read(
+        self, status: int, headers: Mapping[str, str], chunks: AsyncIterator[bytes], joiner: Joiner | None
+    ) -> Reply:
+        if joiner and status == 200 and _STREAM_TYPE.search(headers.get("content-type", "")):
+            return await self._join(headers, events(chunks), joiner)
+        content = b"".join([chunk async for chunk in chunks])
+        if joiner and status == 200 and _STREAM_START.match(content):
+            # A gateway has given the stream another content type.
+            return await self._join(headers, events(_once(content)), joiner)
+        return self.reply(status, headers, content)
 
     async def _join(self, headers: Mapping[str, str], stream: AsyncGenerator[Any, None], joiner: Joiner) -> Reply:
         begun = False
@@ -236,21 +240,20 @@ class HttpProvider(Provider):
         try:
             async for event in stream:
                 if event is None:
-                    joiner.whole = True
+                    joiner.whole = joiner.ends_at_done
                     break
                 if error := event.get("error"):
                     last = event
                     break
                 begun = begun or joiner.is_output(event)
                 joiner.add(event)
+                if joiner.whole:
+                    await self._read_rest(stream, joiner)
+                    break
         except RecursionError:
             error, stop = "its arguments are nested too deeply", "malformed_call"
         except MISSHAPEN as fault:
             error = f"an unreadable event: {fault!r}"
-        except TemporaryError:
-            # All that was lost after the end of the turn is its token counts.
-            if not joiner.whole:
-                raise
         finally:
             error = error or joiner.body.get("error")
             if begun or not error:
@@ -264,6 +267,23 @@ class HttpProvider(Provider):
             return self.reply(200, headers, content, streamed=joiner.body if begun else None, stop=stop)
         return self.reply(200, headers, joiner.content())
 
+    async def _read_rest(self, stream: AsyncGenerator[Any, None], joiner: Joiner) -> None:
+        """Take in what follows the end of a turn, such as its token counts. No fault there undoes the turn."""
+        # Every command imports the providers, and most never start an event loop.
+        import asyncio
+
+        error = joiner.body.get("error")
+        with suppress(ProviderError, TimeoutError, RecursionError, *MISSHAPEN):
+            while True:
+                async with asyncio.timeout(min(_LAST_WAIT_SECONDS, self.options.timeout / 2)):
+                    event = await anext(stream, None)
+                if event is None or event.get("error"):
+                    break
+                joiner.add(event)
+        joiner.whole = True
+        if not error:
+            joiner.body.pop("error", None)
+
     @cached_property
     def _secrets(self) -> list[str]:
         in_query = (value for _, value in parse_qsl(urlsplit(self.endpoint).query))
@@ -271,22 +291,5 @@ class HttpProvider(Provider):
         return [secret for secret in (self.key, *url_secrets(self.endpoint), *in_query) if secret and len(secret) >= 6]
 
 
-def _is_stream(status: int, headers: Mapping[str, str]) -> bool:
-    return status == 200 and bool(_STREAM_TYPE.search(headers.get("content-type", "")))
-
-
 async def _once(content: bytes) -> AsyncGenerator[bytes, None]:
     yield content
-
-
-async def _sdk_events(sdk: ModuleType, raw: Any) -> AsyncGenerator[Any, None]:
-    """The events of an SDK's stream as JSON data, with an error among them as it was on the wire."""
-    stream = raw.parse()
-    try:
-        async for event in await stream if isawaitable(stream) else stream:
-            yield event.to_dict(warnings=False)
-    except sdk.APIError as error:
-        if isinstance(error.__cause__, ProviderError):
-            raise error.__cause__ from None
-        said = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
-        yield {"error": said or str(error)}

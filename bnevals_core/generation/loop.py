@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bnevals_core.generation.offer import offered_names, renamed
 from bnevals_core.generation.written_calls import MalformedCallError, Written, written_calls
 from bnevals_core.model.conversation import Exchange, Message, ToolCall, ToolResult, ToolResults, Turn, UserMessage
 from bnevals_core.scoring.extraction.extract import extract, without_reasoning
-from bnevals_core.scoring.extraction.markup import is_dynamic
+from bnevals_core.scoring.extraction.markup import STARTS_AS_MARKUP, is_dynamic, marks
 
 _MOST_PAUSES = 8
 _FENCE = re.compile(r"```\w*")
@@ -131,8 +132,10 @@ def _has_template(text: str, drafts: Sequence[str], results: Sequence[str]) -> b
     before, _, after = _FENCE.sub("", without_reasoning(text)).rpartition(markup)
     if not is_dynamic(markup) and _is_within(markup, results) and not _is_within(markup, drafts):
         return not (drafts and _WORD.search(before + after))
-    is_part = _is_within(markup, drafts[-1:]) and not _is_within(drafts[-1], [markup])
-    return not (is_part and _WORD.search(before.rpartition("\n")[2] + after.partition("\n")[0]))
+    beside = before.rpartition("\n")[2] + after.partition("\n")[0]
+    in_sentence = _WORD.search(beside) or not STARTS_AS_MARKUP.match(markup)
+    quotes = drafts and "<" in drafts[-1] and all(_is_within(mark, [drafts[-1], *results]) for mark in marks(markup))
+    return not (in_sentence and quotes)
 
 
 def _answer(turns: int, reply: str, earlier: Sequence[Written], results: Sequence[str]) -> Answered:
@@ -149,10 +152,29 @@ def _answer(turns: int, reply: str, earlier: Sequence[Written], results: Sequenc
     return Answered(turns, reply)
 
 
+def _app(turns: int, reply: str, earlier: Sequence[Written]) -> Answered:
+    """The last app in any turn's text. What a tool is given is never one."""
+    if earlier and extract(reply, "app") is None:
+        for said in reversed(earlier):
+            if extract(said.text, "app") is not None:
+                return Answered(turns, said.text, "earlier_turn")
+    return Answered(turns, reply)
+
+
+def _written(text: str, offered: Collection[str]) -> Written:
+    """The calls in a turn's text, under the tools' own names."""
+    own = {new: name for name, new in offered_names(offered).items()}
+    said = written_calls(text, {*own, *offered})
+    return Written(said.text, tuple(renamed(call, own) for call in said.calls))
+
+
 def next_step(
-    exchanges: Sequence[Exchange], offered: Collection[str], max_rounds: int
+    exchanges: Sequence[Exchange],
+    offered: Collection[str],
+    max_rounds: int,
+    kind: Literal["template", "app"] = "template",
 ) -> Ask | CallTools | Answered | Failed:
-    """Where a conversation stands, given the names of the tools on offer."""
+    """Where a conversation stands, given the names of the tools on offer. `kind` decides only what the answer is."""
     rounds: list[Written] = []
     pauses = 0
     begun = ""
@@ -168,10 +190,12 @@ def next_step(
             begun = text
             continue
         try:
-            said = Written(text, turn.tool_calls) if turn.tool_calls or not offered else written_calls(text, offered)
+            said = Written(text, turn.tool_calls) if turn.tool_calls or not offered else _written(text, offered)
         except MalformedCallError as error:
             reason = f"The model made a malformed tool call (to {error}, as text that cannot be read)."
             return Failed(index + 1, reason, "malformed_call")
+        if not said.calls and kind == "app":
+            return _app(index + 1, text, rounds)
         if not said.calls:
             return _answer(index + 1, text, rounds, [each.text for past in exchanges[:index] for each in past.results])
         if not offered:

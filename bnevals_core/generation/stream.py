@@ -3,9 +3,9 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from io import StringIO
-from typing import Any
+from typing import Any, ClassVar
 
 # Ollama gives up after 30 equal tokens. Fewer spaces than that may be a line's indentation.
 # The text is reversed, so that the pattern is tried in one place only.
@@ -18,6 +18,9 @@ class Joiner(ABC):
     So a provider reads one format, and also works behind a gateway that does not stream. An event with an `error`
     ends the stream before `add` sees it.
     """
+
+    ends_at_done: ClassVar[bool] = True
+    """Whether `[DONE]` alone shows that the turn is over. A gateway may add it to a stream that was cut."""
 
     def __init__(self) -> None:
         self.body: dict[str, Any] = {}
@@ -43,6 +46,32 @@ class Joiner(ABC):
         if buffer.write(text):
             self._latest = buffer
 
+    def append_arguments(self, target: dict[str, Any], name: str, piece: str) -> None:
+        """Like `append`, for a call's arguments, which are joined by `arguments`."""
+        if not isinstance(target.get(name), _Arguments):
+            target[name] = _Arguments()
+        self.append(target, name, piece)
+
+    @staticmethod
+    def arguments(pieces: Sequence[str]) -> str:
+        """A call's arguments from their pieces: plainly joined, unless only another reading gives a JSON object."""
+        plain = "".join(pieces)
+        if _is_object(plain) or not plain:
+            return plain
+        *earlier, last = pieces = [piece for piece in pieces if piece]
+        half = plain[: len(plain) // 2]
+        readings = (
+            # Each piece holds all the arguments so far.
+            last if all(map(last.startswith, earlier)) else "",
+            # They come twice, and a server may spell the repeat anew.
+            half if earlier and half * 2 == plain else "",
+            last if _is_object(last) and _same("".join(earlier), last) else "",
+            # An empty object opens or closes the call.
+            "".join(pieces[1:]) if pieces[0] == "{}" else "",
+            "".join(earlier) if last == "{}" else "",
+        )
+        return next(filter(_is_object, readings), plain)
+
     @property
     def repeats(self) -> bool:
         """Whether the text that came last ends in one piece over and over."""
@@ -50,22 +79,60 @@ class Joiner(ABC):
 
     def content(self) -> bytes:
         """`body` as JSON."""
-        return json.dumps(self.body, default=StringIO.getvalue).encode("ascii")
+        return json.dumps(self.body, default=_as_json).encode("ascii")
+
+
+def _is_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _same(text: str, other: str) -> bool:
+    return _is_object(text) and json.loads(text) == json.loads(other)
+
+
+class _Arguments(StringIO):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+
+    def write(self, piece: str) -> int:
+        self.pieces.append(piece)
+        return super().write(piece)
+
+
+def _as_json(buffer: StringIO) -> str:
+    return Joiner.arguments(buffer.pieces) if isinstance(buffer, _Arguments) else buffer.getvalue()
 
 
 async def events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Any, None]:
     """The JSON data of server-sent events, or of JSON lines, up to any `[DONE]`, for which it gives None."""
     pending: list[bytes] = []
-    async for chunk in chunks:
+    is_error = False
+    async for chunk in _with_last_line_ended(chunks):
         pending.append(chunk)
         if b"\n" in chunk:
             lines, _, rest = b"".join(pending).rpartition(b"\n")
             pending = [rest]
             for line in _text(lines).split("\n"):
-                if data := _data(line):
-                    yield None if data == "[DONE]" else json.loads(data)
-    if data := _data(_text(b"".join(pending))):
-        yield None if data == "[DONE]" else json.loads(data)
+                if line.startswith("event:"):
+                    is_error = line[6:].strip() == "error"
+                elif data := _data(line):
+                    yield _error(data) if is_error else None if data == "[DONE]" else json.loads(data)
+
+
+async def _with_last_line_ended(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+    async for chunk in chunks:
+        yield chunk
+    yield b"\n"
+
+
+def _error(data: str) -> dict[str, Any]:
+    """An event that is called `error` is one, whatever its shape."""
+    said = json.loads(data) if _is_object(data) else {"message": data}
+    return said if said.get("error") else {"error": said or data}
 
 
 def _text(lines: bytes) -> str:
@@ -79,4 +146,4 @@ def _data(line: str) -> str:
     # llama.cpp once sent its errors in a field of its own.
     if line.startswith("error:"):
         return f'{{"error":{line[6:]}}}'
-    return "" if line.startswith((":", "event:", "id:", "retry:")) else line.strip()
+    return "" if line.startswith((":", "id:", "retry:")) else line.strip()

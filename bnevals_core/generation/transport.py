@@ -3,7 +3,7 @@
 It runs on aiohttp, which takes a fifth of the CPU time that httpx does. That is slow to import, and so is this module.
 """
 
-import re
+import os
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from functools import cache
@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import truststore
 from yarl import URL
 
 from bnevals_core.generation.attempt import still_answering
@@ -30,7 +31,6 @@ _OWN_ADDRESSES = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _SET_HERE = ("authorization", "host", "accept-encoding", "content-length", "connection")
 # Parsed JSON can take 25 times its size, so its values are counted too. A real stream has one in about 20 bytes.
 _BYTES_FOR_A_VALUE = 16
-_MOST_LINES_IN_AN_EVENT = 1000
 
 
 class Transport:
@@ -103,8 +103,7 @@ class Transport:
                 self._response = response
 
             def __aiter__(self) -> AsyncIterator[bytes]:
-                chunks = transport.chunks(self._response)
-                return transport._short_events(chunks) if "event-stream" in self._response.content_type else chunks
+                return transport.chunks(self._response)
 
             async def aclose(self) -> None:
                 self._response.release()
@@ -118,17 +117,6 @@ class Transport:
                 return httpx.Response(response.status, headers=decoded, stream=Body(response))
 
         return Adapter()
-
-    async def _short_events(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        """The SDKs copy an event for each of its lines, so one that does not end would hold the CPU for hours."""
-        lines, tail = 0, b""
-        async for chunk in chunks:
-            counts = [event.count(b"\n") for event in re.split(rb"\n\r?\n", tail + chunk)]
-            counts[0] += lines - tail.count(b"\n")
-            if max(counts) > _MOST_LINES_IN_AN_EVENT:
-                raise FinalError(f"{self._origin} sent an event of more than {_MOST_LINES_IN_AN_EVENT} lines.")
-            lines, tail = counts[-1], (tail + chunk)[-2:]
-            yield chunk
 
     def _url(self, text: str) -> URL:
         if text not in self._urls:
@@ -144,10 +132,11 @@ class Transport:
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    """Those of certifi, or of SSL_CERT_FILE. Some Pythons come with none of their own."""
-    import httpx
-
-    return httpx.create_ssl_context()
+    """Those that the system trusts, as for the vendors' SDKs, unless SSL_CERT_FILE or SSL_CERT_DIR names others."""
+    file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
+    if file or folder:
+        return ssl.create_default_context(cafile=file, capath=folder)
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def _proxy(url: URL) -> str | None:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -97,7 +98,7 @@ class Reply:
     def unserved(self) -> bool:
         """Whether the server lacks this look-up altogether, as gateways do, rather than what was looked up."""
         if self.status == 404:
-            return not _NO_SUCH_MODEL.search(json.dumps(self._error))
+            return not _NO_SUCH_MODEL.search(json.dumps(self.data.get("error")))
         return self.status in (405, 501) or (self.status == 200 and self.content.strip() == b"{}")
 
     def complains_of(self, *patterns: str) -> bool:
@@ -108,6 +109,10 @@ class Reply:
         """Whether it turns the request down in such words before any output, so that another is no second draw."""
         # TGI and SGLang begin a stream first, and refuse inside it.
         return self._status in (200, 400, 413, 422) and self.complains_of(*patterns) and not self._has_drawn
+
+    def refuses_field(self, name: str) -> bool:
+        """Whether it turns the request down for holding a field called `name`."""
+        return self.refuses(wordings.BAD_FIELD) and self.complains_of(rf"""(?<=[.'"`]){re.escape(name)}(?=[:'"`])""")
 
     def failed_turn(self) -> Turn | None:
         """The turn, if the reply tells of a fault of the model's. Servers report many of those as errors."""
@@ -175,6 +180,8 @@ class Reply:
             advice = advice or "Turn on the server's tool calling, or ask without tools: --no-mcp-delta."
         elif self.complains_of(*wordings.NO_MEMORY):
             advice = advice or "A smaller context window needs less."
+        elif self._refuses_tools:
+            advice = advice or "It refuses a tool's definition. Mend that, or leave the tool out of the arm's `tools`."
         kind = kind or self._kind()
         message = f"{self.origin} answered {status}: {self.message.rstrip('.') or 'no message'}. {advice}".strip()
         error = kind(message)
@@ -187,9 +194,9 @@ class Reply:
 
     @property
     def retry_after(self) -> float | None:
-        """The seconds to wait that it asks for: in `Retry-After`, as a number or as a date, or else in its body."""
-        from email.utils import parsedate_to_datetime
-
+        """The seconds to wait that it asks for: in `retry-after-ms`, in `Retry-After`, or else in its body."""
+        if re.fullmatch(r"\d{1,12}(\.\d+)?", milliseconds := self.headers.get("retry-after-ms", "")):
+            return float(milliseconds) / 1000
         asked = self.headers.get("retry-after", "")
         if not asked and (found := self._find(wordings.WAIT)):
             return 60 * float(found["minutes"] or 0) + float(found["seconds"])
@@ -222,16 +229,25 @@ class Reply:
         error = self.data.get("error")
         return error if isinstance(error, dict) else {}
 
-    @property
+    @cached_property
     def _status(self) -> int:
-        """A gateway that has already said 200 gives the status of the service behind it as the error's code."""
+        """A service that has already said 200 gives the real status as the error's code."""
         code = self._error.get("code")
-        return code if self.status < 300 and isinstance(code, int) and 400 <= code < 600 else self.status
+        if self.status >= 300 or not self.failed:
+            return self.status
+        if isinstance(code, int) and 400 <= code < 600:
+            return code
+        codes = wordings.STATUSES.items()
+        return next((status for status, words in codes if self._find(rf'"\w+":\s*"({words})"')), self.status)
 
     @property
     def _credit_is_tied_up(self) -> bool:
         """OpenRouter's 402 names a wait when credit is only tied up in requests that are under way."""
         return self._status == 402 and bool(self.retry_after)
+
+    @property
+    def _refuses_tools(self) -> bool:
+        return self.complains_of(*wordings.BAD_TOOLS) and self._status in (200, 400, 422, 500) and not self._has_drawn
 
     @property
     def _has_output(self) -> bool:
@@ -254,12 +270,12 @@ class Reply:
 
     def _kind(self) -> type[ProviderError]:
         status = self._status
-        if self.complains_of(*wordings.SPENT, *wordings.NO_TOOLS, *wordings.NO_MEMORY):
+        if self.complains_of(*wordings.SPENT, *wordings.NO_TOOLS, *wordings.NO_MEMORY) or self._refuses_tools:
             return ModelUnavailableError
-        if status in (429, 529) or self._credit_is_tied_up or (status < 300 and self.complains_of(*wordings.BUSY)):
+        if status in (429, 529) or self._credit_is_tied_up:
             return RateLimitError
         if status < 300 or status >= 500 or status in (408, 409):
             return TemporaryError
-        if status < 400 or status in _TURNED_AWAY or self.complains_of(*wordings.BAD_KEY, *wordings.BAD_OPTION):
+        if status < 400 or status in _TURNED_AWAY or self.complains_of(*wordings.BAD_KEY, *wordings.BAD_SETUP):
             return ModelUnavailableError
         return FinalError

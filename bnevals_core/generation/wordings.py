@@ -77,15 +77,47 @@ SPENT = (
 )
 """Services answer 429 both to "slow down" and to "you have no money". Only these tell them apart."""
 
-BAD_KEY = (r"API_KEY_INVALID",)
-"""Gemini's older endpoints call a bad key a bad request."""
+BAD_KEY = (r"API_KEY_INVALID", r"Incorrect API key provided")
+"""Gemini's older endpoints and xAI call a bad key a bad request."""
 
-BAD_OPTION = (r"unsupported_(parameter|value)|model_not_found", r"think value .{0,20} is not supported")
+BAD_SETUP = (
+    r"unsupported_(parameter|value)",  # OpenAI
+    r"think value .{0,20} is not supported",  # Ollama
+    r'"(code|status)":\s*"failed_precondition"',  # Gemini, where it is not offered or wants billing
+    r'model_not_found|"invalid_model"|"Model not found: ',  # OpenAI, Mistral, xAI
+    r"is not a valid model ID|The supported API model names are",  # OpenRouter, DeepSeek
+)
+"""A bad request that no other request of this model would get past."""
 
-NO_MEMORY = (r"requires more system memory|stopped due to insufficient system resources",)  # Ollama, LM Studio
+BAD_TOOLS = (
+    r"\btools(\.\d+|\[\d+\])|function_declarations\[\d+\]",  # the field's path: Anthropic, OpenAI, Groq, Gemini
+    r'"tools",\s*\d+,\s*"function"',  # the same from vLLM and Mistral
+    r"invalid_function_parameters|Invalid schema for function|invalid JSON schema for tool",  # OpenAI, Groq
+    r"Function name was .{1,200} but must be|Invalid tool schema",  # Mistral
+    r"Invalid function name\. Must",  # Gemini
+    r"Go struct field \S*\btools\.function",  # Ollama
+    r"JSON schema conversion failed|Failed to parse tools",  # llama.cpp
+)
+"""The definitions of the tools are refused, so the model was never asked."""
 
-BUSY = (r'"(overloaded_error|rate_limit_error|rate_limit_exceeded)"', r'"Model is overloaded"')  # the last is TGI's
-"""A 429 or 529 that came inside a 200."""
+BAD_FIELD = r"unsupported|not supported|not permitted|not allowed|extra_forbidden|unknown (field|param)|unrecognized"
+"""Beside the name of a field that the service itself sent: it does not take that field back."""
+
+NO_MEMORY = (
+    r"requires more system memory|reported out-of-memory during startup",  # Ollama
+    r"stopped due to insufficient system resources",  # LM Studio
+)
+
+STATUSES = {
+    400: "failed_precondition",
+    401: "authentication|authentication_error|unauthenticated",
+    402: "payment_required",
+    403: "permission_denied|permission_error",
+    429: "rate_limit_error|rate_limit_exceeded|slow_down|too_many_requests|resource_exhausted",
+    503: "server_is_overloaded|service_unavailable|service_unavailable_error|unavailable",
+    529: "overloaded_error|overloaded|Model is overloaded",
+}
+"""The status that an error inside a 200 stands for, by its code or type."""
 
 WAIT = r'(?:"retryDelay":\s*"|(?:retry|try again) in )(?:(?P<minutes>\d+)m)?(?P<seconds>\d+(?:\.\d+)?)s'
 """The wait, from services that send no Retry-After: Gemini, Groq and OpenAI."""

@@ -11,8 +11,8 @@ from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
 from bnevals_core.generation.retry import NotAskedError, Requester
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Conversation, Exchange, Turn, Usage
-from bnevals_core.model.result import Attempt, Outcome, is_draw
-from bnevals_core.runs.cost import Budget, guess_tokens
+from bnevals_core.model.result import Attempt, Outcome
+from bnevals_core.runs.cost import Budget, guess_tokens, is_uncounted, lacks_count
 from bnevals_core.runs.models import LiveModel, describe, look_up
 from bnevals_core.runs.order import cache_order, fair_order
 from bnevals_core.runs.preflight import Ready
@@ -31,6 +31,11 @@ SCORING_WORKERS = 48
 _A_FEW_TOKENS = Usage(input_tokens=1, output_tokens=1)
 # Services cache no prefix under about a thousand tokens.
 _CACHED_CHARACTERS = 4000
+
+
+class _InterruptedError(ProviderError):
+    fault = "interrupted"
+    doubtful = False
 
 
 async def score(ready: Ready, journal: Journal, question: Question) -> Outcome:
@@ -73,14 +78,9 @@ class ModelRunner:
             self._failed_before.append(question)
         else:
             self._fresh.append(question)
-        arm = self._ready.arms[question.arm].arm
-        uncounted = sum(map(_is_uncounted, log.attempts)) + sum(_lacks_count(said.turn) for said in log.exchanges)
         if self._price and self._ready.plan.max_cost is not None:
-            # An earlier command may have had no price.
-            unpriced = (said.turn for said in log.exchanges if said.cost is None and not _lacks_count(said.turn))
-            self._budget.spent += sum(self._price(turn.usage, turn.model) for turn in unpriced)
-        if uncounted:
-            self._budget.assume(uncounted * self._worst_cost(arm.preamble + question.prompt, arm))
+            arm = self._ready.arms[question.arm].arm
+            self._budget.count_unpriced(log, self._price, self._worst_cost(arm.preamble + question.prompt, arm))
 
     async def run(self) -> None:
         """Settle every question that has no score yet."""
@@ -171,18 +171,18 @@ class ModelRunner:
                 failed = self._failed(error, started)
                 journal.append(question, AttemptLine(attempt=failed))
                 self._budget.spent += failed.cost or 0
-                if _is_uncounted(failed):
+                if is_uncounted(failed):
                     self._budget.assume(at_worst)
                 raise
             except asyncio.CancelledError:
                 # The user stops a run without seeing the draws in flight, and so selects none.
-                interrupted = self._failed(ProviderError("Interrupted.", doubtful=False), started)
+                interrupted = self._failed(_InterruptedError("Interrupted."), started)
                 with suppress(JournalError):
                     journal.append(question, AttemptLine(attempt=interrupted))
                 raise
             cost = self._cost(turn)
             self._budget.spent += cost or 0
-            if _lacks_count(turn):
+            if lacks_count(turn):
                 self._budget.assume(at_worst)
             turn = self._ready.redactor.turn(turn, arm.preamble + question.prompt)
             exchange = Exchange(turn=turn, cost=cost, seconds=_since(started), time=now())
@@ -196,6 +196,8 @@ class ModelRunner:
         return Attempt(
             kind="doubtful" if error.doubtful else "not_served",
             message=self._ready.redactor.message(str(error)),
+            fault=error.fault,
+            status=error.status,
             usage=usage,
             cost=self._price(usage, None) if self._price and is_known else None,
             seconds=_since(started),
@@ -207,7 +209,7 @@ class ModelRunner:
         return self._price is not None and not self._price(_A_FEW_TOKENS, None)
 
     def _cost(self, turn: Turn) -> float | None:
-        if not self._price or (_lacks_count(turn) and not self._is_free):
+        if not self._price or (lacks_count(turn) and not self._is_free):
             if turn.stop == "end" and self._ready.plan.max_cost is not None:
                 self._requester.stop("Its server does not count tokens, so --max-cost cannot be kept.")
             return None
@@ -231,17 +233,6 @@ class ModelRunner:
             self.has_errors = True
             for question in self._asked:
                 self._journal.append(question, ErrorLine(error=why, discard=True))
-
-
-def _is_uncounted(made: Attempt) -> bool:
-    """Whether the model may have written more than we were told."""
-    return made.kind == "doubtful" and made.cause in ("fault", "in_flight") and not made.usage.output_tokens
-
-
-def _lacks_count(turn: Turn) -> bool:
-    """The same for a turn. A server that reports the model's fault as an error gives no count, and may still bill."""
-    is_bare_refusal = turn.stop == "refusal" and turn.usage.input_tokens and not turn.text
-    return is_draw(turn) and not (turn.usage.output_tokens or is_bare_refusal)
 
 
 def _since(started: float) -> float:

@@ -23,11 +23,9 @@ from bnevals_core.support.urls import is_loopback, without_credentials
 from bnevals_core.support.validation import problems_of
 
 _SPEC = re.compile(r"(?P<provider>[^:@/]+):(?P<name>.+?)(?:@(?P<url>https?://.*))?", re.I | re.S)
-FOR_SOME_PROVIDERS = ("num_ctx", "ollama_url", "base_url")
-"""The fields of a plan that a provider gets only if its `run_options` name them."""
 _NO_API = (
-    "A Claude Pro or Max subscription includes no API access. "
-    "Ollama is the free way: --models ollama:MODEL needs no key."
+    "A service's API is billed apart from its subscriptions. "
+    "--models claude-code:MODEL uses a Claude subscription, and --models ollama:MODEL is free."
 )
 _PREFLIGHT_SECONDS = 30
 _PREFLIGHT_RETRIES = 2
@@ -152,7 +150,8 @@ def _server_name(url: str) -> str:
 def _options(plan: Plan, kind: type[Provider]) -> dict[str, Any]:
     """What the plan sets for every model of a provider."""
     fields = {name: name for name in ProviderOptions.model_fields} | dict(kind.run_options)
-    given = {option: value for name, option in fields.items() if (value := getattr(plan, name)) is not None}
+    values = {**dict(plan), **plan.provider_flags}
+    given = {option: values[name] for name, option in fields.items() if values.get(name) is not None}
     return given | dict(plan.options.get(kind.name, {}))
 
 
@@ -166,8 +165,8 @@ def _idle_options(plan: Plan, models: list[LiveModel]) -> Iterator[str]:
         else:
             if models and all(model.provider.name != name for model in models):
                 yield f"--option {name}.FIELD is given, but no model of the run is of that provider."
-    for name in FOR_SOME_PROVIDERS:
-        if models and getattr(plan, name) is not None and all(name not in m.provider.run_options for m in models):
+    for name in plan.provider_flags:
+        if models and all(name not in model.provider.run_options for model in models):
             takers = " and ".join(f"{kind.name}:MODEL" for kind in _providers() if name in kind.run_options)
             yield (
                 f"--{name.replace('_', '-')} serves only {takers or 'a provider that is not installed'}. "
@@ -181,7 +180,7 @@ def _providers() -> list[type[Provider]]:
 
 def _redactor(plan: Plan, models: list[LiveModel]) -> Redactor:
     """It knows the key of every installed provider, and each credential in the plan."""
-    given = [plan.base_url, plan.ollama_url, [dict(own) for own in plan.options.values()]]
+    given = [dict(plan.provider_flags), [dict(own) for own in plan.options.values()]]
     named = [(spec.model, spec.options) for spec in plan.model_specs]
     built = [(model.provider.endpoint, model.provider.options.model_dump()) for model in models]
     return Redactor([*(key_of(kind) or "" for kind in _providers()), *secrets_in([given, named, built])])

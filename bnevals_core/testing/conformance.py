@@ -1,16 +1,19 @@
 """The rules that every provider of a service over HTTP must keep, each tried against a stand-in for the service."""
 
 import asyncio
+import base64
 import itertools
 import json
 import math
 import os
+import re
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import unquote
 
 from bnevals_core.generation.attempt import attempt
 from bnevals_core.model.conversation import (
@@ -63,6 +66,7 @@ class _Trial:
         if _MARK not in (body := json.dumps(request.body)):
             return Raw(200, self.lookups[request.path]) if request.path in self.lookups else Raw(404, {})
         self.asked.append(body)
+        self.last = request
         if self.answer is None:
             self.over.wait(5)
         return self.answer or Raw(200, self.speak(_ANSWER))
@@ -115,6 +119,31 @@ async def _sends_only_the_question(trial: _Trial) -> None:
     _require(trial.sent(_PROMPT.text), "the prompt was changed")
     for unasked in ("temperature", "seed", "secret-case-id"):
         _require(not trial.sent(unasked), f"the request holds {unasked!r}")
+
+
+async def _sends_its_key(trial: _Trial) -> None:
+    await trial.ask(_ANSWER)
+    places = [trial.last.path, trial.asked[-1], *trial.last.headers.values()]
+    for scheme, _, login in (value.partition(" ") for value in trial.last.headers.values()):
+        if scheme == "Basic":
+            places.append(base64.b64decode(login).decode("utf-8", "replace"))
+    _require(not trial.cls.key_name or any(_KEY in place for place in places), "the request does not hold the key")
+
+
+async def _asks_for_its_model(trial: _Trial) -> None:
+    await trial.ask(_ANSWER)
+    # As a whole word in a value, since `model` is also the name of a field.
+    name = re.compile(rf"(?<![\w.-]){re.escape(trial.model)}(?![\w.-])")
+    texts = [unquote(trial.last.path), *trial.last.headers.values(), *_texts(trial.last.body)]
+    _require(any(map(name.search, texts)), f"the request does not name the model {trial.model!r}")
+
+
+def _texts(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _texts(item)
 
 
 async def _sends_turns_back(trial: _Trial) -> None:
@@ -236,6 +265,8 @@ _STREAM_RULES = (_waits_for_a_slow_stream, _doubts_a_cut_stream)
 _RULES: tuple[Callable[[_Trial], Awaitable[None]], ...] = (
     _answers,
     _sends_only_the_question,
+    _sends_its_key,
+    _asks_for_its_model,
     _sends_turns_back,
     _reports_truncation,
     _survives_lone_surrogates,

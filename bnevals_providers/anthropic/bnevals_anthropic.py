@@ -44,6 +44,8 @@ STOPS: dict[str, Stop] = {
 }
 CACHE = {"cache_control": {"type": "ephemeral"}}
 """Marks the end of a start that later requests share. Writing it costs a quarter more, and reading it a tenth."""
+NO_MESSAGE = "The tool failed, and gave no message."
+"""The API refuses an error that is empty."""
 
 
 class AnthropicOptions(ProviderOptions):
@@ -56,8 +58,10 @@ class AnthropicOptions(ProviderOptions):
 class MessageJoiner(Joiner):
     """The SDK's own joining would take a call's arguments for whole when they have been cut off."""
 
+    ends_at_done = False
+
     def add(self, event: dict[str, Any]) -> None:
-        match event["type"]:
+        match event.get("type"):
             case "message_start":
                 self.body = {**event["message"], "content": []}
                 # It counts the first few tokens, which would pass for the count of a reply that is then cut.
@@ -74,11 +78,11 @@ class MessageJoiner(Joiner):
                 self.whole = bool(self.body.get("stop_reason"))
 
     def is_output(self, event: dict[str, Any]) -> bool:
-        return event["type"] not in ("message_start", "ping")
+        return event.get("type") not in ("message_start", "ping")
 
     def _extend(self, block: dict[str, Any], delta: dict[str, Any]) -> None:
         if delta["type"] == "input_json_delta":
-            self.append(block, "input", delta["partial_json"])
+            self.append_arguments(block, "input", delta["partial_json"])
         elif (name := delta["type"].removesuffix("_delta")) in ("text", "thinking", "signature"):
             self.append(block, name, delta[name])
 
@@ -196,13 +200,15 @@ def _messages(conversation: Conversation) -> Iterator[dict[str, Any]]:
         elif isinstance(message, UserMessage):
             yield {"role": "user", "content": message.text}
         elif isinstance(message, Turn):
-            yield {"role": "assistant", "content": message.raw}
+            # The API sends empty text blocks, and refuses them.
+            blocks = [block for block in message.raw if block["type"] != "text" or block["text"].strip()]
+            yield {"role": "assistant", "content": blocks}
         else:
             results = [
                 {
                     "type": "tool_result",
                     "tool_use_id": result.call.id,
-                    "content": result.text,
+                    "content": NO_MESSAGE if result.is_error and not result.text.strip() else result.text,
                     "is_error": result.is_error,
                 }
                 for result in message.results

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -78,6 +78,11 @@ class Interaction(Envelope):
     continuation_token: str | None = None
 
 
+def _failure(interaction: dict[str, Any]) -> Any:
+    """The errors of an interaction that failed before its first step."""
+    return interaction.get("status") == "failed" and not interaction.get("steps") and interaction.get("errors")
+
+
 class InteractionJoiner(Joiner):
     def __init__(self) -> None:
         super().__init__()
@@ -92,9 +97,13 @@ class InteractionJoiner(Joiner):
         elif event["event_type"] == "step.delta":
             self._extend(self._steps[event["index"]], event["delta"])
         self.whole = self.body.get("status", "in_progress") not in ("in_progress", "queued")
+        if error := _failure(self.body):
+            self.body["error"] = error
 
     def is_output(self, event: dict[str, Any]) -> bool:
-        return event["event_type"] not in ("interaction.created", "interaction.status_update")
+        interaction = event.get("interaction") or {}
+        has_written = interaction.get("steps") or count_at(interaction, "usage", "total_output_tokens")
+        return bool(has_written) or not event["event_type"].startswith("interaction.")
 
     def _extend(self, step: dict[str, Any], delta: dict[str, Any]) -> None:
         match delta["type"]:
@@ -104,7 +113,7 @@ class InteractionJoiner(Joiner):
                     parts.append({"type": "text"})
                 self.append(parts[-1], "text", delta["text"])
             case "arguments_delta":
-                self.append(step, "arguments", delta.get("arguments", ""))
+                self.append_arguments(step, "arguments", delta.get("arguments", ""))
             case "thought_signature":
                 step["signature"] = delta.get("signature")
             case "thought_summary":
@@ -118,16 +127,32 @@ class Google(HttpProvider):
     Options = GoogleOptions
     options: GoogleOptions
 
+    def __init__(self, model: str, options: GoogleOptions, key: str | None = None) -> None:
+        super().__init__(model, options, key)
+        self._version = options.api_version
+
+    def reply(self, status: int, headers: Mapping[str, str], content: bytes, **more: Any) -> Reply:
+        reply = super().reply(status, headers, content, **more)
+        if error := _failure(reply.data):
+            return replace(reply, content=json.dumps({**reply.data, "error": error}).encode("ascii"))
+        return reply
+
     def headers(self) -> dict[str, str]:
         return {"x-goog-api-key": self.key} if self.key else {}
 
     async def preflight(self) -> ModelInfo:
-        reply = await self.get(f"/{self.options.api_version}/models/{quote(self._name, safe='')}")
+        path = f"/models/{quote(self._name, safe='')}"
+        reply = await self.get(f"/{self._version}{path}")
+        if reply.status == 404 and not reply.unserved and "api_version" not in self.options.model_fields_set:
+            # Previews and the -latest aliases exist only there.
+            beta = await self.get(f"/v1beta{path}")
+            if not beta.failed:
+                self._version, reply = "v1beta", beta
         if reply.unserved:
             return ModelInfo()
         if reply.status == 404:
-            only_beta = self._name.endswith("-latest") and self.options.api_version == "v1"
-            advice = f" A -latest alias needs {self.setting('api_version', 'v1beta')}." if only_beta else ""
+            is_pinned = self._version != "v1beta" and "api_version" in self.options.model_fields_set
+            advice = f" A preview or a -latest alias needs {self.setting('api_version', 'v1beta')}." * is_pinned
             raise reply.error(f"The model {self.model!r} is unknown or retired.{advice}")
         listed = reply.read(Listed)
         if problems := list(self._problems(listed)):
@@ -152,7 +177,7 @@ class Google(HttpProvider):
             "continuation_token": begun[-1]["continuation_token"] if begun else None,
             "store": False,
         }
-        reply = await self.stream(f"/{self.options.api_version}/interactions", body, InteractionJoiner())
+        reply = await self.stream(f"/{self._version}/interactions", body, InteractionJoiner())
         self.check_token_limit(reply)
         earlier = [Step.model_validate(step) for raw in begun for step in raw["steps"]]
         return reply.failed_turn() or _turn(reply, earlier)

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 DEFAULT_WINDOW = 32768
 """Room for the default 16,000 tokens of answer, and as much again for a tool loop."""
+THINKING_MARKS = 10
+"""The most tokens that open and close thinking, and that come as no text."""
 OLDEST_VERSION = (0, 12, 6)
 """Older servers ignore `truncate` and `shift`."""
 
@@ -55,7 +57,7 @@ class OllamaOptions(ProviderOptions):
         default=None, gt=0, title="N", description="Ollama's context window, the same in every arm."
     )
     num_thread: int | None = Field(default=None, gt=0)
-    think: bool | Literal["low", "medium", "high"] | None = None
+    think: bool | Literal["low", "medium", "high", "max"] | None = None
 
     @field_validator("base_url", mode="before")
     @classmethod
@@ -104,6 +106,9 @@ class Chat(Envelope):
 class ChatJoiner(Joiner):
     """Ollama's own client cannot send `truncate` or `shift`, and drops the ids of calls."""
 
+    thoughts = 0
+    """How many events held thinking. Each is about one token."""
+
     def add(self, event: dict[str, Any]) -> None:
         message = self.body.get("message", {})
         self.body = {**event, "message": message}
@@ -114,6 +119,7 @@ class ChatJoiner(Joiner):
                 message.setdefault(name, []).extend(value or ())
             else:
                 message[name] = value
+        self.thoughts += bool((event.get("message") or {}).get("thinking"))
         self.whole = event.get("done") is not False
 
 
@@ -147,9 +153,11 @@ class Ollama(HttpProvider):
     async def preflight(self) -> ModelInfo:
         pulled = {_canonical(model.model or model.name or ""): model for model in await self._pulled()}
         entry = pulled.get(_canonical(self.model))
-        if entry is None:
+        if entry is None and not self._in_cloud:
             raise ModelUnavailableError(f"{self.model} is not pulled on {self.shown_endpoint}. {self._pull_advice}")
         reply = await self.post("/api/show", {"model": self.model}, lookup=True)
+        if reply.status == 404 and not reply.unserved:
+            raise reply.error(self._pull_advice)
         shown = Shown() if reply.unserved else reply.read(Shown)
         facts = shown.model_info
         limit = facts.get(f"{facts.get('general.architecture')}.context_length")
@@ -159,10 +167,11 @@ class Ollama(HttpProvider):
         if shown.remote_host:
             self._in_cloud, self.shares_hardware = True, False
         self._window = self.options.num_ctx or min(DEFAULT_WINDOW, limit or DEFAULT_WINDOW)
-        details = entry.details.model_dump(include={"parameter_size", "quantization_level"}) if entry.details else {}
+        about = entry and entry.details
+        details = about.model_dump(include={"parameter_size", "quantization_level"}) if about else {}
         return ModelInfo(
             supports_tools=shown.capabilities is None or "tools" in shown.capabilities,
-            digest=entry.digest,
+            digest=entry.digest if entry else None,
             details={**details, "num_ctx": self._window},
         )
 
@@ -186,7 +195,7 @@ class Ollama(HttpProvider):
             "shift": False,
             "options": {name: value for name, value in options.items() if value is not None},
         }
-        reply = await self.stream("/api/chat", body, ChatJoiner())
+        reply = await self.stream("/api/chat", body, joiner := ChatJoiner())
         if turn := reply.failed_turn():
             is_limit = turn.stop in ("context", "length")
             return turn.model_copy(update=self._full_window) if is_limit else turn
@@ -196,7 +205,7 @@ class Ollama(HttpProvider):
         # A token is at least a byte, so most conversations plainly fit, and any version will do for those.
         if len(ascii(body)) + reply.usage.output_tokens >= (self._window or 0):
             await self._refuse_if_old()
-        stop, detail = self._stop(chat, reply, bool(tools))
+        stop, detail = self._stop(chat, reply, bool(tools), joiner.thoughts)
         turn = Turn(
             text=chat.message.content or "",
             stop=stop,
@@ -205,7 +214,10 @@ class Ollama(HttpProvider):
             model=reply.model,
             raw=reply.data["message"],
         )
-        if stop == "length" and reply.usage.input_tokens + reply.usage.output_tokens >= (self._window or 0):
+        usage = reply.usage
+        # The MLX runner lets a conversation outgrow the window, so a reply that used all its tokens met that limit.
+        is_full = usage.input_tokens + usage.output_tokens >= (self._window or 0)
+        if stop == "length" and is_full and usage.output_tokens < self.options.max_tokens:
             # A first reply that runs on until the window is full is the model's failure, not a prompt that is too long.
             stop = "context" if len(conversation.messages) > 1 else "length"
             return turn.model_copy(update={"stop": stop, **self._full_window})
@@ -214,7 +226,7 @@ class Ollama(HttpProvider):
     def usage_of(self, body: dict[str, Any]) -> Usage:
         return Usage(input_tokens=count_at(body, "prompt_eval_count"), output_tokens=count_at(body, "eval_count"))
 
-    def _stop(self, chat: Chat, reply: Reply, has_tools: bool) -> tuple[Stop, str]:
+    def _stop(self, chat: Chat, reply: Reply, has_tools: bool, thoughts: int) -> tuple[Stop, str]:
         said, written = chat.message, reply.usage.output_tokens
         silent = not ((said.content or "").strip() or said.tool_calls)
         if chat.done_reason in ("load", "unload") or (silent and said.content is None and not said.thinking):
@@ -225,11 +237,12 @@ class Ollama(HttpProvider):
             return "repetition", "Ollama gave up before the model had finished"
         if chat.done_reason != "stop":
             return "length" if chat.done_reason == "length" else "unknown", chat.done_reason
+        # Ollama swallows a call that it cannot parse. All that shows is tokens, beyond the closing ones, with no text.
+        thought = max(thoughts, len(said.thinking) // 4)
+        if has_tools and silent and (dropped := written - thought) > (THINKING_MARKS if said.thinking else 1):
+            return "malformed_call", f"Ollama dropped {dropped} tokens: a broken call, or one to an unknown tool"
         if silent and said.thinking.strip():
             return "reasoning_only", "all that it wrote came as thinking"
-        # Ollama swallows a call that it cannot parse. All that shows is tokens, beyond the closing one, with no text.
-        if has_tools and silent and written > 1:
-            return "malformed_call", f"Ollama dropped {written} tokens: a broken call, or one to an unknown tool"
         return "end", chat.done_reason
 
     async def _refuse_if_old(self) -> None:
@@ -274,6 +287,8 @@ class Ollama(HttpProvider):
 
     @property
     def _pull_advice(self) -> str:
+        if self._in_cloud:
+            return "Check the model's name, and run: ollama signin"
         return f"Run: ollama pull {shlex.quote(self.model)}"
 
     @property

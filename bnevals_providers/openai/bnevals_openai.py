@@ -51,6 +51,8 @@ class OpenAIOptions(ProviderOptions):
 class ResponseJoiner(Joiner):
     """The last event holds the whole response, so the pieces before it only show that the model is at work."""
 
+    ends_at_done = False
+
     def add(self, event: dict[str, Any]) -> None:
         kind = event["type"]
         if kind == "response.output_item.done":
@@ -186,12 +188,22 @@ def _marked(prompt: str, preamble: str) -> Any:
     ]
 
 
+def _as_input(item: dict[str, Any]) -> dict[str, Any]:
+    """An item of the model's output, in the form that the API takes back."""
+    item = {name: value for name, value in item.items() if value is not None}
+    if item["type"] == "reasoning":
+        item.pop("status", None)
+    elif item["type"] == "function_call":
+        item["arguments"] = item.get("arguments") or "{}"
+    return item
+
+
 def _items(conversation: Conversation) -> Iterator[Any]:
     for message in conversation.messages:
         if isinstance(message, UserMessage):
             yield {"role": "user", "content": message.text}
         elif isinstance(message, Turn):
-            yield from message.raw
+            yield from map(_as_input, message.raw)
         else:
             for result in message.results:
                 yield {"type": "function_call_output", "call_id": result.call.id, "output": result.text}

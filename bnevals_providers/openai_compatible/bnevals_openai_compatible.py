@@ -1,8 +1,9 @@
 """Models on any server that speaks Chat Completions: vLLM, llama.cpp, LM Studio, OpenRouter and the like."""
 
 import difflib
+import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ from bnevals_core import (
     Stop,
     TemporaryError,
     Tool,
+    ToolCall,
     Turn,
     Usage,
     UserMessage,
@@ -33,13 +35,17 @@ from bnevals_core import (
 
 STOPS: dict[str, Stop] = {
     **dict.fromkeys(("stop", "tool_calls", "eos", "eos_token", "end_turn", "stop_sequence"), "end"),
-    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
     "content_filter": "refusal",
     "repetition": "repetition",
+    "malformed_function_call": "malformed_call",
 }
-LABELS = ("role", "id", "type", "format")
+LABELS = ("role", "name", "id", "type", "format")
 """Fields that servers repeat in every event. Other text comes in pieces."""
+NOT_SENT_BACK = frozenset({"channel", "padding"})
+"""Fields that tell of one event, and are no part of the message."""
 CACHE = {"cache_control": {"type": "ephemeral"}}
+MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id"}
 OURS = {"model", "messages", "tools", "tool_choice", "stream", "n", "temperature", "seed", "max_tokens"}
 
 
@@ -95,6 +101,7 @@ class Said(Envelope):
 class Choice(Envelope):
     message: Said
     finish_reason: str = ""
+    native_finish_reason: Any = None
     error: Any = None
 
 
@@ -102,14 +109,87 @@ class Completion(Envelope):
     choices: list[Choice] = Field(min_length=1)
 
 
+class StreamedCall:
+    """The fragments that one reading of a stream takes for one call."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.fields: dict[str, Any] = {}
+        self.pieces: list[str] = []
+
+    def add(self, fragment: dict[str, Any]) -> None:
+        function = fragment.get("function") or {}
+        name, piece = function.get("name") or "", function.get("arguments")
+        self.name += "" if name == self.name else name
+        if piece is not None:
+            self.pieces.append(piece if isinstance(piece, str) else json.dumps(piece))
+        self.fields = {key: value for key, value in fragment.items() if value and key != "index"} | self.fields
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.name) and bool(Turn().calling([("", self.name, Joiner.arguments(self.pieces))]).tool_calls)
+
+    def is_other(self, fragment: dict[str, Any]) -> bool:
+        """Whether a fragment has a name and an id of its own."""
+        return bool(_name_in(fragment)) and (fragment.get("id") or None) not in (None, self.fields.get("id"))
+
+    def data(self) -> dict[str, Any]:
+        function = self.fields.get("function", {}) | {"name": self.name, "arguments": Joiner.arguments(self.pieces)}
+        return self.fields | {"function": function}
+
+
+def _name_in(fragment: dict[str, Any]) -> str:
+    return (fragment.get("function") or {}).get("name") or ""
+
+
+def _by_index(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
+    """The plain reading. Gemini gives every call the index 0, so a new id with a name also starts one."""
+    calls: list[StreamedCall] = []
+    latest: dict[object, StreamedCall] = {}
+    for fragment in fragments:
+        index = fragment.get("index")
+        if index not in latest or latest[index].is_other(fragment):
+            latest[index] = StreamedCall()
+            calls.append(latest[index])
+        latest[index].add(fragment)
+    return calls
+
+
+def _by_name(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
+    """The indexes mean nothing: a call goes on until another name or id comes."""
+    calls: list[StreamedCall] = []
+    for fragment in fragments:
+        if not calls or calls[-1].is_other(fragment) or _name_in(fragment) not in ("", calls[-1].name):
+            calls.append(StreamedCall())
+        calls[-1].add(fragment)
+    return calls
+
+
+def _by_arguments(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
+    """The same, but a call also ends where a piece closes its arguments and another object follows."""
+    calls: list[StreamedCall] = []
+    for call in _by_name(fragments):
+        calls.append(part := StreamedCall(call.name))
+        part.fields = call.fields
+        for piece in filter(None, call.pieces):
+            if piece.startswith("{") and part.pieces and part.pieces[-1].rstrip().endswith("}") and part.is_whole:
+                calls.append(part := StreamedCall(call.name))
+            part.pieces.append(piece)
+    return calls
+
+
 class CompletionJoiner(Joiner):
     """Keeps the fields that it does not know, since a server may want its reasoning and signatures back."""
 
-    def __init__(self) -> None:
+    def __init__(self, offered: Collection[str] = ()) -> None:
         super().__init__()
+        self._offered = offered
         self._message: dict[str, Any] = {"role": "assistant"}
         self._choice: dict[str, Any] = {"message": self._message}
-        self._calls: dict[object, dict[str, Any]] = {}
+        self._in_deltas: set[str] = set()
+        self._fragments: list[dict[str, Any]] = []
+        self._arguments: dict[str, Any] = {}
+        self._thinking: dict[str, Any] = {}
         self.body = {"choices": [self._choice]}
 
     def add(self, event: dict[str, Any]) -> None:
@@ -120,16 +200,43 @@ class CompletionJoiner(Joiner):
                 self.body["error"] = event
             return
         choice = event["choices"][0]
-        self._merge(self._message, choice.get("delta") or choice.get("message") or {})
+        self._merge(self._message, delta := choice.get("delta") or {})
+        self._in_deltas.update(name for name, value in delta.items() if value)
+        if message := choice.get("message"):
+            # It may only repeat what the deltas have said.
+            self._merge(self._message, {name: message[name] for name in message if name not in self._in_deltas})
         if "finish_reason" in choice and not self.whole:
             self._choice["finish_reason"] = choice["finish_reason"]
             self.whole = bool(choice["finish_reason"])
+        if native := choice.get("native_finish_reason"):
+            self._choice["native_finish_reason"] = native
         if error := choice.get("error"):
             self.body["error"] = error
 
     def is_output(self, event: dict[str, Any]) -> bool:
-        deltas = (choice.get("delta") or choice.get("message") or {} for choice in event.get("choices") or ())
-        return any(value for delta in deltas for name, value in delta.items() if name != "role")
+        said = (choice.get(part) or {} for choice in event.get("choices") or () for part in ("delta", "message"))
+        return any(value for part in said for name, value in part.items() if name != "role")
+
+    def content(self) -> bytes:
+        message = dict(self._message)
+        if self._fragments:
+            message["tool_calls"] = [call.data() for call in self._calls()]
+        if self._thinking:
+            message["content"] = [self._thinking, {"type": "text", "text": message.get("content") or ""}]
+        self._choice["message"] = message
+        return super().content()
+
+    def _calls(self) -> list[StreamedCall]:
+        """The first reading of the fragments that is sound. A call is the model's fault only if none is."""
+        whole = []
+        for read in (_by_index, _by_name, _by_arguments):
+            calls = read(self._fragments)
+            if all(call.is_whole for call in calls):
+                if all(call.name in self._offered for call in calls):
+                    return calls
+                whole.append(calls)
+        known = max(whole, key=lambda calls: sum(call.name in self._offered for call in calls), default=None)
+        return known or _by_index(self._fragments)
 
     def _merge(self, into: dict[str, Any], delta: dict[str, Any]) -> None:
         for name, value in delta.items():
@@ -137,8 +244,6 @@ class CompletionJoiner(Joiner):
                 into.setdefault(name, None)
             elif name in LABELS:
                 into[name] = into.get(name) or value
-            elif name == "name":
-                into[name] = value if into.get(name) in (None, value) else into[name] + value
             elif isinstance(value, str):
                 self.append(into, name, value)
             elif isinstance(value, dict):
@@ -152,24 +257,34 @@ class CompletionJoiner(Joiner):
 
     def _add_item(self, name: str, item: Any) -> None:
         if name == "content":
-            # Mistral sends parts, with its reasoning among them.
-            self.append(self._message, name, item["text"] if item["type"] == "text" else "")
-            return
-        items = self._message[name] = self._message.get(name) or []
-        if name == "tool_calls":
-            call = self._calls.get(index := item.pop("index", None))
-            # Gemini gives every call the index 0, so a new id with a name also starts one.
-            is_new = item.get("id") and (item.get("function") or {}).get("name")
-            if call is None or (is_new and item["id"] != call.get("id")):
-                items.append(call := {})
-                self._calls[index] = call
-            self._merge(call, item)
-        elif name == "reasoning_details":
+            self._add_part(item)
+        elif name == "tool_calls":
+            # A fragment of the wrong shape must raise now, where that counts as an unreadable event.
+            _by_index([item])[0].data()
+            self._fragments.append(item)
+            if isinstance(piece := (item.get("function") or {}).get("arguments"), str):
+                # Only so that `repeats` sees it.
+                self.append(self._arguments, "all", piece)
+        else:
+            items = self._message[name] = self._message.get(name) or []
+            if name != "reasoning_details":
+                items.append(item)
+                return
             if not items or "data" in item or any(items[-1].get(key) != item.get(key) for key in ("type", "index")):
                 items.append({})
             self._merge(items[-1], item)
-        else:
-            items.append(item)
+
+    def _add_part(self, part: dict[str, Any]) -> None:
+        """Mistral sends its content in parts, and wants the thinking among them back."""
+        if part["type"] == "text":
+            self.append(self._message, "content", part["text"])
+        elif part["type"] == "thinking":
+            thoughts = self._thinking.get("thinking", [{"type": "text", "text": ""}])
+            self._thinking |= {name: value for name, value in part.items() if value is not None}
+            self._thinking["thinking"] = thoughts
+            given = part.get("thinking") or ""
+            text = given if isinstance(given, str) else "".join(each.get("text", "") for each in given)
+            self.append(thoughts[0], "text", text)
 
 
 class OpenAICompatible(HttpProvider):
@@ -183,6 +298,7 @@ class OpenAICompatible(HttpProvider):
     _limit_field = "max_tokens"
     _asks_usage = True
     _marks_cache = False
+    _unwanted = NOT_SENT_BACK
 
     def __init__(self, model: str, options: CompatibleOptions, key: str | None = None) -> None:
         super().__init__(model, options, None if options.keyless else key)
@@ -258,8 +374,8 @@ class OpenAICompatible(HttpProvider):
             reply = await self._ask(body, None)
         self.check_token_limit(reply)
         if reply.data.get("system_fingerprint") == "fp_ollama" and not reply.failed:
-            return await self._checked_with_ollama(_turn(reply), body)
-        return reply.failed_turn() or _turn(reply)
+            return await self._checked_with_ollama(_turn(reply, len(messages)), body)
+        return reply.failed_turn() or _turn(reply, len(messages))
 
     def usage_of(self, body: dict[str, Any]) -> Usage:
         usage = body.get("usage")
@@ -276,8 +392,10 @@ class OpenAICompatible(HttpProvider):
     async def _ask(self, body: dict[str, Any], limit: int | None) -> Reply:
         """One draw. A request that is refused for its spelling is sent again in the server's own."""
         field, asks_usage = self._limit_field, self._asks_usage
-        sent = {"stream_options": {"include_usage": True} if asks_usage else None, **body, field: limit}
-        joiner = CompletionJoiner()
+        messages = [{name: said[name] for name in said if name not in self._unwanted} for said in body["messages"]]
+        sent = {"stream_options": {"include_usage": True} if asks_usage else None, **body}
+        sent |= {"messages": messages, field: limit}
+        joiner = CompletionJoiner([tool["function"]["name"] for tool in body["tools"] or ()])
         reply = await self.stream("/chat/completions", sent, joiner)
         if reply.failed and reply.streamed is None and joiner.is_output(reply.data):
             reply = replace(reply, streamed=reply.data)
@@ -285,6 +403,8 @@ class OpenAICompatible(HttpProvider):
             self._limit_field = "max_completion_tokens"
         elif asks_usage and reply.refuses("stream_options|include_usage"):
             self._asks_usage = False
+        elif refused := set(filter(reply.refuses_field, {name for said in messages for name in said} - MESSAGE_FIELDS)):
+            self._unwanted |= refused
         else:
             return reply
         return await self._ask(body, limit)
@@ -356,7 +476,8 @@ def _native(message: dict[str, Any]) -> dict[str, Any]:
     return {**message, "tool_calls": [{"function": call.model_dump(exclude={"id"})} for call in calls]}
 
 
-def _turn(reply: Reply) -> Turn:
+def _turn(reply: Reply, position: int) -> Turn:
+    """`position` is its place among the messages."""
     choice = reply.read(Completion).choices[0]
     said = choice.message
     parts = said.content or ""
@@ -365,9 +486,13 @@ def _turn(reply: Reply) -> Turn:
     # A server that never says why it stopped is taken at its word. One that says null was cut off.
     reason = choice.finish_reason.lower() if "finish_reason" in raw else "stop"
     stop, detail = STOPS.get(reason, "unknown"), reason or "no reason given"
-    if choice.error or reason == "error":
+    # OpenRouter says "tool_calls" even of a call that was cut off.
+    if STOPS.get(native := str(choice.native_finish_reason).lower(), "end") != "end":
+        stop, detail, reason = STOPS[native], native, native
+    elif choice.error or reason == "error":
         raise reply.error("It broke off its answer.", TemporaryError)
-    thought = said.reasoning_content or said.reasoning
+    in_parts = not isinstance(parts, str) and any(part.type == "thinking" for part in parts)
+    thought = said.reasoning_content or said.reasoning or in_parts
     generated = reply.usage.output_tokens or thought or (said.content is not None and choice.finish_reason)
     if stop in ("end", "unknown") and not (text or said.tool_calls or said.refusal or generated):
         raise reply.error("Its answer is empty.", TemporaryError)
@@ -380,7 +505,27 @@ def _turn(reply: Reply) -> Turn:
     elif stop == "end" and thought and not (text.strip() or said.calls):
         stop, detail = "reasoning_only", "all that it wrote came as reasoning"
     turn = Turn(text=text, stop=stop, stop_detail=detail, usage=reply.usage, model=reply.model, raw=raw["message"])
-    return turn.calling(said.calls)
+    # A result finds its call by the id, so a call without one gets one, in the only form that Mistral takes.
+    calls = [(id or f"c{position:04}{n:04}", name, given) for n, (id, name, given) in enumerate(said.calls)]
+    return turn.calling(calls)
+
+
+def _sent_back(turn: Turn) -> dict[str, Any]:
+    """The model's message, in the form that services take in a request. Fields that we do not know stay."""
+    message = {name: value for name, value in turn.raw.items() if value not in (None, []) or name == "content"}
+    if isinstance(parts := message.get("content"), list):
+        message["content"] = [part for part in parts if part.get("text") != ""]
+    if turn.tool_calls:
+        message["tool_calls"] = list(map(_call_sent_back, message["tool_calls"], turn.tool_calls))
+    return message
+
+
+def _call_sent_back(raw: dict[str, Any], call: ToolCall) -> dict[str, Any]:
+    given = raw["function"].get("arguments")
+    arguments = given if call.arguments and isinstance(given, str) else json.dumps(call.arguments)
+    kept = {name: value for name, value in raw.items() if name != "index" and value is not None}
+    function = raw["function"] | {"arguments": arguments}
+    return kept | {"id": raw.get("id") or call.id, "type": "function", "function": function}
 
 
 def _messages(conversation: Conversation) -> Iterator[Any]:
@@ -388,7 +533,7 @@ def _messages(conversation: Conversation) -> Iterator[Any]:
         if isinstance(message, UserMessage):
             yield {"role": "user", "content": message.text}
         elif isinstance(message, Turn):
-            yield message.raw
+            yield _sent_back(message)
         else:
             for result in message.results:
                 yield {"role": "tool", "tool_call_id": result.call.id, "content": result.text}

@@ -18,13 +18,14 @@ from bnevals_core import (
     ProviderOptions,
     Tool,
     Turn,
+    UserMessage,
     hookimpl,
 )
 
 
 class ReplayOptions(ProviderOptions):
     folder: str | None = None
-    """Where `replay:NAME` finds NAME.jsonl. Without it, the model's name is the file's path."""
+    """Where `replay:NAME` finds NAME.jsonl. Without it, NAME is a file's path, or else is looked for in recordings/."""
 
 
 class Recording(BaseModel):
@@ -36,6 +37,8 @@ class Recording(BaseModel):
     arm: str
     sample: int = Field(default=0, ge=0)
     turns: list[Turn] = Field(min_length=1)
+    prompt_digest: str | None = None
+    """The SHA-256 of the first message that the turns answer, in hex."""
 
     @model_validator(mode="before")
     @classmethod
@@ -73,7 +76,15 @@ class Replay(Provider):
         )
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
-        turns = self._recordings.get((conversation.case_id, conversation.arm, conversation.sample), [])
+        recording = self._recordings.get((conversation.case_id, conversation.arm, conversation.sample))
+        turns, prompt = recording.turns if recording else [], conversation.messages[0]
+        asked = hashlib.sha256(prompt.text.encode("utf-8")).hexdigest() if isinstance(prompt, UserMessage) else None
+        if recording and recording.prompt_digest not in (None, asked):
+            raise FinalError(
+                f"{self._path.name} answers another prompt than the case {conversation.case_id!r} now has in the arm "
+                f"{conversation.arm!r}. Delete its line for sample {conversation.sample}, and record it again.",
+                doubtful=False,
+            )
         played = sum(isinstance(message, Turn) for message in conversation.messages)
         if played >= len(turns):
             raise FinalError(
@@ -85,16 +96,19 @@ class Replay(Provider):
 
     @property
     def _path(self) -> Path:
-        folder = self.options.folder
-        return (Path(self.model) if folder is None else Path(folder, f"{self.model}.jsonl")).expanduser()
+        named = Path(
+            "recordings" if self.options.folder is None else self.options.folder, f"{self.model}.jsonl"
+        ).expanduser()
+        given = Path(self.model).expanduser()
+        return named if self.options.folder is not None or (named.is_file() and not given.is_file()) else given
 
     @cached_property
     def _text(self) -> str:
         return _read_text(self._path)
 
     @cached_property
-    def _recordings(self) -> dict[tuple[str, str, int], list[Turn]]:
-        found: dict[tuple[str, str, int], list[Turn]] = {}
+    def _recordings(self) -> dict[tuple[str, str, int], Recording]:
+        found: dict[tuple[str, str, int], Recording] = {}
         # Not splitlines(), which also cuts at U+2028 inside a JSON string.
         for number, line in enumerate(self._text.split("\n"), 1):
             if line.strip():
@@ -102,7 +116,7 @@ class Replay(Provider):
                 key = (recording.id, recording.arm, recording.sample)
                 if key in found:
                     raise ModelUnavailableError(f"{self._path}, line {number}: repeats an id, arm and sample.")
-                found[key] = recording.turns
+                found[key] = recording
         if not found:
             raise ModelUnavailableError(f"The recording {self._path} is empty.")
         return found

@@ -5,8 +5,10 @@ import math
 import re
 import runpy
 import shutil
+from typing import get_args
 
 import pytest
+from anthropic.types import Model
 
 from bnevals_core import CorpusError
 from support.corpora import GREETING, GREETING_ANSWER, write_files
@@ -86,3 +88,14 @@ def test_the_task_in_the_docs_runs_in_inspect(wheel, tmp_path):
     write_files(tmp_path, {"greeting.py": task, "main.py": IN_INSPECT})
     shutil.copy(ROOT / "examples/inspect_scorer.py", tmp_path)
     assert call(programs / "python", "main.py", cwd=tmp_path).stdout == "success 0.5\n"
+
+
+def test_trl_takes_a_message_with_parts_or_without_content(trl):
+    parts = [{"type": "image"}, {"type": "text", "text": GREETING_ANSWER}]
+    completions = [[{"role": "assistant", "content": parts}], [{"role": "assistant", "tool_calls": []}], []]
+    assert trl(completions=completions, case=[CASE] * 3) == [1, 0, 0]
+
+
+def test_the_release_gate_names_a_model_that_the_sdk_lists():
+    name = re.search(r"anthropic:(\S+)", (ROOT / "examples/release-gate.yml").read_text("utf-8"))[1]
+    assert name in get_args(get_args(Model)[0])

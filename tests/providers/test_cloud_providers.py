@@ -37,7 +37,7 @@ def test_a_model_that_is_still_served_passes():
 
 def test_google_preflight_advice():
     with pytest.raises(ModelUnavailableError, match="v1beta"):
-        preflight("google", model="gemini-flash-latest")
+        preflight("google", model="gemini-flash-latest", options={"api_version": "v1"})
     bad_key = error(400, message="API key not valid.", details=[{"reason": "API_KEY_INVALID"}])
     with pytest.raises(ModelUnavailableError, match="GEMINI_API_KEY"):
         preflight("google", routes={"/v1/models/m": bad_key})

@@ -121,3 +121,15 @@ def test_a_provider_that_takes_half_a_stream_for_a_turn_fails():
 
     found = faults("openaiCompatible", Hasty, streams=True)
     assert "doubts a cut stream: a connection that dropped in mid-stream was returned as a turn" in found
+
+
+def test_a_provider_that_keeps_its_key_or_asks_another_model_fails():
+    class Wayward(Sound):
+        def headers(self):
+            return {}
+
+        async def stream(self, path, body, joiner):
+            return await super().stream(path, {**body, "model": "m-mini"}, joiner)
+
+    found = faults("openaiCompatible", Wayward)
+    assert [fault.partition(":")[0] for fault in found] == ["sends its key", "asks for its model"]

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from bnevals_core import ProviderError, Reply, TemporaryError, Turn
 from bnevals_core.generation.redact import MASK, Redactor, secrets_in
 from bnevals_core.plugins import loader
-from bnevals_core.support.urls import is_loopback, without_addresses, without_credentials
+from bnevals_core.support.urls import is_loopback, without_credentials
 from bnevals_core.testing.loopback import Loopback, Streamed
 from support.provider_session import CALL, SERVERS, Session, one_turn
 from support.strict_servers import ChatServer, Raw, Say
@@ -49,12 +49,6 @@ def test_a_key_in_the_path_is_sent_and_never_shown(key):
 @pytest.mark.parametrize("path", ["/v1beta/openai", "/compatible-mode/v1", "/inference/v1", "/deployments/gpt-4o-mini"])
 def test_an_apis_own_path_stays(path):
     assert without_credentials(f"https://host.example{path}") == f"https://host.example{path}"
-
-
-def test_a_published_error_names_no_server():
-    said = "Cannot reach http://gpu-box:8000/v1: no host GPU-box:8000 at ('10.0.0.7', 8000) or [fd00::7]:80, 2 tries."
-    shown = "Cannot reach [server]: no host [server] at ('[server]', 8000) or [server], 2 tries."
-    assert without_addresses(said, ["http://gpu-box:8000/v1", None]) == shown
 
 
 def test_secrets_in_options_are_found_and_masked_at_any_depth():

@@ -1,5 +1,6 @@
 """The `replay` provider."""
 
+import hashlib
 import json
 
 import pytest
@@ -64,3 +65,13 @@ def test_a_note_beside_the_recording_says_where_it_came_from(tmp_path):
 def test_a_missing_file_is_named(tmp_path):
     with Session("replay", model=str(tmp_path / "gone")) as session, pytest.raises(ModelUnavailableError, match="gone"):
         session.preflight()
+
+
+def test_a_name_is_found_in_recordings_and_a_reply_to_another_prompt_is_not_played(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "recordings").mkdir()
+    replay(tmp_path / "recordings", {**PLAIN, "prompt_digest": hashlib.sha256("Now é.".encode()).hexdigest()})
+    with Session("replay", model="tape") as session:
+        assert session.ask(prompt="Now é.", arm="plain", case_id="a").text == "<p>é\u2028</p>"
+        with pytest.raises(FinalError, match="answers another prompt"):
+            session.ask(prompt="Before.", arm="plain", case_id="a")

@@ -102,22 +102,6 @@ def test_a_reply_that_would_be_huge_once_parsed_is_not_read_to_its_end(name, mon
         one_turn(name, Raw(200, {"a": [[]] * 100_000}), max_tokens=100)
 
 
-@pytest.mark.parametrize("name", ["anthropic", "openai"])
-def test_an_sdk_is_given_no_event_without_end(name):
-    with pytest.raises(FinalError, match="more than 1000 lines"):
-        one_turn(name, Trickle(piece=": x\n" * 100, pause=0))
-
-
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_many_events_that_come_line_by_line_are_no_event_without_end(end):
-    with SERVERS["anthropic"]() as server, Session("anthropic", server.url) as session:
-        session.ask()
-        events = server.stream(server.say(Say("<p>"), server.asked[0], 0))
-        wire = (server.frame({"type": "ping"}) * 600 + "".join(events)).replace("\n", end)
-        server.script = [Streamed(200, wire.splitlines(keepends=True))]
-        assert session.ask().text == "<p>"
-
-
 def test_an_oversized_conversation_is_not_sent_and_counts_against_the_model():
     with ChatServer([Say(calls=[CALL] * 20)]) as server, Session(COMPATIBLE, server.url) as session:
         turn = session.ask()

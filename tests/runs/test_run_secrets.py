@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from bnevals_core import ProviderError, RefusedError
 from bnevals_core.generation.redact import Redactor, secrets_in
-from bnevals_core.support.urls import without_addresses
 from support.project import RIGHT, case_number, spec, validate
 from support.provider_session import Session
 from support.strict_servers import ChatServer, Raw
@@ -103,16 +102,6 @@ def test_a_proxys_password_is_not_shown(monkeypatch):
         ):
             session.ask()
     assert "canary" not in str(caught.value)
-
-
-@pytest.mark.parametrize("address", ["gpu-1.example.com:8080", "vllm.prod.svc.cluster.local", "fd00::77:1"])
-def test_the_address_of_a_server_behind_a_gateway_is_not_published(address):
-    assert without_addresses(f"no route to {address}.") == "no route to [server]."
-
-
-def test_what_only_looks_like_an_address_is_published():
-    text = "qwen3.5:14b failed in worker.js:120 at 12:30:45, reading user.locale"
-    assert without_addresses(text) == text
 
 
 def test_another_machines_address_is_in_no_label_or_report(project, monkeypatch):

@@ -197,3 +197,14 @@ def test_a_prompt_that_the_window_refused_was_no_draw():
 
 def test_the_provider_says_which_setting_to_raise():
     assert step(Turn(stop="length", to_raise="--room")).reason.endswith("Raise --room.")
+
+
+def test_a_remark_that_quotes_an_interpolation_does_not_replace_the_draft():
+    after = step(calling(template="<p>{{ name }}</p>"), Turn(text="Valid, and {{ name }} shows the name."))
+    assert (after.source, extract(after.reply)) == ("tool_call", "<p>{{ name }}</p>")
+
+
+@pytest.mark.parametrize(("before", "reply"), [("Let me check.", "It works."), ("<script>a()</script>",) * 2])
+def test_an_app_may_be_in_an_earlier_turn_but_never_in_a_tools_argument(before, reply):
+    checked = Exchange(turn=calling(before, template="<script>b()</script>"), results=(ToolResult(text="VALID"),))
+    assert next_step([checked, Exchange(turn=Turn(text="It works."))], (TOOL,), 8, "app").reply == reply
