@@ -1,6 +1,7 @@
 """Opens a run folder that may come from anyone, and checks all that needs no sandbox and no plugin."""
 
 import hashlib
+import os
 import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -12,10 +13,11 @@ from typing import NamedTuple
 from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.audit.journal import Reading, read_lines
 from bnevals_core.corpus.folders import canonical
-from bnevals_core.model.arm import PLAIN, REFERENCE
+from bnevals_core.model.arm import CHECKERS, REFERENCE, TOOLS
+from bnevals_core.model.framework import BASENATIVE, FRAMEWORKS
 from bnevals_core.runs.arms import BUILT_IN
 from bnevals_core.store import folder as folders
-from bnevals_core.store.folder import CASES, JOURNAL, MANIFEST, SIGNATURE
+from bnevals_core.store.folder import CASES, FINISHED, JOURNAL, MANIFEST, SIGNATURE
 from bnevals_core.store.journal import JournalIndex
 from bnevals_core.store.questions import Setup, corpus_digest
 from bnevals_core.store.results import Results
@@ -67,8 +69,11 @@ def require_run(folder: Path) -> None:
         raise RefusedError(f"{folder} is not a run: it holds no {MANIFEST}.")
 
 
-def read_contents(folder: Path, found: Findings, *, must_be_whole: bool = True) -> Contents:
-    """Read the folder, adding to `found`. Nothing in it is changed. A missing result is a fault, or else a gap."""
+def read_contents(folder: Path, found: Findings, *, as_signed: bool = True) -> Contents:
+    """Read the folder, adding to `found`. Nothing in it is changed.
+
+    What an honest accident can leave is a fault in a folder that is signed or about to be, and otherwise a gap.
+    """
     contents = Contents(folder, _hash_files(folder, found.faults))
     present = contents.files.keys()
     found.faults += [Finding(name, "is missing or cannot be read") for name in RUN_FILES if name not in present]
@@ -79,9 +84,12 @@ def read_contents(folder: Path, found: Findings, *, must_be_whole: bool = True) 
         history.open()
         history.close_if_small()
         contents.results = Results(contents.setup, history) if contents.setup else None
-        contents.journal = read_lines(
-            history.path, contents.results, found, found.faults if must_be_whole else found.gaps
-        )
+        journal = contents.journal = read_lines(history.path, contents.results, found)
+        lost_a_line = journal.is_damaged and not as_signed
+        must_be_whole = as_signed or (os.path.lexists(folder / FINISHED) and not lost_a_line)
+        (found.faults if as_signed else found.gaps).extend(journal.unused)
+        (found.gaps if lost_a_line else found.faults).extend(journal.disordered)
+        (found.faults if must_be_whole else found.gaps).extend(journal.missing)
     return contents
 
 
@@ -167,8 +175,9 @@ def _contradictions(setup: Setup) -> Iterator[Finding]:
     for name in sorted(asked - {arm.name for arm in manifest.arms}):
         yield Finding(f"the arm {name}", "was set up to be asked, but the manifest leaves it out")
     for arm in manifest.arms:
-        shape = bool(arm.preamble), bool(arm.tools), bool(arm.server)
-        if arm.name in BUILT_IN and shape != (arm.name == REFERENCE, arm.name not in (PLAIN, REFERENCE), False):
+        shape = bool(arm.preamble), bool(arm.tools), arm.server, arm.hint, arm.framework
+        usual = arm.name == REFERENCE, arm.name in (TOOLS, CHECKERS), None, None, FRAMEWORKS.get(arm.name, BASENATIVE)
+        if arm.name in BUILT_IN and shape != usual:
             yield Finding(f"the arm {arm.name}", "gave the model more or less than the built-in arm of that name")
     if not manifest.demonstration and folders.has_model_author(setup.cases):
         yield Finding(f"{MANIFEST}, demonstration", "is false, though a model wrote cases of this corpus")

@@ -1,5 +1,6 @@
 """What the checks find, and how each finding names its place."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -30,19 +31,19 @@ class Findings:
     notes: list[Finding] = field(default_factory=list)
     """What a reader should know, though it changes no figure."""
 
-    def unlike(self, *, by_same_code: bool) -> list[Finding]:
-        """Where to put something that comes out otherwise here. Only the code that made it can call it false."""
-        return self.faults if by_same_code else self.gaps
-
 
 def abridged(findings: list[Finding], limit: int | None = 20) -> list[str]:
-    """A line for each finding, but only `limit` of a kind: one edit to a manifest can touch every result."""
-    kinds: dict[str, list[Finding]] = {}
-    for finding in dict.fromkeys(findings):
-        kinds.setdefault(finding.problem, []).append(finding)
-    lines: list[str] = []
-    for problem, alike in kinds.items():
-        lines += map(str, alike[:limit])
-        if limit is not None and len(alike) > limit:
-            lines.append(f"and {len(alike) - limit:,} more: {problem}")
-    return lines
+    """A line for each finding, in `limit` lines. Every kind comes once before any comes twice, since one edit to a
+    manifest can touch every result."""
+    distinct = list(dict.fromkeys(findings))
+    if limit is None or len(distinct) <= limit:
+        return list(map(str, distinct))
+    seen = Counter[str]()
+
+    def turn(finding: Finding) -> int:
+        seen[finding.problem] += 1
+        return seen[finding.problem]
+
+    shown = set(sorted(distinct, key=turn)[: limit - 1])
+    lines = [str(finding) for finding in distinct if finding in shown]
+    return [*lines, f"and {len(distinct) - len(shown):,} more, which `verify --all` lists"]

@@ -29,7 +29,6 @@ from bnevals_core.store.lines import (
 from bnevals_core.store.results import Results
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import to_json
-from bnevals_core.support.urls import addresses_in
 
 PARTS = ("reply", "score", "record of attempts")
 _PART_OF = {"turn": 0, "tools": 0, "score": 1, "error": 1, "sent": 2, "attempt": 2}
@@ -46,23 +45,22 @@ class Reading:
 
     digests: dict[Key, list[str]] = field(default_factory=dict)
     """A short digest of each of a result's `PARTS`, by which a change can be named."""
-    addresses: dict[str, None] = field(default_factory=dict)
-    """Those in its labels and in what servers said, whether or not the line counts."""
+    unused: list[Finding] = field(default_factory=list)
+    """Damaged lines, and answers that the table leaves out. An honest folder can hold both."""
+    missing: list[Finding] = field(default_factory=list)
+    """What a run that was cut short lacks."""
+    disordered: list[Finding] = field(default_factory=list)
+    """Records that do not fit those before them, as when a line between was lost."""
+    is_damaged: bool = False
 
 
-def read_lines(path: Path, results: Results | None, found: Findings, unfinished: list[Finding]) -> Reading:
-    """Read the journal into the history of `results`, adding to `found`. Without them, only the digests are taken.
-
-    What a run that was cut short also leaves is added to `unfinished`.
-    """
+def read_lines(path: Path, results: Results | None, found: Findings) -> Reading:
+    """Read the journal into the history of `results`, adding to `found`. Without them, only the digests are taken."""
     reading = Reading()
     questions = {question.request: question for question in results.questions} if results is not None else {}
     models = {model.label: model for model in results.setup.manifest.models} if results is not None else {}
     strays: dict[Key, None] = {}
-    for start, text, key, request, line in _lines(path, found.faults, unfinished):
-        if key not in reading.digests:
-            reading.addresses |= dict.fromkeys(addresses_in(key.model))
-        reading.addresses |= dict.fromkeys(addresses_in(_said_by_server(line)))
+    for start, text, key, request, line in _lines(path, found.faults, reading):
         digests, part = reading.digests.setdefault(key, [""] * len(PARTS)), _PART_OF[line.kind]
         digests[part] = hashlib.sha256(digests[part].encode("ascii") + text).hexdigest()[:16]
         question = questions.get(request)
@@ -76,26 +74,15 @@ def read_lines(path: Path, results: Results | None, found: Findings, unfinished:
         if isinstance(line, ErrorLine) and line.discard and log.exchanges:
             where = found.gaps if models[question.model].digest else found.faults
             where.append(Finding(question.key, "had a reply that was discarded", line.error))
-        if problem := _out_of_turn(line, log):
-            found.faults.append(Finding(question.key, problem))
+        if problem := _out_of_turn(line, log, is_agent=models[question.model].agent is not None):
+            reading.disordered.append(Finding(question.key, problem))
         results.history.add(request, start, len(text), line)
     if results is not None:
-        _account(results, strays, found, unfinished)
+        _account(results, strays, found, reading)
     return reading
 
 
-def _said_by_server(line: Line) -> str:
-    match line:
-        case ErrorLine():
-            return line.error
-        case AttemptLine():
-            return line.attempt.message
-        case TurnLine():
-            return line.exchange.turn.stop_detail
-    return ""
-
-
-def _lines(path: Path, faults: list[Finding], torn: list[Finding]) -> Iterator[tuple[int, bytes, Key, str, Line]]:
+def _lines(path: Path, faults: list[Finding], reading: Reading) -> Iterator[tuple[int, bytes, Key, str, Line]]:
     damaged = end = 0
     with path.open("rb") as file:
         for number, text in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 1):
@@ -106,9 +93,10 @@ def _lines(path: Path, faults: list[Finding], torn: list[Finding]) -> Iterator[t
                 if [type(part) for part in (*key, request)] != [str, str, str, int, str]:
                     raise TypeError
             except (*DAMAGE, RefusedError):
-                (faults if text.endswith(b"\n") else torn).append(
-                    Finding(f"{JOURNAL}, line {number}", "is not a record")
-                )
+                is_whole = text.endswith(b"\n")
+                reading.is_damaged |= is_whole
+                where = reading.unused if is_whole else reading.missing
+                where.append(Finding(f"{JOURNAL}, line {number}", "is not a record"))
                 if (damaged := damaged + 1) == _MOST_DAMAGED_LINES:
                     return
                 continue
@@ -127,12 +115,14 @@ def _has_sane_amounts(line: Line) -> bool:
     return not isinstance(line, AttemptLine) or are_sane(line.attempt.usage, line.attempt)
 
 
-def _out_of_turn(line: Line, log: SampleLog) -> str | None:
+def _out_of_turn(line: Line, log: SampleLog, *, is_agent: bool) -> str | None:
     """Why no run would write `line` next. Later lines win, so an added one could replace a failure."""
     held, not_its_calls = log.exchanges, "has tool answers that are not to the calls that the model made"
     match line:
         case TurnLine(exchange=exchange):
-            if not _is_due(line.index, held):
+            # An agent cannot take up a conversation half-way. The journal marks its new start as doubtful.
+            starts_again = is_agent and line.index == 0 and held and _is_due(len(held), held)
+            if not (starts_again or _is_due(line.index, held)):
                 return "has a reply that was not asked for: one was added, or a record before it was removed"
             # `merge` and `rescore` write a turn and its tool answers as one line.
             if exchange.results and not _answer(exchange.results, exchange.turn, exchange.recovered):
@@ -148,8 +138,7 @@ def _out_of_turn(line: Line, log: SampleLog) -> str | None:
             adds_picture = line.screenshots and stood and not stood.screenshots
             if stood and (stood.scoring, stood.browser) == (line.scoring, line.browser) and not adds_picture:
                 return "has an added score, on top of one that stood"
-            doubtful = sum(attempt.kind == "doubtful" for attempt in log.attempts)
-            if (line.attempts, line.doubtful) != (len(log.attempts), doubtful):
+            if (line.attempts, line.doubtful) != (len(log.attempts), log.doubtful_attempts):
                 return "had other attempts when it was scored: one was removed, added or edited"
     return None
 
@@ -170,15 +159,18 @@ def _answer(results: Sequence[ToolResult], turn: Turn, recovered: bool) -> bool:
     return bool(calls) and turn.stop == "end" and turn.tool_calls == (() if recovered else calls)
 
 
-def _account(results: Results, strays: dict[Key, None], found: Findings, unfinished: list[Finding]) -> None:
+def _account(results: Results, strays: dict[Key, None], found: Findings, reading: Reading) -> None:
     """Every question needs an ending that makes sense, and every record a question."""
-    left = dict(strays)
+    left, unfinished = dict(strays), reading.missing
     for question in results.questions:
         key, log = question.key, results.history.log(question)
         left.pop(key, None)
         if scored := log.score(question):
-            if why := _impossible(scored.score, log.exchanges[: scored.turns], results.setup.cases[question.id]):
-                found.faults.append(Finding(key, "has a score that no scorer gives", why))
+            problem = "has a score that no scorer gives"
+            if why := _impossible(scored.score, results.setup.cases[question.id]):
+                found.faults.append(Finding(key, problem, why))
+            elif why := _unlike_its_reply(scored.score, log.exchanges[: scored.turns]):
+                reading.disordered.append(Finding(key, problem, why))
         elif isinstance(log.ending, ErrorLine):
             found.gaps.append(Finding(key, "is an error, so it is left out of the rates", log.ending.error))
         elif log.ending:
@@ -192,31 +184,43 @@ def _account(results: Results, strays: dict[Key, None], found: Findings, unfinis
             unfinished.append(Finding(key, "has no record: it was removed, or the run is unfinished"))
         if key in strays:
             found.notes.append(Finding(key, "was also asked with another prompt or settings, which does not count"))
-    found.faults += [Finding(key, "is in the journal, but the manifest leaves it out of the table") for key in left]
+    reading.unused += [Finding(key, "is in the journal, but the manifest leaves it out of the table") for key in left]
 
 
-def _impossible(score: Score, exchanges: Sequence[Exchange], case: dict[str, Any]) -> str | None:
-    """How a score contradicts itself, its case or its reply."""
+def _impossible(score: Score, case: dict[str, Any]) -> str | None:
+    """How a score contradicts itself or its case."""
+    is_app, all_hold = case.get("kind") == "app", all(check.passed for check in score.assertions)
     if score.passed != (score.failed_at is None):
         return "its verdict and its failing stage disagree"
-    if score.failed_at in (None, "assertions") and score.passed != all(check.passed for check in score.assertions):
+    # An app may also fail for an error, or for not using its framework.
+    if not all_hold if score.passed else (all_hold and score.failed_at == "assertions" and not is_app):
         return "its verdict is not that of its assertions"
-    if score.template and not _is_said(score.template, exchanges):
-        return "its template is not in the reply"
     if not score.passed:
         return None
-    if not score.template or not exchanges or exchanges[-1].turn.stop != "end":
-        return "it passes without a whole answer"
-    if any(found.stands for found in score.diagnostics):
+    if not is_app and any(found.stands for found in score.diagnostics):
         return "it passes with an error of the validator's"
     own = [check for check in score.assertions if check.hidden is None]
     variants = {check.hidden for check in score.assertions} - {None}
-    is_whole = (len(own), len(variants)) == (_count(case.get("assertions")), _count(case.get("hidden")))
+    is_whole = len(variants) == _count(case.get("hidden")) and len(own) in _numbers_of_checks(case)
     return None if is_whole else "it passes without all of its case's assertions"
+
+
+def _numbers_of_checks(case: dict[str, Any]) -> set[int]:
+    """With its steps, and without: before 0.3.0, a field of that name was stored and ignored."""
+    assertions = _count(case.get("assertions"))
+    return {assertions, assertions + _count(case.get("steps"))} - {0}
 
 
 def _count(items: object) -> int:
     return len(items) if isinstance(items, list) else 0
+
+
+def _unlike_its_reply(score: Score, exchanges: Sequence[Exchange]) -> str | None:
+    if score.template and not _is_said(score.template, exchanges):
+        return "its template is not in the reply"
+    if score.passed and not (score.template and exchanges and exchanges[-1].turn.stop == "end"):
+        return "it passes without a whole answer"
+    return None
 
 
 def _is_said(template: str, exchanges: Sequence[Exchange]) -> bool:

@@ -23,10 +23,10 @@ _NO_VERDICT = ("judged_by", "screenshot")
 
 
 class Replay:
-    """Checks one run with its own engine. Under another scorer a difference is no fault, but it never verifies."""
+    """Checks one run. A difference is a fault if this is the scorer that made it, and otherwise a gap."""
 
     def __init__(
-        self, results: Results, case: Callable[[str], Case], scorer: Scorer, found: Findings, *, is_same_scorer: bool
+        self, results: Results, case: Callable[[str], Case], scorer: Scorer, found: Findings, *, can_accuse: bool
     ) -> None:
         self._results = results
         self._manifest = results.setup.manifest
@@ -34,14 +34,15 @@ class Replay:
         self._scorer = scorer
         self._found = found
         self._compared = 0
-        self._unlike = found.unlike(by_same_code=is_same_scorer)
+        self._can_accuse = can_accuse
+        self._unlike = found.faults if can_accuse else found.gaps
         # Scoring again renews the prompts and the scores, but not what the model was told.
         is_first_scorer = not (self._manifest.scorer and self._manifest.scorer.follows_another)
-        self._told_otherwise = found.unlike(by_same_code=is_same_scorer and is_first_scorer)
+        self._unlike_in_tools = found.faults if can_accuse and is_first_scorer else found.gaps
 
     def _can_replay(self, arm: Arm) -> bool:
         engine = self._manifest.engine_of(arm)
-        return engine is not None and engine.digest == self._scorer.engine.digest and not arm.continued_by
+        return engine is not None and engine.digest == self._manifest.engine.digest and not arm.continued_by
 
     def check_arms(self) -> None:
         """A built-in arm must be what its name says, and any other arm's tools the engine's own."""
@@ -54,7 +55,7 @@ class Replay:
                 listing = tools.listing()
                 is_true = all(tool in listing for tool in arm.tools)
             if not is_true:
-                self._told_otherwise.append(
+                self._unlike_in_tools.append(
                     Finding(f"the arm {arm.name}", "has tools or a text that are not the engine's")
                 )
 
@@ -92,13 +93,13 @@ class Replay:
             self._found.gaps.append(Finding(key, "could not be checked", str(error)))
             return
         if tool:
-            self._told_otherwise.append(Finding(key, "has a tool answer that the engine does not give", tool))
+            self._unlike_in_tools.append(Finding(key, "has a tool answer that the engine does not give", tool))
         if not self._has_true_calls(log, arm):
-            self._told_otherwise.append(Finding(key, "has tool answers to calls that the model did not write"))
+            self._unlike_in_tools.append(Finding(key, "has tool answers to calls that the model did not write"))
         if stored := log.score(question):
             self._compare(question, stored, fresh)
         elif isinstance(fresh, ScoreLine) and _blames_the_provider(log):
-            self._unlike.append(Finding(key, "is not counted, though its reply can be scored", _told(fresh.score)))
+            self._unlike.append(Finding(key, "is not counted, though its reply can be scored", _verdict(fresh.score)))
 
     def _has_true_calls(self, log: SampleLog, arm: Arm) -> bool:
         """Whether each call that is said to be written in a turn's text is there."""
@@ -123,8 +124,11 @@ class Replay:
         # A verdict of another browser is that of another scorer.
         unlike = self._unlike if None in (old.browser, new.browser) or old.browser == new.browser else self._found.gaps
         was, now = _substance(old), _substance(new)
-        if _told(old.score) != _told(new.score):
-            detail = f"stored as {_told(old.score)}, but it scores as {_told(new.score)}"
+        if not (old.score.causes or self._can_accuse):
+            # Earlier releases stored none.
+            del now["causes"]
+        if _verdict(old.score) != _verdict(new.score):
+            detail = f"stored as {_verdict(old.score)}, but it scores as {_verdict(new.score)}"
             unlike.append(Finding(key, "has a score that its reply does not earn here", detail))
         elif parts := [name for name in now if was[name] != now[name]]:
             unlike.append(Finding(key, "has a score that is not its reply's in every part", ", ".join(parts)))
@@ -139,7 +143,7 @@ def _blames_the_provider(log: SampleLog) -> bool:
     return isinstance(log.ending, ErrorLine) and not any(attempt.cause == "unscored" for attempt in log.attempts)
 
 
-def _told(score: Score) -> str:
+def _verdict(score: Score) -> str:
     return "pass" if score.passed else f"fail at {score.failed_at}"
 
 
@@ -153,8 +157,9 @@ def _substance(line: ScoreLine) -> dict[str, object]:
         "turns": line.turns,
         "assertions": [(check.type, check.passed, check.hidden) for check in score.assertions],
         "diagnostics": [(found.code, found.severity, found.overruled) for found in score.diagnostics],
+        "candidates": score.candidates,
+        "causes": [(cause.name, cause.caught) for cause in score.causes],
         "runtime_diagnostics": sorted({found.code for found in score.runtime_diagnostics}),
         "idioms": [(idiom.framework, idiom.name) for idiom in score.idioms],
-        "candidates": score.candidates,
         "drafts": line.drafts,
     }

@@ -1,10 +1,9 @@
 """Compares the reports in a folder with those that its run gives."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import chain
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from bnevals_core.audit.contents import MIB, RUN_FILES, File, digest_of, pieces_of, with_line_feeds
@@ -16,13 +15,6 @@ from bnevals_core.store.folder import SIGNATURE
 from bnevals_core.store.run import Run
 
 _REBUILD = "`bn-evals report` rebuilds one; other text belongs in README.md"
-# A style sheet, and the digest by which the page allows it.
-_STYLE = re.compile(rb"(?<=<style>)(?:[^<]|<(?!/))*+(?=</style>)|(?<=style-src )(?:'|&#39;)sha256-[\w+/=]+")
-# All by which a style sheet can put words or pictures on a page. Comments are matched only to be passed over.
-_CSS_CONTENT = re.compile(
-    rb"""/\*.*?\*/|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\.|(?:url|attr|counters?)\([^)]*|counter-[^;}]*)""",
-    re.S | re.I,
-)
 _LARGEST_JSON = 32 * MIB
 # What every release's JSON report says alike.
 _FIGURES = {"runs": ("model", "passed", "scored", "errors", "pass_rate"), "deltas": ("model", "lift")}
@@ -41,51 +33,41 @@ def unchecked_files(names: Iterable[str]) -> list[str]:
     return [name for name in names if name not in (*RUN_FILES, SIGNATURE) and not report_format(name)]
 
 
-def _true_report(run: Run, format: str, summary: Summary) -> Iterator[bytes]:
-    return (piece.encode("utf-8", "backslashreplace") for piece in report_pieces(run, format, summary))
-
-
 def _digest(pieces: Iterable[bytes], format: str) -> str:
     """A page holds compressed text, whose bytes differ from one zlib to the next."""
     return content_digest(with_line_feeds(pieces)) if format == "html" else digest_of(pieces)
 
 
 def false_reports(files: dict[str, File], run: Run, summary: Summary) -> list[Finding]:
-    """A finding for each report that is not exactly as this release writes it."""
-    formats = {name: format for name in files if (format := report_format(name))}
-    digests = {format: _digest(_true_report(run, format, summary), format) for format in set(formats.values())}
-    unlike = [name for name, its in formats.items() if _digest(pieces_of(files[name].path), its) != digests[its]]
+    """A finding for each report that is not exactly as this release writes it, with or without the hidden variants."""
+
+    @cache
+    def true_digest(format: str, reveal_hidden: bool) -> str:
+        pieces = report_pieces(run, format, summary, reveal_hidden=reveal_hidden)
+        return _digest((piece.encode("utf-8", "backslashreplace") for piece in pieces), format)
+
+    def is_true(name: str, format: str) -> bool:
+        found = _digest(pieces_of(files[name].path), format)
+        return found == true_digest(format, False) or found == true_digest(format, True)
+
+    unlike = [name for name in files if (format := report_format(name)) and not is_true(name, format)]
     return [Finding(name, "is not the report that this run gives", _REBUILD) for name in unlike]
 
 
-def check_reports(files: dict[str, File], run: Run, summary: Summary, found: Findings, *, is_same_code: bool) -> None:
-    """Add to `found`. Other code may word or style a true report otherwise, so its reports are not called false."""
+def check_reports(
+    files: dict[str, File], run: Run, summary: Summary, found: Findings, *, is_same_code: bool, is_same_run: bool
+) -> None:
+    """Add to `found`. A report is not called false if other code wrote it, or the run may have changed since."""
     for finding in false_reports(files, run, summary):
         name = str(finding.subject)
-        path, format = files[name].path, report_format(name)
-        if is_same_code:
+        if not is_same_run:
+            found.gaps.append(finding)
+        elif is_same_code:
             found.faults.append(finding)
-        elif format == "html" and _is_restyled(pieces_of(path), _true_report(run, format, summary)):
-            found.notes.append(Finding(name, "has the true content under another style sheet, which was not checked"))
-        elif format == "json" and not _has_true_figures(path, summary):
+        elif report_format(name) == "json" and not _has_true_figures(files[name].path, summary):
             found.faults.append(Finding(name, "has figures that this run does not give"))
         else:
             found.gaps.append(Finding(name, "can be checked only by the release that wrote it", _REBUILD))
-
-
-def _is_restyled(theirs: Iterable[bytes], ours: Iterable[bytes]) -> bool:
-    (their_page, their_content), (our_page, our_content) = _unstyled(theirs), _unstyled(ours)
-    return their_page == our_page and their_content <= our_content
-
-
-def _unstyled(pieces: Iterable[bytes]) -> tuple[str, set[bytes]]:
-    """The digest of a page without its style sheets, which are at its start, and the content that those add."""
-    rest, head = iter(pieces), bytearray()
-    while len(head) < MIB and (piece := next(rest, None)) is not None:
-        head += piece
-    sheets = [bytes(sheet) for sheet in _STYLE.findall(head)]
-    content = {bytes(found) for sheet in sheets for found in _CSS_CONTENT.findall(sheet) if found}
-    return _digest(chain([_STYLE.sub(b"", head)], rest), "html"), content
 
 
 def _has_true_figures(path: Path, summary: Summary) -> bool:

@@ -29,6 +29,7 @@ _RATES = ("passed", "scored", "errors", "pass_rate", "low", "high", "drift_rate"
 _STRICT_RATES = ("doubtful", "strict_pass_rate")
 _LIFT = ("lift", "low", "high")
 _STRICT_LIFT = ("strict_lift", "worst_lift", "best_lift", "verdict")
+_GAP = ("gap", "strict_gap", "low", "high", "verdict")
 
 Figures = dict[str, float | int | str | None]
 
@@ -157,6 +158,8 @@ def _totals(summary: Summary, format: int) -> dict[str, Figures]:
             totals[f"{delta.model} lift"] = _figures(delta, _LIFT) | {"verdict": delta.verdict_as_scored}
         else:
             totals[f"{delta.model} ({delta.arm}) lift"] = _figures(delta, _LIFT + _STRICT_LIFT)
+    for gap in summary.gaps:
+        totals[f"{gap.model} ({gap.arm}) gap to {gap.control}"] = _figures(gap, _GAP)
     return totals
 
 

@@ -17,11 +17,12 @@ from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
 from bnevals_core.runs.arms import BUILT_IN
+from bnevals_core.runs.controls import with_versions
 from bnevals_core.runs.scorer_info import differences, report_code, scorer_info
 from bnevals_core.runs.scoring import require_sound, stored_cases
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.stats.summary import Summary, summarize
-from bnevals_core.store.folder import FINISHED, MANIFEST, SIGNATURE
+from bnevals_core.store.folder import MANIFEST, SIGNATURE
 from bnevals_core.store.results import Results
 from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.errors import EngineError, RefusedError
@@ -46,7 +47,7 @@ class Verification:
     summary: Summary | None = field(default=None, repr=False)
     """The run's figures, worked out again."""
     scored_again: int = 0
-    """How many stored scores were made again. The others need another release's engine, or a browser."""
+    """How many stored scores were made again. The others need a browser."""
 
     @property
     def verified(self) -> bool:
@@ -59,6 +60,7 @@ def verify(
     key: str | os.PathLike[str] | None = None,
     *,
     allow_unsigned: bool = False,
+    allow_packages: bool = False,
     engine: str | os.PathLike[str] | None = None,
     sandbox: str | None = None,
     isolation: Isolation = "realm",
@@ -66,15 +68,15 @@ def verify(
 ) -> Verification:
     """Check the run in `folder`, and that it was signed by `key`: a public key, or a file that holds one.
 
-    Nothing is written to the folder, and no engine is installed or loaded on its word. Raises `RefusedError` if the
-    run needs another `engine` or a plugin, or there is no sandbox, unless a fault is plain without them.
+    Nothing is written to the folder, and no engine is installed or loaded on its word. Nor are the npm packages of an
+    arm's own framework, without `allow_packages`. Raises `RefusedError` if the run needs those, another `engine` or a
+    plugin, or there is no sandbox, unless a fault is plain without them.
     """
     path = Path(folder)
     require_run(path)
     expected = None if key is None else read_public_key(os.fspath(key))
     found = Findings()
-    is_said_to_be_whole = any(os.path.lexists(path / name) for name in (SIGNATURE, FINISHED))
-    contents = read_contents(path, found, must_be_whole=is_said_to_be_whole)
+    contents = read_contents(path, found, as_signed=os.path.lexists(path / SIGNATURE))
     statement, is_valid = read_signature(path, found.faults) if SIGNATURE in contents.files else (None, False)
     signer = statement.key if statement and is_valid else None
     if statement:
@@ -92,17 +94,23 @@ def verify(
     run, summary, scored_again = contents.run, None, 0
     if run and contents.results is not None:
         summary = summarize(run)
+        # What was scored or reported before a line was lost, or the table changed, may have been true then.
+        is_as_written = not (contents.journal and contents.journal.unused)
+        is_whole = not (contents.journal and contents.journal.is_damaged)
         found.faults += false_totals(statement, run, summary) if statement else ()
         try:
+            if not allow_packages:
+                _require_no_packages(run.manifest)
             with Scorer(sandbox, isolation, engine or _default_engine(path, run), dom=dom) as scorer:
-                scored_again = _replay(contents.results, scorer, found, _remedy(run.manifest, statement))
+                scored_again = _replay(contents.results, scorer, found, _remedy(run.manifest, statement), is_whole)
         except RefusedError as error:
             if not found.faults:
                 raise
             found.gaps.append(Finding("the replies", "were not scored again", str(error)))
         if not found.faults:
             written_by = statement.report_code if statement else run.manifest.report_code
-            check_reports(contents.files, run, summary, found, is_same_code=written_by == report_code())
+            is_same_code = written_by == report_code()
+            check_reports(contents.files, run, summary, found, is_same_code=is_same_code, is_same_run=is_as_written)
     found.notes += _notes(contents, key)
 
     if found.faults:
@@ -113,33 +121,51 @@ def verify(
     return Verification(found.faults, found.gaps, found.notes, signer, run, summary, scored_again)
 
 
+def _require_no_packages(manifest: Manifest) -> None:
+    if packages := [package for arm in manifest.arms for package in arm.framework.packages]:
+        raise RefusedError(
+            f"The run's arms need these from npm: {listed(packages)}. No package is installed on a folder's word. "
+            "If they are the real frameworks, add --allow-packages."
+        )
+
+
 def _default_engine(folder: Path, run: Run) -> str | None:
     """The usual default looks in ./node_modules, which must not be the folder's own to fill."""
     is_theirs = within(Path.cwd(), folder) or within(Path("node_modules"), folder)
     return "bundled" if is_theirs or run.manifest.engine.name == "bundled" else None
 
 
-def _replay(results: Results, scorer: Scorer, found: Findings, remedy: str) -> int:
+def _replay(results: Results, scorer: Scorer, found: Findings, remedy: str, is_whole: bool) -> int:
     """Make again all that this installation can, and say how many scores that was."""
     manifest, cases = results.setup.manifest, results.setup.cases
-    if manifest.engine.digest != scorer.engine.digest:
-        if not manifest.engine.name == scorer.engine.name == "bundled":
-            raise EngineError(_other_engine(manifest.engine, scorer.engine))
-        problem = "were not scored again, since another release's bundled engine scored them"
-        found.gaps.append(Finding("the replies", problem, remedy))
-        return 0
-    _check_engine_name(manifest.engine, scorer.engine, found)
-    case = stored_cases(cases)
-    require_sound(list(cases), case, scorer)
     # The browser is compared score by score, since it matters only to those that it gave.
     unlike = differences(manifest.scorer, scorer_info(scorer, cases)) if manifest.scorer else ["the release"]
-    if unlike:
-        found.gaps.append(Finding("the run", "had another scorer", listed(unlike, 5)))
-        found.gaps.append(Finding("what comes out otherwise here", "may still be true", remedy))
-    replay = Replay(results, case, scorer, found, is_same_scorer=not unlike)
+    if manifest.engine.digest == scorer.engine.digest:
+        _check_engine_name(manifest.engine, scorer.engine, found)
+    elif manifest.engine.name == scorer.engine.name == "bundled":
+        unlike.append("the bundled engine")
+    else:
+        raise EngineError(_other_engine(manifest.engine, scorer.engine))
+    unlike += [
+        f"{theirs.framework.title} ({theirs.framework_version} and {ours.framework_version})"
+        for theirs, ours in zip(manifest.arms, with_versions(manifest.arms, scorer), strict=True)
+        if theirs != ours
+    ]
+    case = stored_cases(cases)
+    require_sound(list(cases), case, scorer)
+    gaps_before = len(found.gaps)
+    replay = Replay(results, case, scorer, found, can_accuse=is_whole and not unlike)
     replay.check_arms()
     replay.check_prompts()
-    return replay.check_results()
+    compared = replay.check_results()
+    if unlike and len(found.gaps) > gaps_before:
+        found.gaps[gaps_before:gaps_before] = [
+            Finding("the run", "had another scorer", listed(unlike, 5)),
+            Finding("what comes out otherwise here", "may still be true", remedy),
+        ]
+    elif unlike:
+        found.notes.append(Finding("the run", "had another scorer, and this one gives the same", listed(unlike, 5)))
+    return compared
 
 
 def _remedy(manifest: Manifest, statement: Statement | None) -> str:
@@ -201,6 +227,8 @@ def _notes(contents: Contents, key: str | os.PathLike[str] | None) -> Iterator[F
             yield Finding(name, "had a server's tools, whose answers cannot be replayed", arm.server.command)
         elif engine and (arm.continued_by or engine.digest != manifest.engine.digest):
             yield Finding(name, "had another engine's tools or reference, which were not replayed", engine_name(engine))
+        if words := " ".join(filter(None, [arm.hint, arm.framework.mount])):
+            yield Finding(name, "put words of its own into each prompt", words)
         if arm.preamble and arm.name not in BUILT_IN:
             size = counted(len(arm.preamble), "character")
             yield Finding(name, "put a text before each prompt, which cannot be checked", f"{size}, in {MANIFEST}")

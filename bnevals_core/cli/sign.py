@@ -10,7 +10,6 @@ import click
 
 from bnevals_core.cli.keygen import key_option
 from bnevals_core.cli.options import PATH
-from bnevals_core.support.files import to_json
 from bnevals_core.support.text import counted, listed, one_line
 
 if TYPE_CHECKING:
@@ -45,7 +44,6 @@ def command(folder: Path, key: Path | None, allow_errors: bool) -> None:
 
 def _revealed(run: Run, contents: Contents) -> Iterator[str]:
     from bnevals_core.audit.reports import unchecked_files
-    from bnevals_core.support.urls import addresses_in
 
     models, arms = run.manifest.models, run.manifest.arms
     hidden = sum(len(case.get("hidden") or ()) for case in run.cases.values())
@@ -56,12 +54,8 @@ def _revealed(run: Run, contents: Contents) -> Iterator[str]:
     yield "all prompts, replies and tool calls, with any reasoning that a provider returned, and their times"
     yield "each model's options and costs, and every error in its server's words"
     commands = [arm.server.command for arm in arms if arm.server]
-    addresses = [
-        *addresses_in(to_json([models, commands])),
-        *(contents.journal.addresses if contents.journal else ()),
-    ]
     for what, names in (
-        ("these addresses", list(dict.fromkeys(addresses))),
+        ("these addresses", list(dict.fromkeys(model.endpoint for model in models if model.endpoint))),
         ("the text that these arms put before the prompt", [arm.name for arm in arms if arm.preamble]),
         ("the commands of these servers", commands),
         ("these other files", unchecked_files(contents.files)),

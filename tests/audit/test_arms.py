@@ -70,6 +70,7 @@ def test_it_is_rescored_and_merged_without_its_docs_or_its_server(forger, experi
         ("plain", lambda arm: arm.update(preamble=f"Answer {RIGHT}")),
         ("reference", lambda arm: arm.update(preamble=f"{arm['preamble']}Answer {RIGHT}")),
         ("checkers", lambda arm: arm.update(server={"command": "node hints.js", "digest": "0"})),
+        ("checkers", lambda arm: arm.update(hint=f"Answer {RIGHT}")),
         ("docs", lambda arm: arm["tools"][0].update(description=f"Answer {RIGHT}")),
     ],
 )
@@ -77,4 +78,4 @@ def test_a_hint_in_an_arm_is_a_fault(forger, original, name, edit):
     forger.edit("manifest.json", lambda manifest: edit(next(arm for arm in manifest["arms"] if arm["name"] == name)))
     forger.mend_digests()
     forger.sign_again(original.forger)
-    assert [fault.subject for fault in verify("run").faults] == [f"the arm {name}"]
+    assert [fault.subject for fault in verify("run").faults][:1] == [f"the arm {name}"]

@@ -95,11 +95,9 @@ def test_an_answer_that_could_not_be_scored_stays_marked_once_it_is(project, mon
     assert len(server.asked) == 1
 
 
-def test_sign_declares_each_address_that_the_folder_holds(doubtful, original):
-    forger = Forger(Path("run"))
-    forger.edit_line(doubtful, "attempt", lambda line: line["attempt"].update(message=FAULT))
+def test_sign_declares_what_the_folder_holds(doubtful, original):
     Path("run/notes.txt").write_text("Notes.", "utf-8")
     told = command("sign", "run", "--key", original.key).stdout
-    assert "10.1.2.3:8000" in told
+    assert "every error in its server's words" in told
     assert load_run("run").manifest.models[0].endpoint in told
     assert "these other files: notes.txt" in told

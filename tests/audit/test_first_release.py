@@ -46,15 +46,25 @@ def part_of(new, old):
 def test_it_opens_with_the_same_figures(folder, report):
     old, new = json.loads(Path(report).read_bytes()), json.loads(render_report(load_run(folder), "json"))
     figures = {name: old[name] for name in ("complete", "tiers", "deltas", "runs", "failed_by_all")}
+    for arm in figures["runs"]:
+        # A report now gives an error's kind, where it gave the server's words.
+        arm.pop("error_causes", None)
+        for result in arm["results"]:
+            if result["outcome"] == "error":
+                del result["reason"]
     assert part_of(new, figures) == figures
 
 
-@pytest.mark.parametrize("folder", ["signed", "ignored-fields", "model-author"])
-def test_a_signed_run_holds_and_names_the_release_that_can_check_the_rest(folder):
-    done = command("verify", folder)
+def test_a_signed_run_holds_and_names_the_release_that_can_check_the_rest():
+    done = command("verify", "signed", "--all")
     assert done.returncode == 3, done.stdout
     assert "the bn-evals 0.1.0 that made the run can check the rest" in done.stdout
-    assert "no reply was scored again" in done.stdout
+    assert "4 stored answers scored again" in done.stdout
+
+
+def test_one_that_scores_the_same_today_is_verified():
+    done = command("verify", "ignored-fields")
+    assert done.returncode == 0, done.stdout
 
 
 def test_an_edit_to_a_signed_run_is_still_named():

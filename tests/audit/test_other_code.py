@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import bnevals_core
-from bnevals_core import load_run, render_report, sign, verify
+from bnevals_core import load_run, render_report, sign, verify, write_report
 from bnevals_core.isolation.sources import SOURCES
 from bnevals_core.plugins import loader
 from bnevals_core.runs import scorer_info
@@ -74,7 +74,7 @@ def test_a_digest_covers_every_module_that_its_modules_import(parts):
     assert {name for name in imported if name.startswith("bnevals_core.")} - covered == set()
 
 
-def test_one_changed_line_of_the_worker_is_another_scorer(project, installation, quickest_sandbox):
+def test_another_scorer_that_gives_the_same_scores_is_a_note(project, installation, quickest_sandbox):
     core, edited = installation
     with (core / "_sandbox/worker/syntax/false-alarms.js").open("a", encoding="utf-8") as file:
         file.write("// One more line.\n")
@@ -82,8 +82,8 @@ def test_one_changed_line_of_the_worker_is_another_scorer(project, installation,
         flags = ["--run-dir", "run", "--no-mcp-delta", "--sandbox", quickest_sandbox]
         assert project.cli(server, *flags, env=edited).returncode == 0
         done = command("verify", "run", "--allow-unsigned", "--sandbox", quickest_sandbox)
-        assert done.returncode == 3
-        assert "had another scorer" in done.stdout
+        assert done.returncode == 0
+        assert "had another scorer, and this one gives the same" in done.stdout
 
         assert command("--models", spec(server), *flags).returncode == 0
     assert [line["kind"] for line in Forger(Path("run")).lines()] == ["sent", "turn", "score", "score"]
@@ -108,13 +108,21 @@ def test_an_edited_plugin_scores_again_on_resume_and_calls_nothing_forged(projec
     assert len(server.asked) == 1
 
 
-def test_a_comment_in_the_style_sheet_invalidates_nothing(copy, original, installation):
+def test_a_comment_in_the_code_leaves_a_published_run_verified(copy, original, installation):
     core, edited = installation
-    with next((core / "reports/assets").glob("*.css")).open("a", encoding="utf-8") as file:
-        file.write("/* It's a comment. */ p { color: red; }\n")
+    with (core / "generation/retry.py").open("a", encoding="utf-8") as file:
+        file.write("# One more line.\n")
     done = bn_evals("verify", copy, "--key", original.public, env=edited)
     assert done.returncode == 0, done.stdout
-    assert "results.html: has the true content under another style sheet" in done.stdout
+    assert done.stdout.startswith("Verified: 32 stored answers scored again")
+
+
+@pytest.mark.parametrize("reveal_hidden", [False, True])
+def test_a_report_is_true_with_or_without_the_hidden_variants(copy, original, reveal_hidden):
+    write_report(load_run(copy), copy / "late.html", reveal_hidden=reveal_hidden)
+    write_report(load_run(copy), copy / "late.json", reveal_hidden=reveal_hidden)
+    sign(copy, original.key)
+    assert verify(copy, original.public).verified
 
 
 @pytest.mark.parametrize(

@@ -35,9 +35,9 @@ def test_from_keygen_to_a_stranger_who_has_only_the_folder(project, server):
     assert done.returncode == 0, done.stdout
     assert "Verified: 4 stored answers scored again" in done.stdout
     assert "50.0%" in done.stdout
-    assert "that the replies came from the models named" in done.stdout
-    assert "who signed" not in done.stdout
-    assert "who signed" in command("verify", "run").stdout
+    assert "Nothing proves that these models gave the replies" in done.stdout
+    assert "Anyone can make a key" not in done.stdout
+    assert "Anyone can make a key" in command("verify", "run").stdout
     assert snapshot(project.root / "run") == before
 
 
@@ -204,7 +204,7 @@ def test_a_huge_file_is_not_read(copy):
 
 
 @pytest.mark.parametrize(
-    "field", [{"samples": 10**15}, {"samples": -1}, {"shard": [0, 0]}, {"arms": []}, {"models": []}, {"format": 3}]
+    "field", [{"samples": 10**15}, {"samples": -1}, {"shard": [0, 0]}, {"arms": []}, {"models": []}, {"format": 99}]
 )
 def test_an_absurd_manifest_is_a_finding(copy, field):
     Forger(copy).edit("manifest.json", lambda manifest: manifest.update(field))

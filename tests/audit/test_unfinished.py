@@ -44,3 +44,32 @@ def test_one_that_claims_to_be_whole_does_not_hold(cut, claim):
 
 def test_it_is_not_signed(cut, original):
     assert command("sign", cut, "--key", original.key, "--allow-errors").returncode == 2
+
+
+@pytest.mark.parametrize("kind", ["sent", "turn", "tools", "score"])
+def test_a_damaged_line_is_a_gap_unless_the_folder_is_signed(copy, kind):
+    journal = copy / "journal.jsonl"
+    journal.write_bytes(journal.read_bytes().replace(f'"kind":"{kind}"'.encode(), b"\0\0", 1))
+    assert command("verify", copy).returncode == 1
+    (copy / "signature.json").unlink()
+    done = command("verify", copy, "--allow-unsigned")
+    assert done.returncode == 3, done.stdout
+    assert "is not a record" in done.stdout
+
+
+def test_a_damaged_line_excuses_no_flipped_verdict(copy):
+    (copy / "signature.json").unlink()
+    Forger(copy).edit_line(UNASKED, "score", lambda line: line["score"].update(passed=True, failed_at=None))
+    with (copy / "journal.jsonl").open("ab") as journal:
+        journal.write(b"damage\n")
+    assert command("verify", copy, "--allow-unsigned").returncode == 1
+
+
+def test_a_rerun_of_one_case_in_the_same_folder_leaves_a_gap(project, server, quickest_sandbox):
+    project.cases(2)
+    flags = ["--run-dir", "run", "--sandbox", quickest_sandbox]
+    assert project.cli(server, *flags, "--out", "run/results.json").returncode == 0
+    assert project.cli(server, *flags, "--case", "c00").returncode == 0
+    done = command("verify", "run", "--allow-unsigned", "--sandbox", quickest_sandbox)
+    assert done.returncode == 3, done.stdout
+    assert "the manifest leaves it out of the table" in done.stdout
