@@ -6,9 +6,11 @@
 import difflib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from functools import partial
+from itertools import count, islice
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, field_validator
@@ -87,7 +89,11 @@ class OneOf(Rubric):
                 candidates.append(reply.parsed())
         else:
             candidates = [_follow(self.path, reply.parsed())]
-        if all(any(_differences(value, found, as_pattern=False)) for value in self.values for found in candidates):
+        if all(
+            any(_differences(value, found, as_pattern=False, more_keys=False))
+            for value in self.values
+            for found in candidates
+        ):
             expected = f"one of {_show(self.values)}"
             raise Mismatch("value not in set", _difference(self.path or "", expected, _show(candidates[-1])))
 
@@ -141,6 +147,30 @@ class Blocks(_Added):
         _fit(self.value, list(reply.blocks), "blocks differ")
 
 
+class Listing(_Added):
+    """A listing has the members of `value`, by name, and no others. Each is a pattern, with no more keys."""
+
+    rubric: Literal["listing"]
+    value: list[_Pattern]
+
+    def check(self, reply: ToolResult) -> None:
+        expected, found = _by_name(self.value), _by_name(reply.parsed())
+        if expected is None or found is None:
+            raise Mismatch("listing differs", "the value and the reply should be arrays of objects with a name")
+        if not all(isinstance(member["name"], str) for member in self.value):
+            # A name that changes is a pattern, so only the order can pair the members.
+            expected, found = (
+                dict(zip(map(str, count()), members, strict=False)) for members in (self.value, reply.parsed())
+            )
+        changes = list(_added_and_removed(expected, found))
+        for name in (name for name in expected if name in found):
+            differences = _differences(expected[name], found[name], as_pattern=True, more_keys=False)
+            changes += [f"changed {name}: {difference}" for difference in differences]
+        if changes:
+            more = [f"and {len(changes) - _DIFF_LINES} more"] if len(changes) > _DIFF_LINES else []
+            raise Mismatch("listing differs", "\n".join(changes[:_DIFF_LINES] + more))
+
+
 class AnyReply(_Added):
     """Any reply will do, so long as its error flag is as expected."""
 
@@ -171,7 +201,7 @@ def _matches(expression: str, text: str) -> bool:
 
 
 def _fit(pattern: Any, found: Any, reason: str) -> None:
-    if differences := list(islice(_differences(pattern, found, as_pattern=True), 5)):
+    if differences := list(islice(_differences(pattern, found, as_pattern=True, more_keys=True), 5)):
         raise Mismatch(reason, "\n".join(differences))
 
 
@@ -184,30 +214,63 @@ def _difference(pointer: str, expected: str, found: str) -> str:
     return f"at {pointer or 'the root'}: expected {expected}, found {found}"
 
 
-def _differences(expected: Any, found: Any, pointer: str = "", *, as_pattern: bool) -> Iterator[str]:
-    """Each place where `found` departs from `expected`. Markers, escapes and extra keys are a pattern's alone."""
+def _by_name(members: Any) -> dict[str, Any] | None:
+    """The members of a listing, if it is one. A name that comes again gets a number."""
+    if not isinstance(members, list) or not all(isinstance(one, dict) and "name" in one for one in members):
+        return None
+    uses, named = Counter[str](), {}
+    for member in members:
+        name = member["name"] if isinstance(member["name"], str) else _show(member["name"])
+        uses[name] += 1
+        named[name if uses[name] == 1 else f"{name} ({uses[name]})"] = member
+    return named
+
+
+def _added_and_removed(expected: dict[str, Any], found: dict[str, Any]) -> Iterator[str]:
+    yield from (f"removed {name}" for name in expected if name not in found)
+    yield from (f"added {name}" for name in found if name not in expected)
+
+
+def _differences(expected: Any, found: Any, pointer: str = "", *, as_pattern: bool, more_keys: bool) -> Iterator[str]:
+    """Each place where `found` departs from `expected`. Markers and escapes are a pattern's alone."""
+    deeper = partial(_differences, as_pattern=as_pattern, more_keys=more_keys)
     if as_pattern and isinstance(expected, dict) and "$type" in expected:
         if json_type(found) != expected["$type"]:
             yield _difference(pointer, f"any {expected['$type']}", _show(found))
         elif "$matches" in expected and not _matches(expected["$matches"], found):
             yield _difference(pointer, f"a match for {_show(expected['$matches'])}", _show(found))
     elif isinstance(expected, dict) and isinstance(found, dict):
-        if not as_pattern and len(expected) != len(found):
-            yield _difference(pointer, f"{len(expected)} keys", str(len(found)))
-        for written, member in expected.items():
-            key = written[1:] if as_pattern and written.startswith("$$") else written
+        keys = {key[1:] if as_pattern and key.startswith("$$") else key: member for key, member in expected.items()}
+        for key in keys if more_keys else keys | found:
             below = f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}"
-            if key in found:
-                yield from _differences(member, found[key], below, as_pattern=as_pattern)
+            if key not in found:
+                yield _difference(below, _show(keys[key]), "no such key")
+            elif key not in keys:
+                yield _difference(below, "no such key", _show(found[key]))
             else:
-                yield _difference(below, _show(member), "no such key")
+                yield from deeper(keys[key], found[key], below)
     elif isinstance(expected, list) and isinstance(found, list):
         if len(expected) != len(found):
             yield _difference(pointer, f"an array of {len(expected)}", f"one of {len(found)}")
+            named, twins = _by_name(expected), _by_name(found)
+            if named and twins:
+                yield from _added_and_removed(named, twins)
+                return
         for index, (member, counterpart) in enumerate(zip(expected, found, strict=False)):
-            yield from _differences(member, counterpart, f"{pointer}/{index}", as_pattern=as_pattern)
+            yield from deeper(member, counterpart, f"{pointer}/{index}")
+    elif isinstance(expected, str) and isinstance(found, str) and expected != found:
+        # Two long strings, such as images, may be alike for all that is shown of their start.
+        first = _first_difference(expected, found)
+        start = first - _SHOWN // 4 if first > _SHOWN // 2 else 0
+        where = f"{pointer or 'the root'}, from character {start + 1}" if start else pointer
+        yield _difference(where, _show(expected[start:]), _show(found[start:]))
     elif json_type(expected) != json_type(found) or expected != found:
         yield _difference(pointer, _show(expected), _show(found))
+
+
+def _first_difference(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (this, that) in pairs if this != that), min(len(one), len(other)))
 
 
 def _follow(pointer: str, value: Any) -> Any:
@@ -224,8 +287,7 @@ def _follow(pointer: str, value: Any) -> Any:
 
 def _diff(expected: str, found: str) -> str:
     """The lines around the first difference, quoted so that spaces and line ends show."""
-    pairs = enumerate(zip(expected, found, strict=False))
-    first = next((index for index, (one, other) in pairs if one != other), min(len(expected), len(found)))
+    first = _first_difference(expected, found)
     line, column = expected.count("\n", 0, first) + 1, first - expected.rfind("\n", 0, first)
     # A window, because difflib is quadratic and a reply may be a megabyte.
     start = first - min(column - 1, _SHOWN // 4)
@@ -238,4 +300,4 @@ def _diff(expected: str, found: str) -> str:
 
 @hookimpl
 def bnevals_assertions() -> list[type[Rubric]]:
-    return [Exact, JsonMatch, OneOf, Contains, Matches, Structured, Blocks, AnyReply, Setup]
+    return [Exact, JsonMatch, OneOf, Contains, Matches, Structured, Blocks, Listing, AnyReply, Setup]

@@ -15,10 +15,11 @@ from bnevals_core.suites.errors import Code, EvalError
 from bnevals_core.suites.suite_file import Call
 from bnevals_core.support import jsontext
 from bnevals_core.support.text import excerpt
-from bnevals_core.toolsets.replies import NoReply
+from bnevals_core.toolsets.replies import NoReply, read_listing, read_prompt, read_resource
 from bnevals_core.toolsets.session import CALL_SECONDS, START_SECONDS, Session, StartError
 
 Answer = ToolResult | NoReply
+_LOOK_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Caller:
         """The answer to a call. Input that breaks the tool's schema is sent only if it `may_be_invalid`."""
         await self._start()
         try:
-            return await self._call(call, may_be_invalid)
+            return await (self._call(call, call.tool, may_be_invalid) if call.tool else self._fetch(call))
         except NoReply as fault:
             if fault.reason == "crash":
                 # As in Nimbus, even where the process lives on, so that the cases after it score the same.
@@ -88,12 +89,37 @@ class Caller:
             self._within_run(0)
             return fault
 
-    async def _call(self, call: Call, may_be_invalid: bool) -> ToolResult:
-        tool = await self.session.tool(call.tool, self._within_run(self._limits.case))
+    async def offered(self, kind: str, key: str) -> list[str]:
+        """The `key` of each of the server's resources or prompts. No score depends on them, so a fault gives none."""
+        with suppress(NoReply):
+            await self._start()
+            if self.session.declares(kind):
+                members = await self.session.listing(kind, self._within_run(min(self._limits.case, _LOOK_SECONDS)))
+                return [member[key] for member in members]
+        return []
+
+    async def _fetch(self, call: Call) -> ToolResult:
+        """A listing, a resource or a prompt."""
+        seconds = self._within_run(self._limits.case)
+        try:
+            if call.list:
+                return read_listing(await self.session.listing(call.list, seconds))
+            if call.resource:
+                return read_resource(await self.session.request("resources/read", {"uri": call.resource}, seconds))
+            params = {"name": call.prompt, "arguments": self.relocated(call.input)}
+            return read_prompt(await self.session.request("prompts/get", params, seconds))
+        except NoReply as fault:
+            if fault.rpc_error is None:
+                raise
+            # These have no error flag, so this is how a server refuses one.
+            return ToolResult(text=fault.rpc_error, is_error=True)
+
+    async def _call(self, call: Call, name: str, may_be_invalid: bool) -> ToolResult:
+        tool = await self.session.tool(name, self._within_run(self._limits.case))
         if tool is None:
             raise NoReply("unknown-tool", excerpt(f"the server has: {', '.join(self.session.tools) or 'none'}"))
-        sent = ToolCall(name=call.tool, arguments=self.relocated(call.input))
-        if problem := self._schemas.problem(f"the inputSchema of {call.tool}", tool["inputSchema"], sent.arguments):
+        sent = ToolCall(name=name, arguments=self.relocated(call.input))
+        if problem := self._schemas.problem(f"the inputSchema of {name}", tool["inputSchema"], sent.arguments):
             return await self._call_invalid(
                 call, sent, f"the input breaks the tool's inputSchema {problem}", may_be_invalid
             )
@@ -101,7 +127,7 @@ class Caller:
         if (schema := tool.get("outputSchema")) is not None and not result.is_error:
             if "structured" not in result.model_fields_set:
                 raise NoReply("crash", "the tool declares an outputSchema, and returned no structuredContent")
-            if problem := self._schemas.problem(f"the outputSchema of {call.tool}", schema, result.structured):
+            if problem := self._schemas.problem(f"the outputSchema of {name}", schema, result.structured):
                 raise NoReply("crash", f"structuredContent breaks the tool's outputSchema {problem}")
         return result
 

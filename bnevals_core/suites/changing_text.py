@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 _UUID = "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
-_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T[0-9:.]+)?"
-_TIME = "[0-9]{1,2}:[0-9]{2}:[0-9.]+"
+_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_TIME = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
+_INSTANT = rf"{_DATE}T[0-9]{{2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:\.[0-9]+)?)?"
 _HASH = "[0-9a-f]{7,}"
 # How each kind of token is found, and what is written for one that changes.
-_GENERATED = {_UUID: _UUID, _DATE: _DATE, _TIME: _TIME, r"[0-9]{7,}(?:\.[0-9]+)?(?![0-9a-f])": _NUMBER, _HASH: _HASH}
+_GENERATED = {found: found for found in (_UUID, _INSTANT, _DATE, _TIME)}
+_GENERATED |= {r"[0-9]{7,}(?:\.[0-9]+)?(?![0-9a-f])": _NUMBER, _HASH: _HASH}
 # A hyphen inside a word is no minus sign, and what follows it may be an id.
 _TOKENS = {**_GENERATED, "[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])": "[0-9,]+", rf"(?!\b-){_NUMBER}": _NUMBER}
 _TOKEN = re.compile("|".join(f"({found})" for found in _TOKENS))
@@ -21,15 +23,53 @@ _SPACES = re.compile(r"(\s+)")
 _PUNCTUATION = re.compile(r"""([;"'()\[\]{}<>|=&]|(?<![0-9]),|,(?![0-9]))""")
 _SECONDS = r"(?::[0-9]{2}(?:\.[0-9]+)?)?(?:\s?[AaPp][Mm]\b)?"
 _BEFORE_TIME = r"(?:T|,?\s+(?:at\s)?)"
-NO_CLOCK = re.compile("(?!)")
+_TIME_OF_DAY = re.compile(
+    r"(?<![0-9])[0-9]{1,2}:(?P<minute>[0-9]{2})(?P<seconds>:[0-9]{2})?(?:\.[0-9]+)?(?:\s?[AaPp][Mm]\b)?"
+)
+_WEEKDAY = "(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+_RUN = re.compile(
+    rf"(?P<date>{_DATE})|(?P<weekday>{_WEEKDAY})|(?P<digits>[0-9]+)|(?<=[0-9])T|(?P<word>[A-Za-z]+)|(?P<space>\s+)|."
+)
+_SHAPES = {"date": _DATE, "weekday": _WEEKDAY, "digits": "[0-9]+", "word": "[A-Za-z]+", "space": r"\s+"}
+_SHORTEST_TOKEN = 8
 
 
-def clock_between(began: datetime, ended: datetime, sent: str) -> re.Pattern[str]:
-    """Finds the present date and time in text, as programs and people write them. Those that were `sent` are not.
+@dataclass(frozen=True)
+class Clock:
+    """The present, as a reply may show it. The two runs of a recording are too close together to see it move."""
 
-    The two runs of a recording are too close together to show that these move.
-    """
-    minutes = (began + timedelta(minutes=count) for count in range(int((ended - began).total_seconds() / 60) + 2))
+    present: re.Pattern[str]
+    """Finds the time now, and today's date with any time after it."""
+    now: str = "(?!)"
+    minutes: frozenset[int] = frozenset()
+    """Past the hour, in any time zone."""
+
+    def shows_in(self, text: str) -> bool:
+        """Whether the text holds the present."""
+        return bool(self.present.search(text))
+
+    def for_reply(self, reply: str) -> "Clock":
+        """The clock for one reply. A weekday by itself counts only if the reply holds the present elsewhere."""
+        with_weekdays = re.compile(rf"{self.present.pattern}|\b{_WEEKDAY}\b")
+        return replace(self, present=with_weekdays) if self.shows_in(reply) else self
+
+    def pieces(self, one: str, other: str) -> list[tuple[str, bool]]:
+        """What `present` found in `one`, in pieces, each with whether it will stay. Only a time of day can."""
+        time, twin = _TIME_OF_DAY.search(one), _TIME_OF_DAY.search(other)
+        if not (time and twin and time[0] == twin[0]) or re.fullmatch(self.now, time[0]):
+            return [(one, False)]
+        # Seconds that stood still between the runs belong to no clock.
+        if not time["seconds"] and int(time["minute"]) in self.minutes:
+            return [(one, False)]
+        return [(one[: time.start()], False), (time[0], True), (one[time.end() :], False)]
+
+
+NO_CLOCK = Clock(re.compile("(?!)"))
+
+
+def clock_between(began: datetime, ended: datetime, sent: str) -> Clock:
+    """The dates and times of a recording, as programs and people write them, less those that were `sent`."""
+    minutes = [began + timedelta(minutes=count) for count in range(int((ended - began).total_seconds() / 60) + 2)]
     times = [f"0?(?:{at.hour}|{at.hour % 12 or 12}):{at:%M}" for at in minutes]
     now = f"(?:{'|'.join([time for time in times if not re.search(time, sent)] or ['(?!)'])}){_SECONDS}"
     any_time = f"{_BEFORE_TIME}[0-9]{{1,2}}:[0-9]{{2}}{_SECONDS}"
@@ -38,7 +78,9 @@ def clock_between(began: datetime, ended: datetime, sent: str) -> re.Pattern[str
     for day in (ended + timedelta(days=offset) for offset in (-1, 0, 1)):
         date = f"(?:(?:{day:%A|%a}),?\\s+)?(?:{'|'.join(_spellings(day, any_time))})(?![0-9])"
         forms.append(date + (_BEFORE_TIME + now if re.search(date, sent) else f"(?:{any_time})?"))
-    return re.compile(f"(?<![0-9])(?:{'|'.join(forms)}|(?<![0-9]:){now}(?![0-9]))")
+    anywhere = {(at.minute + offset) % 60 for at in minutes for offset in (0, 30, 45)}
+    present = re.compile(f"(?<![0-9])(?:{'|'.join(forms)}|(?<![0-9]:){now}(?![0-9]))")
+    return Clock(present, now, frozenset(minute for minute in anywhere if f":{minute:02}" not in sent))
 
 
 def _spellings(at: datetime, time: str) -> Iterator[str]:
@@ -49,28 +91,23 @@ def _spellings(at: datetime, time: str) -> Iterator[str]:
     yield rf"{day}[\s/-]{name}\b(?:,?[\s/-]{year})?"
 
 
-def with_weekdays(clock: re.Pattern[str], reply: str) -> re.Pattern[str]:
-    """The clock for one reply. A weekday by itself counts only if the reply holds the present elsewhere."""
-    weekday = r"\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b"
-    return re.compile(f"{clock.pattern}|{weekday}") if clock.search(reply) else clock
-
-
 @dataclass(frozen=True)
 class Expression:
     """A regular expression for the whole of a text."""
 
     regex: str
-    fixed: str
-    """The words that it holds to, with what lies between them."""
+    free: list[str]
+    """The parts of the text that it holds only to their shape."""
 
 
-def expression(one: str, other: str, clock: re.Pattern[str]) -> Expression | None:
+def expression(one: str, other: str, clock: Clock) -> Expression | None:
     """For both texts. Ids and times are expected to differ; other words that do must not be most of the answer."""
-    times = clock.findall(one)
-    if len(times) != len(clock.findall(other)):
+    times, twin_times = clock.present.findall(one), clock.present.findall(other)
+    if len(times) != len(twin_times):
         return None
-    regex, fixed, loose = [], [], 0
-    for piece, twin_piece, time in zip(clock.split(one), clock.split(other), [*times, ""], strict=True):
+    regex, fixed, free, loose = [], [], [], 0
+    between = (clock.present.split(one), clock.present.split(other))
+    for piece, twin_piece, time, twin_time in zip(*between, [*times, ""], [*twin_times, ""], strict=True):
         if (pairs := _pairs(_SPACES, piece, twin_piece)) is None:
             return None
         for word, twin in pairs:
@@ -78,12 +115,27 @@ def expression(one: str, other: str, clock: re.Pattern[str]) -> Expression | Non
                 fixed.append(word)
             elif not _are_generated(word, twin):
                 loose += len(word)
-            regex += [_either(*pair) for pair in _pairs(_PUNCTUATION, word, twin) or [(word, twin)]]
-        regex.append(re.sub(r"([0-9]+)|([A-Za-z]+)|(\s+)", _any_of_its_kind, _literal(time)))
+            parts = _pairs(_PUNCTUATION, word, twin) or [(word, twin)]
+            regex += [_either(*pair) for pair in parts]
+            free += [part for part, its_twin in parts if part != its_twin]
+        for part, stays in clock.pieces(time, twin_time):
+            regex.append(_literal(part) if stays else _any_of_its_kind(part))
+            free += [] if stays else [part.removesuffix("T").strip()]
     same = "".join(fixed)
     if loose > len(same) or not (re.search(r"[^\W\d]", same) or times or _are_generated(one, other)):
         return None
-    return Expression(f"^{''.join(regex)}$", same)
+    return Expression(f"^{''.join(regex)}$", list(filter(None, dict.fromkeys(free))))
+
+
+def shape(one: str, other: str, clock: Clock) -> str | None:
+    """A regular expression for a string in JSON that changes, if more can be said than that it is a string."""
+    if found := expression(one, other, clock):
+        return found.regex
+    if all(re.fullmatch(_NUMBER, text) for text in (one, other)):
+        return f"^{_NUMBER}$"
+    # A token of some other kind must at least not vanish.
+    is_token = all(len(text) >= _SHORTEST_TOKEN and not _SPACES.search(text) for text in (one, other))
+    return rf"^\S{{{min(len(one), len(other), 2 * _SHORTEST_TOKEN) // 2},}}$" if is_token else None
 
 
 def _pairs(separator: re.Pattern[str], one: str, other: str) -> list[tuple[str, str]] | None:
@@ -121,8 +173,9 @@ def _are_generated(word: str, twin: str) -> bool:
     return _are_alike(word, twin) and any((token.lastindex or 0) <= len(_GENERATED) for token in _TOKEN.finditer(word))
 
 
-def _any_of_its_kind(run: re.Match[str]) -> str:
-    return "[0-9]+" if run[1] else "[A-Za-z]+" if run[2] else r"\s+"
+def _any_of_its_kind(text: str) -> str:
+    """For a date or a time, on any day."""
+    return "".join(_SHAPES.get(run.lastgroup or "") or _literal(run[0]) for run in _RUN.finditer(text))
 
 
 def _literal(text: str) -> str:

@@ -38,15 +38,19 @@ def report_text(report: SuiteReport) -> str:
         for result in results:
             if not result.passed:
                 lines += [f"  FAIL {one_line(f'{suite} {result.case}: {result.reason}')}", *_quoted(result.explanation)]
-    if report.uncovered:
-        lines.append(f"tools that no case covers: {one_line(excerpt(', '.join(report.uncovered), 2000))}")
+    for kind, names in report.uncovered_by_kind().items():
+        if names:
+            lines.append(f"{kind} that no case covers: {one_line(excerpt(', '.join(names), 2000))}")
     lines += [*_notes(report.notes), f"MCP revision {report.revision}"]
     return "\n".join([*lines, f"score {report.score}/100 ({report.passed} of {len(report.results)} cases)"])
 
 
 def report_junit(report: SuiteReport) -> str:
     """A test suite for each file."""
-    properties = {"score": str(report.score), "uncovered tools": ", ".join(report.uncovered) or "none"}
+    properties = {"score": str(report.score)}
+    properties |= {
+        f"uncovered {kind}": ", ".join(names) or "none" for kind, names in report.uncovered_by_kind().items()
+    }
     properties["MCP revision"] = report.revision
     suites = [JUnitSuite(name, list(map(_junit_case, part)), properties) for name, part in report.by_suite().items()]
     return "".join(junit_xml(_title(report), suites))

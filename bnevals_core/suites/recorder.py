@@ -10,7 +10,7 @@ from typing import Any
 
 from bnevals_core.model.conversation import ToolResult
 from bnevals_core.suites.caller import Answer, Caller
-from bnevals_core.suites.changing_text import NO_CLOCK, clock_between
+from bnevals_core.suites.changing_text import NO_CLOCK, Clock, clock_between
 from bnevals_core.suites.errors import Code, EvalError, refusing
 from bnevals_core.suites.expectations import Expectation, Unrecordable, expectation, usable
 from bnevals_core.suites.report import beyond_nimbus_note
@@ -75,12 +75,12 @@ class SuiteDraft:
         self.errors: dict[str, bool] = {}
         """Whether it gave an error, for each call that could serve to set up later ones."""
 
-    def add(self, call: Call, first: Answer, second: Answer, clock: re.Pattern[str] = NO_CLOCK) -> None:
+    def add(self, call: Call, first: Answer, second: Answer, clock: Clock = NO_CLOCK) -> None:
         """Take in both answers to a call."""
         if isinstance(first, ToolResult) and isinstance(second, ToolResult) and first.is_error == second.is_error:
             self.errors[call.name] = first.is_error
         try:
-            self.expected[call.name] = expectation(first, second, clock)
+            self.expected[call.name] = expectation(first, second, clock, is_listing=bool(call.list))
         except Unrecordable as skip:
             self.skipped[call.name] = skip
 
@@ -123,7 +123,7 @@ class SuiteDraft:
                 expected = self.expected[call.name]
             else:
                 continue
-            case = {"name": call.name, "tool": call.tool, "input": call.input, "expect": expected.expect}
+            case = {**call.written(), "expect": expected.expect}
             if size + (growth := len(_as_file({**suite, "cases": [case]})) - frame) > MAX_FILE_BYTES:
                 self.skip(call.name, Unrecordable("reply-too-large", "the suite would pass 1 MiB"))
                 continue
@@ -143,8 +143,11 @@ class SuiteDraft:
 def _doubts(case: dict[str, Any], is_error: bool) -> Iterator[str]:
     """Ways in which a recorded case may be wrong, or last less long than it seems to."""
     if is_error:
-        yield "the tool returned an error, which is now what the case expects"
-    expected, sent = (jsontext.encode(case[part]).decode() for part in ("expect", "input"))
+        yield "the server returned an error, which is now what the case expects"
+    expected, sent = (jsontext.encode(part).decode() for part in (case["expect"], case | {"expect": None}))
+    # What a listing says of a year or a duration is a description.
+    if "list" in case:
+        return
     if any(now in expected and now not in sent for now in datetime.now(UTC).strftime("%Y %A").split()):
         yield "the expectation holds this year or today's weekday, so it may fail on another day"
     if _DURATION.search(expected):
@@ -153,7 +156,9 @@ def _doubts(case: dict[str, Any], is_error: bool) -> Iterator[str]:
 
 async def record(caller: Caller, inputs: Inputs) -> Recording:
     """A suite that has passed in full on a fresh server."""
-    calls = [call.model_copy(update={"input": caller.relocated(call.input)}) for call in inputs.cases]
+    calls = [
+        call.model_copy(update={"input": caller.relocated(call.input)}) if call.input else call for call in inputs.cases
+    ]
     moved = [call.name for call, typed in zip(calls, inputs.cases, strict=True) if call != typed]
     draft = SuiteDraft(inputs.model_copy(update={"cases": calls}))
     began = datetime.now(UTC)
@@ -162,7 +167,9 @@ async def record(caller: Caller, inputs: Inputs) -> Recording:
     await caller.begin_run()
     calls_again = [call for call in calls if call.name in first]
     second = [await caller.call(call, may_be_invalid=True) for call in calls_again]
-    clock = clock_between(began, datetime.now(UTC), jsontext.encode([call.input for call in calls]).decode())
+    clock = clock_between(
+        began, datetime.now(UTC), jsontext.encode([[call.input, call.resource] for call in calls]).decode()
+    )
     for call, answer in zip(calls_again, second, strict=True):
         draft.add(call, first[call.name], answer, clock)
     recording, beyond_nimbus = await _replayed(caller, draft)

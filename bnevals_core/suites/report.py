@@ -39,7 +39,7 @@ def tally(results: Sequence[CaseResult]) -> dict[str, int]:
 
 def beyond_nimbus_note(cases: Sequence[str]) -> list[str]:
     """The note on cases that Nimbus's format cannot say, if there are any."""
-    return [f"Nimbus cannot run this suite, for the rubric or the input of: {listed(cases)}"] if cases else []
+    return [f"Nimbus cannot run this suite, for the rubric or the request of: {listed(cases)}"] if cases else []
 
 
 class SuiteReport(Value):
@@ -54,8 +54,10 @@ class SuiteReport(Value):
     """Of every case, but the set-up calls that went well."""
     uncovered: list[str]
     """The tools that no case checks."""
+    uncovered_resources: list[str] = []
+    uncovered_prompts: list[str] = []
     beyond_nimbus: list[str]
-    """The cases that use a rubric which Nimbus lacks, or send input which it would not."""
+    """The cases that use a rubric which Nimbus lacks, or send what it would not."""
     notes: list[str]
 
     @property
@@ -67,6 +69,10 @@ class SuiteReport(Value):
     def score(self) -> int:
         """Rounded down, so that 100 means every case."""
         return 100 * self.passed // len(self.results)
+
+    def uncovered_by_kind(self) -> dict[str, list[str]]:
+        """The tools, resources and prompts that no case checks."""
+        return {"tools": self.uncovered, "resources": self.uncovered_resources, "prompts": self.uncovered_prompts}
 
     def by_suite(self) -> dict[str, list[CaseResult]]:
         """The results of each file, in running order."""
@@ -93,5 +99,6 @@ class SuiteReport(Value):
             if not one.passed
         ]
         details = {"failures": failures, "uncoveredTools": self.uncovered, "notes": self.notes}
+        details |= {"uncoveredResources": self.uncovered_resources, "uncoveredPrompts": self.uncovered_prompts}
         details |= {"beyondNimbus": self.beyond_nimbus}
         return {"report": {**self.quality(), "results": results}, "details": {**details, "revision": self.revision}}

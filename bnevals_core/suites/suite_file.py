@@ -4,9 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from bnevals_core.plugins import loader
 from bnevals_core.plugins.rubric import Rubric, within_depth
@@ -22,6 +22,7 @@ MAX_FILE_BYTES = MIB
 MAX_FILES = 20
 MAX_CASES = 200
 NIMBUS_RUBRICS = ("exact", "json-match", "one-of")
+_REQUESTS = ("tool", "resource", "prompt", "list")
 _MAX_INPUT_BYTES = 64 * 1024
 
 
@@ -71,8 +72,29 @@ class Call(Value):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     name: Annotated[str, _at_most(120)]
-    tool: Annotated[str, _at_most(128)]
-    input: Annotated[dict[str, Any], AfterValidator(within_depth), AfterValidator(_small)]
+    tool: Annotated[str, _at_most(128)] | None = None
+    resource: Annotated[str, _at_most(2048)] | None = None
+    prompt: Annotated[str, _at_most(128)] | None = None
+    list: Literal["tools", "resources", "resource-templates", "prompts"] | None = None
+    input: Annotated[dict[str, Any], AfterValidator(within_depth), AfterValidator(_small)] = {}
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        given = [key for key in _REQUESTS if key in self.model_fields_set]
+        if len(given) != 1 or getattr(self, given[0]) is None:
+            raise ValueError(f"should have exactly one of {', '.join(_REQUESTS)}")
+        has_input = "input" in self.model_fields_set
+        if self.tool and not has_input:
+            raise ValueError("should have an `input` for its tool, if only {}")
+        if has_input and not (self.tool or self.prompt):
+            raise ValueError(f"has a `{given[0]}`, which takes no `input`")
+        if self.prompt and not all(isinstance(value, str) for value in self.input.values()):
+            raise ValueError("should have only strings in the `input` of a prompt. Put each value in quotes")
+        return self
+
+    def written(self) -> dict[str, Any]:
+        """Its keys, as a file has them."""
+        return {key: getattr(self, key) for key in Call.model_fields if key in self.model_fields_set}
 
 
 class SuiteCase(Call):
@@ -84,7 +106,8 @@ class SuiteCase(Call):
     def fits_nimbus(self) -> bool:
         """Whether Nimbus can read it."""
         is_pattern = self.expect.rubric == "json-match"
-        return self.expect.rubric in NIMBUS_RUBRICS and not (is_pattern and _has_expression(dict(self.expect)))
+        is_ours = self.expect.rubric not in NIMBUS_RUBRICS or (is_pattern and _has_expression(dict(self.expect)))
+        return self.tool is not None and not is_ours
 
 
 def _has_expression(pattern: object) -> bool:

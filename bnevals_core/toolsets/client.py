@@ -20,7 +20,7 @@ from bnevals_core.isolation.backend import Confined
 from bnevals_core.support import jsontext
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.validation import problems_of
-from bnevals_core.toolsets.replies import NoReply
+from bnevals_core.toolsets.replies import LISTINGS, NoReply
 
 # Room for the largest reply that can pass, fully escaped and repeated as structured content.
 _MAX_OUTPUT_MIB = 16
@@ -34,8 +34,19 @@ _UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "initialize": {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {"name": "", "version": ""}},
     "server/discover": {"capabilities": {}, **_UNCACHED},
-    "tools/list": _UNCACHED,
+    **{method: _UNCACHED for method, _ in LISTINGS.values()},
+    "resources/read": _UNCACHED,
+    "prompts/get": {"resultType": "complete"},
     "tools/call": {"resultType": "complete", "content": []},
+}
+_REQUESTS: dict[str, type[types.ClientRequest]] = {
+    "tools/list": types.ListToolsRequest,
+    "tools/call": types.CallToolRequest,
+    "resources/list": types.ListResourcesRequest,
+    "resources/templates/list": types.ListResourceTemplatesRequest,
+    "resources/read": types.ReadResourceRequest,
+    "prompts/list": types.ListPromptsRequest,
+    "prompts/get": types.GetPromptRequest,
 }
 
 
@@ -204,6 +215,10 @@ class Client:
         """Whether the server has announced a change to its tools since they were listed."""
         return self._pipes.tools_changed
 
+    def declares(self, capability: str) -> bool:
+        """Whether the server says that it has `tools`, `resources` or `prompts`."""
+        return getattr(self._session.server_capabilities, capability, None) is not None
+
     def stray_output(self) -> str:
         """The last line on standard output that was not JSON-RPC."""
         return self._pipes.stray_output()
@@ -228,33 +243,40 @@ class Client:
                 except MCPError as error:
                     raise refusal if error.code == types.METHOD_NOT_FOUND else error from None
 
-    async def list_tools(self, seconds: float) -> dict[str, dict[str, Any]]:
-        """Each tool as the server describes it, by name."""
-        self._pipes.tools_changed = False
-        tools: dict[str, dict[str, Any]] = {}
-        params = None
+    async def listing(self, kind: str, seconds: float) -> list[dict[str, Any]]:
+        """All of one of the `LISTINGS`, as the server gives it."""
+        method, key = LISTINGS[kind]
+        if kind == "tools":
+            self._pipes.tools_changed = False
+        members: list[dict[str, Any]] = []
+        params: dict[str, Any] = {}
+        last = None
         with self._asking(seconds):
             for _ in range(_MAX_PAGES):
-                page = (await self._session.send_request(types.ListToolsRequest(params=params), _AS_IT_CAME)).root
-                tools.update({tool["name"]: tool for tool in page["tools"]})
+                page = await self._send(method, params)
+                members += page[key] if page[key] != last else []
+                last = page[key]
                 # An empty cursor is a cursor, unless it leads back to the page that gave it.
-                if (cursor := page.get("nextCursor")) is None or (params and params.cursor == cursor):
-                    return tools
-                params = types.PaginatedRequestParams(cursor=cursor)
-        raise NoReply("bad-reply", f"the list of tools has more than {_MAX_PAGES} pages")
+                if (cursor := page.get("nextCursor")) in (None, params.get("cursor")):
+                    return members
+                params = {"cursor": cursor}
+        raise NoReply("bad-reply", f"the list of {kind} has more than {_MAX_PAGES} pages")
 
-    async def call(self, name: str, arguments: dict[str, Any], seconds: float) -> dict[str, Any]:
-        """The result of `tools/call`."""
-        params = types.CallToolRequestParams(name=name, arguments=arguments)
+    async def request(self, method: str, params: dict[str, Any], seconds: float) -> dict[str, Any]:
+        """The result of `tools/call`, `resources/read` or `prompts/get`."""
         with self._asking(seconds):
             while True:
-                result = (await self._session.send_request(types.CallToolRequest(params=params), _AS_IT_CAME)).root
+                result = await self._send(method, params)
                 if result.get("resultType") != "input_required":
                     return result
                 if result.get("inputRequests"):
-                    raise NoReply("bad-reply", "the tool asks for input, and there is nobody to give it")
-                params = params.model_copy(update={"request_state": result.get("requestState")})
+                    raise NoReply("bad-reply", "the server asks for input, and there is nobody to give it")
+                params = params | {"requestState": result.get("requestState")}
                 await asyncio.sleep(_READ_SECONDS)
+
+    async def _send(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        request = _REQUESTS[method].model_validate({"params": params or None})
+        return (await self._session.send_request(request, _AS_IT_CAME)).root
 
     async def close(self) -> None:
         """End the process."""

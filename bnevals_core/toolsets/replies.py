@@ -3,11 +3,18 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from bnevals_core.model.conversation import ToolCall, ToolResult
 from bnevals_core.support import jsontext
 
+LISTINGS = {
+    "tools": ("tools/list", "tools"),
+    "resources": ("resources/list", "resources"),
+    "resource-templates": ("resources/templates/list", "resourceTemplates"),
+    "prompts": ("prompts/list", "prompts"),
+}
+"""What a server can list: the method, and the key of its result."""
 _MAX_TEXT_BYTES = 2**20
 _OFFLINE = re.compile("EAI_AGAIN|ENOTFOUND|ENETUNREACH|failure in name resolution|Network is unreachable")
 
@@ -41,6 +48,36 @@ def read_result(result: object, call: ToolCall) -> ToolResult:
     structured = {"structured": result["structuredContent"]} if "structuredContent" in result else {}
     is_error = result.get("isError") is True
     return ToolResult(call=call, text="\n".join(texts), is_error=is_error, blocks=tuple(blocks), **structured)
+
+
+def read_resource(result: dict[str, Any]) -> ToolResult:
+    """The result of `resources/read`. Its blocks are its contents, less their text."""
+    parts = [_text_apart(content) for content in result["contents"]]
+    return ToolResult(text=_joined(parts), blocks=tuple(rest for _, rest in parts))
+
+
+def read_prompt(result: dict[str, Any]) -> ToolResult:
+    """The result of `prompts/get`. Its blocks are its messages, less their text."""
+    messages = result["messages"]
+    parts = [_text_apart(message["content"]) for message in messages]
+    blocks = (message | {"content": rest} for message, (_, rest) in zip(messages, parts, strict=True))
+    return ToolResult(text=_joined(parts), blocks=tuple(blocks))
+
+
+def read_listing(members: list[dict[str, Any]]) -> ToolResult:
+    """A listing as JSON, in the order of its names."""
+    ordered = sorted(members, key=lambda member: (member["name"], str(member.get("uri", ""))))
+    return ToolResult(text=jsontext.encode(ordered, indent=2).decode())
+
+
+def _text_apart(content: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    if not isinstance(content.get("text"), str):
+        return None, content
+    return content["text"], {key: value for key, value in content.items() if key != "text"}
+
+
+def _joined(parts: list[tuple[str | None, dict[str, Any]]]) -> str:
+    return "\n".join(text for text, _ in parts if text is not None)
 
 
 def text_or_structured(result: ToolResult) -> str:

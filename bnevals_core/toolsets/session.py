@@ -57,7 +57,7 @@ class Session:
         client = self._client = await self._new_client()
         try:
             await client.connect(seconds)
-            self.tools = await client.list_tools(seconds)
+            self.tools = await _tools(client, seconds)
         except NoReply as fault:
             await self.close()
             lines = [f"The server did not list its tools: {fault.detail}.", *_stray_output(client)]
@@ -79,19 +79,37 @@ class Session:
         except SandboxError as error:
             raise StartError(str(error)) from error
 
+    def declares(self, capability: str) -> bool:
+        """Whether the running server says that it has `resources` or `prompts`."""
+        return self._client is not None and self._client.declares(capability)
+
     async def tool(self, name: str, seconds: float) -> dict[str, Any] | None:
         """A tool as the server lists it now. Since 2026-07-28 a server need not announce a new one."""
         client = await self.start()
         if client.tools_changed or name not in self.tools:
             async with self._watching(client):
-                self.tools = await client.list_tools(seconds)
+                self.tools = await _tools(client, seconds)
         return self.tools.get(name)
 
     async def call(self, call: ToolCall, seconds: float) -> ToolResult:
         """Run a tool. Raises `NoReply`, or `StartError`."""
+        params = {"name": call.name, "arguments": call.arguments}
+        return read_result(await self.request("tools/call", params, seconds), call)
+
+    async def request(self, method: str, params: dict[str, Any], seconds: float) -> dict[str, Any]:
+        """The result as it came. Raises `NoReply`, or `StartError`."""
         client = await self.start()
         async with self._watching(client):
-            return read_result(await client.call(call.name, call.arguments, seconds), call)
+            return await client.request(method, params, seconds)
+
+    async def listing(self, kind: str, seconds: float) -> list[dict[str, Any]]:
+        """One of the `LISTINGS`. Raises `NoReply`, or `StartError`."""
+        client = await self.start()
+        async with self._watching(client):
+            members = await client.listing(kind, seconds)
+        if kind == "tools":
+            self.tools = {tool["name"]: tool for tool in members}
+        return members
 
     async def close(self) -> None:
         """End the server. The next call starts a fresh one."""
@@ -111,6 +129,20 @@ class Session:
                 fault.clues = [*_stray_output(client), *([f"stderr: {stderr}"] if stderr else [])]
             fault.clues += network_note(fault.detail + client.stderr() if fault.ends_server else fault.detail)
             raise
+
+
+async def _tools(client: "Client", seconds: float) -> dict[str, dict[str, Any]]:
+    """Small servers forget to declare their tools, so each is asked. One of resources or prompts may refuse."""
+    try:
+        return {tool["name"]: tool for tool in await client.listing("tools", seconds)}
+    except NoReply as fault:
+        if (
+            fault.rpc_error is None
+            or client.declares("tools")
+            or not any(map(client.declares, ("resources", "prompts")))
+        ):
+            raise
+        return {}
 
 
 def _kill_unwanted(started: "asyncio.Future[Confined]") -> None:

@@ -145,8 +145,9 @@ class View:
 
     def finish(self) -> None:
         """Add the workspace's packages, and then the links: nothing is ever written or mounted through one."""
-        while package := next(self._linked_packages(), None):
-            self.show_project(package)
+        while link := next(self._links_to_missing_packages(), None):
+            is_absolute = link.is_symlink() and link.readlink().is_absolute()
+            (self.show_installed_source if is_absolute else self.show_project)(link.resolve())
         for link, target in self._links.items():
             copy = self._writable(str(self.place(link.parent))) / link.name
             # Where a link leads to nothing that is shown, its target would only tell of the host.
@@ -190,13 +191,13 @@ class View:
                     found[_short(place)] = digest(str(target))
         return found
 
-    def _linked_packages(self) -> Iterator[Path]:
-        """The dependencies of what is shown that a workspace keeps outside `node_modules`, and that are not shown."""
+    def _links_to_missing_packages(self) -> Iterator[Path]:
+        """A workspace keeps some dependencies of what is shown outside `node_modules`."""
         for project in self._places:
             for name in _dependencies(project):
                 links = [folder / "node_modules" / name for folder in (project, *project.parents)]
                 if (link := next(filter(Path.is_dir, links), None)) and not self.place(link.resolve()):
-                    yield link.resolve()
+                    yield link
 
     def _staged(self, place: str) -> Path:
         return self._stage / "read-only" / place.lstrip("/")

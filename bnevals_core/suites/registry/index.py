@@ -83,7 +83,7 @@ MAX_INDEX_BYTES = 8 * MIB
 # Every user must be able to check a published score. Scorer 1 is Nimbus's, which passes over the scores of scorer 2.
 _RUBRICS_BY_SCORER = {
     1: NIMBUS_RUBRICS,
-    2: (*NIMBUS_RUBRICS, "contains", "matches", "structured", "blocks", "any", "setup", "all-of"),
+    2: (*NIMBUS_RUBRICS, "contains", "matches", "structured", "blocks", "listing", "any", "setup", "all-of"),
 }
 
 _Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
