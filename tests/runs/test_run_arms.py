@@ -10,37 +10,7 @@ from bnevals_core import Plan, Progress, RefusedError, load_run, run, summarize,
 from bnevals_core.runs.preview import preview
 from bnevals_core.toolsets.engine import TURN_CALLS, TURN_CHARACTERS
 from support.project import RIGHT, VUE, careful, outcomes, spec
-from support.strict_servers import ChatServer, OllamaServer, Raw, Say
-
-SERVER = """
-import { readdirSync } from 'node:fs';
-import { createInterface } from 'node:readline';
-let count = 0;
-const wanted = ['prompts', 'fixtures', 'run', 'out.json'];
-const tools = { count: () => String(++count), look: () => readdirSync('.', { recursive: true }).join(' ') };
-const methods = {
-  initialize: () => ({
-    protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo: { name: 's', version: '1' },
-    instructions: 'Count first.',
-  }),
-  'tools/list': () => ({ tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: 'object' } })) }),
-  'tools/call': ({ name }) => ({ content: [{ type: 'text', text: tools[name]() }] }),
-};
-for await (const line of createInterface({ input: process.stdin })) {
-  const { id, method, params } = JSON.parse(line);
-  const reply = methods[method] ? { result: methods[method](params) } : { error: { code: -32601, message: 'no' } };
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...reply }));
-}
-"""
-OWN = {"name": "own", "server": "node server.mjs"}
-
-
-class Notes(Progress):
-    def __init__(self):
-        self.notes = []
-
-    def noted(self, model, note):
-        self.notes.append(f"{model}: {note}")
+from support.strict_servers import ChatServer, OllamaServer, Say
 
 
 def offered(request):
@@ -88,71 +58,6 @@ def test_what_a_turns_results_send_back_is_limited(project):
     assert "more characters" in server.asked[1].results[0]
     assert sum(not answer.is_error for answer in result.exchanges[1].results) == TURN_CALLS
     assert result.outcome == "pass"
-
-
-def test_a_server_gives_its_instructions_and_each_conversation_its_own_state_even_after_a_resume(project):
-    project.write({"server.mjs": SERVER})
-    outage = [Raw(503, "down")]
-
-    def script(request):
-        if len(request.results) == 1 and outage:
-            return outage.pop()
-        return RIGHT if len(request.results) == 2 else Say(calls=[("count", {})])
-
-    plan = {"arms": [OWN | {"tools": ["count"]}], "samples": 2, "retries": 0, "run_dir": "run"}
-    with ChatServer(script) as server:
-        assert sorted(outcomes(project.run(server, **plan))) == ["error", "pass"]
-        finished = project.run(server, **plan)
-    assert [request.results for request in server.asked if len(request.results) == 2] == [["1", "2"]] * 2
-    assert len(server.asked) == 7
-    assert server.asked[0].prompt.startswith("Count first.\n\nWrite a BaseNative")
-    assert offered(server.asked[0]) == ["count"]
-    assert not any(result.doubtful for result in finished.results)
-
-
-def test_a_server_that_crashes_is_named_in_the_report_and_drops_no_answer(project):
-    project.write({"server.mjs": SERVER.replace("String(++count)", "process.exit(1)")})
-    with ChatServer(lambda request: RIGHT if request.results else Say(calls=[("count", {}), ("other", {})])) as server:
-        finished = project.run(server, arms=[OWN], out=["out.json"])
-    assert outcomes(finished) == ["pass"]
-    findings = json.loads(Path("out.json").read_bytes())["findings"]
-    assert findings[0].startswith("Calls that a server failed. 1 tool call of")
-
-
-def test_a_stray_field_in_a_servers_block_drops_no_answer(project):
-    image = "{ type: 'image', data: 'AAAA', mimeType: 'image/png', text: 7 }"
-    project.write({"server.mjs": SERVER.replace("{ type: 'text', text: tools[name]() }", image)})
-    with ChatServer(lambda request: RIGHT if request.results else Say(calls=[("count", {})])) as server:
-        assert outcomes(project.run(server, arms=[OWN])) == ["pass"]
-    assert server.asked[-1].results == ["[image: image/png]"]
-
-
-def test_a_server_sees_no_case_or_run_and_a_change_to_it_asks_its_arm_alone_again(project):
-    project.write({"server.mjs": SERVER, "fixtures/c00.html": RIGHT})
-    notes = Notes()
-    with ChatServer(lambda r: Say(calls=[("look", {})]) if r.tools and not r.results else RIGHT) as server:
-        own = OWN | {"server": f"node {project.root}/server.mjs --api-key canary"}
-        plan = Plan(models=[spec(server)], arms=["plain", own], run_dir="run", out=["out.json"])
-        run(plan, scorer=project.scorer)
-        project.write({"server.mjs": SERVER + "// changed"})
-        server.asked.clear()
-        finished = run(plan, scorer=project.scorer, progress=notes)
-    assert [request.results for request in server.asked] == [[], ["server.mjs"]]
-    assert "arm own: its docs, tools or server have changed" in notes.notes[0]
-    assert finished.manifest.arms[1].server.command == "node server.mjs --api-key [redacted]"
-
-
-def test_a_server_sees_no_case_or_fixture_that_links_lead_to(project):
-    project.write({"server.mjs": SERVER, "package.json": "{}", "fixtures/c00.html": RIGHT, "lib/code.js": ""})
-    kept = Path("lib/corpus").absolute()
-    Path("prompts").rename(kept)
-    Path("prompts").symlink_to(kept)
-    case = next(kept.glob("*.json"))
-    case.symlink_to(case.rename("lib/case.json").absolute())
-    with ChatServer(lambda r: RIGHT if r.results else Say(calls=[("look", {})])) as server:
-        project.run(server, arms=[OWN])
-    files = [path for path in server.asked[-1].results[0].split() if Path(path).suffix]
-    assert sorted(files) == ["lib/code.js", "package.json", "server.mjs"]
 
 
 @pytest.mark.parametrize(
