@@ -13,19 +13,24 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 @click.command("score")
 @click.argument("file", type=_FILE, default="-")
-@click.option("--case", "case_file", type=_FILE, help="Score FILE as one template against this case, for reading.")
+@click.option("--case", "case_file", type=_FILE, help="Score FILE as one answer against this case, for reading.")
+@click.option(
+    "--framework", metavar="NAME", help="With --case, the app's: basenative (the default), react, vue or vanilla."
+)
 @scorer_options
 @dom_option
 @click.option("--screenshots", is_flag=True, help="Add a picture of the last state to each line, as a data: URL.")
-def command(file: str, case_file: str | None, **sandbox: Any) -> None:
-    """Score templates or replies that you already have.
+def command(file: str, case_file: str | None, framework: str | None, **sandbox: Any) -> None:
+    """Score templates, apps or replies that you already have.
 
     FILE (standard input by default) holds JSON Lines of {"case": {...}, "template": "..."}, or with "reply" to extract
-    the template first. One line of JSON comes out for each, in order.
+    the answer first. An app's line may name its "framework". One line of JSON comes out for each, in order.
     A bad line gives {"error": "..."} and exit code 3.
 
-    With --case, FILE is a template, and its output and each assertion are shown.
+    With --case, FILE is one answer, and its output and each assertion are shown. If it fails, the exit code is 1.
     """
+    if case_file is None and framework:
+        raise click.UsageError('--framework goes with --case. In JSON Lines, give each line its "framework".')
     if case_file is None:
         _score_lines(file, sandbox)
     elif file == "-":
@@ -33,7 +38,7 @@ def command(file: str, case_file: str | None, **sandbox: Any) -> None:
     elif sandbox["screenshots"]:
         raise click.UsageError("--screenshots adds a picture to each line of JSON, and --case prints none.")
     else:
-        _score_one(file, case_file, sandbox)
+        _score_one(file, case_file, framework, sandbox)
 
 
 def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
@@ -52,11 +57,14 @@ def _score_lines(file: str, sandbox: dict[str, Any]) -> None:
         raise BnEvalsError(f"Lines that could not be scored, each with an error in its place: {errors}.")
 
 
-def _score_one(template_file: str, case_file: str, sandbox: dict[str, Any]) -> None:
+def _score_one(template_file: str, case_file: str, framework: str | None, sandbox: dict[str, Any]) -> None:
     from bnevals_core.corpus.reading import in_file, read_case, read_template
     from bnevals_core.scoring.explain import explain
 
     case, template = read_case(case_file), read_template(template_file)
     with start_scorer(**sandbox) as scorer, in_file(case_file):
         scorer.require_browser([case])
-        click.echo(explain(scorer.score(template, case)))
+        score = scorer.score(template, case, framework=framework)
+    click.echo(explain(score))
+    if not score.passed:
+        raise click.exceptions.Exit(1)

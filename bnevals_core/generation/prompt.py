@@ -6,7 +6,7 @@ import json
 import re
 from typing import TYPE_CHECKING, Any
 
-from bnevals_core.model.framework import BASENATIVE
+from bnevals_core.generation.offer import offered_names
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bnevals_core.scoring.scorer import Scorer
 
 _TASK = "Write a BaseNative template that meets the requirement below. Answer with the markup alone, unexplained."
+_IDENTIFIER = re.compile(r"(?!\d)[\w$]+")
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -43,8 +44,9 @@ def checking_hint(tool_names: Sequence[str], kind: str = "template") -> str:
 def _hint(arm: Arm, kind: str) -> str:
     if arm.hint is not None or not arm.tools:
         return arm.hint or ""
+    names = list(offered_names(arm.tool_names).values())
     # Only the server knows what its tools are for.
-    return f"You have the tools {', '.join(arm.tool_names)}." if arm.server else checking_hint(arm.tool_names, kind)
+    return f"You have the tools {', '.join(names)}." if arm.server else checking_hint(names, kind)
 
 
 def _starter(text: str | None) -> str:
@@ -63,9 +65,13 @@ def _app_task(framework: Framework) -> str:
 
 def _loading(case: Case, framework: Framework) -> str:
     """What an app can import, and how it starts. Frameworks differ only here, and in their name."""
-    names = [*case.context, *case.handlers, *case.functions]
+    names = [
+        name if _IDENTIFIER.fullmatch(name) else _json(name)
+        for name in (*case.context, *case.handlers, *case.functions)
+    ]
     sources = [_json(name) for name in framework.imports]
-    imports = [f"{', '.join(sources)} by bare name"] if sources else []
+    subpaths = ", with the subpaths in their exports" if framework.packages else ""
+    imports = [f"{', '.join(sources)} by bare name{subpaths}"] if sources else []
     imports += [f'{{ {", ".join(names)} }} from "data"'] if names else []
     offer = f'A <script type="module"> can import {", and ".join(imports)}. ' if imports else ""
     lines = [
@@ -80,10 +86,9 @@ def _loading(case: Case, framework: Framework) -> str:
 def prompt_for(case: Case, first_values: Mapping[str, Any], arm: Arm) -> str:
     """The prompt. It says what each name is but never how to use one, since that is what is being measured."""
     is_app, state = case.kind == "app", case.state or {}
-    framework = getattr(arm, "framework", None) or BASENATIVE
     parts = [
-        " ".join(filter(None, [_app_task(framework) if is_app else _TASK, _hint(arm, case.kind)])),
-        _loading(case, framework) if is_app else "",
+        " ".join(filter(None, [_app_task(arm.framework) if is_app else _TASK, _hint(arm, case.kind)])),
+        _loading(case, arm.framework) if is_app else "",
         f"Requirement:\n{case.prompt}",
         # A signal hides a context value of the same name, so the model is told only of the signal.
         _values("Context", {name: value for name, value in case.context.items() if name not in state}),
@@ -91,7 +96,7 @@ def prompt_for(case: Case, first_values: Mapping[str, Any], arm: Arm) -> str:
         _values("Computed signals, with their first values", {name: first_values.get(name) for name in case.computed}),
         f"Handlers, which are functions that already exist: {', '.join(case.handlers)}" if case.handlers else "",
         _functions(case.functions),
-        _starter(case.starter_for(framework)),
+        _starter(case.starter_for(arm.framework)),
     ]
     # No provider can send a lone surrogate, so it goes as its escape.
     return "\n\n".join(filter(None, parts)).encode("utf-8", "backslashreplace").decode("utf-8")

@@ -37,7 +37,7 @@ class Bundles:
     origin: Origin
     stand_ins: list[str]
     _code: Code = field(repr=False)
-    _toolchain: Callable[[], Toolchain] = field(repr=False, compare=False)
+    toolchain: Callable[[], Toolchain] = field(repr=False, compare=False)
 
     @property
     def engine(self) -> EngineInfo:
@@ -46,12 +46,17 @@ class Bundles:
         found = json.loads((self.folder / "engine.json").read_bytes())
         return EngineInfo.model_validate({"name": self.origin, "stand_ins": self.stand_ins, **found})
 
+    @property
+    def engine_code(self) -> Code:
+        """The engine's packages, and the part of our own engine that a stand-in among them may import."""
+        return {place: content for place, content in self._code.items() if place.startswith(("node_modules", "engine"))}
+
     def including(self, *, browser: bool = False, probes: bool = False) -> Bundles:
         """The same worker and engine with a browser's driver, or the jobs that measure agreement, built in."""
         options = json.loads(self._code[_OPTIONS])
         options = {"browser": browser or options["browser"], "probes": probes or options["probes"]}
         code = self._code | {_OPTIONS: json.dumps(options).encode("ascii")}
-        return replace(self, folder=_built(code, self._toolchain, "browser" if browser else "sandbox"), _code=code)
+        return replace(self, folder=_built(code, self.toolchain, "browser" if browser else "sandbox"), _code=code)
 
 
 def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: str = "worker") -> Bundles:
@@ -77,15 +82,21 @@ def prepare(engine: str | os.PathLike[str] | None, backend: Backend, program: st
 
 
 def _built(code: Code, toolchain: Callable[[], Toolchain], user: str = "sandbox") -> Path:
-    """The folder of bundles made from `code`. A power cut or a cleaner can damage a kept one, so it is checked."""
-
     def build(draft: Path) -> None:
         tools = toolchain()
         log.info("Building the %s's bundles (first use only)...", user)
         tools.build(code, draft)
+
+    return kept_build(hash_code(code), build)
+
+
+def kept_build(key: str, make: Callable[[Path], None]) -> Path:
+    """The `out` that `make` leaves in its folder. A power cut or a cleaner can damage a kept one, so it is checked."""
+
+    def build(draft: Path) -> None:
+        make(draft)
         (draft / _CHECKSUMS).write_text(json.dumps(_checksums(draft)), encoding="ascii")
 
-    key = hash_code(code)
     folder = cached("bundles", key, build)
     if not _is_whole(folder):
         _discard(folder)

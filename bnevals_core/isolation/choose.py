@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from bnevals_core.isolation.backend import Backend
+from bnevals_core.model.sandboxes import short_name
 from bnevals_core.support.errors import NoSandboxError
 
 if TYPE_CHECKING:
@@ -38,9 +39,9 @@ BACKENDS: dict[str, Callable[[], Backend]] = {"docker": _docker, "bwrap": _bubbl
 
 def choose_backend(name: str | None = None) -> Backend:
     """The back end called `name`, or by BNEVALS_SANDBOX, or else the first that works. Raises `NoSandboxError`."""
-    name = name or os.environ.get("BNEVALS_SANDBOX")
+    name = short_name(name or os.environ.get("BNEVALS_SANDBOX"))
     if name and name not in BACKENDS:
-        raise NoSandboxError(f"Unknown sandbox {name!r}. --sandbox and BNEVALS_SANDBOX take docker or bwrap.")
+        raise NoSandboxError(f"Unknown sandbox {name!r}. --sandbox and BNEVALS_SANDBOX take docker or bubblewrap.")
     reasons = []
     for candidate in [name] if name else BACKENDS:
         try:

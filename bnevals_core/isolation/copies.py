@@ -37,7 +37,9 @@ def packed_copies(launch: Launch) -> Iterator[Copies]:
         sizes, steps = {}, []
         for number, (at, source) in enumerate(sorted(launch.copies.items())):
             with tarfile.open(Path(folder, f"{number}.tar"), "w") as archive:
-                archive.add(source.resolve(), ".", filter=_timeless)
+                # Not the folder itself, whose mount point may be another user's.
+                for entry in sorted(source.iterdir()):
+                    archive.add(entry, f"./{entry.name}", filter=_timeless)
                 sizes[at] = SCRATCH_LIMIT + sum(member.size + _PAGE for member in archive.getmembers())
             steps.append(f"tar -xpf {ARCHIVES}/{number}.tar -C {shlex.quote(at)}")
         # The working folder may be one that has only just been unpacked.

@@ -4,13 +4,14 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from bnevals_core.isolation.frameworks import Library
 from bnevals_core.isolation.worker import Worker, WorkerLost
 from bnevals_core.support.errors import NoSandboxError, RefusedError, SandboxError
 from bnevals_core.support.files import to_json
@@ -37,8 +38,21 @@ class _Job(Generic[T]):
     line: bytes
     read: Callable[[Any], T]
     future: Future[T]
+    library: Library | None = None
     why_browser: str = ""
     """What sent it to the browser's pool."""
+
+
+@dataclass(frozen=True)
+class _Next:
+    """What reading a result gives, when the value needs another job."""
+
+    job: dict[str, Any]
+    read: Callable[[Any], Any]
+
+
+def _line(job: dict[str, Any], library: Library | None) -> bytes:
+    return to_json(job | {"framework": library.key} if library else job).encode("ascii") + b"\n"
 
 
 class _NeedsBrowser(Exception):
@@ -73,26 +87,38 @@ class Pool:
         self._pid = os.getpid()
         self._born = time.monotonic()
 
-    def submit(self, job: dict[str, Any], read: Callable[[Any], T]) -> Future[T]:
-        """Queue a job. `read` turns its result, or its `Failure`, into the future's value."""
+    def submit(self, job: dict[str, Any], read: Callable[[Any], T], library: Library | None = None) -> Future[T]:
+        """Queue a job. `read` turns its result, or its `Failure`, into the future's value. An app needs a `library`."""
         if os.getpid() != self._pid:
             # A fork copies no thread, so the job would wait for ever.
             raise RefusedError("This scorer belongs to the process that made it. Make one in each.")
-        queued = _Job(to_json(job).encode("ascii") + b"\n", read, Future())
+        queued = _Job(_line(job, library), read, Future(), library)
         if self._browser and (job.get("dom") == "browser" or job.get("screenshot")):
-            self._browser.put(replace(queued, why_browser="a screenshot" if job.get("screenshot") else "--dom browser"))
+            why = "an app" if library else "a screenshot" if job.get("screenshot") else "--dom browser"
+            self._browser.put(replace(queued, why_browser=why))
         else:
             self.put(queued)
         return queued.future
 
-    def put(self, job: _Job[Any]) -> None:
+    def submit_series(self, series: Generator[dict[str, Any], Any, T], library: Library | None = None) -> Future[T]:
+        """Do each job that `series` yields, and send it the result or the `Failure`. What it returns is the value."""
+
+        def read(result: Any) -> Any:
+            try:
+                return _Next(series.send(result), read)
+            except StopIteration as end:
+                return end.value
+
+        return self.submit(next(series), read, library)
+
+    def put(self, job: _Job[Any], *, first: bool = False) -> None:
         """Queue a job that has its future already."""
         with self._changed:
             if self._closed:
                 raise SandboxError(_CLOSED)
             if not self._threads:
                 self._born = time.monotonic()
-            self._queue.append(job)
+            (self._queue.appendleft if first else self._queue.append)(job)
             self._grow()
             self._changed.notify()
 
@@ -140,6 +166,8 @@ class Pool:
             jobs = [self._queue.popleft()]
             size = len(jobs[0].line)
             while len(jobs) < share and (size := size + len(self._queue[0].line)) <= _BATCH_BYTES:
+                if self._queue[0].library:  # It may not fit, and an app is too slow to gain by being sent ahead.
+                    break
                 jobs.append(self._queue.popleft())
             self._idle -= 1
             self._grow()
@@ -151,7 +179,7 @@ class Pool:
             jobs = deque(taken)
             if jobs and (worker := worker or self._try_start()):
                 with suppress(WorkerLost):
-                    worker.send([job.line for job in jobs])
+                    worker.send([worker.with_library(job.line, job.library) for job in jobs])
                     while jobs:
                         self._answer(jobs, partial(_unwrap, worker.receive()))
             if worker and (jobs or not self._reuse):
@@ -184,6 +212,9 @@ class Pool:
                 assert self._browser
                 self._browser.put(replace(job, why_browser=str(declined)))
                 return
+            if isinstance(value, _Next):
+                self.put(replace(job, line=_line(value.job, job.library), read=value.read), first=True)
+                return
         except NoSandboxError as error:
             need = f"This answer needs a browser, for {job.why_browser}. " if job.why_browser else ""
             job.future.set_exception(SandboxError(f"{need}{error}"))
@@ -203,7 +234,7 @@ class Pool:
         for _ in range(2):
             worker = self._start()
             try:
-                worker.send([traced])
+                worker.send([worker.with_library(traced, job.library)])
                 return _unwrap(worker.receive())
             except WorkerLost as lost:
                 if lost.unsound:

@@ -11,6 +11,7 @@ from typing import get_args
 
 from bnevals_core.isolation.bundles import Bundles, prepare
 from bnevals_core.isolation.choose import choose_backend
+from bnevals_core.isolation.frameworks import library_of
 from bnevals_core.isolation.pool import Pool
 from bnevals_core.isolation.worker import Worker
 from bnevals_core.model.sandboxes import Isolation
@@ -43,6 +44,7 @@ class Sandbox:
         self.isolation = isolation
         self.backend = choose_backend(sandbox)
         self.bundles = prepare(engine, self.backend)
+        self.library = cache(partial(library_of, bundles=self.bundles))
         self.workers = workers or min(_cores(), _MAX_WORKERS)
         self._pools = ExitStack()
         self.close = weakref.finalize(self, self._pools.close)

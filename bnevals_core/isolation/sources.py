@@ -1,6 +1,7 @@
 """Where the JavaScript that runs in the sandbox is kept, and how it is read."""
 
 import hashlib
+from collections.abc import Collection
 from pathlib import Path
 
 from bnevals_core.isolation.trees import walk
@@ -17,11 +18,11 @@ Code = dict[str, bytes]
 _CODE = (".js", ".mjs", ".cjs", ".ts", ".json")
 
 
-def read_code(folder: Path, at: str) -> Code:
+def read_code(folder: Path, at: str, skip: Collection[str] = ("node_modules", ".git")) -> Code:
     """The files under `folder` that a bundler could use, as they would lie under `at`."""
     return {
         place: Path(entry.path).read_bytes()
-        for place, entry in walk(folder, at, skip=("node_modules", ".git"))
+        for place, entry in walk(folder, at, skip)
         if place.endswith(_CODE) and entry.is_file()
     }
 

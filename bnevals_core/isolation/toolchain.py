@@ -32,22 +32,30 @@ class ToolError(Exception):
 class Toolchain(ABC):
     """The two jobs that need Node outside the sandbox."""
 
-    def install(self, packages: dict[str, str], folder: Path) -> None:
+    def install(self, packages: dict[str, str], folder: Path, what: str = "the engine") -> None:
         """Fill `folder` with a node_modules that holds these versions."""
         wanted = ", ".join(f"{name}@{version}" for name, version in packages.items())
         log.info("Installing %s...", wanted)
         manifest = {"package.json": json.dumps({"private": True, "dependencies": packages}).encode("ascii")}
-        try:
-            self._npm(manifest, ["install", "--legacy-peer-deps", "--no-bin-links", *_NPM_FLAGS], folder)
-        except ToolError as error:
-            raise EngineError(f"npm could not install the engine:\n{error}") from error
+        self._install(manifest, ["install"], folder, what)
 
-    def build(self, code: Code, folder: Path) -> None:
-        """Fill `folder` with the bundles made from `code`."""
+    def install_pinned(self, manifests: Code, folder: Path, what: str) -> None:
+        """Fill `folder` with the node_modules that a package.json and its lock file describe."""
+        log.info("Installing %s (first use only)...", what)
+        self._install(manifests, ["ci", "--prefer-offline"], folder, what)
+
+    def _install(self, manifests: Code, command: Sequence[str], folder: Path, what: str) -> None:
         try:
-            self._build(code, ["build/build.js", "out"], folder)
+            self._npm(manifests, [*command, "--legacy-peer-deps", "--no-bin-links", *_NPM_FLAGS], folder)
         except ToolError as error:
-            raise EngineError(f"The engine could not be bundled:\n{error}") from error
+            raise EngineError(f"npm could not install {what}:\n{error}") from error
+
+    def build(self, code: Code, folder: Path, script: str = "build/build.js", what: str = "The engine") -> None:
+        """Fill `folder` with the bundles that `script` makes from `code`."""
+        try:
+            self._build(code, [script, "out"], folder)
+        except ToolError as error:
+            raise EngineError(f"{what} could not be bundled:\n{error}") from error
 
     @abstractmethod
     def _npm(self, code: Code, arguments: Sequence[str], folder: Path) -> None:

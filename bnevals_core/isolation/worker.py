@@ -7,6 +7,7 @@ from typing import Any
 
 from bnevals_core.isolation.backend import Backend, Launch
 from bnevals_core.isolation.bundles import Bundles
+from bnevals_core.isolation.frameworks import Library
 from bnevals_core.support.text import excerpt
 
 # The worker speaks after every quarter second of CPU, so this long a silence is a stall however busy the machine is.
@@ -60,7 +61,15 @@ class Worker:
         self.progress: dict[str, Any] = {}
         """What traced jobs have reported so far."""
         self._proven = False
+        self._libraries: set[str] = set()
         self.send([json.dumps(_KNOWN_JOB).encode("ascii") + b"\n"])
+
+    def with_library(self, job: bytes, library: Library | None) -> bytes:
+        """A job's line, with its framework's code if this worker has not been sent that yet."""
+        if library is None or library.key in self._libraries:
+            return job
+        self._libraries.add(library.key)
+        return b'{"library":' + library.json + b"," + job[1:]
 
     def send(self, jobs: Sequence[bytes]) -> None:
         """Hand over jobs, each a line of JSON. If the worker is gone, `receive` says why."""

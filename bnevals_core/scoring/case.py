@@ -19,7 +19,7 @@ from bnevals_core.model import requests
 from bnevals_core.model.fields import STORED, CasePart, is_stored, optional, problem
 from bnevals_core.model.framework import BASENATIVE, Framework
 from bnevals_core.model.javascript import Identifier, Name, SearchText, only_json, parameters_of
-from bnevals_core.plugins.assertion import AnyAssertion, Assertion, Place, show, with_parts
+from bnevals_core.plugins.assertion import AnyAssertion, Assertion, Place, mistake_in, show, with_parts
 from bnevals_core.support.errors import CorpusError
 from bnevals_core.support.text import excerpt
 from bnevals_core.support.validation import problems_of
@@ -75,12 +75,15 @@ def _can_be_asked(assertion: Assertion, info: ValidationInfo) -> Assertion:
         needs = list(assertion.needs())
     except Exception as error:
         raise ValueError(f"the plugin of {assertion.type} failed: {type(error).__name__}: {error}") from None
+    is_app = _declared(info).get("kind") == "app"
     for request in needs:
         if not requests.is_known(request):
             raise ValueError(
                 f"a plugin asks the sandbox for {request!r}, which it does not know. "
                 f"The requests are: {', '.join(requests.KINDS)}."
             )
+        if isinstance(request, requests.AttributeNames | requests.SetSignal | requests.ReadSignal) and is_app:
+            raise ValueError(f"{assertion.type} is for templates. Of an app, only its behaviour counts.")
         if isinstance(request, requests.SetSignal):
             _require("signal", request.signal, ["state"], _declared(info))
             only_json(requests.to_wire(request))
@@ -100,8 +103,8 @@ def _without_mistakes(assertions: list[Assertion], info: ValidationInfo) -> list
     problems = []
     for index, assertion in enumerate(assertions):
         for part in with_parts(assertion):
-            place = Place(given, earlier, top_level=part is assertion and info.field_name == "assertions")
-            if mistake := part.mistake(place):
+            place = Place(given, earlier, top_level=part is assertion, in_steps=info.field_name == "steps")
+            if mistake := mistake_in(part, place):
                 problems.append(problem((index,), mistake))
             earlier.append(part)
     if problems:

@@ -22,8 +22,9 @@ def _lines(score: Score) -> Iterator[str]:
     if score.assertions:
         yield "Assertions"
         for result in score.assertions:
-            variant = "" if result.hidden is None else f" (hidden[{result.hidden}])"
-            yield f"  {'pass' if result.passed else 'FAIL'}  {result.type}{variant}"
+            indexes = {"hidden": result.hidden, "steps": result.step}
+            place = ".".join(f"{name}[{index}]" for name, index in indexes.items() if index is not None)
+            yield f"  {'pass' if result.passed else 'FAIL'}  {result.type}" + (f" ({place})" if place else "")
             if result.hidden_data:
                 yield indent(f"with     {result.hidden_data}", " " * 8)
             yield indent(f"expected {result.expected}", " " * 8)
@@ -32,9 +33,13 @@ def _lines(score: Score) -> Iterator[str]:
         yield ""
     if score.drift:
         yield f"Drift: {', '.join(score.drift)}"
-    if score.failed_at == "assertions":
-        failed = sum(not result.passed for result in score.assertions)
-        yield f"FAIL at assertions: {failed} of {len(score.assertions)} do not hold"
+    for cause in score.causes:
+        yield f"Cause: {cause.name}" + (f": {cause.text}" if cause.text else "")
+        if cause.fix:
+            yield f"  write {cause.fix}"
+    failed = [result for result in score.assertions if not result.passed]
+    if failed and failed[0].step is None:
+        yield f"FAIL at assertions: {len(failed)} of {len(score.assertions)} do not hold"
     else:
         yield "PASS" if score.passed else f"FAIL at {score.failed_at}: {score.reason}"
 

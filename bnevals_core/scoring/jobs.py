@@ -1,21 +1,20 @@
-"""Turns a case into a job for the sandbox, and the sandbox's findings into a score."""
+"""Turns a case into what the sandbox is asked, and its findings on a template into a score."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from bnevals_core.isolation.pool import Failure
 from bnevals_core.model.requests import to_wire
 from bnevals_core.model.score import Score
-from bnevals_core.plugins.assertion import Assertion
-from bnevals_core.scoring.case import Case, blind_to_actions
-from bnevals_core.support.errors import CorpusError, PluginError
+from bnevals_core.plugins.assertion import step_needs
+from bnevals_core.scoring.case import Case, Variant
+from bnevals_core.scoring.judging import Result, judge_assertions, judge_steps, place_of, reason_in
+from bnevals_core.support.errors import CorpusError
 
 _AS_FOUND = ("drift", "idioms", "diagnostics", "html", "dom", "judged_by", "screenshot")
 
 
 def data_of(case: Case) -> dict[str, Any]:
-    """What the template sees."""
+    """What the answer sees."""
     return {
         "context": case.context,
         "state": case.state,
@@ -28,15 +27,18 @@ def data_of(case: Case) -> dict[str, Any]:
 def variants_of(case: Case) -> list[dict[str, Any]]:
     """The data and the requests of the case itself, then of each hidden variant."""
 
-    def variant(assertions: Sequence[Assertion], **changes: Any) -> dict[str, Any]:
-        requests = [[to_wire(request) for request in assertion.needs()] for assertion in assertions]
-        return {"data": data_of(case) | changes, "assertions": requests}
+    def variant(checks: Case | Variant, **changes: Any) -> dict[str, Any]:
+        return {
+            "data": data_of(case) | changes,
+            "assertions": [list(map(to_wire, assertion.needs())) for assertion in checks.assertions],
+            "steps": [list(map(to_wire, step_needs(step))) for step in checks.steps],
+        }
 
     return [
-        variant(case.assertions),
+        variant(case),
         *(
             variant(
-                hidden.assertions,
+                hidden,
                 context=case.context | (hidden.context or {}),
                 state=case.state if hidden.state is None else (case.state or {}) | hidden.state,
             )
@@ -45,37 +47,16 @@ def variants_of(case: Case) -> list[dict[str, Any]]:
     ]
 
 
-def _results(case: Case, variant: dict[str, Any], answers: list[Any], hidden: int | None) -> Iterator[dict[str, Any]]:
-    """The fields of each `AssertionResult`. They are validated with the score's, in one call."""
-    assertions = case.assertions if hidden is None else case.hidden[hidden].assertions
-    remaining = iter(answers)
-    shares = [list(islice(remaining, len(asked))) for asked in variant["assertions"]]
-    try:
-        verdicts = [assertion.judge(share) for assertion, share in zip(assertions, shares, strict=True)]
-        # Read here, so that a `judge` that returns no `Verdict` is the plugin's failure too.
-        held = [bool(verdict.passed) for verdict in verdicts]
-    except CorpusError:
-        raise
-    except Exception as error:
-        raise PluginError(f"An assertion type failed while judging: {type(error).__name__}: {error}") from error
-    blind = [] if all(held) else blind_to_actions(assertions)
-    for index, (assertion, verdict) in enumerate(zip(assertions, verdicts, strict=True)):
-        found = verdict.found
-        if not verdict.passed and index in blind:
-            found += " on the page before any action (to read it after one, put this under that action's `then`)"
-        yield {
-            "type": assertion.type,
-            "passed": held[index],
-            "detail": f"{_place(hidden)}expected {verdict.expected}, found {found}",
-            "expected": verdict.expected,
-            "found": found,
-            "hidden": hidden,
-            "hidden_data": "" if hidden is None or verdict.passed else case.hidden[hidden].describe(),
-        }
-
-
-def _place(hidden: int | None) -> str:
-    return "" if hidden is None else f"with hidden[{hidden}]: "
+def _steps_shown(findings: dict[str, Any], results: list[Result]) -> dict[str, Any]:
+    """The pages of the case's own steps, and the picture of the last that counts. A hidden variant's are not kept."""
+    played = next(iter(findings.get("played", [])), None)
+    steps = [result for result in results if result["hidden"] is None]
+    is_blamed = any(not result["passed"] and result["step"] is None for result in steps)
+    if not played or is_blamed:
+        return {}
+    last = steps[-1]["step"] if steps else 0
+    picture = next(filter(None, reversed(played.get("pictures", [])[: last + 1])), None)
+    return {"dom": played["dom"]} | ({"screenshot": picture} if picture else {})
 
 
 def score_from(
@@ -86,25 +67,30 @@ def score_from(
         findings = {"stage": "validate", **findings.progress, "failure": findings.reason}
     if "problems" in findings:
         raise CorpusError(*findings["problems"])
-    assertions: list[dict[str, Any]] = []
+    results: list[Result] = []
     if findings["failure"] is None:
         for index, (variant, answers) in enumerate(zip(variants, findings["answers"], strict=True)):
-            assertions += _results(case, variant, answers, index - 1 if index else None)
-        reason = next((f"{result['type']}: {result['detail']}" for result in assertions if not result["passed"]), None)
+            hidden = index - 1 if index else None
+            results += judge_assertions(case, hidden, variant["assertions"], answers)
+            if variant["steps"]:
+                results += judge_steps(case, hidden, findings["played"][index])
+        reason = reason_in(results)
         failed_at = "assertions" if reason else None
     else:
         index = findings.get("variant", 0)
-        reason = _place(index - 1 if index else None) + findings["failure"]
+        reason = place_of(index - 1 if index else None) + findings["failure"]
         failed_at = findings["stage"]
     return Score.model_validate(
         {
             **{name: findings[name] for name in _AS_FOUND if name in findings},
+            **_steps_shown(findings, results),
             "passed": failed_at is None,
             "failed_at": failed_at,
             "reason": reason,
+            "causes": findings.get("causes", []) if failed_at else [],
             "template": template,
             "candidates": candidates,
-            "assertions": assertions,
+            "assertions": results,
             "runtime_diagnostics": findings.get("notes", []),
         }
     )

@@ -8,12 +8,14 @@ from functools import partial
 from itertools import islice
 from typing import Any, NoReturn, Self, TypeVar, get_args
 
+from bnevals_core.isolation.frameworks import Library
 from bnevals_core.isolation.pool import Failure, awaited, required
 from bnevals_core.isolation.sandbox import Sandbox
 from bnevals_core.model.framework import BASENATIVE, AnyFramework, Framework, as_framework
 from bnevals_core.model.identity import SandboxInfo
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom, Mutant, Review, Score
+from bnevals_core.scoring.apps import app_jobs
 from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, validate_case
 from bnevals_core.scoring.extraction.extract import extraction
 from bnevals_core.scoring.jobs import data_of, score_from, variants_of
@@ -58,15 +60,15 @@ def _review(findings: dict[str, Any] | Failure) -> Review:
 
 
 class Scorer:
-    """Scores templates in warm sandboxes. Safe to share between threads and to use beside a running event loop.
+    """Scores answers in warm sandboxes. Safe to share between threads and to use beside a running event loop.
 
     Args:
-        sandbox: "docker" or "bwrap". By default BNEVALS_SANDBOX, else Docker if an engine answers, else bubblewrap.
+        sandbox: "docker" or "bubblewrap". By default BNEVALS_SANDBOX, else the first of them that works.
         isolation: whether each case gets a fresh "realm" or a whole "container".
         engine: "bundled", "npm:VERSION" or a path. By default the official packages in ./node_modules, else bundled.
         workers: the most sandboxes to run at once. By default one a core, up to eight.
         dom: "auto" starts Chromium only for what needs it, and "browser" sends it everything.
-        screenshots: whether each score gets a picture of the page's last state. This needs Chromium.
+        screenshots: whether to take a picture of the step that failed, or of the last state. This needs Chromium.
     """
 
     def __init__(
@@ -127,8 +129,8 @@ class Scorer:
     def _needs_for_a_browser(self, cases: Iterable[Case]) -> Iterator[str]:
         if self.screenshots or self.dom == "browser":
             yield f"{'--screenshots' if self.screenshots else '--dom browser'} needs a browser."
-        for case, need in self._about_each("needs_browser", cases):
-            if need:
+        for case, beyond_shim in self._about_each("needs_browser", cases):
+            if need := "an app" if case.kind == "app" else beyond_shim:
                 yield f"{f'The case {case.id!r}' if case.id else 'A case'} needs a browser, for {need}."
 
     def close(self) -> None:
@@ -137,14 +139,21 @@ class Scorer:
 
     def framework_version(self, framework: AnyFramework) -> str:
         """The version that apps in a framework are run with. Its packages are installed now, if they are not yet."""
-        return self.engine.version if as_framework(framework) == BASENATIVE else ""
+        return self.library(framework).version
+
+    def library(self, framework: AnyFramework = None) -> Library:
+        """What `pool.submit` needs beside a job that runs an app. For the core's own use."""
+        return self._sandbox.library(as_framework(framework))
 
     def submit(self, template: str, case: AnyCase, *, framework: AnyFramework = None) -> Future[Score]:
         """Start scoring a template or an app, exactly as given."""
         return self._submit(_checked(template, "template"), _as_case(case), framework, 1)
 
     def _submit(self, template: str, case: Case, framework: AnyFramework, candidates: int) -> Future[Score]:
-        _framework_for(case, framework)
+        framework = _framework_for(case, framework)
+        if case.kind == "app":
+            jobs = app_jobs(template, case, framework, candidates, screenshot=self.screenshots)
+            return self.pool.submit_series(jobs, self.library(framework))
         variants = variants_of(case)
         job = {
             "op": "score",

@@ -36,11 +36,12 @@ def _submit(line: str, scorer: Scorer) -> Future[Score]:
     fields = parse_json(line.encode("utf-8", "surrogateescape"), one_line=True)
     if not isinstance(fields, dict) or not isinstance(fields.get("case"), dict):
         raise CorpusError(_SHAPE)
+    framework = fields.get("framework")
     match fields.get("template"), fields.get("reply"):
         case str(template), None:
-            return scorer.submit(template, validate_case(fields["case"]))
+            return scorer.submit(template, validate_case(fields["case"]), framework=framework)
         case None, str(reply):
-            return scorer.submit_reply(reply, validate_case(fields["case"]))
+            return scorer.submit_reply(reply, validate_case(fields["case"]), framework=framework)
     raise CorpusError(_SHAPE)
 
 

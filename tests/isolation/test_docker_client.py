@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import struct
+from types import SimpleNamespace
 
 import pytest
 
@@ -67,11 +68,13 @@ def test_ssh_without_paramiko_says_to_install_it(monkeypatch):
 class WindowsPipe:
     """As in the SDK, only `recv_into` keeps the time-out."""
 
+    base_url = api_version = timeout = None
+
     def __init__(self, end):
         self.settimeout, self.recv_into = end.settimeout, end.recv_into
 
-    def attach_socket(self, *_):
-        return self
+    def post(self, *_, **__):
+        return SimpleNamespace(status_code=101, raw=SimpleNamespace(connection=SimpleNamespace(sock=self)))
 
     def recv(self, size):
         pytest.fail("this would wait for ever")

@@ -75,7 +75,7 @@ def test_one_template_is_shown_readably_and_inertly(tmp_path):
     (tmp_path / "case.json").write_text(json.dumps(CASE), encoding="utf-8")
     (tmp_path / "answer.html").write_text("<p>\x1b[2J{{ n() }}</p>", encoding="utf-8")
     done = bn_evals("score", "--case", "case.json", "answer.html", cwd=tmp_path)
-    assert done.returncode == 0
+    assert done.returncode == 1
     assert 'FAIL  hydrated_contains\n        expected "é1"\n        found    "<p>\\x1b[2J1</p>"' in done.stdout
 
 

@@ -5,8 +5,11 @@ import struct
 import threading
 import time
 from contextlib import suppress
+from http import HTTPStatus
+from typing import Any
 
 from docker import APIClient
+from docker.errors import DockerException
 
 from bnevals_core.isolation.backend import STDERR_LIMIT
 from bnevals_core.isolation.docker.client import remove
@@ -21,9 +24,19 @@ class Attached:
 
     def __init__(self, api: APIClient, name: str) -> None:
         self._api, self._name = api, name
-        self._stream = api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
-        # For Unix and TCP the SDK returns a read-only file over the socket; for TLS, SSH and Windows, the thing itself.
-        self._socket: socket.socket = getattr(self._stream, "_sock", self._stream)
+        # The SDK's `attach_socket` gives a read-only file, and no way to close what lies under it.
+        self._response = api.post(
+            f"{api.base_url}/v{api.api_version}/containers/{name}/attach",
+            params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1},
+            headers={"Connection": "Upgrade", "Upgrade": "tcp"},
+            stream=True,
+            timeout=api.timeout,
+        )
+        if self._response.status_code != HTTPStatus.SWITCHING_PROTOCOLS:
+            self._response.close()
+            raise DockerException(f"the engine would not attach to it (HTTP {self._response.status_code})")
+        connection: Any = self._response.raw.connection
+        self._socket: socket.socket = connection.sock
         self._frames, self._stdout, self._stderr = bytearray(), bytearray(), bytearray()
         self._buffer = memoryview(bytearray(2**17))
         self._ended = self._killed = False
@@ -71,7 +84,7 @@ class Attached:
                 self._socket.shutdown(socket.SHUT_RDWR)
             remove(self._api, self._name)
             with self._writing, self._reading:
-                getattr(self._stream, "_response", self._stream).close()
+                self._response.close()
                 self._socket.close()
 
     def _receive(self, timeout: float) -> None:

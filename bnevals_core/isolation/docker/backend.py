@@ -32,7 +32,11 @@ class Docker:
     name: SandboxName = "docker"
 
     def __init__(self) -> None:
-        self.api, self.version = connect()
+        self.api, about = connect()
+        self.version: str = about["Version"]
+        # Podman refuses an owner for a tmpfs. Under Docker a mode is lost if the image has the folder already.
+        is_podman = any("podman" in part["Name"].lower() for part in about.get("Components") or [])
+        self._writable = "mode=1777" if is_podman else f"uid={NOBODY},gid={NOBODY}"
         self._baking = threading.Lock()
         self._browser_image: BrowserImage | None = None
         try:
@@ -87,7 +91,7 @@ class Docker:
         # The engine would give each volume that an image declares a writable folder on its disk.
         tmpfs = dict.fromkeys(config.get("Volumes") or [], "ro")
         writable = launch.scratch_sizes | copies.sizes
-        tmpfs |= {at: f"rw,exec,nosuid,nodev,uid={NOBODY},gid={NOBODY},size={size}" for at, size in writable.items()}
+        tmpfs |= {at: f"rw,exec,nosuid,nodev,{self._writable},size={size}" for at, size in writable.items()}
         # The files of a copy are in memory, and must not leave the program less than it has under bubblewrap.
         memory = launch.memory_limit + sum(size - SCRATCH_LIMIT for size in copies.sizes.values())
         if launch.browser:

@@ -36,7 +36,8 @@ def browser_image(api: APIClient, base: images.Image) -> BrowserImage:
     except _BUILD_FAILURES as error:
         raise NoSandboxError(
             f"Docker could not make an image with Chromium ({reason(error)}). "
-            "The base image must be Debian's and reach its packages. Or install Chromium here, and use --sandbox bwrap."
+            "The base image must be Debian's and reach its packages. "
+            "Or install Chromium here, and use --sandbox bubblewrap."
         ) from error
 
 

@@ -1,11 +1,14 @@
 """Reaches the Docker engine, and makes containers there that cannot outlive us."""
 
+import json
 import os
 import secrets
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import docker
@@ -32,14 +35,14 @@ _REMOVAL_SECONDS = 10
 _CONFLICT = 409
 
 
-def connect() -> tuple[APIClient, str]:
-    """A client of the engine that the environment names, and the engine's version. Raises `NoSandboxError`."""
+def connect() -> tuple[APIClient, dict[str, Any]]:
+    """A client of the engine that the environment names, and what it says of itself. Raises `NoSandboxError`."""
     try:
         with _client(DEFAULT_DOCKER_API_VERSION, _ANSWER_SECONDS) as probe:
             about = probe.version(api_version=False)
         if about["Os"] != "linux":
             raise NoSandboxError(f"the engine runs {about['Os']} containers. Switch it to Linux containers.")
-        return _client(about["ApiVersion"], _WORK_SECONDS), about["Version"]
+        return _client(about["ApiVersion"], _WORK_SECONDS), about
     except _NO_ENGINE as error:
         raise NoSandboxError(
             f"no engine answers ({reason(error)}). Install or start Docker (https://docs.docker.com/get-docker/), "
@@ -51,6 +54,17 @@ def _client(version: str, timeout: int) -> APIClient:
     api = docker.from_env(version=version, timeout=timeout).api
     api.trust_env = False  # A web proxy cannot carry a container's streams.
     return api
+
+
+@contextmanager
+def without_credentials(api: APIClient) -> Iterator[APIClient]:
+    """Another client of the same engine, which runs none of the user's credential helpers."""
+    with _client(api.api_version, _WORK_SECONDS) as other, tempfile.TemporaryDirectory() as folder:
+        # The SDK takes a file with no entry for no file, and reads the user's again.
+        config = Path(folder, "config.json")
+        config.write_text(json.dumps({"auths": {"none.invalid": {}}}), "ascii")
+        other.reload_config(str(config))
+        yield other
 
 
 def reason(error: BaseException) -> str:
@@ -88,7 +102,7 @@ def _require_limits(api: APIClient, name: str, asked: dict[str, Any], warnings: 
         remove(api, name)
         raise NoSandboxError(
             f"This Docker engine cannot limit memory or processes ({excerpt(' '.join(warnings))}). "
-            "Enable its memory and pids cgroups, or use --sandbox bwrap."
+            "Enable its memory and pids cgroups, or use --sandbox bubblewrap."
         )
 
 

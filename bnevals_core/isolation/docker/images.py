@@ -13,13 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from docker import APIClient
-from docker.auth import AuthConfig
 from docker.credentials import StoreError
 from docker.errors import DockerException, NotFound
 
 from bnevals_core.isolation.backend import ETC
 from bnevals_core.isolation.docker.archives import packed, packed_code
-from bnevals_core.isolation.docker.client import FAILURES, container, reason
+from bnevals_core.isolation.docker.client import FAILURES, container, reason, without_credentials
 from bnevals_core.isolation.host import Program, find_node, with_libraries
 from bnevals_core.isolation.sources import SOURCES, Code
 from bnevals_core.isolation.toolchain import complaint
@@ -135,23 +134,21 @@ def built(api: APIClient, name: str, context: Code, arguments: dict[str, str]) -
     """A new image from the Dockerfile in `context`. The build has the network of the engine's machine."""
     # Our builds start from an image that the engine has. The SDK would still run every credential helper of the user's,
     # and fail with the first that is broken.
-    builder = object.__new__(APIClient)
-    vars(builder).update(vars(api))
-    builder._auth_configs = AuthConfig({"auths": {"none.invalid": {}}})  # type: ignore[attr-defined]
-    events = builder.build(
-        fileobj=io.BytesIO(packed_code(context, "")),
-        custom_context=True,
-        tag=name,
-        buildargs=arguments,
-        network_mode="host",
-        forcerm=True,
-        decode=True,
-    )
-    said = ""
-    for event in events:
-        said += event.get("stream", "")
-        if "error" in event:
-            raise complaint(f"{event['error']}\n{said[-1500:]}".encode())
+    with without_credentials(api) as builder:
+        events = builder.build(
+            fileobj=io.BytesIO(packed_code(context, "")),
+            custom_context=True,
+            tag=name,
+            buildargs=arguments,
+            network_mode="host",
+            forcerm=True,
+            decode=True,
+        )
+        said = ""
+        for event in events:
+            said += event.get("stream", "")
+            if "error" in event:
+                raise complaint(f"{event['error']}\n{said[-1500:]}".encode())
     return _inspect(api, name)
 
 

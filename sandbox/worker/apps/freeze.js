@@ -1,0 +1,107 @@
+// Switches off a framework's own writes to the DOM. An app that still works then does not use its framework.
+//
+// A write is the framework's if its file is on the stack, unless it is there only to hand an event to the app's handler.
+
+// A loop such as `while (list.firstChild) list.firstChild.remove()` would never end, so after this many each write throws.
+const MOST_WRITES = 5000;
+const WRITES =
+  /^(?:append|prepend|insert|remove(?!EventListener)|replace|set|toggle|add$|delete|move|before$|after$|normalize$|show|hide|close$|reset$|splitText$)/;
+
+/** The file of each function under way, innermost first, but for ours and the browser's own. */
+function callers() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, { stackTraceLimit: Infinity, prepareStackTrace: (/** @type {Error} */ _, /** @type {unknown} */ frames) => frames });
+  const frames = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack));
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return frames.flatMap((frame) => (frame.isAsync() ? [] : frame.getFileName() || []));
+}
+
+export class Freezer {
+  /** Whether the writes are off. */
+  isOn = false;
+  #file;
+  #blocked = 0;
+  /** What the innermost call from the framework to the app is for, as far as we know. @type {'effect' | 'event' | null} */
+  #within = null;
+
+  /**
+   * @param {string} file The framework's address.
+   * @param {boolean} knowsEffects Whether each effect passes through `effect`. If not, a handler cannot be told from one.
+   */
+  constructor(file, knowsEffects) {
+    this.#file = file;
+    const nodes = Object.getOwnPropertyNames(window).filter((name) => /^(?:HTML|SVG)\w*Element$/.test(name));
+    for (const name of [...nodes, 'Node', 'Element', 'CharacterData', 'Text', 'Attr', 'DocumentFragment', 'ShadowRoot', 'DOMTokenList']) {
+      this.#guard(Reflect.get(window, name).prototype);
+    }
+    if (knowsEffects) this.#watchListeners();
+  }
+
+  /**
+   * @template {Function} F
+   * @param {F} make A function of the framework's, such as `effect`, whose callbacks are effects.
+   */
+  effect(make) {
+    const marked = (/** @type {unknown} */ given) =>
+      typeof given !== 'function' ? given : this.#marking('effect', given);
+    return new Proxy(make, { apply: (_, self, given) => Reflect.apply(make, self, given.map(marked)) });
+  }
+
+  /** @param {'effect' | 'event'} purpose @param {Function} callback @returns {any} */
+  #marking(purpose, callback) {
+    return new Proxy(callback, {
+      apply: (_, self, given) => {
+        const outer = this.#within;
+        this.#within = purpose;
+        try {
+          return Reflect.apply(callback, self, given);
+        } finally {
+          this.#within = outer;
+        }
+      },
+    });
+  }
+
+  #isOff() {
+    if (!this.isOn) return false;
+    const files = callers();
+    const isOwn = this.#within === 'event' ? files[0] === this.#file : files.includes(this.#file);
+    if (isOwn && ++this.#blocked > MOST_WRITES) throw new Error('the framework cannot write');
+    return isOwn;
+  }
+
+  /** @param {object} prototype */
+  #guard(prototype) {
+    /** @param {Function} real @param {(given: unknown[]) => unknown} instead */
+    const unless = (real, instead) => new Proxy(real, { apply: (_, self, given) => (this.#isOff() ? instead(given) : Reflect.apply(real, self, given)) });
+    for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+      const { get, set, value } = property;
+      if (set) Object.assign(property, { set: unless(set, () => {}) });
+      // These two take any name, so the framework is handed those of an element that nobody sees.
+      if (get && (name === 'style' || name === 'dataset')) Object.assign(property, { get: unless(get, () => get.call(spare(prototype))) });
+      if (typeof value === 'function' && WRITES.test(name)) property.value = unless(value, ([node]) => node);
+      if (property.configurable) Object.defineProperty(prototype, name, property);
+    }
+  }
+
+  #watchListeners() {
+    const { addEventListener, removeEventListener } = EventTarget.prototype;
+    /** @type {WeakMap<Function, Function>} */
+    const marked = new WeakMap();
+    EventTarget.prototype.addEventListener = new Proxy(addEventListener, {
+      apply: (_, target, [type, listener, options]) => {
+        if (typeof listener === 'function' && !marked.has(listener) && callers()[0] === this.#file) {
+          marked.set(listener, this.#marking('event', listener));
+        }
+        return addEventListener.call(target, type, marked.get(listener) ?? listener, options);
+      },
+    });
+    EventTarget.prototype.removeEventListener = new Proxy(removeEventListener, {
+      apply: (_, target, [type, listener, options]) => removeEventListener.call(target, type, marked.get(listener) ?? listener, options),
+    });
+  }
+}
+
+/** @param {object} prototype */
+const spare = (prototype) =>
+  prototype === SVGElement.prototype ? document.createElementNS('http://www.w3.org/2000/svg', 'g') : document.createElement('i');

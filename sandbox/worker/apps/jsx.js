@@ -1,0 +1,29 @@
+// Compiles JSX, keeping each line where it is. It is a bundle of its own, so that only an app with JSX pays to load it.
+import { Parser } from 'acorn';
+import jsx from 'acorn-jsx';
+import { transform } from 'sucrase';
+
+const StrictParser = Parser.extend(jsx());
+
+/**
+ * @param {string} code
+ * @returns {{code: string} | {error: string, line: number}}
+ */
+export function compile(code) {
+  try {
+    const compiled = transform(code, {
+      transforms: ['jsx'],
+      production: true,
+      disableESTransforms: true,
+      // A global, which app-world.js defines, serves a script that is no module too.
+      jsxPragma: '__jsx.element',
+      jsxFragmentPragma: '__jsx.Fragment',
+    }).code;
+    // Sucrase accepts tags that do not match, which Babel and esbuild refuse.
+    if (compiled !== code) StrictParser.parse(code, { ecmaVersion: 'latest', allowImportExportEverywhere: true, allowAwaitOutsideFunction: true });
+    return { code: compiled };
+  } catch (error) {
+    const { message, loc } = /** @type {Error & {loc?: {line: number}}} */ (error);
+    return { error: message.replace(/ \(\d+:\d+\)$/, ''), line: loc?.line ?? 1 };
+  }
+}
