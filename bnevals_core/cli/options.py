@@ -17,8 +17,8 @@ PATH = click.Path(path_type=Path, readable=False)
 
 sandbox_option = click.option(
     "--sandbox",
-    type=click.Choice(["docker", "bwrap"]),
-    help="How to confine. Also BNEVALS_SANDBOX.  [default: docker if an engine answers, else bwrap]",
+    type=click.Choice(["docker", "bubblewrap", "bwrap"]),
+    help="How to confine. Also BNEVALS_SANDBOX.  [default: docker if an engine answers, else bubblewrap]",
 )
 _isolation_option = click.option(
     "--isolation",

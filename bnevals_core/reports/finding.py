@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bnevals_core.model.arm import PLAIN, TOOLS, Arm
+from bnevals_core.model.result import arm_name
 from bnevals_core.reports.wording import percent, percent_range, points, points_range
 from bnevals_core.stats.paired import Gap, Lift
 from bnevals_core.stats.roles import roles
@@ -28,7 +29,7 @@ def _sentences(manifest: Manifest, summary: Summary) -> Iterator[str]:
     if gap:
         yield _gap("" if best else who, gap, manifest.arm(gap.control))
     if not (best or gap):
-        yield _rates([one for one in summary.runs if one.scored])
+        yield _rates([one for one in summary.runs if one.scored], has_arms=len(manifest.arms) > 1)
 
 
 def _lift(who: str, lift: Delta | PooledDelta, among: int) -> str:
@@ -62,13 +63,14 @@ def _difference(value: float | None, whole: Lift | Gap) -> str:
     return f"{points(value)} points, 95% interval {points_range(whole.low, whole.high)}{doubt}"
 
 
-def _rates(scored: list[ArmSummary]) -> str:
+def _rates(scored: list[ArmSummary], *, has_arms: bool) -> str:
     if not scored:
         return "No answer was scored, so there is no finding."
     best = max(scored, key=lambda one: one.strict_pass_rate or 0)
     interval = f"95% interval {percent_range(best.low, best.high)}"
     rate = f"{best.passed:,} of {best.scored:,} ({percent(best.pass_rate)}, {interval})"
+    who = arm_name(best.model, best.arm) if has_arms else best.model
     if len(scored) == 1:
-        return f"{best.model} passed {rate}."
+        return f"{who} passed {rate}."
     lead = f", but this run cannot tell it from {listed(best.tied_with, 2)}" if best.tied_with else ""
-    return f"{best.model} did best: it passed {rate}{lead}."
+    return f"{who} did best: it passed {rate}{lead}."

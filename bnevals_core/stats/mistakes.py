@@ -85,7 +85,7 @@ def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
         end = ending(result, manifest)
         return [Found("stage", end.cause if isinstance(end, Failed) else score.failed_at, score.reason or "")]
     causes = score.causes or _derived_causes(score, manifest)
-    found = [Found(_kind(one.name), one.name, one.text, one.fix, one.caught) for one in causes]
+    found = [Found(_kind(one.name, score), one.name, one.text, one.fix, one.caught) for one in causes]
     return _each_once(found) or [Found("behaviour", WRONG_BEHAVIOUR, "")]
 
 
@@ -101,9 +101,11 @@ def _derived_causes(score: Score, manifest: Manifest) -> Iterator[Cause]:
         yield from (Cause(name=one.code, text=one.message) for one in notes)
 
 
-def _kind(name: str) -> MistakeKind:
+def _kind(name: str, score: Score) -> MistakeKind:
+    if any(one.code == name for one in score.diagnostics):
+        return "validator"
     if name.startswith("BN_"):
-        return "validator" if name.startswith("BN_E_") else "runtime"
+        return "runtime"
     return "idiom" if name.endswith(")") else "behaviour" if name == WRONG_BEHAVIOUR else "code"
 
 

@@ -13,7 +13,7 @@ def report(request, capsys, monkeypatch):
     def render(run):
         if request.param != "terminal":
             return render_report(run, request.param)
-        print_summary(run)
+        print_summary(run, full=True)
         return capsys.readouterr().out.replace("\n  ", " ")
 
     return render

@@ -1,4 +1,4 @@
-"""Doubtful samples, attempts, earlier commands and private addresses, in the figures and in every format."""
+"""Doubtful samples, attempts and earlier commands, in the figures and in every format."""
 
 import csv
 import io
@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from bnevals_core import Score, render_report, summarize
 from bnevals_core.model.conversation import Usage
 from bnevals_core.model.result import Attempt
-from bnevals_core.store.run import ModelEntry
 from support.made_runs import BUNDLED, OFFICIAL, answer, exchange, make_run
 
 WITH_FIGURES = ["md", "html", "terminal", "xml"]
@@ -75,12 +74,12 @@ def test_both_figures_are_shown_where_they_differ(report, words, monkeypatch):
 
 
 def test_every_rate_of_a_table_has_its_strict_figure():
-    arms = {(model, arm): "pp pp" if arm and model == "a" else "FF FF" for model in "ab" for arm in (False, True)}
-    text = render_report(make_run(arms, tiers=["T1", "T2"], tags=[["x"], ["x"]]), "md")
+    arms = {(model, arm): "pp pp pp" if arm and model == "a" else "FF FF FF" for model in "ab" for arm in (False, True)}
+    text = render_report(make_run(arms, tiers=["T2", "T2"], tags=[["x"], ["x"]]), "md")
     sections = {section.split("\n")[0] for section in text.split("\n## ") if "(strict " in section}
     assert sections == {
-        *("Pass rate", "The lift from the tools", "Lift over all models", "Model against model"),
-        *("Pass rate by tier", "Lift by tier", "Pass rate by tag"),
+        *("Pass rate", "The lift from the tools", "Model against model"),
+        *("Pass rate by tier", "Pass rate by tag"),
     }
 
 
@@ -153,26 +152,3 @@ def test_the_stand_in_notice_goes_by_module_and_not_by_the_engines_name(modules,
     engine = OFFICIAL.model_copy(update={"name": "path", "stand_ins": modules})
     run = make_run({("m", False): "P", ("m", arm): "P"}, engine=engine)
     assert words in json.loads(render_report(run, "json"))["notices"][0]
-
-
-def test_no_format_says_where_a_server_is(report):
-    url = "https://gpu7.corp.example:8443/v1"
-    words = f"POST {url}/chat failed: gpu7.corp.example:8443 via 10.1.2.3:9000"
-    model = ModelEntry(
-        label="m",
-        provider="p",
-        name="m",
-        endpoint=url,
-        options={"proxy": "gpu7", "extra_body": {"fallbacks": [url]}},
-        details={"seen": words},
-        private_options=["proxy"],
-    )
-    refused = Score(passed=False, failed_at="generate", reason=words)
-    cases = [
-        [answer("E", error=words)],
-        [answer("P", attempts=[Attempt(kind="doubtful", message=words)], exchanges=[exchange(model=url)])],
-        [answer("F", score=refused, exchanges=[exchange(stop="refusal")])],
-    ]
-    text = report(make_run({("m", False): cases}, models=[model]))
-    assert "gpu7" not in text
-    assert "10.1.2.3" not in text

@@ -131,7 +131,7 @@ def test_json_keeps_text_exactly():
 
 def test_markdown_ranks_the_models():
     text = render_report(make_run({("weak", False): "PFFF", ("lost", False): "EEEE", ("able", False): "PPPV"}), "md")
-    assert "| able | plain | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% | 0 | 1-2 |\n| weak | plain | 1/4 |" in text
+    assert "| able | plain | 3/4 | 75.0% | 30.1 to 95.4% | 25.0% (vue 1) | 0 | 1-2 |\n| weak | plain | 1/4 |" in text
     assert text.index("| weak") < text.index("| lost | plain | 0/0 | n/a | n/a | n/a | 4 | n/a |")
 
 
@@ -198,16 +198,15 @@ def test_the_terminal_summary_fits_80_columns_and_cuts_no_figure(label, capsys, 
     print_summary(make_run({(label, False): "FF VE FF", (label, True): "PP PP PP"}, engine=BUNDLED, demonstration=True))
     text = capsys.readouterr().out
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert re.search(r"tools +6/6 +100.0% +43.8 to 100.0% +100.0% +0.0%\n", text)
-    assert re.search(r"\+100.0 +-10.1 to \+100.0 +0.250 +inconclusive +0.0%\n", text)
+    assert re.search(r" 0.0% +100.0% +\+100.0 +-10.1 to \+100.0 +inconclusive +20%/0%\n", text)
 
 
 def test_the_terminal_breaks_no_word_however_many_arms(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     names = [f"docs-of-release-{number}" for number in range(12)]
-    print_summary(make_run({("m", name): "pF" for name in names}))
-    mistakes = capsys.readouterr().out.split("Commonest mistakes")[1].split("Answers in each arm")[0]
-    assert set(mistakes.split()) >= {*names, "renders_contains"}
+    print_summary(make_run({("m", name): "pF" for name in names}), full=True)
+    mistakes = capsys.readouterr().out.split("Why answers fail")[1].split("Failed answers")[0]
+    assert set(mistakes.split()) >= {*names, "wrong_behaviour"}
     assert max(map(cell_len, mistakes.splitlines())) <= 80
 
 

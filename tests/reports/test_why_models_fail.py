@@ -8,7 +8,7 @@ from bnevals_core import Score, render_report, summarize
 from bnevals_core.model.arm import Arm, ServerInfo
 from bnevals_core.model.conversation import Tool
 from bnevals_core.model.result import Draft
-from bnevals_core.model.score import AssertionResult, Diagnostic, Idiom, RuntimeDiagnostic
+from bnevals_core.model.score import AssertionResult, Cause, Diagnostic, Idiom, RuntimeDiagnostic
 from support.made_runs import TOOLS, answer, exchange, make_run
 
 PREVENT = Idiom(framework="vue", name="submit.prevent", line=1, col=1, text="submit.prevent=go")
@@ -28,30 +28,34 @@ def failed(at, drafts=(), **score):
 
 
 REJECTED = failed("validate", [["STUBBORN", "EASY"], ["STUBBORN"]], diagnostics=[error("STUBBORN")] * 2)
-WARNED = failed("assertions", runtime_diagnostics=[RuntimeDiagnostic(stage="hydrate", code="INERT", message="Inert.")])
+WARNED = failed(
+    "assertions", runtime_diagnostics=[RuntimeDiagnostic(stage="hydrate", code="BN_EFFECT_LOOP", message="Inert.")]
+)
 DRIFTED = failed("assertions", assertions=[CHECK], drift=["vue"], idioms=[PREVENT])
-RUN = make_run({("m", True): [REJECTED, REJECTED, WARNED, DRIFTED, "P"]}, tags=[["forms"], [], [], [], ["forms"]])
+RUN = make_run(
+    {("m", True): [REJECTED, REJECTED, WARNED, DRIFTED, "P"]}, tags=[["forms"], [], [], [], ["forms"]], format=2
+)
 ARM = summarize(RUN).runs[0]
 
 
-def test_mistakes_count_answers_by_code_commonest_first():
+def test_an_older_runs_causes_are_derived_from_its_scores():
     mistakes = json.loads(render_report(RUN, "json"))["runs"][0]["mistakes"]
     assert [(one["code"], one["count"], one["cases"]) for one in mistakes] == [
         ("STUBBORN", 2, ["case-00", "case-01"]),
-        ("INERT", 1, ["case-02"]),
-        ("after_submit", 1, ["case-03"]),
+        ("BN_EFFECT_LOOP", 1, ["case-02"]),
+        ("submit.prevent (vue)", 1, ["case-03"]),
     ]
 
 
 def test_the_validators_misses_come_with_their_idioms():
     assert ARM.validator_missed == 2
-    assert [one.code for one in ARM.missed_mistakes] == ["INERT", "after_submit", "submit.prevent (vue)"]
+    assert [one.code for one in ARM.missed_mistakes] == ["BN_EFFECT_LOOP", "submit.prevent (vue)"]
 
 
 def test_an_overruled_alarm_is_neither_a_mistake_nor_an_acceptance():
     cases = [failed("assertions", assertions=[CHECK], diagnostics=[error("FALSE", overruled=True)])]
     (arm,) = summarize(make_run({("m", True): cases})).runs
-    assert [one.code for one in arm.mistakes] == ["after_submit"]
+    assert [one.code for one in arm.mistakes] == ["wrong_behaviour"]
     assert arm.validator_missed == 0
 
 
@@ -75,7 +79,7 @@ def test_a_draft_that_nothing_followed_is_not_counted_as_unrepaired():
     assert repair.redrafted == 0
 
 
-@pytest.mark.parametrize("words", ["STUBBORN", "INERT", "after_submit", "submit.prevent", "EASY", "forms", "case-03"])
+@pytest.mark.parametrize("words", ["STUBBORN", "BN_EFFECT_LOOP", "submit.prevent", "EASY", "forms", "case-03"])
 def test_every_format_says_why_models_fail(report, words):
     assert words in report(RUN)
 
@@ -84,13 +88,13 @@ def test_every_format_says_why_models_fail(report, words):
 @pytest.mark.parametrize(
     "words",
     [
-        "accepted 2 of 4 failed answers. Start with INERT in 1 answer, submit.prevent (vue) in 1 answer.",
-        "errors in final answers: STUBBORN in 2 answers. For example: About STUBBORN.",
+        "Vue is used. 1 answer; the validator missed it. submit.prevent (vue): submit.prevent=go",
+        "rejects the template. 2 answers; the validator caught it. STUBBORN: About STUBBORN.",
         "seldom repaired them: STUBBORN in 0 of 4.",
     ],
 )
 def test_a_report_says_what_to_change(report, words):
-    assert words in report(RUN)
+    assert words in report(RUN).replace("**", "")
 
 
 def test_a_run_with_nothing_to_mend_gives_no_advice():
@@ -106,14 +110,34 @@ def test_markdown_quotes_no_assertion():
     assert "a-secret-value" not in render_report(RUN, "md")
 
 
-def test_a_failed_assertions_example_is_the_template():
-    assert "| after_submit | assertion | 1 | case-03 | &lt;p&gt;hi&lt;/p&gt; |" in render_report(RUN, "md")
+def caused(*causes):
+    return failed("assertions", assertions=[CHECK], causes=list(causes))
 
 
-def test_each_arms_commonest_mistake_is_shown_however_rare_in_all():
-    common = failed("validate", diagnostics=[error(f"CODE{number}") for number in range(12)])
-    text = render_report(make_run({("m", False): [common, common], ("m", "docs"): [WARNED, "P"]}), "md")
-    assert "| m | INERT | runtime | 0 | 1 | case-00 | Inert. |" in text
+def test_causes_are_totalled_over_all_models_with_the_best_example():
+    bare = Cause(name="uncalled_signal", text="{{ n }}", caught=True)
+    mended = Cause(name="uncalled_signal", text="{{ count }}", fix="{{ count() }}")
+    run = make_run({("a", False): [caused(bare), caused(bare, bare)], ("b", False): [caused(mended), caused()]})
+    first, second = summarize(run).mistakes
+    assert (first.count, first.caught, first.example, first.fix) == (3, 2, "{{ count }}", "{{ count() }}")
+    assert (second.code, second.count) == ("wrong_behaviour", 1)
+    assert json.loads(render_report(run, "json"))["advice"] == [
+        "A signal is read without being called. 3 answers; the validator caught 2. "
+        "uncalled_signal: {{ count }} -> {{ count() }}"
+    ]
+
+
+def test_a_new_score_with_no_cause_gets_none_made_up():
+    assert [one.code for one in summarize(make_run({("m", False): [WARNED, DRIFTED]})).mistakes] == ["wrong_behaviour"]
+
+
+def test_an_older_runs_unbound_name_is_unknown_and_its_remarks_are_no_causes():
+    warning = Diagnostic(code="BN_E_UNBOUND_REF", severity="warning", line=1, col=1, message="No such name: Number.")
+    remark = RuntimeDiagnostic(stage="hydrate", code="BN_HYDRATE_NO_DIRECTIVES", message="")
+    run = make_run(
+        {("m", False): [failed("assertions", diagnostics=[warning], runtime_diagnostics=[remark])]}, format=2
+    )
+    assert [(one.code, one.caught) for one in summarize(run).mistakes] == [("unknown_name", 1)]
 
 
 def test_rates_by_tag():
