@@ -2,7 +2,6 @@
 
 import re
 
-from bnevals_core.reports.wording import clipped
 from bnevals_core.stats.mistakes import WRONG_BEHAVIOUR, Mistake
 from bnevals_core.support.text import counted
 
@@ -10,7 +9,7 @@ _UNREADABLE = "An expression is outside the language"
 _SENTENCES = {
     "uncalled_signal": "A signal is read without being called",
     "uncalled_handler": "A function is named but not called",
-    "unknown_name": "A name is used that does not exist there",
+    "unknown_name": "A name is used that is not defined",
     "no_framework": "The app works without its framework",
     "compile_error": "The app does not compile",
     "import_error": "An import does not exist",
@@ -73,16 +72,8 @@ def tally(mistake: Mistake) -> str:
     return f"{answers}; the validator {'caught' if mistake.caught else 'missed'} it."
 
 
-def example(mistake: Mistake, width: int | None = None) -> str:
-    """Its code, what an answer says there and the right form. The last two are cut so that all fits `width`."""
-    parts = [part for part in (mistake.example, mistake.example and mistake.fix) if part]
-    if not parts:
-        return f"{mistake.code}, as in the case {mistake.cases[0]}"
-    whole = f"{mistake.code}: {'  ->  '.join(parts)}"
-    if width is None or len(whole) <= width:
-        return whole
-    # The example says more than the code does, so the code goes first.
-    room = (width - len("  ->  ") * (len(parts) - 1)) // len(parts)
-    shortest = min(map(len, parts))
-    room += max(0, room - shortest)
-    return "  ->  ".join(clipped(part, room) for part in parts)
+def example(mistake: Mistake) -> list[str]:
+    """Its code with what an answer says there, and then the right form if that is known."""
+    if not mistake.example:
+        return [f"{mistake.code}, as in the case {mistake.cases[0]}"]
+    return [f"{mistake.code}: {mistake.example}", *([f"->  {mistake.fix}"] if mistake.fix else [])]

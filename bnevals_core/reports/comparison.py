@@ -66,10 +66,10 @@ def print_comparison(before: Run, after: Run, comparison: Comparison) -> None:
         by_case.setdefault(row.flip.id, row)
     broken = list(by_case.values())
 
-    def lay_out(squeeze: int) -> Screen:
-        table = tabulate("", comparison.arms, _columns(comparison, strict=squeeze < 2))
-        screen = terminal.opening(document, with_rows({"": table}, agents).values(), [], joined=squeeze > 0)
-        if shown := broken[: _MOST_ON_SCREEN - squeeze]:
+    def lay_out(squeeze: terminal.Squeeze) -> Screen:
+        table = tabulate("", comparison.arms, _columns(comparison, strict=squeeze < terminal.Squeeze.NO_STRICT))
+        screen = terminal.opening(document, with_rows({"": table}, agents).values(), [], squeeze)
+        if shown := broken[:_MOST_ON_SCREEN]:
             screen.heading(f"Did worse: {counted(len(broken), 'case')}" + ", such as" * (shown != broken))
             for row in shown:
                 screen.line(f"{row.flip.id}, {arm_name(row.model, row.arm)}, {_passes(row)}")

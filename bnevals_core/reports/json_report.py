@@ -61,7 +61,7 @@ def render(outline: Outline) -> Iterator[str]:
 def verdict(run: Run, result: Result) -> dict[str, Any]:
     """How one answer came out, as flat data."""
     score, manifest = result.score, run.manifest
-    repairs = list(repairs_in(result, ending(result, manifest), manifest.arm(result.arm))) if result.drafts else []
+    repairs = list(repairs_in(result, ending(run, result), manifest.arm(result.arm))) if result.drafts else []
     return {
         "id": result.id,
         "tier": tier_of(run, result.id),

@@ -173,7 +173,7 @@ def stand_ins(manifests: Sequence[Manifest], *, shows_lifts: bool = True) -> Ite
     modules = sorted({module for engine in engines for module in engine.stand_ins})
     which = f"The stand-ins are {listed(modules)}. " if 0 < len(modules) < _MODULES else ""
     remedy = "For the official packages, pass --engine npm:VERSION or --engine PATH."
-    yield Notice("stand-in", headline, which + reason, remedy, f"{headline}. For the official ones, pass --engine.")
+    yield Notice("stand-in", headline, which + reason, remedy, f"{headline}. For the official packages, pass --engine.")
 
 
 def findings(run: Run, summary: Summary) -> Iterator[Notice]:

@@ -1,6 +1,7 @@
 """A run's figures for one screen: a row for each model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from bnevals_core.reports.document import MODEL, Column, Table, tabulate, with_rows
 from bnevals_core.reports.notices import agent_labels
@@ -36,9 +37,8 @@ def overview(outline: Outline, *, strict: bool) -> list[Table]:
     columns = [MODEL._replace(read=str), *(rate_column(arm.name) for arm in manifest.arms)]
     beside, rest = (outline.deltas, gaps) if lifts else (outline.gaps, [])
     if len(beside) == len(models):
-        by_model = {row.model: row for row in beside}
-        for column in _differences("Lift" if lifts else "Gap", strict=strict):
-            columns.append(column._replace(read=lambda model, read=column.read: read(by_model[model])))
+        by_model: dict[str, _Difference] = {row.model: row for row in beside}
+        columns += _differences("Lift" if lifts else "Gap", by_model.__getitem__, strict=strict)
     elif beside:
         rest = [*lifts, *gaps]
     else:
@@ -53,7 +53,7 @@ def overview(outline: Outline, *, strict: bool) -> list[Table]:
     more = [
         MODEL._replace(read=model_of),
         Column("Arms", _sides, numeric=False),
-        *_differences("Points", strict=strict),
+        *_differences("Points", lambda row: row, strict=strict),
     ]
     tables = {
         "models": tabulate("", models, columns),
@@ -66,14 +66,16 @@ def _sides(row: _Difference) -> str:
     return f"{row.arm} over {row.baseline}" if isinstance(row, Lift) else f"{row.arm} against {row.control}"
 
 
-def _differences(title: str, *, strict: bool) -> list[Column]:
+def _differences(title: str, of: Callable[[Any], _Difference], *, strict: bool) -> list[Column]:
+    """The columns of a lift or a gap, given how to get a row's."""
+
     def figure(row: _Difference) -> str:
         if isinstance(row, Lift):
             return lift_text(row) if strict else points(row.lift)
         return gap_text(row) if strict else points(row.gap)
 
     return [
-        Column(title, figure),
-        Column("95% interval", lambda row: points_range(row.low, row.high)),
-        Column("Verdict", lambda row: judged(row.verdict, row.why), numeric=False),
+        Column(title, lambda row: figure(of(row))),
+        Column("95% interval", lambda row: points_range(of(row).low, of(row).high)),
+        Column("Verdict", lambda row: judged(of(row).verdict, of(row).why), numeric=False),
     ]

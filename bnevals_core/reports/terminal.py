@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
@@ -13,16 +14,30 @@ from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.overview import overview
 from bnevals_core.reports.screen import Screen
 from bnevals_core.reports.screen import plain_table as plain_table
+from bnevals_core.reports.wording import clipped
 from bnevals_core.stats.mistakes import Mistake
 from bnevals_core.stats.summary import Summary
 from bnevals_core.store.run import Run
-from bnevals_core.support.text import excerpt
+from bnevals_core.support.text import one_line
 
 MOST_LINES = 34
 """Of a screen of 40, which leaves a command some for its own words."""
 _MOST_LINES_WITHOUT_ADVICE = 22
 _THINGS_TO_CHANGE = 3
-_LONGEST_FAULT = 200
+_INDENT = "   "
+_WRAPPING = 20
+"""About what a paragraph of two lines loses to its margin and its break."""
+
+
+class Squeeze(IntEnum):
+    """How a screen is made to fit. Each step includes those before it, and none drops a warning."""
+
+    NONE = 0
+    NO_STRICT = 1
+    """The strict figures are left to the warning about doubt."""
+    JOINED = 2
+    """The warnings run together."""
+    NO_BLANK_LINES = 3
 
 
 def print_summary(run: Run, summary: Summary | None = None, *, full: bool = False, advice: bool = True) -> None:
@@ -49,17 +64,19 @@ def print_document(document: Document) -> None:
     screen.print()
 
 
-def fitted(lay_out: Callable[[int], Screen], most_lines: int = MOST_LINES) -> Screen:
-    """The first layout that fits, or else the tightest. `lay_out` is told how hard to squeeze, from 0 to 2."""
-    for squeeze in range(3):
+def fitted(lay_out: Callable[[Squeeze], Screen], most_lines: int = MOST_LINES) -> Screen:
+    """The roomiest layout that fits, or else the tightest."""
+    for squeeze in Squeeze:
         screen = lay_out(squeeze)
+        if squeeze >= Squeeze.NO_BLANK_LINES:
+            screen.lines = [line for line in screen.lines if line]
         if len(screen.lines) <= most_lines:
             break
     return screen
 
 
-def opening(document: Document, tables: Iterable[Table], notes: Sequence[str], *, joined: bool) -> Screen:
-    """The finding, the tables and all that could make them wrong. `joined` runs the warnings together."""
+def opening(document: Document, tables: Iterable[Table], notes: Sequence[str], squeeze: Squeeze) -> Screen:
+    """The finding, the tables and all that could make them wrong."""
     screen = Screen()
     screen.line(document.finding, "bold", lead=f"{document.banner.headline}." if document.banner else "")
     for table in tables:
@@ -67,18 +84,17 @@ def opening(document: Document, tables: Iterable[Table], notes: Sequence[str], *
     screen.line(" ".join([document.scope, *notes]), "dim")
     if warnings := list(dict.fromkeys(one.brief for one in (*document.caveats, *document.findings) if one.brief)):
         screen.gap()
-        for warning in [" ".join(warnings)] if joined else warnings:
+        for warning in [" ".join(warnings)] if squeeze >= Squeeze.JOINED else warnings:
             screen.line(warning, lead="!")
     return screen
 
 
-def _summary(outline: Outline, advice: bool, squeeze: int) -> Screen:
-    """A `squeeze` of 1 runs the warnings together, and 2 also leaves the strict figures to the warning about doubt."""
+def _summary(outline: Outline, advice: bool, squeeze: Squeeze) -> Screen:
     summary = outline.summary
-    screen = opening(outline, overview(outline, strict=squeeze < 2), [cost_text(summary)], joined=squeeze > 0)
+    screen = opening(outline, overview(outline, strict=squeeze < Squeeze.NO_STRICT), [cost_text(summary)], squeeze)
     if errors := [cause for arm in summary.runs for cause in arm.error_causes]:
-        commonest = max(errors, key=lambda cause: cause.count)
-        screen.line(f"The commonest error: {excerpt(commonest.said, _LONGEST_FAULT)}", lead="!")
+        said = one_line(max(errors, key=lambda cause: cause.count).said)
+        screen.line(clipped(f"The commonest error: {said}", 2 * screen.width - _WRAPPING), lead="!")
     if not advice:
         return screen
     named = worst_causes(summary)
@@ -96,7 +112,10 @@ def _summary(outline: Outline, advice: bool, squeeze: int) -> Screen:
 def _causes(screen: Screen, mistakes: Iterable[Mistake]) -> None:
     for number, mistake in enumerate(mistakes, 1):
         screen.line(f"{number}. {causes.sentence(mistake)}. {causes.tally(mistake)}")
-        screen.unbroken(f"   {causes.example(mistake, screen.width - 3)}", "cyan")
+        parts = causes.example(mistake)
+        whole = "  ".join(parts)
+        for part in [whole] if len(whole) + len(_INDENT) <= screen.width else parts:
+            screen.unbroken(_INDENT + clipped(part, screen.width - len(_INDENT)), "cyan")
 
 
 def _typed(folder: Path) -> str:

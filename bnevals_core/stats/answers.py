@@ -163,7 +163,7 @@ class AnswerCounter:
             self._missed.add(result.id, found)
 
     def _add_conversation(self, result: Result) -> None:
-        end = mistakes.ending(result, self._manifest)
+        end = mistakes.ending(self._run, result)
         if isinstance(end, Failed):
             self._faults[end.cause] += 1
             if setting := result.exchanges[-1].turn.to_raise:

@@ -62,14 +62,15 @@ class Found(NamedTuple):
     caught: bool = False
 
 
-def ending(result: Result, manifest: Manifest) -> Answered | Failed | None:
+def ending(run: Run, result: Result) -> Answered | Failed | None:
     """How a scored conversation ended, if not with its template in its last turn. Only then is it read again."""
-    score = result.score
+    score, manifest = result.score, run.manifest
     if score is None or not result.exchanges:
         return None
     if score.failed_at != "generate" and (score.template or "") in result.exchanges[-1].turn.text:
         return None
-    step = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
+    offered = manifest.arm(result.arm).tool_names
+    step = next_step(result.exchanges, offered, manifest.max_tool_rounds, "app" if is_app(run, result) else "template")
     # The rules of the loop may have changed since an older release gave the score.
     if score.failed_at == "generate":
         return step if isinstance(step, Failed) else None
@@ -82,7 +83,7 @@ def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
     if score is None or score.passed:
         return []
     if score.failed_at in ("generate", "extract"):
-        end = ending(result, manifest)
+        end = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
         return [Found("stage", end.cause if isinstance(end, Failed) else score.failed_at, score.reason or "")]
     causes = score.causes or _derived_causes(score, manifest)
     found = [Found(_kind(one.name, score), one.name, one.text, one.fix, one.caught) for one in causes]
@@ -123,9 +124,14 @@ def _each_once(found: Iterable[Found]) -> list[Found]:
     return list(first.values())
 
 
+def is_app(run: Run, result: Result) -> bool:
+    """Whether the result's case asks for an app."""
+    return run.cases[result.id].get("kind") == "app"
+
+
 def validator_accepted(run: Run, result: Result) -> bool:
     """Whether a template failed although the validator had accepted it. The validator judges no app."""
-    return result.score is not None and run.cases[result.id].get("kind") != "app" and is_missed(result.score)
+    return result.score is not None and not is_app(run, result) and is_missed(result.score)
 
 
 def is_missed(score: Score) -> bool:

@@ -97,7 +97,13 @@ def test_the_finding(arms, start):
 
 
 def test_a_figure_near_zero_keeps_the_digits_that_show_its_sign():
-    assert list(map(points, (-1e-17, -0.0004, 0.0005, -0.000004, 0.25))) == ["0.0", "-0.04", "+0.1", "-0.0004", "+25.0"]
+    assert list(map(points, (-1e-17, -0.0004, 0.0005, -0.000004, 0.25))) == [
+        "0.0",
+        "-0.04",
+        "+0.05",
+        "-0.0004",
+        "+25.0",
+    ]
 
 
 def test_replaced_answers_count_in_the_cost(capsys):

@@ -1,4 +1,4 @@
-"""No report holds a hidden variant's data or a server's words. Each secret is a canary that is looked for everywhere."""
+"""No report holds a hidden variant's data or a server's words."""
 
 import json
 from dataclasses import replace
@@ -7,7 +7,7 @@ import pytest
 
 from bnevals_core import Score, load_run, render_report, summarize
 from bnevals_core.model.result import Attempt
-from bnevals_core.model.score import Cause
+from bnevals_core.model.score import Cause, RuntimeDiagnostic
 from bnevals_core.reports.output import FORMATS
 from bnevals_core.reports.terminal import print_summary
 from bnevals_core.stats.published import published_run
@@ -18,11 +18,11 @@ from support.page_runs import packs_in, with_cases
 from support.stored_runs import write_run
 
 CASE = {
-    "context": {"name": "Ada", "rows": [{"id": 1}]},
+    "context": {"name": "Ada"},
     "assertions": [{"type": "selector_text", "selector": "p", "value": "Ada"}],
     "hidden": [
         {
-            "context": {"name": "CANARY-data", "rows": [{"id": "CANARY-key"}, {"id": "CANARY-key"}]},
+            "context": {"name": "CANARY-data"},
             "assertions": [{"type": "selector_text", "selector": "p:not(.CANARY-selector)", "value": "CANARY-data"}],
             "note": "CANARY-note",
         }
@@ -32,7 +32,6 @@ TEMPLATES = {
     "right": "<p>{{ name }}</p>",
     "spelt out": "<p>Ada</p>",
     "wrong in both": "<p>{{ name }}!</p>",
-    "the engine quotes the data": '<p>Ada</p><template @for="row of rows; track row.id"><i></i></template>',
 }
 
 
@@ -44,9 +43,10 @@ def readable(text):
 @pytest.fixture(scope="module")
 def run(scorer):
     scores = [scorer.score(template, CASE) for template in TEMPLATES.values()]
-    assert [score.passed for score in scores] == [True, False, False, False]
-    assert "CANARY-key" in repr(scores[-1].runtime_diagnostics)
+    assert [score.passed for score in scores] == [True, False, False]
+    quoting = RuntimeDiagnostic(stage="render", code="BN_UNSAFE_URL", message="CANARY-data is unsafe")
     scores += [
+        Score(passed=True, runtime_diagnostics=[quoting]),
         Score(passed=False, failed_at="render", reason="with hidden[0]: CANARY-data is no function"),
         Score(
             passed=False, failed_at="load", reason="with hidden[0]: CANARY", causes=[Cause(name="Error", text="CANARY")]
