@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { readDrift } from '../../worker/syntax/drift.js';
+import { readAppDrift, readDrift } from '../../worker/syntax/drift.js';
 import { NAMES, TRIGGERS, chooser, correctTemplate, findDrift } from './support.js';
 
 const names = ['name', 'items', 'user', 'open', 'price', 'count', 'id', 'go'];
@@ -302,4 +302,11 @@ test('the list of idioms is bounded, and the frameworks are still all named', ()
   const { drift, idioms } = readDrift(`${'<p v-if="a">'.repeat(300)}<p *ngIf="a">`);
   assert.equal(idioms.length, 200);
   assert.deepEqual(drift, ['angular', 'vue']);
+});
+
+test("an app's drift is read from its markup and imports, and not from its code", () => {
+  const script = (code) => `<script type="module">${code}</script>`;
+  const driftOf = (app) => readAppDrift(app).drift;
+  assert.deepEqual(driftOf(`<p>{{ n() }}</p>${script('useState(0); const row = () => html`<p>${n}</p>`;')}`), []);
+  assert.deepEqual(driftOf(`<p x-show="a"></p>${script("import { ref } from 'vue';")}`), ['alpine', 'vue']);
 });

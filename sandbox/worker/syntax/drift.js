@@ -5,7 +5,7 @@ import { foreignBraces } from './idioms/braces.js';
 import { foreignCalls, foreignImports } from './idioms/scripts.js';
 import { foreignExpressions } from './idioms/expressions.js';
 import { foreignTags } from './idioms/tags.js';
-import { regionsOf } from './regions.js';
+import { regionAt, regionsOf } from './regions.js';
 
 /** @import {Framework, Origin, Use} from './idioms/origins.js' */
 
@@ -21,8 +21,20 @@ const beginning = (text) => /^.{0,60}/u.exec(text.trimStart())?.[0] ?? '';
  * @returns {{drift: string[], idioms: {framework: string, name: string, line: number, col: number, text: string}[]}}
  *   The frameworks, sorted, and the first uses of their syntax, in the template's order.
  */
-export function readDrift(template, names = []) {
-  const uses = foreignSyntax(template, names);
+export const readDrift = (template, names = []) => driftOf(template, foreignSyntax(template, names));
+
+/**
+ * The same for an app, whose scripts are JavaScript of its own: of them, only the imports count.
+ * @param {string} app @param {string[]} names
+ */
+export function readAppDrift(app, names = []) {
+  const inMarkup = foreignSyntax(app, names).filter(({ start }) => regionAt(app, start)?.kind !== 'script');
+  const imports = [...foreignImports(app)].filter(({ start }) => regionAt(app, start)?.kind === 'script');
+  return driftOf(app, [...inMarkup, ...imports]);
+}
+
+/** @param {string} template @param {Use[]} uses */
+function driftOf(template, uses) {
   if (uses.length === 0) return { drift: [], idioms: [] };
   const frameworkOf = attribute(uses.map(({ origin }) => origin));
   const { positionOf } = linesOf(template);
