@@ -1,6 +1,6 @@
 """One request to a model, made once and bounded in time. Whether to ask again is for the caller to decide."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from types import TracebackType
 from typing import Self
@@ -17,7 +17,9 @@ MOST_TIMEOUTS = 20
 MAX_REQUEST_CHARACTERS = 8_000_000
 """About two million tokens."""
 
-_current: ContextVar["Watch | None"] = ContextVar("watch", default=None)
+Complete = Callable[[Conversation, Sequence[Tool]], Awaitable[Turn]]
+
+_current: ContextVar["Watch | Relay | None"] = ContextVar("watch", default=None)
 
 
 class Watch:
@@ -79,21 +81,44 @@ class Watch:
             self._timeout.reschedule(due)
 
 
+class Relay:
+    """For a task that outlasts its requests: passes what it reports to the watch of the one that is under way."""
+
+    _watch: "Watch | Relay | None" = None
+
+    def listen(self) -> None:
+        """Call this in the task."""
+        _current.set(self)
+
+    def follow(self) -> None:
+        """Call this in each request."""
+        self._watch = _current.get()
+
+    def hear(self, usage: Usage | None) -> None:
+        if self._watch:
+            self._watch.hear(usage)
+
+
 def still_answering(usage: Usage | None = None) -> None:
     """For a provider that streams: a part of the reply has come. `usage` is all that the request has spent so far."""
     if watch := _current.get():
         watch.hear(usage)
 
 
-async def attempt(provider: Provider, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
-    """The model's next turn. Any fault that is not the model's, even a plugin's bug, is a `ProviderError`."""
+async def attempt(
+    provider: Provider, conversation: Conversation, tools: Sequence[Tool], complete: Complete | None = None
+) -> Turn:
+    """The model's next turn. Any fault that is not the model's, even a plugin's bug, is a `ProviderError`.
+
+    For an agent, its session's `complete` takes the place of the provider's.
+    """
     if sum(map(_size, conversation.messages)) > MAX_REQUEST_CHARACTERS:
         # The model's own calls made it so long. As an error, it would drop out of the arm with tools alone.
         return Turn(stop="context", stop_detail=f"the conversation has over {MAX_REQUEST_CHARACTERS:,} characters")
     offer = Offer(tools)
     async with Watch.of(provider):
         try:
-            turn = await provider.complete(offer.outward(conversation), offer.tools)
+            turn = await (complete or provider.complete)(offer.outward(conversation), offer.tools)
         except ProviderError:
             raise
         except TimeoutError as error:

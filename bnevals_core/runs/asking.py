@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from bnevals_core.generation.attempt import attempt
-from bnevals_core.generation.loop import Ask, CallTools, messages, next_step
+from bnevals_core.generation.agent import Agent
+from bnevals_core.generation.attempt import Complete, attempt
+from bnevals_core.generation.loop import Answered, Ask, CallTools, Failed, messages, next_step
 from bnevals_core.generation.retry import NotAskedError, Requester
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Conversation, Exchange, Turn, Usage
@@ -117,12 +118,37 @@ class ModelRunner:
 
     async def _converse(self, question: Question) -> None:
         """Go on from wherever the journal stands, until there is something to score."""
+        provider = self._model.provider
+        if not isinstance(provider, Agent):
+
+            async def ask(conversation: Conversation, index: int) -> None:
+                await self._requester.send(partial(self._ask, question, conversation, index), question.id)
+
+            await self._loop(question, ask)
+        elif isinstance(self._next_step(question, self._journal.history.log(question).exchanges), Ask | CallTools):
+            await self._requester.send(partial(self._run_agent, provider, question), question.id)
+
+    async def _run_agent(self, agent: Agent, question: Question) -> None:
+        """An agent always starts afresh. If its first turn replaces stored ones, the sample is doubtful."""
+        # It needs aiohttp, which is slow to import.
+        from bnevals_core.generation.agent_session import AgentSession
+
+        async with AgentSession(agent) as session:
+            await self._loop(question, partial(self._ask, question, complete=session.complete), afresh=True)
+
+    def _next_step(self, question: Question, exchanges: Sequence[Exchange]) -> Ask | CallTools | Answered | Failed:
+        tools, rounds = self._ready.arms[question.arm].arm.tool_names, self._ready.setup.manifest.max_tool_rounds
+        return next_step(exchanges, tools, rounds)
+
+    async def _loop(
+        self, question: Question, ask: Callable[[Conversation, int], Awaitable[None]], *, afresh: bool = False
+    ) -> None:
         live = self._ready.arms[question.arm]
         arm, has_asked, has_called = live.arm, False, False
         async with live.session() as call:
             while True:
                 exchanges = self._journal.history.log(question).exchanges
-                match next_step(exchanges, arm.tool_names, self._ready.setup.manifest.max_tool_rounds):
+                match Ask(0) if afresh and not has_asked else self._next_step(question, exchanges):
                     # A useless turn is asked again by the next command, not in a loop by this one.
                     case Ask(index, problem) if not (problem and has_asked):
                         conversation = Conversation(
@@ -133,7 +159,7 @@ class ModelRunner:
                             arm=arm.name,
                         )
                         async with self._one_fills_the_cache(arm):
-                            await self._requester.send(partial(self._ask, question, conversation, index), question.id)
+                            await ask(conversation, index)
                         has_asked = True
                     case CallTools(index, calls, recovered):
                         # A resumed conversation has a new server, which must get the state that it left in the old one.
@@ -158,7 +184,9 @@ class ModelRunner:
                     return
         yield
 
-    async def _ask(self, question: Question, conversation: Conversation, index: int) -> None:
+    async def _ask(
+        self, question: Question, conversation: Conversation, index: int, complete: Complete | None = None
+    ) -> None:
         """Make one attempt at turn `index`. Whatever comes of it is journalled, and counts against the budget."""
         journal, arm = self._journal, self._ready.arms[question.arm].arm
         at_worst = self._worst_cost(conversation.messages, arm)
@@ -166,7 +194,7 @@ class ModelRunner:
             journal.append(question, SentLine())
             started = time.monotonic()
             try:
-                turn = await attempt(self._model.provider, conversation, arm.tools)
+                turn = await attempt(self._model.provider, conversation, arm.tools, complete)
             except ProviderError as error:
                 failed = self._failed(error, started)
                 journal.append(question, AttemptLine(attempt=failed))

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from bnevals_core.generation.agent import Agent
 from bnevals_core.generation.redact import SECRET_FIELD, Redactor, plain_query, secrets_in
 from bnevals_core.generation.retry import Requester
 from bnevals_core.plugins import loader
@@ -231,9 +232,12 @@ async def _check(model: LiveModel, redactor: Redactor) -> str | None:
     try:
         info = await look_up(model.provider)
         model.entry = model.entry.model_copy(update=redactor.data({"digest": info.digest, "details": info.details}))
+        if isinstance(model.provider, Agent):
+            async with asyncio.timeout(_PREFLIGHT_SECONDS):
+                model.entry = model.entry.model_copy(update={"agent": str(await model.provider.version())})
         model.supports_tools = info.supports_tools
     except TimeoutError:
-        return f"{model.label}: no answer within {_PREFLIGHT_SECONDS} s from {model.entry.endpoint}."
+        return f"{model.label}: no answer within {_PREFLIGHT_SECONDS} s from {model.entry.endpoint or 'it'}."
     except (Exception, SystemExit) as error:
         return f"{model.label}: {describe(error)}"
     return None

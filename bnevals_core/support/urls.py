@@ -3,16 +3,8 @@
 import hashlib
 import ipaddress
 import re
-from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-_URL = r"\b[a-z][a-z0-9+]{1,9}://[^\s\"'<>]*[^\s\"'<>.,:;)]"
-_IP_ADDRESS = r"(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:]+\]|\bf[c-e][0-9a-f]{2}(?::[0-9a-f]{0,4}){2,7})"
-# A gateway names the server behind it. A name counts if it is private or has a port, unlike a file with its line.
-_HOST = (
-    r"(?<![\w.-])(?:[\w-]{1,63}\.){1,8}"
-    r"(?:(?:internal|local|lan|corp|svc)(?!\.?[\w-])|(?!(?:m?js|py|go|rs|cpp|html):)[a-z]{2,}(?=:\d{2,5}\b))"
-)
 # A part of a path that is long, or has a run such as hunter2 or XkQzPw. The names in APIs' own paths are short words.
 _KEY_LIKE = re.compile(r".{16,}|(sk|key|token|secret)[-_].+|.*(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{7,}.*")
 _API_VERSION = re.compile(r"v\d+((alpha|beta)\d*)?")
@@ -46,19 +38,3 @@ def without_credentials(url: str) -> str:
     }
     path = "/".join(masks.get(part, part) for part in parts.path.split("/"))
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path, query="", fragment="").geturl()
-
-
-def _addresses(*hosts: str) -> re.Pattern[str]:
-    servers = "|".join([_IP_ADDRESS, _HOST, *hosts])
-    return re.compile(rf"{_URL}|(?:{servers})(?::\d+)?", re.IGNORECASE)
-
-
-def addresses_in(text: str) -> list[str]:
-    """Each URL, IP address and server's name in a text."""
-    return _addresses().findall(text)
-
-
-def without_addresses(text: str, endpoints: Iterable[str | None] = ()) -> str:
-    """An error's text, fit to publish: without what `addresses_in` finds, or the host of one of `endpoints`."""
-    hosts = [rf"(?<![\w.-]){re.escape(host)}(?![\w-])" for url in endpoints if (host := urlsplit(url or "").hostname)]
-    return _addresses(*hosts).sub("[server]", text)
