@@ -1,0 +1,214 @@
+"""A case's file and its fixture, as parts that the page edits one at a time.
+
+A part is "answer", "file", "data", a field such as "prompt" or "steps", or a variant's, such as "hidden.0.data".
+Each change says what its part was. If the file says something else by now, another editor has been there, and nothing
+is written.
+"""
+
+import copy
+import json
+import os
+import re
+import stat
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAMLError
+
+from bnevals_core.corpus.reading import CASE_LIMIT, YAML_ENDINGS, has_ending, in_file, read_fields
+from bnevals_core.model.javascript import same_json
+from bnevals_core.scoring.case import TEMPLATE_LIMIT
+from bnevals_core.support.errors import CorpusError, RefusedError
+from bnevals_core.support.files import write_atomically
+from bnevals_core.support.strict_json import decoded, parse_json
+from bnevals_core.support.values import Value
+from bnevals_core.workbench import yaml_text
+from bnevals_core.workbench.yaml_text import Location
+
+DATA = ("context", "state", "computed", "handlers", "functions")
+_FIELDS = ("id", "tier", "kind", "tags", "author", "prompt", "starter", "assertions", "steps", "hidden", "waive")
+_BY_HAND = "The file's YAML is too intricate to change from here without changing something else. Edit it under File."
+
+
+class Change(Value):
+    """What a part was when the page last saw it, and what it is to be. None is a field that is absent."""
+
+    part: str
+    was: Any = None
+    now: Any = None
+
+
+class ConflictError(RefusedError):
+    """A part has changed on disk since the page saw it."""
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A file as an editor shows it, with line feeds. One that does not exist is empty."""
+    with in_file(path.name):
+        try:
+            if path.stat().st_size > limit:
+                raise CorpusError(f"is too large: it may hold {limit // 1024} KiB")
+            return re.sub(r"\r\n?", "\n", decoded(path.read_bytes()))
+        except FileNotFoundError:
+            return ""
+        except OSError as error:
+            raise CorpusError(f"cannot be read ({error.strerror})") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file's text. Its line endings and permissions stay, and so does a link to it."""
+    path = path.resolve()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            return write_atomically(path, text)
+        if not os.access(path, os.W_OK):
+            raise RefusedError(f"{path.name} is read-only.")
+        mode = stat.S_IMODE(path.stat().st_mode)
+        write_atomically(path, text.replace("\n", "\r\n") if "\r\n" in decoded(path.read_bytes()) else text)
+        path.chmod(mode)
+    except OSError as error:
+        raise RefusedError(f"{path.name} cannot be written ({error.strerror}).") from None
+
+
+def _location(part: str) -> Location:
+    return tuple(int(step) if step.isdigit() else step for step in part.split("."))
+
+
+class CaseText:
+    """The text of a case's file."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text = path, text
+        self._is_yaml = has_ending(path, *YAML_ENDINGS)
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        """Its data, which is empty if it cannot be parsed."""
+        try:
+            return read_fields(self.path, self.text)
+        except CorpusError:
+            return {}
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        """Every part but the answer. A file that cannot be parsed has only "file"."""
+        parts: dict[str, Any] = {"file": self.text}
+        if self.fields:
+            parts |= {name: self.fields.get(name) for name in _FIELDS} | {"data": self._data(())}
+            variants = self.fields.get("hidden")
+            for index, variant in enumerate(variants if isinstance(variants, list) else ()):
+                if isinstance(variant, dict):
+                    parts[f"hidden.{index}.data"] = self._data(("hidden", index))
+                    parts |= {f"hidden.{index}.{name}": variant.get(name) for name in ("steps", "assertions")}
+        return parts
+
+    def _data(self, location: Location) -> str:
+        """As it is written, with its comments, if it can be read by itself."""
+        data = {name: value for name, value in reduce(getitem, location, self.fields).items() if name in DATA}
+        try:
+            source = yaml_text.source_of(self._whole_lines, location, DATA) if self._is_yaml else ""
+            if same_json(_parsed_data(source), data):
+                return source
+        except (LookupError, YAMLError, CorpusError):
+            pass
+        return yaml_text.to_yaml(data)
+
+    @property
+    def _whole_lines(self) -> str:
+        return self.text.removesuffix("\n") + "\n"
+
+    def changed(self, part: str, value: Any) -> "CaseText":
+        """The text with one part changed. Raises `RefusedError` if it could not be read back as meant."""
+        if part == "file":
+            return CaseText(self.path, value)
+        *location, name = _location(part)
+        # Through JSON, so that what an alias shares is changed in one place only.
+        fields = json.loads(json.dumps(self.fields))
+        holder = reduce(getitem, location, fields)
+        given = _parsed_data(value) if name == "data" else {} if value is None else {name: copy.deepcopy(value)}
+        for key in set(DATA if name == "data" else [name]) - set(given):
+            holder.pop(key, None)
+        holder |= given
+        try:
+            if not self._is_yaml:
+                if name == "data" and yaml_text.comments_in(value):
+                    raise RefusedError("This case is a JSON file, which can hold no comments.")
+                return self._as_json(fields)
+            text = self._with_source(tuple(location), value) if name == "data" else self
+            # A change to what an anchor names changes its aliases too. The second pass puts those back.
+            result = text._rewritten(fields)._rewritten(fields)
+        except YAMLError as error:
+            raise RefusedError(f"{_BY_HAND}\n{error}") from None
+        if not same_json(read_fields(self.path, result.text), fields):
+            raise RefusedError(_BY_HAND)
+        return result
+
+    def _with_source(self, location: Location, source: str) -> "CaseText":
+        source = source.rstrip() + "\n"
+        if source.strip() and not _parsed_data(source):
+            source += "context: {}\n"  # Comments need a field to stand above.
+        try:
+            text = CaseText(self.path, yaml_text.with_source(self._whole_lines, location, DATA, source))
+        except LookupError:
+            return self
+        return text if text.fields else self
+
+    def _rewritten(self, fields: dict[str, Any]) -> "CaseText":
+        if not self.fields or same_json(self.fields, fields):
+            return self
+        return CaseText(self.path, yaml_text.rewritten(self._whole_lines, self.fields, fields))
+
+    def _as_json(self, fields: dict[str, Any]) -> "CaseText":
+        schema = {name: value for name, value in parse_json(self.text).items() if name == "$schema"}
+        indent = re.search(r"^[ \t]+", self.text, re.MULTILINE)
+        text = json.dumps(schema | fields, indent=indent[0] if indent else 2, ensure_ascii=False)
+        return CaseText(self.path, text + "\n")
+
+
+def _parsed_data(source: str) -> dict[str, Any]:
+    if not re.sub(r"(?m)^\s*#.*", "", source).strip():
+        return {}
+    try:
+        data = read_fields(Path("data.yaml"), source)
+    except CorpusError as error:
+        raise CorpusError(*(re.sub(r"^should hold one case.*", _DATA_SHAPE, one) for one in error.problems)) from None
+    if unknown := [name for name in data if name not in DATA]:
+        raise CorpusError(f"{unknown[0]}: {_DATA_SHAPE}")
+    return data
+
+
+_DATA_SHAPE = f"Put each name under one of {', '.join(f'`{name}:`' for name in DATA)}."
+
+
+def save(path: Path, fixture: Path | None, changes: Sequence[Change]) -> None:
+    """Make all the changes, or none. Raises `ConflictError` or `RefusedError`."""
+    if not path.exists() and [change.part for change in changes] != ["file"]:
+        raise ConflictError(f"{path.name} has been moved or deleted.")
+    before = case = CaseText(path, read_text(path, CASE_LIMIT))
+    writes = {}
+    for change in changes:
+        is_answer = change.part == "answer"
+        if is_answer and fixture is None:
+            raise RefusedError("The case needs an id, which names the file of its answer.")
+        if not is_answer and change.part not in before.parts:
+            raise ConflictError(f"{path.name} was changed in another editor, and no longer has this part.")
+        current = read_text(fixture, TEMPLATE_LIMIT) if is_answer and fixture else before.parts[change.part]
+        # A page that lost the reply to a save sends it again.
+        if same_json(current, change.now):
+            continue
+        if not same_json(current, change.was):
+            raise ConflictError(f"{(fixture if is_answer and fixture else path).name} was changed in another editor.")
+        if is_answer and fixture:
+            writes[fixture] = change.now, TEMPLATE_LIMIT
+        else:
+            case = case.changed(change.part, change.now)
+            writes[path] = case.text, CASE_LIMIT
+    for file, (text, limit) in writes.items():
+        if len(text.encode(errors="surrogatepass")) > limit:
+            raise RefusedError(f"{file.name} would be too large: it may hold {limit // 1024} KiB.")
+    for file, (text, _) in writes.items():
+        write_text(file, text)
