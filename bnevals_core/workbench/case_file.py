@@ -5,7 +5,6 @@ Each change says what its part was. If the file says something else by now, anot
 is written.
 """
 
-import copy
 import json
 import os
 import re
@@ -121,15 +120,23 @@ class CaseText:
     def _whole_lines(self) -> str:
         return self.text.removesuffix("\n") + "\n"
 
+    def moved_to(self, path: Path) -> "CaseText":
+        """The same case in a YAML file."""
+        return CaseText(path, self.text if self._is_yaml else yaml_text.to_yaml(self.fields))
+
     def changed(self, part: str, value: Any) -> "CaseText":
         """The text with one part changed. Raises `RefusedError` if it could not be read back as meant."""
         if part == "file":
             return CaseText(self.path, value)
         *location, name = _location(part)
+        if name == "data":
+            value = value.rstrip() + "\n"
+            if value.strip() and not _parsed_data(value):
+                value += "context: {}\n"  # Comments need a field to stand above.
         # Through JSON, so that what an alias shares is changed in one place only.
         fields = json.loads(json.dumps(self.fields))
         holder = reduce(getitem, location, fields)
-        given = _parsed_data(value) if name == "data" else {} if value is None else {name: copy.deepcopy(value)}
+        given = _parsed_data(value) if name == "data" else {} if value is None else {name: value}
         for key in set(DATA if name == "data" else [name]) - set(given):
             holder.pop(key, None)
         holder |= given
@@ -148,9 +155,6 @@ class CaseText:
         return result
 
     def _with_source(self, location: Location, source: str) -> "CaseText":
-        source = source.rstrip() + "\n"
-        if source.strip() and not _parsed_data(source):
-            source += "context: {}\n"  # Comments need a field to stand above.
         try:
             text = CaseText(self.path, yaml_text.with_source(self._whole_lines, location, DATA, source))
         except LookupError:
@@ -184,31 +188,33 @@ def _parsed_data(source: str) -> dict[str, Any]:
 _DATA_SHAPE = f"Put each name under one of {', '.join(f'`{name}:`' for name in DATA)}."
 
 
-def save(path: Path, fixture: Path | None, changes: Sequence[Change]) -> None:
-    """Make all the changes, or none. Raises `ConflictError` or `RefusedError`."""
-    if not path.exists() and [change.part for change in changes] != ["file"]:
-        raise ConflictError(f"{path.name} has been moved or deleted.")
-    before = case = CaseText(path, read_text(path, CASE_LIMIT))
-    writes = {}
+def save(case: CaseText, fixture: Path | None, changes: Sequence[Change]) -> None:
+    """Change a case that has just been read, wholly or not at all. Raises `ConflictError` or `RefusedError`."""
+    before, writes = case, {}
     for change in changes:
-        is_answer = change.part == "answer"
-        if is_answer and fixture is None:
-            raise RefusedError("The case needs an id, which names the file of its answer.")
-        if not is_answer and change.part not in before.parts:
-            raise ConflictError(f"{path.name} was changed in another editor, and no longer has this part.")
-        current = read_text(fixture, TEMPLATE_LIMIT) if is_answer and fixture else before.parts[change.part]
-        # A page that lost the reply to a save sends it again.
-        if same_json(current, change.now):
-            continue
-        if not same_json(current, change.was):
-            raise ConflictError(f"{(fixture if is_answer and fixture else path).name} was changed in another editor.")
-        if is_answer and fixture:
-            writes[fixture] = change.now, TEMPLATE_LIMIT
-        else:
+        if change.part == "answer":
+            if fixture is None:
+                raise RefusedError("The case needs an id, which names the file of its answer.")
+            if _is_needed(change, read_text(fixture, TEMPLATE_LIMIT), fixture):
+                writes[fixture] = change.now, TEMPLATE_LIMIT
+        elif change.part not in before.parts:
+            raise ConflictError(f"{case.path.name} was changed in another editor, and no longer has this part.")
+        elif _is_needed(change, before.parts[change.part], case.path):
             case = case.changed(change.part, change.now)
-            writes[path] = case.text, CASE_LIMIT
+            writes[case.path] = case.text, CASE_LIMIT
     for file, (text, limit) in writes.items():
         if len(text.encode(errors="surrogatepass")) > limit:
             raise RefusedError(f"{file.name} would be too large: it may hold {limit // 1024} KiB.")
+        # A file that we cannot read was shown as empty, and is not ours to replace.
+        read_text(file, limit)
     for file, (text, _) in writes.items():
         write_text(file, text)
+
+
+def _is_needed(change: Change, current: Any, file: Path) -> bool:
+    # A page that lost the reply to a save sends it again.
+    if same_json(current, change.now):
+        return False
+    if not same_json(current, change.was):
+        raise ConflictError(f"{file.name} was changed in another editor.")
+    return True

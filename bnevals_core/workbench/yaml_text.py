@@ -30,7 +30,7 @@ _OPENERS = (
 )
 _CLOSERS = (tokens.BlockEndToken, tokens.FlowMappingEndToken, tokens.FlowSequenceEndToken)
 _PLAIN = re.compile(r"[^\W\d](?:[\w .-]*\w)?")
-_BARE_KEY = re.compile(r"\s*[\w$-]+:\s*(?:&\S+\s*)?(?:#.*)?\n")
+_BARE_KEY = re.compile(r" *[\w$-]+: *(?:&\S+ *)?(?:#.*)?\n")
 # Where a new field goes: before the first that comes later here.
 _ORDER = (
     *("id", "tier", "kind", "tags", "author", "prompt", "context", "state", "computed", "handlers", "functions"),
@@ -178,9 +178,9 @@ def _written(old: _Entry | None, value: Any, location: Location, indent: int) ->
 def _changed(entry: _Entry, old: Any, new: Any, location: Location, indent: int) -> _Entry:
     if same_json(old, new):
         return entry
-    if new and isinstance(new, dict | list) and isinstance(old, type(new)):
-        if inner := _within(entry, indent, lambda block: _patched(block, old, new, location)):
-            return inner
+    is_alike = new and isinstance(new, dict | list) and isinstance(old, type(new))
+    if is_alike and (inner := _within(entry, indent, lambda block: _patched(block, old, new, location))):
+        return inner
     return _written(entry, new, location, indent)
 
 
