@@ -37,7 +37,7 @@ def _document(entry: Entry) -> Reply:
         "fixture": _shown(entry.fixture),
         "parts": entry.text.parts | {"answer": entry.answer},
         "problems": entry.problems,
-        "names": entry.draft.fields and {name: entry.draft.fields.get(name) for name in ("context", "state")},
+        "values": {name: entry.draft.fields.get(name) for name in ("context", "state")},
     }
 
 
@@ -110,7 +110,7 @@ class Api:
         name: str,
         at: int,
         hidden: int | None = None,
-        scroll: float = 0,
+        scroll: float | None = None,
         copy: str | None = None,
         arm: str | None = None,
     ) -> Reply:

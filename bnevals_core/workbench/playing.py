@@ -105,7 +105,7 @@ async def play(
     framework: Framework,
     *,
     at: int,
-    scroll: float = 0,
+    scroll: float | None = None,
     against: Any = None,
 ) -> dict[str, Any]:
     """Each step's verdict, and the page after step `at`, where -1 is before the first.

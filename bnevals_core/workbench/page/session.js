@@ -1,0 +1,129 @@
+// Keeps what is shown of the open case up to date: its picture first, then its score, proposals and findings.
+import { draftOf, flush, inTurn, show, valueOf } from './saving.js';
+import { call, freshCase, spelling, state, tell, update } from './state.js';
+
+/** @import { Step } from './state.js' */
+
+/** The name of a part of the variant that is shown. @param {string} part */
+export const ownPart = (part) => (state.hidden === null ? part : `hidden.${state.hidden}.${part}`);
+
+/** @param {unknown} list @returns {Step[]} */
+export const asSteps = (list) => (Array.isArray(list) ? list : []);
+export const currentSteps = () => asSteps(valueOf(ownPart('steps')));
+/** @param {Step | undefined} step */
+export const isAction = (step) => state.info.types[step?.type ?? ''] === 'action';
+
+/** What the picture depends on, apart from the data and the answer. */
+export const viewKey = () => spelling([state.name, state.hidden, state.copy?.text, currentSteps().slice(0, state.at + 1).filter(isAction)]);
+
+/** Runs `work` whenever asked, but once at a time, and only once for all that was asked meanwhile. @param {() => Promise<void>} work */
+function onceAtATime(work) {
+  let [isRunning, isWanted] = [false, false];
+  return async () => {
+    isWanted = true;
+    if (isRunning) return;
+    for (isRunning = true; isWanted; ) {
+      isWanted = false;
+      await work();
+    }
+    isRunning = false;
+  };
+}
+
+/** Every other way to find each element that has been seen, by the spelling of each. @type {Map<string, unknown[]>} */
+export const alternatives = new Map();
+
+const play = onceAtATime(async () => {
+  const { name, doc, hidden, at, scroll, copy } = state;
+  // The server plays what is saved, and the save will ask again.
+  if (!doc || !('data' in doc.parts) || draftOf(ownPart('steps'))) return;
+  const key = viewKey();
+  const played = await call('play', { name, hidden, at, scroll, copy: copy?.text, arm: copy?.arm });
+  if (name !== state.name || hidden !== state.hidden || played.status === 0) return;
+  for (const { locators } of played.view?.spots ?? []) for (const one of locators) alternatives.set(spelling(one), locators);
+  // While an edit is half made, the last picture stays.
+  const view = played.view ?? (state.played?.key === key ? state.played.view : null);
+  update({ played: { ...played, view, isStale: !played.view, key, version: doc.version } });
+  if (played.verdicts && (hidden !== null || played.verdicts.some((/** @type {any} */ verdict) => verdict && !verdict.passed))) propose();
+  else update({ proposal: null });
+});
+
+let proposedFor = '';
+const propose = onceAtATime(async () => {
+  const { name, hidden, doc } = state;
+  const key = spelling([name, hidden, doc?.version]);
+  if (key === proposedFor && state.proposal) return;
+  const reply = await call('propose', { name, hidden });
+  proposedFor = key;
+  if (name === state.name && hidden === state.hidden) update({ proposal: reply.error ? null : reply });
+});
+
+let checkTimer = 0;
+let checkedVersion = '';
+
+async function check() {
+  const { name, doc } = state;
+  for (const kind of ['score', 'check']) {
+    const reply = await call(kind, { name });
+    if (name !== state.name || doc?.version !== state.doc?.version) return;
+    // Another page's check took this one's place, or the connection is lost.
+    if (!reply || reply.status === 0) return void (checkTimer = window.setTimeout(check, 2000));
+    update({ [kind]: { ...reply, version: doc?.version } });
+  }
+}
+
+/** Call it when the case, or the place in it, has changed. */
+export function refresh() {
+  if (!state.doc) return;
+  if (state.hidden !== null && !(ownPart('data') in state.doc.parts) && !draftOf('hidden')) update({ hidden: null });
+  update({ at: currentSteps().slice(0, state.at + 1).findLastIndex(isAction) });
+  play();
+  if (checkedVersion === state.name + state.doc.version) return;
+  checkedVersion = state.name + state.doc.version;
+  clearTimeout(checkTimer);
+  checkTimer = window.setTimeout(check, 400);
+}
+
+/** Shows the page at another place. @param {Partial<typeof state>} place */
+export function goTo(place) {
+  const isOtherVariant = 'hidden' in place && place.hidden !== state.hidden;
+  update({ scroll: null, picked: null, outlined: [], ...(isOtherVariant && { played: null, proposal: null, editing: null }), ...place });
+  refresh();
+}
+
+/** Reads the open case again, after any save that is under way. */
+export const reopen = () => inTurn(async () => {
+  const { name } = state;
+  const doc = name && (await call('open', { name }));
+  if (!doc || name !== state.name) return;
+  if (!doc.error) show(doc);
+  else if (doc.status) tell(doc.error);
+});
+
+/** @param {string | null} name */
+export function openCase(name) {
+  flush();
+  checkedVersion = '';
+  clearTimeout(checkTimer);
+  update({ ...freshCase(), name });
+  return reopen();
+}
+
+/** Follows the list of cases, and with it any edit that is made elsewhere. */
+export function listen() {
+  const events = new EventSource('events');
+  events.onmessage = ({ data }) => {
+    const news = JSON.parse(data);
+    const rows = Object.fromEntries(Object.entries({ ...(!news.whole && state.rows), ...news.rows }).filter(([, row]) => row));
+    update({ rows: /** @type {any} */ (rows), folderProblems: news.problems, isOnline: true });
+    if (news.whole) flush();
+    const version = state.rows[state.name ?? '']?.version;
+    if (news.whole || (version && !state.doc?.version.startsWith(version))) reopen();
+  };
+  events.onerror = () => {
+    update({ isOnline: false });
+    if (events.readyState === EventSource.CLOSED) setTimeout(listen, 2000);
+  };
+  // A file that is linked from another folder is not watched.
+  window.onfocus = reopen;
+}

@@ -1,0 +1,141 @@
+// The middle of the page: the live answer, and what could be asserted about it.
+import { useState } from 'preact/hooks';
+import { keyName, Picture } from './picture.js';
+import { placeOfCheck, record, toggleCheck } from './recording.js';
+import { valueOf } from './saving.js';
+import { currentSteps, goTo, viewKey } from './session.js';
+import { counted, focusSoon, html, same, spelling, state, update } from './state.js';
+import { givenWords, sentence, target, ungivenWords } from './wording.js';
+import { Difference } from './writing.js';
+
+/** @import { Fact, Step } from './state.js' */
+
+const FIRST_FACTS = 12;
+/** @type {Record<string, string>} */
+const TOPICS = {
+  selector_text: 'text', selector_texts: 'texts', selector_count: 'count', selector_value: 'value', selector_focused: 'focus', selector_visible: 'seen',
+  selector_attribute: 'attribute', selector_style: 'style', handler_called: 'call', signal_equals: 'signal', accessible: 'a11y',
+};
+
+function Tools() {
+  const [awaitsKey, setAwaitsKey] = useState(false);
+  const [ms, setMs] = useState('300');
+  const [top = 0, most = 0] = state.played?.view?.scroll ?? [];
+  /** @param {KeyboardEvent} event */
+  function takeKey(event) {
+    if (!awaitsKey || ['Shift', 'Control', 'Alt', 'Meta'].includes(event.key)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    setAwaitsKey(false);
+    record({ type: 'after_press', key: keyName(event) });
+  }
+  /** @param {Event} event */
+  function wait(event) {
+    event.preventDefault();
+    record({ type: 'after_wait', ms: Number(ms) });
+  }
+  return html`<div class="tools">
+    <button aria-pressed=${state.isPointing} onClick=${() => update({ isPointing: !state.isPointing })} title="Point at something to assert it (A)">Assert…</button>
+    <button aria-pressed=${awaitsKey} onClick=${(/** @type {any} */ event) => (event.target.focus(), setAwaitsKey(true))} onKeyDown=${takeKey}
+      onKeyUp=${(/** @type {KeyboardEvent} */ event) => event.key === ' ' && same(currentSteps()[state.at], { type: 'after_press', key: 'Space' }) && event.preventDefault()}
+      onBlur=${() => setAwaitsKey(false)}>${awaitsKey ? 'Press it now' : 'Key…'}</button>
+    <form class="joined" onSubmit=${wait}>
+      <button>Wait</button>
+      <label><input type="number" min="1" required value=${ms} aria-label="Milliseconds to wait" onInput=${(/** @type {any} */ event) => setMs(event.target.value)} /> ms</label>
+    </form>
+    ${valueOf('kind') === 'app' && html`<button onClick=${() => record({ type: 'after_reload' })}>Reload</button>`}
+    ${most > 0 && html`<span class="joined">
+      <button disabled=${top <= 0} aria-label="Scroll up" onClick=${() => goTo({ scroll: top - 600 })}>↑</button>
+      <button disabled=${top >= most} aria-label="Scroll down" onClick=${() => goTo({ scroll: top + 600 })}>↓</button>
+    </span>`}
+  </div>`;
+}
+
+/** @param {{facts: Fact[], isCut?: boolean}} props */
+function FactList({ facts, isCut }) {
+  const [showsAll, setShowsAll] = useState(false);
+  const given = givenWords();
+  const shown = isCut && !showsAll && facts.length > FIRST_FACTS + 2 ? facts.slice(0, FIRST_FACTS) : facts;
+  return html`<ul>
+    ${shown.map(({ step, about }) => {
+      const [enter, leave] = [() => update({ outlined: about }), () => update({ outlined: [] })];
+      const ungiven = ungivenWords(step, given);
+      return html`<li key=${spelling(step)}><label onPointerEnter=${enter} onPointerLeave=${leave}>
+        <input type="checkbox" checked=${placeOfCheck(step) >= 0} onChange=${() => toggleCheck(step)} onFocus=${enter} onBlur=${leave} />
+        <span class="sentence">${sentence(step)}</span>
+        ${ungiven.length > 0 && html`<span class="tag warm" aria-hidden="true" title=${`The prompt and the data never say: ${ungiven.join(', ')}`}>not in prompt</span>`}
+        <span class="tag" aria-hidden="true">${TOPICS[step.type]}</span>
+      </label></li>`;
+    })}
+    ${shown.length < facts.length && html`<li><button class="link" onClick=${() => setShowsAll(true)}>Show ${facts.length - shown.length} more</button></li>`}
+  </ul>`;
+}
+
+/** @param {{facts: Fact[], index: number}} props */
+function Picked({ facts, index }) {
+  const spot = state.played.view.spots[index];
+  const selector = spot?.locators[0];
+  /** @type {[string, Step][]} */
+  const actions = [['Click it', { type: 'after_click', selector }]];
+  if (spot?.use) actions.push(['Focus it', { type: 'after_focus', selector }], ['Leave it', { type: 'after_blur', selector }]);
+  const own = facts.filter(({ about }) => about.includes(index));
+  const seen = { step: { type: 'selector_visible', selector }, about: [index], changed: false };
+  return html`<header>
+      <h2 tabindex="-1">About ${target(selector)}</h2>
+      <button class="link" onClick=${() => (update({ picked: null }), focusSoon('.picture.own'))}>Back to the changes</button>
+    </header>
+    <${FactList} facts=${own.some(({ step }) => step.type === 'selector_visible') ? own : [...own, seen]} />
+    <p class="tools">${actions.map(([label, step]) => html`<button onClick=${() => record(step)}>${label}</button>`)}</p>`;
+}
+
+function Facts() {
+  const { played, picked, copy, at } = state;
+  const isCurrent = played.key === viewKey() && !played.isStale;
+  /** @type {Fact[]} */
+  const facts = played.view.facts.filter((/** @type {Fact} */ { step }) => step.type in state.info.types);
+  const changed = facts.filter((fact) => fact.changed);
+  const rest = [...facts.filter((fact) => !fact.changed && !['selector_style', 'selector_attribute'].includes(fact.step.type) || (!fact.changed && fact.step.name === 'disabled'))];
+  if ('accessible' in state.info.types) rest.push({ step: { type: 'accessible' }, about: [], changed: false });
+  const title = copy ? 'Where yours differs' : at < 0 ? 'What it shows at first' : 'What changed';
+  const none = copy ? 'Here the two are alike. Go to another step, use the picture, or add a hidden variant, until they differ.' : at < 0 ? 'Nothing yet.' : 'Nothing changed.';
+  return html`<section class="facts" inert=${!isCurrent} aria-busy=${!isCurrent} key=${played.key}>
+    ${picked !== null ? html`<${Picked} facts=${facts} index=${picked} />` : html`
+      <header><h2 tabindex="-1">${title}</h2><small>tick what must hold</small></header>
+      ${changed.length ? html`<${FactList} facts=${changed} isCut />` : html`<p class="note">${none}</p>`}
+      <details><summary>${copy ? 'What is alike' : at < 0 ? 'More' : 'What stayed the same'} (${rest.length})</summary><${FactList} facts=${rest} isCut /></details>
+      ${played.view.left > 0 && html`<p class="note">${counted(played.view.left, 'more element')} can be reached by scrolling.</p>`}`}
+  </section>`;
+}
+
+/** Why there is no picture. @param {any} played */
+function whyNoView(played) {
+  if (!played) return 'Starting the browser…';
+  if (played.error) return 'It will play again once the data is sound.';
+  return played.failure ? `It failed: ${played.failure}` : 'An earlier step cannot be done, so the page never gets here.';
+}
+
+function Other() {
+  const { copy, played } = state;
+  const other = played?.key === viewKey() && played.copy;
+  return html`<section class="other" aria-label="The other answer">
+    <header><h2>${copy?.title}</h2><button class="link" onClick=${() => goTo({ copy: null })}>Close</button></header>
+    ${!copy?.arm && html`<${Difference} old=${valueOf('answer')} now=${copy?.text} />`}
+    ${other?.view ? html`<${Picture} view=${other.view} />` : other && html`<p class="note">${whyNoView(other)}</p>`}
+  </section>`;
+}
+
+export function Stage() {
+  const { played, at, copy } = state;
+  const steps = currentSteps();
+  const isEmpty = !String(valueOf('answer')).trim();
+  const hasView = played?.view && !isEmpty;
+  return html`<section class=${`stage column ${copy ? 'compared' : ''}`} aria-label="Live answer">
+    <header><h2 class="sentence">${at < 0 || !steps[at] ? 'When it loads' : html`<span class="quiet">After: </span>${sentence(steps[at])}`}</h2></header>
+    ${hasView ? html`<${Picture} key=${`${state.name} ${state.hidden}`} view=${played.view} isOwn isStale=${played.isStale} />`
+      : html`<div class="picture blank"><p>${isEmpty ? 'Write your answer, and it comes alive here.' : whyNoView(played)}</p></div>`}
+    ${hasView && played.isStale && html`<p class="problems" role="status">${whyNoView(played)}</p>`}
+    ${hasView && html`<${Tools} />`}
+    ${copy && html`<${Other} />`}
+    ${hasView && html`<${Facts} />`}
+  </section>`;
+}

@@ -1,0 +1,116 @@
+// Everything that could be asserted about the page as it is, each as a step that would hold.
+import { describe, isSeen, own, valueOf } from '../browser/elements.js';
+import { words } from '../words.js';
+import { ancestorsOf, broadLocators, collapse, ITEM_ROLES, matchesOf, seenText, sturdyRole } from './locating.js';
+
+/** @import { Selector } from './locating.js' */
+/** @typedef {{type: string} & Record<string, any>} Step */
+/**
+ * @typedef {object} Fact
+ * @property {Step} step
+ * @property {Element[]} about
+ * @property {boolean} [minor] Worth listing only when it changes on an element that was there before.
+ */
+
+/** They say something, and are best found without their words. */
+const MESSAGE_ROLES = words('status alert timer log tabpanel heading tooltip');
+const SERIES_ROLES = words('listitem row article treeitem option tab menuitem columnheader');
+const STATES = words(`disabled readonly open aria-expanded aria-pressed aria-selected aria-checked aria-invalid aria-current
+  aria-disabled aria-sort aria-busy aria-valuenow`);
+const BOOLEANS = words('disabled readonly open required hidden inert multiple autofocus');
+/** Another fact says it better, or it is the answer's own wiring. */
+const UNTOLD = /^(?:[@:]|on|(?:style|id|for|role|value|checked|selected|aria-labelledby|aria-describedby|aria-controls)$)/;
+const STYLES = ['color', 'background-color', 'font-weight', 'text-decoration-line', 'opacity'];
+const CONTROLS = 'button, input, select, textarea, a[href]';
+
+/** @param {Element} element */
+const hasOwnText = (element) => [...own(element).childNodes].some((node) => node instanceof Text && node.data.trim());
+
+/** @param {Selector} selector */
+export const seenMatches = (selector) => matchesOf(selector).filter((match) => isSeen(match));
+
+/** How a person would say that this is there, or undefined if it is only a wrapper. @param {Element} element */
+function presence(element) {
+  const role = sturdyRole(element);
+  const locators = broadLocators(element);
+  const named = locators.find((locator) => locator.name || locator.label || (locator.role && locator.text));
+  if (named && role !== 'cell') return named;
+  if (['dialog', 'alertdialog', 'table', 'menu', 'form', 'progressbar'].includes(role)) return { role };
+  return hasOwnText(element) && !MESSAGE_ROLES.has(role) ? locators.find((locator) => locator.text) : undefined;
+}
+
+/** @param {Element} element @param {Selector} selector @returns {Generator<Fact>} */
+function* factsAbout(element, selector) {
+  const about = [element];
+  const there = presence(element);
+  const holders = ancestorsOf(element);
+  // What an item or a sentence holds comes and goes with it.
+  const isPart = holders.some((holder) => ITEM_ROLES.has(sturdyRole(holder)) || hasOwnText(holder) || MESSAGE_ROLES.has(sturdyRole(holder)));
+  const isLabel = own(element).closest('label, legend');
+  if (there) yield { step: { type: 'selector_visible', selector: there }, about, minor: Boolean(isPart || isLabel) };
+  const item = holders.find((holder) => ITEM_ROLES.has(sturdyRole(holder)));
+  if (item && there && !there.role && !there.label) {
+    const [within] = broadLocators(item);
+    if (within?.text && within.text !== there.text) yield { step: { type: 'selector_visible', selector: { ...there, within } }, about };
+  }
+  if (!there && hasOwnText(element) && !sturdyRole(element) && !isLabel) yield { step: { type: 'selector_text', selector, value: seenText(element) }, about };
+
+  const value = own(element).matches('input, select, textarea, progress, meter') ? valueOf(element) : null;
+  if (value !== null && !own(element).matches('[type=submit], [type=button], [type=reset]')) yield { step: { type: 'selector_value', selector, value }, about, minor: !value };
+  if (element === document.activeElement) yield { step: { type: 'selector_focused', selector }, about };
+
+  const { attributes } = describe(element, false);
+  for (const [name, text] of Object.entries(attributes)) {
+    if (!UNTOLD.test(name)) yield { step: { type: 'selector_attribute', selector, name, value: BOOLEANS.has(name) || text }, about, minor: !STATES.has(name) };
+  }
+  if (own(element).matches('button, input, select, textarea') && !('disabled' in attributes)) {
+    yield { step: { type: 'selector_attribute', selector, name: 'disabled', value: null }, about, minor: true };
+  }
+  if (hasOwnText(element) || 'style' in attributes) {
+    const style = getComputedStyle(element);
+    for (const name of new Set([...STYLES, ...(own(element).style ?? [])])) {
+      yield { step: { type: 'selector_style', selector, name, value: style.getPropertyValue(name) }, about, minor: true };
+    }
+  }
+}
+
+/** The texts and the number of the elements that share a role: in each named holder, or else in the page. @param {Element[]} elements @returns {Generator<Fact>} */
+function* factsByRole(elements) {
+  for (const element of elements) {
+    const role = sturdyRole(element);
+    if (!MESSAGE_ROLES.has(role) && !SERIES_ROLES.has(role)) continue;
+    const holder = ancestorsOf(element).map((one) => broadLocators(one)[0]).find((locator) => locator?.name && !ITEM_ROLES.has(locator.role ?? ''));
+    const isApart = holder && matchesOf({ role, within: holder }).length < matchesOf({ role }).length;
+    const selector = isApart ? { role, within: holder } : { role };
+    const about = seenMatches(selector);
+    if (MESSAGE_ROLES.has(role)) {
+      const [value, [named]] = [seenText(element), broadLocators(element)];
+      const isLabelled = named?.name && collapse(named.name) !== value;
+      if (value) yield { step: { type: 'selector_text', selector: isLabelled ? named : selector, value }, about: [element] };
+    } else if (about[0] === element) {
+      const texts = { step: { type: 'selector_texts', selector, values: about.map(seenText) }, about };
+      const count = { step: { type: 'selector_count', selector, count: matchesOf(selector).length }, about };
+      // With buttons in them, the whole texts would dictate the order of each item's parts.
+      yield* about.some((one) => own(one).querySelector(CONTROLS)) ? [count, texts] : [texts, count];
+    }
+  }
+}
+
+/** @param {Map<Element, Selector[]>} elements Each with its locators. @returns {Fact[]} */
+export function factsOf(elements) {
+  const own = [...elements].flatMap(([element, [selector]]) => [...factsAbout(element, selector)]);
+  return [...factsByRole([...elements.keys()]), ...own];
+}
+
+/** What says that a fact has ceased to hold, if no fact of the present page would. @param {Step} step @returns {Step | undefined} */
+export function opposite(step) {
+  const { type, selector, name } = step;
+  if (!selector) return undefined;
+  if (type === 'selector_visible') return step.value === false || seenMatches(selector).length ? undefined : { type, selector, value: false };
+  if (type === 'selector_attribute') {
+    const matches = matchesOf(selector);
+    return step.value !== null && matches.length && !matches.some((match) => own(match).hasAttribute(name)) ? { ...step, value: null } : undefined;
+  }
+  const isGone = ['selector_text', 'selector_count'].includes(type) && selector.role && !seenMatches(selector).some(seenText);
+  return isGone && step.count !== 0 ? { type: 'selector_count', selector, count: 0 } : undefined;
+}

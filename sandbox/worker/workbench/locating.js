@@ -1,0 +1,114 @@
+// Chooses the locators for an element: those first that other right answers are most likely to satisfy too.
+import { describe, own } from '../browser/elements.js';
+import { find, labelsOf, nameOf, roleOf } from '../browser/locators.js';
+import { words } from '../words.js';
+
+/** @typedef {string | {role?: string, name?: string, label?: string, text?: string, within?: Selector, nth?: number}} Selector */
+
+/** Another right answer would have used another tag. */
+const INCIDENTAL_ROLES = words(`generic none presentation paragraph strong emphasis code time mark deletion insertion
+  subscript superscript rowgroup document term definition caption blockquote`);
+/** These come from an input's `type`, which a prompt seldom dictates. */
+const ROLES_OF_A_TYPE = words('searchbox spinbutton');
+/** Known by a word that they hold, since their whole text has their buttons' too. */
+export const ITEM_ROLES = words('listitem row article treeitem');
+const LONGEST_TEXT = 200;
+
+/** What has been looked up since the page last changed. @type {Map<string, Element[]>} */
+const known = new Map();
+
+export const forgetMatches = () => known.clear();
+
+/** @param {Selector} selector */
+export function matchesOf(selector) {
+  const key = JSON.stringify(selector);
+  if (!known.has(key)) known.set(key, find(selector));
+  return /** @type {Element[]} */ (known.get(key));
+}
+
+/** @param {string} text */
+export const collapse = (text) => text.replace(/\s+/g, ' ').trim();
+
+/** The text as `selector_text` reads it. @param {Element} element */
+export const seenText = (element) => collapse(describe(element).spaced_text ?? '');
+
+/** @param {Element} element @returns {string} */
+export function sturdyRole(element) {
+  const role = roleOf(element);
+  return role && !INCIDENTAL_ROLES.has(role) ? role : '';
+}
+
+/** @param {Element} element @returns {Element[]} Innermost first. */
+export function ancestorsOf(element) {
+  const parent = own(element).parentElement;
+  return parent && parent !== document.body ? [parent, ...ancestorsOf(parent)] : [];
+}
+
+/** The text that tells an item from the others: words before numbers, and nothing from a button. @param {Element} item @param {string} role */
+function keyOf(item, role) {
+  const walker = document.createTreeWalker(item, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) {
+    if (!own(walker.currentNode.parentElement).closest('button, select, script, style')) texts.push(collapse(walker.currentNode.nodeValue ?? ''));
+  }
+  const usable = texts.filter((text) => text && text.length <= LONGEST_TEXT);
+  const ranked = [...usable.filter((text) => /\p{L}/u.test(text)), ...usable];
+  return ranked.find((text) => matchesOf({ role, text }).length === 1) ?? ranked[0];
+}
+
+/** The locators that match the element, and perhaps others too. @param {Element} element @returns {Exclude<Selector, string>[]} */
+export function broadLocators(element) {
+  const role = sturdyRole(element);
+  const name = role && collapse(nameOf(element));
+  const key = ITEM_ROLES.has(role) && keyOf(element, role);
+  const [label] = labelsOf(element);
+  const text = collapse(describe(element, false).text);
+  const byRole = key ? { role, text: key } : name && name.length <= LONGEST_TEXT && { role, name };
+  const byLabel = label && { label };
+  const candidates = [
+    ...(ROLES_OF_A_TYPE.has(role) ? [byLabel, byRole] : [byRole, byLabel]),
+    role && { role },
+    text && text.length <= LONGEST_TEXT && { text },
+  ];
+  return candidates.flatMap((one) => (one && matchesOf(one).includes(element) ? [one] : []));
+}
+
+/** The locator, narrowed to the element by what holds it. @param {Exclude<Selector, string>} locator @param {Element} element */
+function narrowed(locator, element) {
+  if (matchesOf(locator).length === 1) return locator;
+  const holders = ancestorsOf(element).filter(sturdyRole);
+  // An item says which one is meant, where a cell only says where it stands.
+  const items = holders.filter((holder) => ITEM_ROLES.has(sturdyRole(holder)));
+  for (const holder of new Set([...items, ...holders])) {
+    const [within] = broadLocators(holder);
+    const matches = within ? matchesOf({ ...locator, within }) : [];
+    if (matches.length === 1 && matches[0] === element) return { ...locator, within };
+  }
+  return undefined;
+}
+
+/** Where the element stands in the document, as CSS. @param {Element} element */
+export function placeOf(element) {
+  const path = [element, ...ancestorsOf(element)].reverse().map((one) => {
+    const { localName, parentElement } = own(one);
+    const alike = [...own(parentElement).children].filter((other) => own(other).localName === localName);
+    return `${CSS.escape(localName)}:nth-of-type(${alike.indexOf(one) + 1})`;
+  });
+  return path.join(' > ');
+}
+
+/** @param {Element} element */
+function cssFor(element) {
+  const { localName, classList } = own(element);
+  const [tag, id] = [CSS.escape(localName), own(element).getAttribute('id')];
+  const simple = [tag, ...(id ? [`#${CSS.escape(id)}`] : []), ...Array.from(classList, (name) => `.${CSS.escape(name)}`)];
+  return simple.find((css) => matchesOf(css).length === 1) ?? placeOf(element);
+}
+
+/** Selectors that find this element, the sturdiest first. @param {Element} element @returns {Selector[]} */
+export function locatorsFor(element) {
+  const broad = broadLocators(element);
+  const exact = broad.flatMap((locator) => narrowed(locator, element) ?? []);
+  const counted = broad.filter((locator) => matchesOf(locator).length > 1).slice(0, 1);
+  return [...exact, ...counted.map((locator) => ({ ...locator, nth: matchesOf(locator).indexOf(element) })), cssFor(element)];
+}
