@@ -1,6 +1,7 @@
 """What the page can ask for. Each call takes and gives JSON."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, get_args
@@ -26,7 +27,7 @@ Reply = dict[str, Any]
 
 
 def _shown(path: Path | None) -> str | None:
-    return path and str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return str(path).removeprefix(f"{Path.cwd()}{os.sep}") if path else None
 
 
 def _document(entry: Entry) -> Reply:
@@ -120,7 +121,7 @@ class Api:
         if copy is not None:
             framework = (await self._chat.arms())[0][arm].framework if arm else None
             other = await playing.play(self._viewer, script, copy, framework or BASENATIVE, at=at, scroll=scroll)
-        against = other and (other["view"]["facts"] if other["view"] else [])
+        against = None if other is None else other["view"]["facts"] if other["view"] else []
         own = await playing.play(
             self._viewer, script, entry.answer.strip(), BASENATIVE, at=at, scroll=scroll, against=against
         )

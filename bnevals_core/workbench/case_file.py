@@ -10,12 +10,11 @@ import os
 import re
 import stat
 from collections.abc import Sequence
-from functools import cached_property, reduce
-from operator import getitem
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAMLError
+from ruamel.yaml.error import YAMLError
 
 from bnevals_core.corpus.reading import CASE_LIMIT, YAML_ENDINGS, has_ending, in_file, read_fields
 from bnevals_core.model.javascript import same_json
@@ -77,6 +76,10 @@ def _location(part: str) -> Location:
     return tuple(int(step) if step.isdigit() else step for step in part.split("."))
 
 
+def _at(data: Any, location: Sequence[str | int]) -> Any:
+    return _at(data[location[0]], location[1:]) if location else data
+
+
 class CaseText:
     """The text of a case's file."""
 
@@ -107,7 +110,7 @@ class CaseText:
 
     def _data(self, location: Location) -> str:
         """As it is written, with its comments, if it can be read by itself."""
-        data = {name: value for name, value in reduce(getitem, location, self.fields).items() if name in DATA}
+        data = {name: value for name, value in _at(self.fields, location).items() if name in DATA}
         try:
             source = yaml_text.source_of(self._whole_lines, location, DATA) if self._is_yaml else ""
             if same_json(_parsed_data(source), data):
@@ -135,7 +138,7 @@ class CaseText:
                 value += "context: {}\n"  # Comments need a field to stand above.
         # Through JSON, so that what an alias shares is changed in one place only.
         fields = json.loads(json.dumps(self.fields))
-        holder = reduce(getitem, location, fields)
+        holder = _at(fields, location)
         given = _parsed_data(value) if name == "data" else {} if value is None else {name: value}
         for key in set(DATA if name == "data" else [name]) - set(given):
             holder.pop(key, None)

@@ -1,10 +1,10 @@
-"""Asking a model by hand: each arm's prompt to copy into a chat, and a recording of the replies that are pasted back."""
+"""Asking a model by hand: each arm's prompt to copy into a chat, and recordings of the replies."""
 
 import asyncio
 import hashlib
 import json
 import re
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +44,12 @@ class Chat:
         arms, prompts = (await self.arms())[0], {}
         for arm in arms.values():
             if case.kind == "app" or not arm.is_control:
-                with suppress(CorpusError if arm.is_control else ()):  # It has no starter in this framework.
+                try:
                     asked = await asyncio.to_thread(prompts_for, case, [arm], self._scorer)
                     prompts[arm.name] = arm.preamble + asked[arm.name]
+                except CorpusError:
+                    if not arm.is_control:  # A control may lack a starter.
+                        raise
         return prompts
 
     def recordings(self) -> list[str]:

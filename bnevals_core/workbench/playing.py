@@ -1,5 +1,6 @@
 """Plays a case's steps in the sandbox, for a picture of the page and all that could be asserted about it."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -90,9 +91,10 @@ class Script:
 
 async def _ask(scorer: Scorer, job: dict[str, Any], script: Script, answer: str, framework: Framework) -> Any:
     """The worker's reply, or a `Failure`. Only the sandbox can tell that a step's selector is unsound."""
+    library = await asyncio.to_thread(scorer.library, framework) if script.case.kind == "app" else None
     while True:
-        whole = {"dom": "browser", "answer": answer, "kind": script.case.kind, "variant": script.wire(), **job}
-        reply = await awaited(scorer.pool.submit(whole, lambda reply: reply))
+        whole = {"dom": "browser", "answer": answer, "variant": script.wire(), **job}
+        reply = await awaited(scorer.pool.submit(whole, lambda reply: reply, library))
         if isinstance(reply, Failure) or "problems" not in reply:
             return reply
         script.skip(reply["problems"])
@@ -112,15 +114,15 @@ async def play(
 
     Its changes are since the step before, or else from `against`, which is the `facts` of another answer's page.
     """
-    job = {"op": "play", "at": at, "scroll": scroll, "against": against}
+    job = {"op": "workbench_play", "at": at, "scroll": scroll, "against": against}
     reply = await _ask(scorer, job, script, answer, framework)
     if isinstance(reply, Failure):
         reply = {"answers": [], "failure": reply.reason, "view": None, "notes": []}
-    return reply | {"verdicts": script.verdicts(reply.pop("answers"))}
+    return {"verdicts": script.verdicts(reply.pop("answers")), **reply}
 
 
 async def propose(scorer: Scorer, script: Script, answer: str, framework: Framework) -> list[Any]:
     """The steps as they would have to be for the answer to pass. Those of a variant follow the case's own."""
     original = None if script.hidden is None else Script(script.fields).wire()
-    reply = await _ask(scorer, {"op": "propose", "original": original}, script, answer, framework)
+    reply = await _ask(scorer, {"op": "workbench_propose", "original": original}, script, answer, framework)
     return [] if isinstance(reply, Failure) else list(reply["steps"])

@@ -210,7 +210,7 @@ def _items(block: _Block, old: list[Any], new: list[Any], location: Location) ->
     """An item that moves takes its comments along, and so does one that changes in its place."""
     spellings = [[json.dumps(item, sort_keys=True) for item in items] for items in (old, new)]
     sources: dict[int, int] = {}
-    opcodes = SequenceMatcher(None, *spellings, autojunk=False).get_opcodes()
+    opcodes = SequenceMatcher(None, spellings[0], spellings[1], autojunk=False).get_opcodes()
     for kind, start, end, to_start, to_end in opcodes:
         if kind == "equal":
             sources |= zip(range(to_start, to_end), range(start, end), strict=True)

@@ -1,4 +1,5 @@
 // The workbench's jobs. They open an answer and play its steps with the code that scores it, and look on between steps.
+import { appSite } from '../apps/site.js';
 import { openPage } from '../browser/page.js';
 import { playSteps } from '../browser/steps.js';
 import { templateSite } from '../browser/templates.js';
@@ -8,7 +9,7 @@ import { lint } from '../lint.js';
 /** @import { Step } from './facts.js' */
 /** @typedef {Awaited<ReturnType<typeof openPage>>} Page */
 /** @typedef {import('../protocol.js').Variant & {steps: import('../protocol.js').Request[][], written: (Step | null)[]}} Script */
-/** @typedef {{answer: string, kind: string, variant: Script}} Job */
+/** @typedef {{answer: string, framework?: string, variant: Script}} Job */
 
 /** @param {Page} page @param {object} message @returns {Promise<any>} */
 const observe = (page, message) => page.observeWith('survey.js', message);
@@ -19,12 +20,12 @@ const observe = (page, message) => page.observeWith('survey.js', message);
  * @param {Script} script
  * @param {(index: number, page: Page) => Promise<void>} look
  */
-async function playAndLook({ answer }, { data, steps }, look) {
+async function playAndLook({ answer, framework }, { data, steps }, look) {
   /** @type {{notes?: {code: string, message: string}[]}} */
   let site = {};
   try {
     checkTemplateSize(answer);
-    const page = await openPage((site = templateSite(answer, data)));
+    const page = await openPage((site = framework ? appSite(answer, data, framework) : templateSite(answer, data)));
     await look(-1, page);
     const { answers, failure } = await playSteps(page, steps, { afterStep: look });
     return { answers, failure, notes: site.notes ?? [] };
