@@ -9,20 +9,23 @@ from typing import Any, NamedTuple
 from bnevals_core.model.conversation import Exchange
 from bnevals_core.model.result import Result
 from bnevals_core.model.score import Score, Stage
+from bnevals_core.reports.causes import sentence
 from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.page_packs import EVIDENCE, PICTURE, PROSE, Packer, pack, shortened
-from bnevals_core.stats.mistakes import idioms_in, is_missed, mistakes_in
-from bnevals_core.stats.outcomes import entries, publishable, reason_of
+from bnevals_core.stats.mistakes import WRONG_BEHAVIOUR, mistakes_in, validator_accepted
+from bnevals_core.stats.outcomes import entries, reason_of
+from bnevals_core.stats.roles import roles
 from bnevals_core.stats.summary import tags_of, tier_of
-from bnevals_core.store.run import Manifest
+from bnevals_core.store.run import Manifest, Run
 from bnevals_core.support.text import inert, one_line
 
 STAGE_MEANINGS: dict[Stage, str] = {
     "generate": "The model gave no usable reply: it refused, ran into a limit, or wrote a broken tool call.",
-    "extract": "The reply held no template.",
+    "extract": "The reply held no template or app.",
     "validate": "The validator found an error in the template.",
     "render": "The template could not be turned into HTML.",
     "hydrate": "The template could not be brought to life in a page.",
+    "load": "The app did not compile, or imported what is not there.",
     "assertions": "The page did not show or do what the case asks.",
 }
 # An SVG is markup, and a run's folder may come from anyone.
@@ -54,15 +57,18 @@ def packs(outline: Outline) -> Iterator[str]:
     kinds: dict[_Mark, int] = {}
     marks = []
     for row, case in enumerate(ids):
-        variants = _variants(run.cases[case])
+        variants = _variants(run.cases[case]) if outline.reveal_hidden else []
         for arm, sample in product(outline.arms, range(samples)):
             result = run.results[first[arm.model, arm.arm] + row * samples + sample]
-            marks.append(kinds.setdefault(_mark(result, manifest), len(kinds)))
+            marks.append(kinds.setdefault(_mark(result, run), len(kinds)))
             yield from packer.add(_answer(result, variants, manifest, packer))
     yield packer.shared()
+    names, parts = [arm.name for arm in manifest.arms], roles(manifest)
     grid = {
         "models": [inert(model) for model in dict.fromkeys(arm.model for arm in outline.arms)],
         "arms": [inert(arm.name) for arm in manifest.arms],
+        "baseline": names.index(parts.baseline),
+        "controls": list(map(names.index, parts.controls)),
         "samples": samples,
         "stages": STAGE_MEANINGS,
         "cases": cases,
@@ -90,6 +96,8 @@ def _cases(outline: Outline) -> list[dict[str, Any]]:
             "tags": [one_line(tag) for tag in tags_of(run, case_id)],
             "prompt": inert(str(case.get("prompt") or "").replace("\r\n", "\n")),
             "given": _readable(given)[:_DATA_SEARCHED] if given else "",
+            "isApp": case.get("kind") == "app",
+            "steps": len(steps) if isinstance(steps := case.get("steps"), list) else 0,
             "groups": [name for name, its in groups.items() if case_id in its],
         }
 
@@ -108,21 +116,26 @@ def _variants(case: dict[str, Any]) -> list[str]:
     return list(map(changes, hidden)) if isinstance(hidden, list) else []
 
 
-def _mark(result: Result, manifest: Manifest) -> _Mark:
+def _mark(result: Result, run: Run) -> _Mark:
     if (score := result.score) is None:
         return _Mark("error", result.doubtful)
-    codes = tuple(one_line(found.code) for found in [*mistakes_in(result, manifest), *idioms_in(score)])
+    codes = tuple(one_line(found.code) for found in mistakes_in(result, run.manifest))
     outcome = score.failed_at or result.outcome
-    return _Mark(outcome, result.doubtful, tuple(map(one_line, score.drift)), is_missed(score), codes)
+    return _Mark(outcome, result.doubtful, tuple(map(one_line, score.drift)), validator_accepted(run, result), codes)
 
 
 def _answer(result: Result, variants: list[str], manifest: Manifest, packer: Packer) -> dict[str, Any]:
-    doubts = [publishable(attempt.message, manifest) for attempt in result.attempts if attempt.kind == "doubtful"]
+    doubts = [attempt.message for attempt in result.attempts if attempt.kind == "doubtful"]
     return {
         "preamble": packer.text(manifest.arm(result.arm).preamble),
         "prompt": packer.text(result.prompt, EVIDENCE),
-        "reason": packer.text(reason_of(result, manifest), EVIDENCE),
+        "reason": packer.text(reason_of(result), EVIDENCE),
         "doubts": packer.text("\n".join(doubts)),
+        "causes": [
+            [packer.text(text) for text in (sentence(one), one.example, one.fix)]
+            for one in mistakes_in(result, manifest)
+            if one.code != WRONG_BEHAVIOUR
+        ],
         "variants": [packer.text(variant, EVIDENCE) for variant in variants],
         "turns": [_turn(step, packer) for step in result.exchanges],
         "score": result.score and _score(result.score, packer),
@@ -175,6 +188,7 @@ def _score(score: Score, packer: Packer) -> dict[str, Any]:
                 text(check.type),
                 text(check.expected or check.detail, EVIDENCE),
                 text(check.found) if check.passed else text(check.found, EVIDENCE),
+                check.step,
             ]
             for check in score.assertions
         ],

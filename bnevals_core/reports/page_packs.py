@@ -6,41 +6,37 @@ import re
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import Any
 
 from bnevals_core.support.files import to_json
 from bnevals_core.support.text import inert
 
 LONGEST_TEXT = 20_000
 BUDGET = 21_000_000
-"""Bytes of the page, for all the answers' texts."""
+"""Bytes of all the answers' texts. They are counted before compression, which differs from one zlib to the next."""
 _LEAST_FOR_AN_ANSWER = 2000
 _MOST_ANSWERS = 48
 _MOST_HELD = 4_000_000
 _SHORTEST_SHARED = 256
 _MOST_SHARED = 2_000_000
-_SAMPLED = 16_000
 _LIMITS = [round(LONGEST_TEXT * 0.8**step) for step in range(26)]
 
 _PACK = re.compile(rb'(<script type="application/zlib" id="[\w-]+">)([A-Za-z0-9+/]+={0,2})</script>')
 _LARGEST_PACK = 2**30
 
 
-class Kind(NamedTuple):
-    """How a kind of text is treated when there is not room for all."""
+class Kind(IntEnum):
+    """How many times longer than prose a kind of text may be, when there is not room for all."""
 
-    room: int
-    """How many times longer than prose it may be."""
-    cost: float
-    """What a byte of it is taken to need in the page, unless it looks harder to compress. The real size would differ
-    from one zlib to the next, and `verify` must find the same content on every machine."""
+    PICTURE = 0
+    """Kept whole or left out."""
+    PROSE = 1
+    DETAIL = 4
+    EVIDENCE = 32
 
 
-PROSE = Kind(1, 1)
-DETAIL = Kind(4, 0.5)
-EVIDENCE = Kind(32, 0.5)
-PICTURE = Kind(0, 1)
-"""Kept whole or left out."""
+PICTURE, PROSE, DETAIL, EVIDENCE = Kind
 
 
 class Packer:
@@ -96,8 +92,7 @@ class Packer:
     def _fitted(self, room: float) -> list[str | None]:
         """The texts, with the longest cut so that all fit in `room`. Pictures are sure of half of it."""
         kinds = {text: kind for text, (_, kind) in self._texts.items()}
-        novelty = _novelty([text for text, kind in kinds.items() if kind.cost < 1])
-        sizes = [(len(text), kind.room, max(kind.cost, novelty) * _width(text)) for text, kind in kinds.items()]
+        sizes = [(len(text), kind, _width(text)) for text, kind in kinds.items()]
 
         def cost(limit: int) -> float:
             return sum(min(length, limit * times, LONGEST_TEXT) * each for length, times, each in sizes)
@@ -116,13 +111,6 @@ class Packer:
         ]
 
 
-def _novelty(texts: list[str]) -> float:
-    """The share of distinct six-character runs in a sample of `texts`: about the most that a byte takes in the page."""
-    starts = sorted(text[:2000] for text in texts)
-    sample = "".join(starts[:: sum(map(len, starts)) // _SAMPLED + 1])
-    return len({sample[at : at + 6] for at in range(len(sample))}) / max(len(sample), 1)
-
-
 def _width(text: str) -> float:
     """The bytes that one of its characters takes."""
     return 1 if text.isascii() else len(text.encode("utf-8", "replace")) / len(text)
@@ -130,7 +118,7 @@ def _width(text: str) -> float:
 
 def shortened(text: str, kind: Kind = DETAIL, limit: int = LONGEST_TEXT) -> str:
     """`text` as the page shows it. Prose keeps its end too, since a reply's answer follows its reasoning."""
-    kept = min(limit * kind.room, LONGEST_TEXT)
+    kept = min(limit * kind, LONGEST_TEXT)
     gap = f"\n[{len(text) - kept:,} characters are left out here. The run's folder has them.]\n"
     if len(text) > kept + len(gap):
         start = kept // 3 if kind is PROSE else kept

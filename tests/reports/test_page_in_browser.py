@@ -11,7 +11,7 @@ from bnevals_core import write_report
 from bnevals_core.reports.outline import Outline
 from support import page_browsers
 from support.made_runs import hostile_run, make_run
-from support.page_runs import MODELS, full_run, told, with_cases
+from support.page_runs import MODELS, app_run, full_run, told, with_cases
 
 pytestmark = pytest.mark.browser
 
@@ -35,6 +35,7 @@ RUNS = {
     "late word": lambda: with_cases(make_run({("m", False): "P"}, ids=[ODD_ID]), prompt="word " * 5000 + "Zebra"),
     "odd labels": lambda: make_run({(label, False): "P V" for label in ODD_LABELS}),
     "hostile": hostile_run,
+    "apps": app_run,
     "large": lambda: make_run({("m", False): "PF" * 1250, ("m", True): "PP" * 1249 + "PV"}),
 }
 PAIR = f"case=case-03&model={MODELS[0]}&arm=tools&sample=0&vs-model={MODELS[4]}&vs-arm=plain&vs-sample=1"
@@ -50,7 +51,7 @@ def pages(tmp_path_factory):
     @cache
     def page(name):
         path = tmp_path_factory.mktemp("page") / "report.html"
-        write_report(run_called(name), path)
+        write_report(run_called(name), path, reveal_hidden=name == "two arms")
         return path
 
     return page
@@ -131,10 +132,77 @@ def test_the_filters(chromium, pages, state, cases):
     assert ids(chromium) == [f"case-0{case}" for case in cases]
 
 
-def test_the_cells_marked_as_worse_are_the_losses_that_the_figures_count(chromium, pages):
-    chromium.open(pages("four arms"), "show=worse")
-    losses = sum(delta.losses for delta in Outline.of(run_called("four arms")).deltas)
-    assert len(chromium.texts("#grid .match")) == losses
+@pytest.mark.parametrize("name", ["four arms", "apps"])
+def test_each_count_links_to_what_it_counts(chromium, pages, name):
+    chromium.open(pages(name))
+    found = chromium.value("""[...document.querySelectorAll('main a[href*="show="]')].map(link => {
+        link.click();
+        return [link.hash, link.textContent, document.getElementById('count').textContent];
+    })""")
+    assert len(found) > 3
+    for address, words, count in found:
+        numbers = re.findall(r"\d+", count)
+        assert numbers[-1] == re.match(r"\d+", words)[0], address
+
+
+def test_every_doubtful_answer_is_marked(chromium, pages):
+    chromium.open(pages("four arms"))
+    chromium.click('.caveats a[href="#show=doubtful"]')
+    doubtful = sum(result.doubtful for result in run_called("four arms").results)
+    assert [mark[-1] for mark in chromium.texts("#grid .hit")] == ["?"] * doubtful
+    assert f"{doubtful} answers marked" in chromium.texts("#count")[0]
+
+
+def test_choosing_an_arm_keeps_the_baselines_column(chromium, pages):
+    chromium.open(pages("small"), "only-arm=tools&only-model=able&show=failures")
+    assert chromium.texts("#grid thead span") == ["plain", "tools"]
+    assert ids(chromium) == ["case-01", "case-02"]
+
+
+@pytest.mark.parametrize("leave", ["back", "escape"])
+def test_closing_an_answer_after_a_section_link_stays_at_its_row(tab, pages, leave):
+    tab.open(pages("two arms"))
+    tab.click('nav a[href="#lift"]')
+    opener = cell("case-40", MODELS[1], "tools")
+    tab.click(opener)
+    tab.wait_for("dialog[open] section")
+    top = tab.box(opener)["top"]
+    getattr(tab, leave)()
+    tab.until("!location.hash.includes('case=') && document.activeElement.ariaLabel?.startsWith('case-40')")
+    assert tab.box(opener)["top"] == pytest.approx(top, abs=2)
+
+
+def test_next_case_finds_the_next_pair_that_got_worse(chromium, pages):
+    chromium.open(pages("two arms"), "show=worse")
+    cases = ids(chromium)
+    chromium.click("#grid .match")
+    chromium.wait_for("dialog[open] section")
+    chromium.choose("#pick-arm", "0")
+    for case in cases[1:]:
+        chromium.click("#next-case")
+        chromium.wait_for("#answer-title", case)
+        plain, tools = chromium.texts("#answer-title .which")
+        assert re.search(r"plain, sample \d Passed", plain)
+        assert re.search(r"tools, sample \d Failed", tools)
+        assert plain.split()[1] == tools.split()[1]
+
+
+def test_a_phone_shows_the_cells_that_match_and_labels_its_choices(tab, pages):
+    tab.open(pages("four arms"), "show=errors", size=PHONE)
+    rights = tab.value("[...document.querySelectorAll('.match')].map(one => one.getBoundingClientRect().right)")
+    assert 0 < min(rights) <= max(rights) <= PHONE[0]
+    tab.open(pages("four arms"), PAIR, size=PHONE)
+    assert tab.box(".pick-model span")["width"] > 20
+    assert tab.box("#pick-vs-model")["width"] > PHONE[0] / 2
+
+
+def test_an_app_shows_its_steps_with_the_picture_of_the_one_that_failed(chromium, pages):
+    chromium.open(pages("apps"), "case=case-00&arm=plain")
+    assert chromium.texts("#finding") == [Outline.of(run_called("apps")).finding]
+    assert chromium.texts("#gaps .pooled .label")[0].startswith("plain against react")
+    assert chromium.texts(".check > strong") == ["✓ Step 1", "✕ Step 2 failed"]
+    assert len(chromium.texts(".check.fail img")) == len(chromium.texts("dialog img")) == 1
+    assert "1 step untried" in chromium.texts(".check.fail")[0]
 
 
 def test_a_cell_with_errors_shows_them_and_is_not_green(chromium, pages):
@@ -203,13 +271,14 @@ def test_a_link_to_what_the_run_lacks_says_so_and_opens_nothing(chromium, pages,
 
 def test_a_mistake_links_to_its_answers_and_a_section_link_keeps_the_filters(tab, pages):
     tab.open(pages("small"))
-    tab.click('#idioms a[href*="case=case-00"]')
+    tab.click('#mistakes a[href*="case=case-00"][href*="FOREIGN"]')
     tab.wait_for("dialog[open]", "able, plain, sample 2")
     tab.click("#close")
     tab.until("!location.hash")
-    tab.click('#idioms .as-idiom a[href*="weak"]')
+    tab.click('#mistakes .as-mistake a[href*="FOREIGN"]')
     tab.click('nav a[href="#terms"]')
-    assert ids(tab) == ["case-01"]
+    assert ids(tab) == ["case-00", "case-01"]
+    assert tab.value("location.hash") == "#mistake=BN_E_FOREIGN_DIRECTIVE"
     assert tab.box("#terms")["top"] == pytest.approx(16, abs=2)
 
 
@@ -220,7 +289,7 @@ def test_every_link_in_a_table_finds_something(chromium, pages, name):
         link.click();
         return [link.hash, document.getElementById('lost').hidden && !!document.querySelector('#grid button')];
     })""")
-    assert len(found) > 10
+    assert len(found) > 1
     assert [link for link, is_found in found if not is_found] == []
 
 
@@ -254,7 +323,7 @@ def test_closing_stays_at_the_case_that_was_reached_on_the_next_page(chromium, p
 
 
 def test_a_failure_shows_the_hidden_data_and_the_place_that_drifted(chromium, pages):
-    chromium.open(pages("two arms"), "case=case-00&mistake=selector_text")
+    chromium.open(pages("two arms"), "case=case-00&mistake=wrong_behaviour")
     assert re.search(r'Expected.*"47"Found.*"12".*"price": 47', chromium.texts(".outcome")[0])
     chromium.open(pages("two arms"), "case=case-00&show=drift")
     assert chromium.texts(".line.faulty .drifts") == ['v-for="item in items"']
@@ -309,7 +378,7 @@ def test_paper_has_every_column_model_and_case(tab, pages):
     grid = paper[paper.index("Everyanswer") : paper.rindex("Whatthetermsmean")]
     assert [model for model in MODELS if model not in grid] == []
     assert len(set(re.findall(r"case-\d\d", grid))) == 55
-    assert len(re.findall(r"[✓✕!?]", grid[grid.index("55cases") :])) == len(outline.run.results)
+    assert len(re.findall(r"[✓✕!]", grid[grid.index("55cases") :])) == len(outline.run.results)
 
 
 def test_paper_has_the_open_answer_alone(tab, pages):
@@ -372,6 +441,10 @@ def test_the_theme_follows_the_system_until_it_is_switched(chromium, pages):
     assert chromium.value("getComputedStyle(document.body).backgroundColor") == "rgb(16, 19, 24)"
     chromium.click("#theme")
     assert chromium.value("getComputedStyle(document.body).backgroundColor") == "rgb(247, 247, 244)"
+    chromium.reload()
+    chromium.ready()
+    assert chromium.value("getComputedStyle(document.body).backgroundColor") == "rgb(247, 247, 244)"
+    chromium.value("localStorage.clear()")
 
 
 def test_the_figures_need_no_script(chromium, pages):

@@ -7,6 +7,7 @@ import re
 import zlib
 from dataclasses import replace
 
+from bnevals_core.model.framework import REACT
 from bnevals_core.model.result import Draft
 from bnevals_core.model.score import AssertionResult, Diagnostic, Idiom, Score
 from bnevals_core.store.run import ModelEntry
@@ -90,6 +91,25 @@ def full_run(arms=(False, True), cases=100):
     models = [ModelEntry(label=label, provider=label.split(":")[0], name=label.split(":", 1)[1]) for label in MODELS]
     run = make_run(grid, tiers=tiers, tags=tags, models=models)
     return with_cases(run, prompt="List the price of each item, in order, one to a list item.", hidden=HIDDEN)
+
+
+def app_run():
+    """Two models, in BaseNative and in React. Every failure is at the second of three steps."""
+    steps = [_check(12, 12).model_copy(update={"step": 0}), _check(47, 12).model_copy(update={"step": 1})]
+    failed = answer("F", score=SCORES["fixed"].model_copy(update={"assertions": steps, "screenshot": PICTURE}))
+    grid = {
+        (model, arm): [["P" if letter == "P" else failed] for letter in letters]
+        for model, arm, letters in [
+            ("a", False, "FFPPF"),
+            ("a", "react", "PPPFP"),
+            ("b", False, "FPPFF"),
+            ("b", "react", "PFPFP"),
+        ]
+    }
+    run = make_run(grid)
+    arms = [arm.model_copy(update={"framework": REACT}) if arm.name == "react" else arm for arm in run.manifest.arms]
+    run = replace(run, manifest=run.manifest.model_copy(update={"arms": arms}))
+    return with_cases(run, kind="app", steps=[{}] * 3)
 
 
 def packs_in(page):

@@ -47,7 +47,10 @@ function hashOf(state) {
  */
 export function go(changes, how) {
   const before = currentState();
-  const after = { ...before, ...changes };
+  /** @type {State} */
+  const after = { ...before, at: '', ...changes };
+  // The reader has left the section that the address names, so Back must not go to its heading.
+  if (before.at && !after.at) history.replaceState(history.state, '', hashOf({ ...before, at: '' }));
   if (how === 'replace') history.replaceState(history.state, '', hashOf(after));
   else history.pushState({ opensAnswer: !before.case && !!after.case }, '', hashOf(after));
   dispatchEvent(new Event('statechange'));

@@ -1,7 +1,7 @@
 // Lays out one answer, or two side by side. A template is only ever shown as text.
-import { SYMBOLS, isFailure, nameOf, run, toneOf, verdictOf } from './data.js';
+import { SYMBOLS, isFailure, nameOf, run, symbolOf, toneOf, verdictOf } from './data.js';
 import { differences } from './difference.js';
-import { badge, element } from './dom.js';
+import { badge, counted, element } from './dom.js';
 
 /**
  * @typedef {import('./data.js').Answer} Answer
@@ -29,21 +29,39 @@ function labelled(title, words) {
   return element('details', { 'data-title': title }, summary, element('pre', {}, words));
 }
 
+/** @type {(title: string, words: string) => Child[]} */
+const entry = (title, words) => (words ? [element('dt', {}, title), element('dd', {}, words)] : []);
+
 /** @param {import('./data.js').Check} check @param {Answer} answer */
-function evidence([, , , expected, found], { text }) {
-  /** @type {(title: string, words: string) => Child[]} */
-  const entry = (title, words) => (words ? [element('dt', {}, title), element('dd', {}, words)] : []);
+function evidence([, , type, expected, found], { text }) {
+  if (text(type) === 'hidden') return element('p', { class: 'reason' }, text(expected));
   return element('dl', { class: 'evidence' }, entry('Expected', text(expected)), entry('Found', text(found)));
 }
 
-/** @param {Answer} answer @param {number} variant */
+/** Its data is there only if the publisher chose to reveal it. @param {Answer} answer @param {number} variant */
 function variantView({ text, variants }, variant) {
-  const data = variant < variants.length ? text(variants[variant]) : '';
-  return labelled(
-    `Hidden variant ${variant}: the template was run again, with data that the model never saw`,
-    data || 'The same data.',
+  const title = `Hidden variant ${variant + 1}: the answer was run again, with data that the model never saw`;
+  if (variant >= variants.length) return element('p', { class: 'caption' }, title);
+  return labelled(title, text(variants[variant]) || 'The same data.');
+}
+
+/** Text in which backticks mark code. @param {string} words */
+const withCode = (words) => words.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element('code', {}, part) : part));
+
+/** @param {Answer} answer */
+function causesView({ causes, text }) {
+  return causes.map(([sentence, example, fix]) =>
+    element(
+      'div',
+      { class: 'cause' },
+      element('p', {}, withCode(text(sentence))),
+      element('dl', { class: 'evidence' }, entry('As in', text(example)), entry('Write', text(fix))),
+    ),
   );
 }
+
+/** @param {string} framework */
+const driftName = (framework) => (framework === 'other' ? 'another template language' : framework);
 
 /** @param {Answer} answer */
 function verdictView(answer) {
@@ -58,11 +76,12 @@ function verdictView(answer) {
     element(
       'div',
       { class: `outcome ${tone}` },
-      element('strong', {}, `${SYMBOLS[tone]} ${verdictOf(mark)}`),
-      mark.drift.map((framework) => badge(`drift: ${framework}`, 'warm')),
+      element('strong', {}, `${symbolOf(mark)} ${verdictOf(mark)}`),
+      mark.drift.map((framework) => badge(`drift: ${driftName(framework)}`, 'warm')),
       element('p', {}, isFailure(mark) ? run.stages[mark.outcome] : otherwise),
       failed ? evidence(failed, answer) : text(answer.reason) && element('p', { class: 'reason' }, text(answer.reason)),
       failed && failed[1] !== null && variantView(answer, failed[1]),
+      causesView(answer),
       mark.doubtful && element('p', { class: 'reason' }, `${doubt}\n${text(answer.doubts)}`.trim()),
     ),
   ];
@@ -109,7 +128,7 @@ function templateView({ score, text }, differing) {
       {},
       `Line ${line}, column ${column}: `,
       element('mark', { class: 'drifts' }, words),
-      ` drifts into ${text(framework)}`,
+      ` is the syntax of ${driftName(text(framework))}`,
     ),
   );
   return [
@@ -128,13 +147,18 @@ function checksView(answer) {
       .filter((check) => check[1] === variant)
       .map((check) => {
         const tone = check[0] ? 'pass' : 'fail';
-        const verdict = element('strong', {}, `${SYMBOLS[tone]} ${check[0] ? 'Held' : 'Failed'} `);
+        const step = check[5];
+        const words = step === null ? (check[0] ? 'Held' : 'Failed') : `Step ${step + 1}${check[0] ? '' : ' failed'}`;
+        const verdict = element('strong', {}, `${SYMBOLS[tone]} ${words} `);
+        const left = step === null || check[0] || variant !== null ? 0 : run.cases[answer.place.row].steps - step - 1;
         return element(
           'div',
           { class: `check ${tone}` },
           verdict,
           element('code', {}, answer.text(check[2])),
           evidence(check, answer),
+          check === failedStep(answer) && picture(answer, 'at the step that failed'),
+          left > 0 && element('p', { class: 'note' }, `This left ${counted(left, 'step')} untried.`),
         );
       });
   // These two stages can fail on a hidden variant's data, before any check is tried.
@@ -147,14 +171,17 @@ function checksView(answer) {
 }
 
 /** @param {Answer} answer */
-function pictureView({ score, text, place }) {
+const failedStep = ({ score }) => score?.checks.find(([passed, , , , , step]) => !passed && step !== null);
+
+/** @param {Answer} answer @param {string} when */
+function picture({ score, text, place }, when) {
   if (score?.screenshot == null) return [];
   const src = text(score.screenshot);
   if (!src)
     return [
       element('p', { class: 'note' }, "The picture is left out to keep this page small. The run's folder has it."),
     ];
-  return [element('img', { src, alt: `The page made by ${nameOf(place)}, after the last action` })];
+  return [element('img', { src, alt: `The page made by ${nameOf(place)}, ${when}` })];
 }
 
 /** @param {Answer} answer */
@@ -190,15 +217,15 @@ function outputView({ score, text }) {
 
 /** What the two templates have in common, in a sentence. @param {string[]} templates @param {Span[][]} differing */
 function differenceInWords([first, second], differing) {
-  if (first === second) return 'The two templates are the same.';
+  if (first === second) return 'The two answers are the same.';
   return differing.flat().length
-    ? 'What one template has and the other lacks is marked in blue.'
-    : 'The two templates differ only in spacing.';
+    ? 'What one answer has and the other lacks is marked in blue.'
+    : 'The two answers differ only in spacing.';
 }
 
 /** The sections for one answer or two to the same case. Each has a `data-section`. @param {Answer[]} answers */
 export function answerSections(answers) {
-  const { prompt, tier, tags } = run.cases[answers[0].place.row];
+  const { prompt, tier, tags, isApp } = run.cases[answers[0].place.row];
   const templates = answers.map(({ score, text }) => (score ? text(score.template) : ''));
   const isPair = answers.length > 1;
   const differing = isPair && templates.every(Boolean) ? differences(templates) : null;
@@ -237,13 +264,15 @@ export function answerSections(answers) {
     ...sideBySide('verdict', 'The verdict', verdictView),
     ...sideBySide(
       'template',
-      'The template that the model wrote',
+      `The ${isApp ? 'app' : 'template'} that the model wrote`,
       (answer, side) => templateView(answer, differing?.[side] ?? []),
       lede,
     ),
-    ...sideBySide('picture', 'How the page looked at the end', pictureView),
-    ...sideBySide('checks', 'The checks', checksView),
+    ...sideBySide('picture', 'How the page looked at the end', (answer) =>
+      failedStep(answer) ? [] : picture(answer, 'after the last action'),
+    ),
+    ...sideBySide('checks', isApp ? 'The steps' : 'The checks', checksView),
     ...sideBySide('conversation', 'The conversation', conversationView),
-    ...sideBySide('output', 'The HTML that the template gave', outputView),
+    ...sideBySide('output', 'The HTML that it gave', outputView),
   ];
 }

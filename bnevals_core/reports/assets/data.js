@@ -4,17 +4,18 @@ import { byId } from './dom.js';
 /**
  * @typedef {{ outcome: string, doubtful: boolean, drift: string[], missed: boolean, mistakes: string[] }} Mark
  *   The outcome is `pass`, `error` or the stage that failed.
- * @typedef {{ id: string, tier: string, tags: string[], prompt: string, given: string, groups: string[] }} Case
+ * @typedef {{ id: string, tier: string, tags: string[], prompt: string, given: string, isApp: boolean, steps: number,
+ *   groups: string[] }} Case
  * @typedef {{ row: number, model: number, arm: number }} Cell Each is a place in a list of `run`.
  * @typedef {Cell & { sample: number }} Place Of one answer.
  * @typedef {number} Ref A text's number in its pack. That of a shared text is negative.
- * @typedef {[passed: boolean, variant: number | null, type: Ref, expected: Ref, found: Ref]} Check
+ * @typedef {[passed: boolean, variant: number | null, type: Ref, expected: Ref, found: Ref, step: number | null]} Check
  * @typedef {[line: number, column: number, framework: Ref, text: string]} Idiom
  * @typedef {{ text: Ref, stop: string, recovered: boolean, calls: [name: Ref, sent: Ref, reply: Ref][] }} Turn
  * @typedef {{ template: Ref, faultyLines: number[], idioms: Idiom[], diagnostics: Ref, checks: Check[],
  *   screenshot: Ref | null, html: Ref, dom: Ref[] }} Score
  * @typedef {{ preamble: Ref, prompt: Ref, reason: Ref, doubts: Ref, variants: Ref[], turns: Turn[],
- *   score: Score | null }} Stored
+ *   causes: [sentence: Ref, example: Ref, fix: Ref][], score: Score | null }} Stored
  * @typedef {Stored & { place: Place, mark: Mark, text: (ref: Ref) => string }} Answer
  */
 
@@ -28,12 +29,12 @@ function unpack(name) {
 
 /**
  * `marks` has an index into `kinds` for each case, model, arm and sample, in that order.
- * @type {{ models: string[], arms: string[], samples: number, stages: Record<string, string>, cases: Case[],
- *   kinds: Mark[], marks: number[], starts: number[] }}
+ * @type {{ models: string[], arms: string[], baseline: number, controls: number[], samples: number,
+ *   stages: Record<string, string>, cases: Case[], kinds: Mark[], marks: number[], starts: number[] }}
  */
 export const run = await unpack('grid');
 
-export const SYMBOLS = { pass: '✓', mixed: '?', fail: '✕', error: '!' };
+export const SYMBOLS = { pass: '✓', mixed: '✓', fail: '✕', error: '!' };
 
 /** @param {Cell} cell */
 const firstOf = ({ row, model, arm }) => ((row * run.models.length + model) * run.arms.length + arm) * run.samples;
@@ -48,6 +49,9 @@ export const isFailure = ({ outcome }) => outcome !== 'pass' && outcome !== 'err
 /** @type {(mark: Mark) => keyof SYMBOLS} */
 export const toneOf = (mark) =>
   isFailure(mark) ? 'fail' : mark.outcome === 'error' ? 'error' : mark.doubtful ? 'mixed' : 'pass';
+
+/** A doubtful answer has a question mark beside its own. @param {Mark} mark */
+export const symbolOf = (mark) => SYMBOLS[toneOf(mark)] + (mark.doubtful ? '?' : '');
 
 /** @param {Mark} mark */
 export function verdictOf(mark) {

@@ -1,7 +1,7 @@
 // The open answer: which one the address names, the boxes that choose another, and the reader's place in it.
 import { closeAnswer, forgetOpener, go, meantBy, without } from './address.js';
 import { LETTERS, answerSections } from './answer.js';
-import { SYMBOLS, answerAt, marksAt, nameOf, run, toneOf, verdictOf } from './data.js';
+import { answerAt, marksAt, nameOf, run, symbolOf, toneOf, verdictOf } from './data.js';
 import { badge, byId, element, enable, onPress } from './dom.js';
 import { cellsOf } from './filters.js';
 import { focusCell, pageOf, sampleToOpen } from './grid.js';
@@ -49,7 +49,9 @@ export function placesIn(state, choice) {
     };
     return { ...cell, sample: find(`${prefix}sample`, numbers) ?? sampleToOpen(cell, choice) };
   };
-  const { model, arm } = cellsOf(row, choice).find(choice.matches ?? Boolean) ?? cellsOf(row, choice)[0];
+  const cells = cellsOf(row, choice);
+  const isChosen = choice.matches ?? (({ arm }) => !state['only-arm'] || run.arms[arm] === state['only-arm']);
+  const { model, arm } = cells.find(isChosen) ?? cells[0];
   const first = place('', model, arm);
   const places = Object.keys(NO_SECOND).some((name) => state[name])
     ? [first, place('vs-', first.model, first.arm)]
@@ -77,7 +79,7 @@ function pickerView(places, side) {
     const options = names.map((name, value) => {
       const other = { ...place, [field]: value };
       return new Option(
-        `${SYMBOLS[toneOf(marksAt(other)[other.sample])]} ${name}`,
+        `${symbolOf(marksAt(other)[other.sample])} ${name}`,
         String(value),
         false,
         value === place[field],
@@ -186,15 +188,22 @@ function neighbour(step) {
   return step > 0 ? choice.rows.find((row) => row > places[0].row) : choice.rows.findLast((row) => row < places[0].row);
 }
 
-/** A lone answer moves on to one that the filters chose, if they choose cells. @param {number} step */
+/** The answers move on to a cell that the filters chose, and a second one keeps what set it apart. @param {number} step */
 function stepCase(step) {
   const row = neighbour(step);
   if (!opened || row === undefined) return;
   const { choice } = opened;
   let places = opened.places.map((place) => ({ ...place, row }));
-  if (choice.matches && places.length === 1) {
-    const cell = [places[0], ...cellsOf(row, choice)].find(choice.matches) ?? places[0];
-    places = [{ ...cell, sample: sampleToOpen(cell, choice) }];
+  if (choice.matches) {
+    const was = places[Math.max(0, opened.places.findIndex(choice.matches))];
+    const cells = cellsOf(row, choice);
+    const now = [was, ...cells.filter(({ arm }) => arm === was.arm), ...cells].find(choice.matches) ?? was;
+    places = places.map((place) => {
+      const model = place.model === was.model ? now.model : place.model;
+      const arm = place.arm === was.arm ? now.arm : place.arm;
+      const isOtherSample = place !== was && place.model === was.model && place.arm === was.arm;
+      return { row, model, arm, sample: isOtherSample ? place.sample : sampleToOpen({ row, model, arm }, choice) };
+    });
   }
   const page = pageOf(choice, row);
   if (page !== pageOf(choice, opened.places[0].row)) forgetOpener();

@@ -7,12 +7,16 @@ import { byId, onPress } from './dom.js';
  * @typedef {import('./address.js').State} State
  * @typedef {import('./data.js').Cell} Cell
  * @typedef {import('./data.js').Mark} Mark
- * @typedef {{ label: string, group?: string, mark?: (mark: Mark) => boolean, cell?: (cell: Cell) => boolean }} View
- *   It tests cases by their group, answers by their mark, or whole cells.
+ * @typedef {{ label: string, group?: string, mark?: (mark: Mark) => boolean, sign?: number, against?: number }} View
+ *   It tests cases by their group, answers by their mark, or cases by how they moved from the arm `against`.
  * @typedef {{ rows: number[], models: number[], arms: number[], matches: ((cell: Cell) => boolean) | null,
- *   wanted: (mark: Mark) => boolean, unknown: string[] }} Choice
- *   `matches` is null if the filters choose no cells. `unknown` has the values that this run lacks, which are ignored.
+ *   marked: ((mark: Mark) => boolean) | null, sign: number, against: number | undefined, unknown: string[] }} Choice
+ *   `matches` is null if the filters choose no cells, and `marked` if they choose no answers. `unknown` has the values
+ *   that this run lacks, which are ignored.
  */
+
+/** Means of equal shares can differ by rounding. */
+const TIE = 1e-12;
 
 /** NaN if nothing was scored. @param {Cell} cell */
 function shareAt(cell) {
@@ -20,19 +24,31 @@ function shareAt(cell) {
   return scored.filter(({ outcome }) => outcome === 'pass').length / scored.length;
 }
 
-/** @type {(sign: number) => (cell: Cell) => boolean} */
-const moved = (sign) => (cell) => Math.sign(shareAt(cell) - shareAt({ ...cell, arm: 0 })) === sign;
+/**
+ * The cells that moved this way, in the cases that did so over all these models. That is how the figures count them.
+ * @param {number} sign @param {number} against @param {number[]} models @returns {(cell: Cell) => boolean}
+ */
+function moved(sign, against, models) {
+  /** @param {Cell} cell */
+  const change = (cell) => sign * (shareAt(cell) - shareAt({ ...cell, arm: against })) || 0;
+  return (cell) =>
+    !run.controls.includes(cell.arm) &&
+    change(cell) > TIE &&
+    models.reduce((sum, model) => sum + change({ ...cell, model }), 0) > TIE;
+}
 
-const against = run.arms.length === 2 ? `with ${run.arms[1]}` : `than ${run.arms[0]}`;
+/** @param {number} against @param {string} ending @returns {Record<string, View>} */
+const movedFrom = (against, ending) => ({
+  [`better${ending}`]: { label: `Better than ${run.arms[against]}`, sign: 1, against },
+  [`worse${ending}`]: { label: `Worse than ${run.arms[against]}`, sign: -1, against },
+});
 
 /** @type {Map<string, View>} */
 const views = new Map(
   Object.entries({
     failures: { label: 'Any failure', mark: isFailure },
-    ...(run.arms.length > 1 && {
-      better: { label: `Better ${against}`, cell: moved(1) },
-      worse: { label: `Worse ${against}`, cell: moved(-1) },
-    }),
+    ...(run.arms.length > run.controls.length + 1 && movedFrom(run.baseline, '')),
+    ...Object.assign({}, ...run.controls.map((control) => movedFrom(control, `:${run.arms[control]}`))),
     missed: { label: 'Failed, though the validator accepted it', mark: (/** @type {Mark} */ mark) => mark.missed },
     drift: { label: 'Drift', mark: (/** @type {Mark} */ mark) => mark.drift.length > 0 },
     errors: { label: 'Errors', mark: (/** @type {Mark} */ mark) => mark.outcome === 'error' },
@@ -97,14 +113,21 @@ export function choose(given) {
   /** @type {(names: string[], only: string) => number[]} */
   const kept = (names, only) => (only ? [names.indexOf(only)] : [...names.keys()]);
   const models = kept(run.models, state['only-model']);
-  const arms = kept(run.arms, state['only-arm']);
+  const chosenArms = kept(run.arms, state['only-arm']);
+  const { sign = 0, against } = view ?? {};
+  // An arm means little without the one that it is measured against.
+  const arms = [...new Set([against ?? run.baseline, ...chosenArms])].sort((a, b) => a - b);
 
-  /** @param {Mark} mark */
-  const wanted = (mark) => (view?.mark?.(mark) ?? true) && (!state.mistake || mark.mistakes.includes(state.mistake));
+  /** @type {Choice['marked']} */
+  const marked =
+    view?.mark || state.mistake
+      ? (mark) => (view?.mark?.(mark) ?? true) && (!state.mistake || mark.mistakes.includes(state.mistake))
+      : null;
+  const hasMoved = against === undefined ? null : moved(sign, against, models);
   /** @type {Choice['matches']} */
   const matches =
-    view?.mark || view?.cell || state.mistake
-      ? (cell) => marksAt(cell).some(wanted) && (view?.cell?.(cell) ?? true)
+    marked || hasMoved
+      ? (cell) => chosenArms.includes(cell.arm) && marksAt(cell).some(marked ?? Boolean) && (hasMoved?.(cell) ?? true)
       : null;
 
   const rows = searched(state.search).filter((row) => {
@@ -113,7 +136,7 @@ export function choose(given) {
     if (view?.group && !groups.includes(view.group)) return false;
     return !matches || cellsOf(row, { models, arms }).some(matches);
   });
-  return { rows, models, arms, matches, wanted, unknown };
+  return { rows, models, arms, matches, marked, sign, against, unknown };
 }
 
 /** @param {string} name */
@@ -144,7 +167,7 @@ export function startFilters() {
     box(name).addEventListener(name === 'search' ? 'input' : 'change', () => {
       // One search is one step for Back, however many keys it took.
       const how = name === 'search' && currentState().search ? 'replace' : 'push';
-      go({ [name]: box(name).value, page: '', at: '' }, how);
+      go({ [name]: box(name).value, page: '' }, how);
     });
   }
   onPress('clear', () => {

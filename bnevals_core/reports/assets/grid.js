@@ -1,6 +1,6 @@
 // The grid: a row for each case, a column for each model and arm, and a mark for each sample.
 import { go } from './address.js';
-import { SYMBOLS, isFailure, marksAt, run, toneOf } from './data.js';
+import { isFailure, marksAt, run, symbolOf, toneOf } from './data.js';
 import { badge, byId, counted, element, enable, onPress } from './dom.js';
 import { cellsOf } from './filters.js';
 
@@ -15,7 +15,7 @@ const MOST_SYMBOLS = 5;
 const LONGEST_GIST = 160;
 const ROOMY_COLUMNS = run.samples > 3 ? 8 : 12;
 const PRINTED_COLUMNS = run.samples > 3 ? 10 : 15;
-const TONE_WORDS = { pass: 'passed', mixed: 'passed but doubtful', fail: 'failed', error: 'in error' };
+const OUTCOME_WORDS = { pass: 'passed', mixed: 'passed', fail: 'failed', error: 'in error' };
 
 const grid = byId('grid');
 let shownPage = 1;
@@ -26,30 +26,42 @@ function cellTone(marks) {
   return tones.has('error') ? 'error' : tones.size > 1 ? 'mixed' : [...tones][0];
 }
 
-/** The sample to open first: one that the filters chose, and among those one that did not pass.
- * @param {Cell} cell @param {Choice} choice */
-export function sampleToOpen(cell, { wanted }) {
+/** The sample to open first: one that the filters chose, and among those one that did not pass. Of two arms that the
+ * filters compare, the better shows a pass. @param {Cell} cell @param {Choice} choice */
+export function sampleToOpen(cell, { marked, sign, against }) {
+  const isBetter = sign * (cell.arm === against ? -1 : 1) > 0;
   const interest = marksAt(cell).map(
-    (mark) => (wanted(mark) ? 4 : 0) + (isFailure(mark) ? 2 : toneOf(mark) === 'pass' ? 0 : 1),
+    (mark) =>
+      (marked?.(mark) ? 4 : 0) +
+      (isBetter ? Number(mark.outcome === 'pass') : isFailure(mark) ? 2 : Number(toneOf(mark) !== 'pass')),
   );
   return interest.indexOf(Math.max(...interest));
 }
 
+/** The answers in a cell that the filters chose. @param {Cell} cell @param {Choice} choice */
+const hitsAt = (cell, { marked, matches }) => (marked && matches?.(cell) ? marksAt(cell).filter(marked) : []);
+
 /** @param {Cell} cell @param {Choice} choice */
 function cellView(cell, choice) {
   const marks = marksAt(cell);
-  const tones = marks.map(toneOf);
-  const counts = /** @type {(keyof SYMBOLS)[]} */ (Object.keys(SYMBOLS))
-    .map((tone) => ({ tone, count: tones.filter((one) => one === tone).length }))
-    .filter(({ count }) => count);
-  const symbols =
-    marks.length > MOST_SYMBOLS
-      ? counts.map(({ tone, count }) => element('span', { class: `${tone} count` }, `${count}${SYMBOLS[tone]}`))
-      : tones.map((tone) => element('span', { class: tone }, SYMBOLS[tone]));
+  const hits = hitsAt(cell, choice);
+  /** @type {(of: Mark[], name: (mark: Mark) => string) => Mark[][]} */
+  const alike = (of, name) => [...new Set(of.map(name))].map((its) => of.filter((mark) => name(mark) === its));
+  const isCounted = marks.length > MOST_SYMBOLS;
+  const groups = isCounted ? alike(marks, (mark) => symbolOf(mark) + hits.includes(mark)) : marks.map((mark) => [mark]);
+  const symbols = groups.map(([mark, ...more]) =>
+    element(
+      'span',
+      { class: [toneOf(mark), isCounted && 'count', mark.doubtful && 'doubtful', hits.includes(mark) && 'hit'].filter(Boolean).join(' ') },
+      `${isCounted ? more.length + 1 : ''}${symbolOf(mark)}`,
+    ),
+  );
   const match = choice.matches ? (choice.matches(cell) ? 'match' : 'other') : '';
   const { id } = run.cases[cell.row];
   const [model, arm] = [run.models[cell.model], run.arms[cell.arm]];
-  const outcomes = counts.map(({ tone, count }) => `${count} ${TONE_WORDS[tone]}`).join(', ');
+  const outcomes = alike(marks, symbolOf)
+    .map(([mark, ...more]) => `${more.length + 1} ${OUTCOME_WORDS[toneOf(mark)]}${mark.doubtful ? ' but doubtful' : ''}`)
+    .join(', ');
   const label = `${id}, ${model}, ${arm}: ${outcomes}${match === 'match' ? '; matches the filter' : ''}`;
   const button = element(
     'button',
@@ -65,9 +77,9 @@ function cellView(cell, choice) {
   );
   button.dataset.cell = `${cell.row} ${cell.model} ${cell.arm}`;
   button.addEventListener('click', () =>
-    go({ case: id, model, arm, sample: String(sampleToOpen(cell, choice)), at: '' }, 'push'),
+    go({ case: id, model, arm, sample: String(sampleToOpen(cell, choice)) }, 'push'),
   );
-  return element('td', cell.arm === choice.arms[0] ? { class: 'first' } : {}, button);
+  return element('td', { class: cell.arm === choice.arms[0] ? 'first' : '', 'data-name': `${model}, ${arm}` }, button);
 }
 
 /** @param {number} row @param {Choice} choice */
@@ -90,8 +102,8 @@ function rowView(row, choice) {
   );
 }
 
-/** A name that may wrap after a colon or a slash. @param {string} name */
-const breakable = (name) => name.split(/(?<=[:/])/).flatMap((part) => [part, element('wbr', {})]);
+/** A name that may wrap after a colon, a slash or an underscore. @param {string} name */
+const breakable = (name) => name.split(/(?<=[:/_])/).flatMap((part) => [part, element('wbr', {})]);
 
 /** @param {number[]} rows @param {Choice} choice */
 function gridParts(rows, choice) {
@@ -126,11 +138,10 @@ export function drawGrid(choice, page) {
   const start = (shownPage - 1) * PAGE_SIZE;
   const rows = choice.rows.slice(start, start + PAGE_SIZE);
   grid.replaceChildren(...(total ? gridParts(rows, choice) : []));
-  grid.querySelector('button')?.setAttribute('tabindex', '0');
   const which = pages > 1 ? `Cases ${start + 1} to ${start + rows.length} of ${total}` : counted(total, 'case');
-  byId('count').textContent = total
-    ? `${which}${choice.matches ? '. The cells that match are outlined.' : ''}`
-    : 'No case matches';
+  const hits = choice.marked && choice.rows.flatMap((row) => cellsOf(row, choice).flatMap((cell) => hitsAt(cell, choice)));
+  const marked = hits ? `, with ${counted(hits.length, 'answer')} marked` : choice.matches ? ', outlined where they moved' : '';
+  byId('count').textContent = total ? which + marked : 'No case matches';
   byId('sideways').textContent =
     `Scroll sideways for ${choice.models.length > 1 ? `all ${choice.models.length} models` : 'every arm'} →`;
   byId('page-number').textContent = `Page ${shownPage} of ${pages}`;
@@ -140,9 +151,16 @@ export function drawGrid(choice, page) {
   fitGrid();
 }
 
-/** Headings can stick to the window only while the grid needs no scrolling of its own. */
+const shownButtons = () => [...grid.querySelectorAll('button')].filter((button) => button.offsetParent);
+
+/** Headings can stick to the window only while the grid needs no scrolling of its own. Where it does, and the filters
+ * choose cells, only those are listed, or they would be out of sight. */
 function fitGrid() {
-  const tooWide = grid.offsetWidth > byId('frame').offsetWidth + 1;
+  const isTooWide = () => grid.offsetWidth > byId('frame').offsetWidth + 1;
+  grid.classList.remove('listed');
+  grid.classList.toggle('listed', isTooWide() && !!grid.querySelector('.match'));
+  if (!shownButtons().some((button) => button.tabIndex === 0)) shownButtons()[0]?.setAttribute('tabindex', '0');
+  const tooWide = isTooWide();
   byId('frame').classList.toggle('too-wide', tooWide);
   byId('sideways').hidden = !tooWide;
 }
@@ -173,17 +191,17 @@ export function printedGrid(choice) {
 /** @param {number} step */
 function turnPage(step) {
   const page = shownPage + step;
-  go({ page: page > 1 ? String(page) : '', at: '' }, 'push');
+  go({ page: page > 1 ? String(page) : '' }, 'push');
   byId('frame').scrollTop = 0;
   byId('sheet').scrollIntoView();
-  grid.querySelector('button')?.focus({ preventScroll: true });
+  shownButtons()[0]?.focus({ preventScroll: true });
 }
 
 /** The grid is one stop for Tab, and the arrow keys move within it. @param {KeyboardEvent} event */
 function moveFocus(event) {
-  const buttons = [...grid.querySelectorAll('button')];
+  const buttons = shownButtons();
   const from = buttons.indexOf(/** @type {HTMLButtonElement} */ (event.target));
-  const width = grid.querySelectorAll('tbody tr:first-child button').length;
+  const width = grid.matches('.listed') ? 1 : grid.querySelectorAll('tbody tr:first-child button').length;
   const across = from % width;
   const steps = {
     ArrowLeft: -1,

@@ -30,8 +30,7 @@ function update() {
 }
 
 /** Scrolls to the part of the page that the address is about. */
-function arrive() {
-  const state = currentState();
+function arrive(state = currentState()) {
   const isAboutGrid = ['case', 'page', ...FILTER_NAMES].some((name) => state[name]);
   const id = state.at || (isAboutGrid && 'cases');
   const target = id ? document.getElementById(id) : null;
@@ -39,16 +38,18 @@ function arrive() {
   return target;
 }
 
-/** A link to a section keeps the filters. A link to an answer leaves the reader where they are.
+/** A link to a section keeps the filters, and an address with filters stays that of the grid. A link to an answer
+ * leaves the reader where they are.
  * @param {MouseEvent} event */
 function followLink(event) {
   const link = /** @type {Element} */ (event.target).closest('a');
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   const linked = currentState(link.hash);
-  go(linked.at ? { ...without(ANSWER_NAMES), at: linked.at } : linked, 'push');
+  const isFiltered = FILTER_NAMES.some((name) => currentState()[name]);
+  go(linked.at ? { ...without(ANSWER_NAMES), at: isFiltered ? '' : linked.at } : linked, 'push');
   if (linked.case) return;
-  const target = arrive();
+  const target = arrive(linked);
   target?.setAttribute('tabindex', '-1');
   target?.focus({ preventScroll: true });
 }

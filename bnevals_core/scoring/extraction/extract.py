@@ -69,8 +69,8 @@ def extraction(reply: str, kind: Literal["template", "app"] = "template") -> Ext
     if kind == "app":
         found = [_app_in(block) for block in fenced if _SCRIPT.search(block.text)] or list(map(_app_in, unfenced))
         apps = [app for text in found if (app := text.strip(_PADDING))]
-        with_script = list(filter(_SCRIPT.search, apps))
-        return Extraction((with_script or apps or [None])[-1], len(set(with_script or apps)))
+        apps = list(filter(_SCRIPT.search, apps)) or apps
+        return Extraction(apps[-1] if apps else None, len(set(apps)))
     pieces = (
         list(_pieces(fenced))
         or list(_pieces(unfenced))
