@@ -2,6 +2,9 @@ from .audit.signature import sign as sign
 from .audit.verify import verify as verify
 from .corpus.corpus import Corpus as Corpus
 from .corpus.corpus import load_corpus as load_corpus
+from .generation.agent import Agent as Agent
+from .generation.agent import AgentProcess as AgentProcess
+from .generation.agent import AgentTask as AgentTask
 from .generation.attempt import still_answering as still_answering
 from .generation.http import BaseUrl as BaseUrl
 from .generation.http import HttpProvider as HttpProvider
@@ -18,6 +21,7 @@ from .model.conversation import Turn as Turn
 from .model.conversation import Usage as Usage
 from .model.conversation import UserMessage as UserMessage
 from .model.fields import optional as optional
+from .model.framework import Framework as Framework
 from .model.javascript import Count as Count
 from .model.javascript import Name as Name
 from .model.javascript import SearchText as SearchText
