@@ -18,6 +18,7 @@ DISTRIBUTIONS = {
     "bnevals_core": "bn-evals",
     "pydantic_core": "pydantic",
     "pywintypes": "docker",
+    "ruamel": "ruamel-yaml",
     "yaml": "pyyaml",
 }
 
