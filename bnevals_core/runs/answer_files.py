@@ -18,17 +18,17 @@ _REPORT = re.compile(
 _REPORT_TOP = 8 * 1024
 
 
-def own_folders(plan: Plan) -> list[Path]:
-    """Where the plan's cases and fixtures are."""
+def fixture_folders(plan: Plan) -> list[Path]:
+    """Where the plan's fixtures may be."""
     corpus = Path(plan.corpus)
-    folders = [corpus, fixtures_beside(corpus), fixtures_beside(corpus.resolve()), *filter(None, [plan.fixtures])]
+    folders = [fixtures_beside(corpus), fixtures_beside(corpus.resolve()), *filter(None, [plan.fixtures])]
     return [Path(folder).resolve() for folder in folders]
 
 
 def answer_files(files: Iterable[Path], plan: Plan) -> Iterator[tuple[Path, str]]:
     """Each of `files` that a server must not see, and what it is."""
     # A fixture may be a link to a file that is kept elsewhere.
-    held = (path for folder in own_folders(plan) for path in folder.rglob("*"))
+    held = (path for folder in fixture_folders(plan) for path in folder.rglob("*"))
     fixtures = {path.resolve() for path in held if has_ending(path, ".html")}
     for file in files:
         if file in fixtures:

@@ -16,7 +16,7 @@ from bnevals_core.isolation.backend import Backend, Launch
 from bnevals_core.model.arm import Arm, ServerInfo
 from bnevals_core.model.conversation import ToolResult
 from bnevals_core.model.result import Key
-from bnevals_core.runs.answer_files import answer_files, own_folders
+from bnevals_core.runs.answer_files import answer_files, fixture_folders
 from bnevals_core.runs.plan import ArmSpec, Plan
 from bnevals_core.store.folder import HOME, JOURNAL, read_setup
 from bnevals_core.store.lines import DAMAGE, ToolsLine, parse_line
@@ -64,7 +64,7 @@ def _prepare(spec: ArmSpec, plan: Plan, stage: Path) -> tuple[Backend, Launch, S
     # What this command writes is left out, or it would stop the next one from resuming.
     view = View(command.folder, stage, [Path(path).resolve() for path in (plan.run_dir or HOME, *plan.out)])
     launch = command.launch(backend.name, view)
-    for folder in filter(Path.is_dir, own_folders(plan)):
+    for folder in filter(Path.is_dir, [Path(plan.corpus).resolve(), *fixture_folders(plan)]):
         view.cover(folder)
     view.finish()
     if problems := [*_shown_answers(view, plan), *_missing_paths(command, view)]:
@@ -80,9 +80,11 @@ def _prepare(spec: ArmSpec, plan: Plan, stage: Path) -> tuple[Backend, Launch, S
 def _command(spec: ArmSpec) -> Command:
     if not (words := shlex.split(spec.server or "")):
         raise ValueError("the command is empty.")
-    for path in filter(None, [spec.folder, *spec.mounts, *spec.fixtures]):
-        if not Path(path).exists():
-            raise ValueError(f"{path} does not exist.")
+    for path in filter(None, [spec.folder, *spec.mounts]):
+        if not Path(path).is_dir():
+            raise ValueError(f"{path} is not a folder.")
+    if missing := [str(path) for path in spec.fixtures if not Path(path).exists()]:
+        raise ValueError(f"there is no {listed(missing)}.")
     mounts, fixtures = ([Path(path).resolve() for path in paths] for paths in (spec.mounts, spec.fixtures))
     starts = [Path(path).resolve() for path in (spec.folder, spec.base) if path is not None]
     command = Command(words, starts[0], environment=spec.env, mounts=mounts, fixtures=fixtures, starts=starts)
@@ -114,13 +116,13 @@ def _published(command: str) -> str:
     """A server's command as a run stores it, with no credential and no folder of this machine."""
     words, is_secret = [], False
     for word in shlex.split(Redactor(url_secrets(command)).message(command)):
-        option, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
-        if is_secret or (equals and SECRET_FIELD.search(option)):
+        option, value = split_option(word)
+        if is_secret or (option.endswith("=") and SECRET_FIELD.search(option[:-1])):
             value = MASK
         elif Path(value).is_absolute():
             value = Path(value).name
-        is_secret = not equals and bool(SECRET_FIELD.search(option))
-        words.append(option + equals + value)
+        is_secret = not option.endswith("=") and bool(SECRET_FIELD.search(option))
+        words.append(option + value)
     return " ".join(words)
 
 

@@ -3,6 +3,7 @@
 Nimbus's rubrics are used wherever they can say it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -104,15 +105,16 @@ def expectation(first: Answer, second: Answer, clock: Clock = NO_CLOCK, *, is_li
         raise Unrecordable("error-flag-differs")
     if is_too_large(one) or is_too_large(other):
         raise Unrecordable("reply-too-large")
-    derivations = {"text": _text, "structured output": _structured, "resources and images": _blocks}
+    derivations = {"text": _text, "structured output": _structured, "blocks": _blocks}
     if is_listing and not one.is_error:
         derivations = {"listing": _listing}
-    parts, skips, doubts = [], {}, []
+    parts, skips, loose = [], {}, defaultdict[str, list[str]](list)
     for name, derive in derivations.items():
         merger = _Merger(clock.for_reply(one.text))
         try:
             parts += [_checked({**part, "error": one.is_error}, one, other) for part in derive(one, other, merger)]
-            doubts += [f"in its {name}, {doubt}" for doubt in merger.doubts()]
+            for doubt in merger.doubts():
+                loose[doubt].append(name)
         except Unrecordable as skip:
             skips[name] = skip
     if not parts and skips:
@@ -120,6 +122,7 @@ def expectation(first: Answer, second: Answer, clock: Clock = NO_CLOCK, *, is_li
     if not parts and not one.is_error:
         raise Unrecordable("empty-reply", "a server that did nothing would pass")
     parts = parts or [{"rubric": "any", "error": True}]
+    doubts = [f"in its {' and '.join(names)}, {doubt}" for doubt, names in loose.items()]
     doubts += [f"no check of its {name} ({skip.why})" for name, skip in skips.items()]
     if [_without_large_data(block) for block in one.blocks] != list(one.blocks):
         doubts.append("no check of its binary data over 64 KiB")

@@ -40,7 +40,10 @@ class Command:
     def script(self) -> Path | None:
         """The first script that it names."""
         words = self._for_node() or self.words
-        return next(filter(None, map(self._script_named, words)), None)
+        script = next(filter(None, map(self._script_named, words)), None)
+        if not script and (missing := [word for word in words[1:] if word.endswith(_SCRIPTS) and word[0] != "-"]):
+            raise ValueError(f"there is no {missing[0]} in {(self.starts or [self.folder])[0]}.")
+        return script
 
     def path_named(self, word: str) -> Path | None:
         """What a word, or the value of `--option=value`, names on the host, if anything."""
@@ -92,6 +95,8 @@ class Command:
         program = self._program(name).resolve()
         if Path(_interpreter(program) or "").name == "node" or program.suffix in (".js", ".mjs", ".cjs"):
             return ["node", str(program), *arguments]
+        if program.parent.match("node_modules/.bin"):
+            raise ValueError(f"{program} is a shell script of pnpm's. Give `node` and the script that it ends with.")
         return None
 
     def _show_program(self, view: View) -> tuple[str, str]:

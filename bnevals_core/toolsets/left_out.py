@@ -18,7 +18,7 @@ def is_left_out(path: Path, *, in_fixture: bool) -> bool:
     if name.startswith(".") and not in_fixture:
         return True
     # Git names files after branches, and needs them all.
-    if ".git" in path.parent.parts:
+    if in_fixture and ".git" in path.parent.parts:
         return False
     if not os.path.isdir(path):  # noqa: PTH112
         return name in _CREDENTIAL_NAMES or name.endswith((*_CREDENTIAL_ENDINGS, SUITE_ENDING))

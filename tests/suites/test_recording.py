@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +77,55 @@ def test_a_server_on_the_typescript_sdk_that_speaks_only_the_newest_revision(ins
     report = runner.run()
     assert report.revision == "2026-07-28"
     assert [result.case for result in report.results if not result.passed] == ["count 2"]
+
+
+LIBRARY = {
+    "format": 1,
+    "name": "library",
+    "cases": [
+        *({"name": kind, "list": kind} for kind in ("tools", "resources", "resource-templates", "prompts")),
+        {"name": "rules", "resource": "library://rules"},
+        {"name": "absent", "resource": "library://absent"},
+        {"name": "review", "prompt": "review", "input": {"book": "Emma"}},
+    ],
+}
+
+
+def test_listings_resources_and_prompts_are_recorded_and_each_break_is_named(installed):
+    (folder := installed / "library").mkdir()
+    code = Path(shutil.copy(DATA / "library-server.mjs", folder))
+    runner = SuiteRunner(folder, command="node library-server.mjs")
+    assert rubrics(runner.record(LIBRARY)) == [*["listing"] * 4, "all-of", "exact", "all-of"]
+    report = runner.run()
+    assert (report.score, len(report.beyond_nimbus)) == (100, 7)
+    uncovered = {"tools": ["find", "count"], "resources": ["library://logo"], "prompts": ["greet"]}
+    assert report.uncovered_by_kind() == uncovered
+    spoil(code, "Finds a book", "Deletes everything")
+    spoil(code, "readOnlyHint: true", "readOnlyHint: true, openWorldHint: true")
+    spoil(code, "'count'", "'tally'")
+    spoil(code, "'Be quiet.'", "process.exit(1)")
+    spoil(code, "server.registerPrompt('greet'", "void ('greet'")
+    spoil(code, "role: 'user'", "role: 'assistant'")
+    assert {result.case: result.detail.splitlines() for result in runner.run().results if not result.passed} == {
+        "tools": [
+            "removed count",
+            "added tally",
+            'changed find: at /description: expected "Finds a book", found "Deletes everything"',
+            "changed find: at /annotations/openWorldHint: expected no such key, found true",
+        ],
+        "prompts": ["removed greet"],
+        "rules": ["the process ended or closed its streams"],
+        "review": ['at /0/role: expected "user", found "assistant"'],
+    }
+
+
+def test_a_server_without_tools_can_be_scored(installed):
+    (folder := installed / "no-tools").mkdir()
+    spoil(Path(shutil.copy(DATA / "library-server.mjs", folder)), "server.registerTool", "void ")
+    expect = {"rubric": "exact", "value": "Be quiet."}
+    write_suite(folder, [{"name": "a", "resource": "library://rules", "expect": expect}, case("b")])
+    found = reasons(suite_json("--command", "node library-server.mjs", cwd=folder))
+    assert found == {"a": None, "b": "unknown-tool"}
 
 
 def test_the_reference_memory_server(installed):

@@ -1,6 +1,7 @@
 """Verdicts and recorded expectations equal Nimbus's, and suite files are held to its rules."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -15,7 +16,7 @@ from bnevals_core.suites.recorder import SuiteDraft
 from bnevals_core.suites.scoring import mismatch_of
 from bnevals_core.suites.suite_file import Inputs, parse_suite, parse_suites, read_rubric
 from bnevals_core.support import jsontext
-from bnevals_core.toolsets.replies import NoReply, read_result
+from bnevals_core.toolsets.replies import NoReply, read_listing, read_result
 from support.packages import DATA, case
 
 JSON = st.recursive(
@@ -23,7 +24,7 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "$type", "$$", "1"]), inner),
     max_leaves=8,
 )
-
+ANY = {"rubric": "any"}
 
 # Nimbus records these as `exact ""`, which a server that does nothing would pass.
 NOT_EMPTY = {
@@ -175,6 +176,12 @@ def test_a_failure_shows_where_the_reply_differs():
             suite_bytes([case("a", "echo", {"rubric": "structured", "value": {"$type": "string", "$matches": "("}})]),
             "regular",
         ),
+        (suite_bytes([case("a") | {"list": "tools"}]), "exactly one of tool, resource, prompt, list"),
+        (suite_bytes([{"name": "a", "tool": "t", "expect": ANY}]), "should have an `input`"),
+        (suite_bytes([{"name": "a", "tool": None, "input": {}, "expect": ANY}]), "exactly one"),
+        (suite_bytes([{"name": "a", "list": "tool", "expect": ANY}]), "'tools'"),
+        (suite_bytes([{"name": "a", "resource": "a:b", "input": {}, "expect": ANY}]), "takes no `input`"),
+        (suite_bytes([{"name": "a", "prompt": "p", "input": {"n": 1}, "expect": ANY}]), "only strings"),
         (b'{"format": 1,\n}', "comma"),
         (b'{"name": "caf\xe9"}', "as UTF-8"),
         (b"[" * 100_000 + b"]" * 100_000, "should be an object"),
@@ -281,6 +288,49 @@ def test_a_recording_still_holds_on_another_day(form):
 @pytest.mark.parametrize("text", ["due 2030-05-06", "due 2030-05-16 at 15:40", "on Monday", "May 60", "12:15:04"])
 def test_a_date_that_was_sent_or_is_not_the_present_is_expected_back(text):
     assert recorded_now(text, sent='"2030-05-06"')["rubric"] == "exact"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "later", "wrong"),
+    [
+        (*["2030-05-06T21:00:00+09:00"] * 2, "2031-12-25T21:00:00+09:00", "2030-05-06T12:00:00+09:00"),
+        (*["2030-05-06T21:34:00+09:00"] * 2, "2031-12-25T21:34:00+09:00", "2030-05-06T21:34:00+00:00"),
+        (*["May 6, 2030, 9:15 PM"] * 2, "June 25, 2031, 9:15 PM", "May 6, 2030, 9:15 AM"),
+        # The present in other time zones.
+        (*["2030-05-06 20:34"] * 2, "2031-12-25 10:59", "oops"),
+        ("2030-05-07T00:04:05+09:00", "2030-05-07T00:04:06+09:00", "2031-12-25T10:30:59+09:00", "2030-05-07"),
+        (*(f"{digit * 8}-aaaa-4bbb-8ccc-{digit * 12}" for digit in "a1f"), ""),
+        ("V1StGXR8_Z5jdHi6B-myT", "4f9Od13a_-42Kk0pQzx7w", "zzzzzzzz_-42Kk0pQzx7w", ""),
+        ("12", "13", "7", "NaN"),
+    ],
+)
+def test_a_string_that_changes_keeps_its_shape_and_its_stable_parts(first, second, later, wrong):
+    replies = [reply(json.dumps({"at": text})) for text in (first, second, later, wrong)]
+    recorded = expectation(*replies[:2], clock_between(NOW, NOW, ""))
+    assert [mismatch_of(read_rubric(recorded.expect), one) is None for one in replies] == [True, True, True, False]
+    assert recorded.doubts == ["in its text, only the shape of what changes is checked at /at"]
+
+
+def test_whatever_a_recording_leaves_unchecked_is_named():
+    assert expectation(reply('{"a": [1], "b": 0, "c": 0}'), reply('{"a": [2], "b": 0}')).doubts == [
+        "in its text, only the type is checked at /a/0",
+        "in its text, nothing is checked at /c",
+    ]
+    assert expectation(reply("Found 3 in 12 ms"), reply("Found 3 in 9 ms")).doubts[0].endswith('at "12"')
+
+
+def test_two_long_strings_are_shown_where_they_differ():
+    detail = verdict(json.dumps(["A" * 5000 + "new"]), "json-match", value=["A" * 5000 + "old"]).detail
+    assert re.fullmatch('at /0, from character 4961: expected "A+old", found "A+new"', detail)
+
+
+@given(st.lists(st.fixed_dictionaries({"name": st.sampled_from("abc"), "v": JSON}), max_size=3), JSON)
+def test_a_recorded_listing_passes_only_itself(members, more):
+    listing = read_listing(members)
+    expect = read_rubric(expectation(listing, listing, is_listing=True).expect)
+    assert mismatch_of(expect, listing) is None
+    assert mismatch_of(expect, read_listing([*members, {"name": "d"}])).detail == "added d"
+    assert not members or mismatch_of(expect, read_listing([members[0] | {"more": more}, *members[1:]]))
 
 
 def test_the_present_moves_even_if_its_date_was_sent():

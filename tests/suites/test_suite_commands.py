@@ -133,6 +133,7 @@ def test_npm_start_gets_the_sandbox_that_has_a_shell(tmp_path):
         ("npx -y server", "network"),
         ("/opt/bin/uv run server.py", ".venv/bin"),
         ("node offline.js", "The sandbox has no network"),
+        ("by-pnpm", "shell script of pnpm"),
         ("no-such-server", "no program"),
         ("MODE=a node server.js", "--env"),
         ("server.py", "interpreter"),
@@ -144,6 +145,7 @@ def test_a_command_that_cannot_work_says_why(tmp_path, monkeypatch, command, cau
     write_suite(tmp_path, [case("a")])
     write_json(tmp_path / "credentials.json", {})
     write_json(tmp_path / "shims/managed", 0).chmod(0o755)
+    write_json(tmp_path / "node_modules/.bin/by-pnpm", 0).chmod(0o755)
     (tmp_path / "server.py").touch()
     (tmp_path / "server.js").write_bytes(b"require('./credentials.json')")
     (tmp_path / "offline.js").write_bytes(b"throw new Error('getaddrinfo EAI_AGAIN db')")
