@@ -7,7 +7,7 @@ from bnevals_core.generation.loop import Cause
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import arm_name
 from bnevals_core.reports.document import Notice
-from bnevals_core.reports.wording import engine_name, minute, points
+from bnevals_core.reports.wording import clipped, engine_name, minute, points
 from bnevals_core.stats.outcomes import Reuse, all_reuse
 from bnevals_core.stats.roles import roles
 from bnevals_core.stats.summary import ArmSummary, Summary
@@ -29,6 +29,8 @@ _GRAVE = {"server-errors", *(kind for kind, _, _ in _FAULTS.values())}
 _TOOL_MODULES = {"@basenative/mcp", "@basenative/validate"}
 _MODULES = 4
 _MOST_ARMS = 8
+_NOTES_ON_SCREEN = 2
+_LONGEST_BRIEF = 220
 
 DEMONSTRATION = Notice(
     "demonstration",
@@ -79,7 +81,10 @@ def caveats(run: Run, summary: Summary, *, reveal_hidden: bool) -> Iterator[Noti
             note = model.details.get("note") or "Played from a recording; no model was asked in this run."
             by_note.setdefault(excerpt(str(note), 500), []).append(model.label)
     for text, names in by_note.items():
-        yield from (one._replace(detail=f"{', '.join(names)}: {text}") for one in replayed(manifest.models))
+        (notice,) = replayed(manifest.models)
+        detail = f"{', '.join(names)}: {text}"
+        brief = clipped(f"Replayed: {detail}", _LONGEST_BRIEF) if len(by_note) <= _NOTES_ON_SCREEN else notice.brief
+        yield notice._replace(detail=detail, brief=brief)
     if reveal_hidden:
         yield REVEALED
 

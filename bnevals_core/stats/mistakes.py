@@ -131,13 +131,10 @@ def is_app(run: Run, result: Result) -> bool:
 
 def validator_accepted(run: Run, result: Result) -> bool:
     """Whether a template failed although the validator had accepted it. The validator judges no app."""
-    return result.score is not None and not is_app(run, result) and is_missed(result.score)
-
-
-def is_missed(score: Score) -> bool:
-    """Whether an answer failed although the validator had accepted it."""
-    got_past = score.failed_at in ("render", "hydrate", "assertions")
-    return got_past and not any(found.severity == "error" for found in score.diagnostics)
+    score = result.score
+    if score is None or score.failed_at not in ("render", "hydrate", "assertions") or is_app(run, result):
+        return False
+    return not any(found.severity == "error" for found in score.diagnostics)
 
 
 def repairs_in(result: Result, end: Answered | Failed | None, arm: Arm) -> Iterator[tuple[str, bool | None]]:

@@ -93,11 +93,6 @@ def outcomes(run: Run) -> dict[Entry, Outcomes]:
     return found
 
 
-def publishable(text: str, manifest: Manifest) -> str:
-    """To go once the page no longer calls it."""
-    return text
-
-
-def reason_of(result: Result, manifest: Manifest | None = None) -> str | None:
+def reason_of(result: Result) -> str | None:
     """Why a sample failed or ended in an error."""
     return result.score.reason if result.score else result.error
