@@ -80,7 +80,7 @@ class AnthropicServer(_CloudServer):
                 self.require_issued(content)
                 waiting = {block["id"] for block in content if block["type"] == "tool_use"}
             else:
-                texts += [block["content"] for block in results if block["type"] == "tool_result"] or [text_of(content)]
+                texts += [text_of(b["content"]) for b in results if b["type"] == "tool_result"] or [text_of(content)]
         require(not waiting, "a tool_use has no tool_result")
         return texts
 
