@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from bnevals_core.cli.options import PATH, allow_generated_option, dom_option, fixtures_option, scorer_options
-from bnevals_core.scoring.case import Tier
+from bnevals_core.scoring.case import Kind, Tier
 from bnevals_core.support.text import inert
 
 _corpus_option = click.option(
@@ -29,19 +29,26 @@ def command() -> None:
     required=True,
     help="T1 one directive, T2 combinations, T3 signals, T4 whole forms, T5 bait for other frameworks' habits.",
 )
+@click.option(
+    "--kind",
+    type=click.Choice(get_args(Kind), case_sensitive=False),
+    default="template",
+    show_default=True,
+    help="An app is one HTML file with scripts, which React and Vue can be asked for too.",
+)
 @click.option("--yaml", is_flag=True, help="Write YAML, which allows comments and long prompts.")
 @_corpus_option
-def new(case_id: str, tier: str, yaml: bool, corpus: Path) -> None:
+def new(case_id: str, tier: str, kind: Kind, yaml: bool, corpus: Path) -> None:
     """Start a blank case for you to fill in."""
     from bnevals_core.corpus.authoring import write_blank_case
     from bnevals_core.corpus.folders import fixtures_beside
 
-    click.echo(inert(str(write_blank_case(corpus, case_id, tier, yaml=yaml))))
+    click.echo(inert(str(write_blank_case(corpus, case_id, tier, yaml=yaml, kind=kind))))
     fixture = fixtures_beside(corpus) / f"{case_id}.html"
     # A fixture is optional, so a folder that cannot be made is no reason to fail.
     with suppress(OSError):
         fixture.parent.mkdir(exist_ok=True)
-    advice = f"Write its prompt and assertions, put a right answer in {fixture}, then run `bn-evals corpus check`."
+    advice = f"Write its prompt and checks, put a right answer in {fixture}, then run `bn-evals corpus check`."
     click.echo(inert(advice), err=True)
 
 
@@ -88,25 +95,31 @@ def schema() -> None:
 @command.command()
 @_corpus_option
 @fixtures_option
+@click.option("--case", "only", metavar="GLOB", multiple=True, help="Only cases whose id matches. Repeatable.")
 @allow_generated_option
 @scorer_options
 @dom_option
-def check(corpus: Path, fixtures: Path | None, allow_generated: bool, **scorer_arguments: Any) -> None:
+def check(
+    corpus: Path, fixtures: Path | None, only: tuple[str, ...], allow_generated: bool, **scorer_arguments: Any
+) -> None:
     """Find cases that fail a right answer or pass a wrong one.
 
-    Each fixture must pass its case. Broken copies of it, a hidden copy, one that hedges, its hard-coded output,
-    an empty template and a comment must all fail. Exits with 1 if there is a finding.
+    Each fixture must pass its case, also after harmless rewrites, and the case must reach every part of it.
+    Broken copies of it, and a starter, must fail. Exits with 1 if there is a finding.
     """
-    from bnevals_core.corpus.check import check_corpus, describe
+    from bnevals_core.corpus.check import check_corpus
+    from bnevals_core.corpus.check_report import describe
     from bnevals_core.corpus.corpus import find_cases, load_corpus
     from bnevals_core.scoring.scorer import Scorer
 
     # A first sandbox takes a while to build, and with no cases it would be for nothing.
     find_cases(corpus)
     with Scorer(**scorer_arguments) as scorer:
-        cases = load_corpus(corpus, fixtures, allow_generated=allow_generated, scorer=scorer)
+        cases = load_corpus(
+            corpus, fixtures, allow_generated=allow_generated, scorer=scorer, only=only, skip_blank=True
+        )
         result = check_corpus(cases, scorer)
-    for line in describe(result, cases):
+    for line in describe(result, cases, coverage=not only):
         click.secho(inert(line.text), fg={"added": "green", "removed": "red", None: None}[line.change])
     if result.findings:
         raise SystemExit(1)

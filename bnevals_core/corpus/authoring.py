@@ -13,13 +13,13 @@ from bnevals_core.corpus.folders import SCHEMA_ENDING, case_files
 from bnevals_core.corpus.reading import read_fields
 from bnevals_core.plugins import loader
 from bnevals_core.plugins.assertion import Assertion
-from bnevals_core.scoring.case import Case
+from bnevals_core.scoring.case import Case, Kind, Variant
 from bnevals_core.support.errors import CorpusError
 
 _SCHEMA_FILE = f"case{SCHEMA_ENDING}"
 
 
-def write_blank_case(folder: Path, case_id: str, tier: str, *, yaml: bool = False) -> Path:
+def write_blank_case(folder: Path, case_id: str, tier: str, *, yaml: bool = False, kind: Kind = "template") -> Path:
     """Create `<folder>/<id>.json` or `.yaml`, unless that file exists or another case has the id."""
     path = folder / f"{case_id}.{'yaml' if yaml else 'json'}"
     if not re.fullmatch(r"[^\W_][\w.-]{0,99}", case_id) or path.name.endswith(SCHEMA_ENDING):
@@ -31,7 +31,8 @@ def write_blank_case(folder: Path, case_id: str, tier: str, *, yaml: bool = Fals
         if _id_in(file) == case_id:
             raise CorpusError(f"{file} already has the id {case_id!r}. Nothing was written.")
     has_schema = (folder / _SCHEMA_FILE).exists()
-    blank = {"id": case_id, "tier": tier, "prompt": "", "context": {}, "assertions": [], "hidden": []}
+    named, checks = ({"kind": kind}, "steps") if kind == "app" else ({}, "assertions")
+    blank = {"id": case_id, **named, "tier": tier, "prompt": "", "context": {}, checks: [], "hidden": []}
     if yaml:
         text = f"# yaml-language-server: $schema={_SCHEMA_FILE}\n" if has_schema else ""
         text += "\n".join(f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in blank.items())
@@ -79,6 +80,10 @@ def case_schema() -> dict[str, Any]:
         ],
     }
     case = definitions.pop(name_of(Case))
+    for holder in (case, definitions[Variant.__name__]):
+        holder["anyOf"] = [
+            {"required": [name], "properties": {name: {"minItems": 1}}} for name in ("assertions", "steps")
+        ]
     for name in REQUIRED:
         case["properties"][name].pop("default", None)
         case["properties"][name] |= {"type": "string", "pattern": r"\S"}
@@ -86,6 +91,6 @@ def case_schema() -> dict[str, Any]:
         "$schema": GenerateJsonSchema.schema_dialect,
         **case,
         "description": "One question for a model, and the checks on its answer.",
-        "required": [*REQUIRED, *case["required"]],
+        "required": list(REQUIRED),
         "$defs": definitions,
     }

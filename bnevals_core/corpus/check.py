@@ -1,198 +1,262 @@
-"""Tests the tests: each case must pass its fixture, and fail templates that are known to be wrong."""
+"""Tests the tests: a case must pass its fixture however it is laid out, and fail answers that are wrong."""
 
 from __future__ import annotations
 
-import difflib
-import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from itertools import groupby
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any
 
-from bnevals_core.corpus.corpus import Corpus, failure, score_references
-from bnevals_core.scoring.case import Case, Tier, blind_to_actions
-from bnevals_core.support.text import counted
-from bnevals_core.support.values import Value
+from bnevals_core.corpus.corpus import Corpus, failure
+from bnevals_core.corpus.flaws import CorpusCheck, Flaw, Kind
+from bnevals_core.corpus.pages import Page, Sighting, pages_of, sightings_in
+from bnevals_core.model.framework import BASENATIVE, FRAMEWORKS, Framework
+from bnevals_core.model.javascript import collapse_space
+from bnevals_core.model.requests import AttributeNames
+from bnevals_core.model.score import Score
+from bnevals_core.scoring.apps import checks_framework
+from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, blind_to_actions
+from bnevals_core.scoring.jobs import data_of
+from bnevals_core.support.errors import SandboxError
+from bnevals_core.support.text import excerpt
 
 if TYPE_CHECKING:
     from bnevals_core.scoring.scorer import Scorer
 
 CASES_A_TIER = 20
-_WIDTH = 110
-
-Kind = Literal["fixture", "order", "empty", "comment", "hard-coded", "hidden", "hedged", "mutant"]
-
-_WORDING: dict[Kind, str] = {
-    "fixture": "its fixture fails {detail}",
-    "order": "{detail} stands below an action, but reads the page as it was before any. "
-    "Put it under that action's `then`, or above the first action.",
-    "empty": "an empty template passes. Assert something that a right answer shows.",
-    "comment": "a template that is only a comment passes. Assert something that a right answer shows.",
-    "hard-coded": "its own output, hard-coded, passes. Add a `hidden` variant with other data.",
-    "hidden": "its fixture passes inside <div hidden>. Assert a text that a user sees, not the markup.",
-    "hedged": "a copy that prints several spellings of each value passes. Assert the whole text of an element.",
-    "mutant": "a broken copy of its fixture still passes: {detail}",
-}
-
-
-class Flaw(Value):
-    """A way in which a case gives the wrong verdict."""
-
-    id: str
-    kind: Kind
-    template: str = ""
-    detail: str = ""
-    """Why the fixture failed, which assertion is out of order, or how and where the mutant was broken."""
-    change: str = ""
-    """How the mutant was broken, without the place, which any edit of the fixture would move."""
-
-    @property
-    def message(self) -> str:
-        """What is wrong and what to do, in a sentence or two."""
-        return _WORDING[self.kind].format(detail=self.detail)
-
-    @property
-    def name(self) -> str | None:
-        """What a case's `waive` calls it. A fixture that fails cannot be waived."""
-        return None if self.kind == "fixture" else self.change if self.kind == "mutant" else self.kind
-
-
-class CorpusCheck(Value):
-    """What checking a corpus found."""
-
-    findings: list[Flaw]
-    waived: list[Flaw] = []
-    mutants: int
-    """How many broken copies of fixtures were tried."""
+_JOBS_A_WORKER = 12
 
 
 def check_case(case: Case, fixture: str, scorer: Scorer, *, stop: Event | None = None) -> CorpusCheck:
-    """The findings of one case. Raises `CancelledError` soon after `stop` is set."""
-    check = check_corpus(Corpus((case,), {case.id: fixture}), scorer)
-    if stop and stop.is_set():
-        raise CancelledError
-    return check
+    """The findings of one case. Raises `CancelledError` soon after `stop` is set.
+
+    It leaves few jobs waiting, so that others who use the scorer are not held up.
+    """
+    with _threads(scorer.workers + 1) as jobs:
+        return _Checker(case, scorer, jobs, stop or Event()).check(fixture, {})
 
 
 def check_corpus(corpus: Corpus, scorer: Scorer) -> CorpusCheck:
-    """Score every fixture, and then the wrong templates that each case ought to fail."""
+    """The findings of every case."""
     scorer.require_browser(corpus)
-    scores = score_references(corpus, scorer)
-    flaws = [
-        Flaw(id=case_id, kind="fixture", template=corpus.references[case_id], detail=failure(score))
-        for case_id, score in scores.items()
-        if not score.passed
-    ]
-    flaws += [flaw for case in corpus for flaw in _out_of_order(case)]
-    # Breaking a fixture that fails already would show nothing.
-    outputs = {case_id: score.html or "" for case_id, score in scores.items() if score.passed}
+    stop = Event()
 
-    def suspects_of(case: Case) -> list[Flaw]:
-        # The comment holds the right output, to catch an assertion that reads what no user sees.
-        remark = (outputs.get(case.id) or "no answer").replace("--", "- -")
-        suspects = [Flaw(id=case.id, kind="empty"), Flaw(id=case.id, kind="comment", template=f"<!-- {remark} -->")]
-        if case.id in outputs:
-            fixture = corpus.references[case.id]
-            suspects += [
-                Flaw(id=case.id, kind="hard-coded", template=outputs[case.id]),
-                Flaw(id=case.id, kind="hidden", template=f"<div hidden>{fixture}</div>"),
-                *(
-                    Flaw(id=case.id, kind=one.kind, template=one.template, detail=one.description, change=one.change)
-                    for one in scorer.mutants(fixture, case)
-                ),
-            ]
-        return suspects
+    def check(case: Case) -> CorpusCheck:
+        controls = {FRAMEWORKS[key]: corpus.controls.get((case.id, key)) for key in FRAMEWORKS}
+        return _Checker(case, scorer, jobs, stop).check(corpus.references.get(case.id), controls)
 
-    with ThreadPoolExecutor() as threads:
-        suspects = [suspect for found in threads.map(suspects_of, corpus) for suspect in found]
-    flaws += _passing(suspects, corpus, scorer)
-    flaws.sort(key=lambda flaw: flaw.id)
-    waivers = {(case.id, name) for case in corpus for name in case.waive}
+    with _threads(_JOBS_A_WORKER * scorer.workers) as jobs, _threads(4 * scorer.workers) as cases:
+        try:
+            checks = list(cases.map(check, corpus))
+        finally:
+            stop.set()
     return CorpusCheck(
-        findings=[flaw for flaw in flaws if (flaw.id, flaw.name) not in waivers],
-        waived=[flaw for flaw in flaws if (flaw.id, flaw.name) in waivers],
-        mutants=sum(suspect.kind == "mutant" for suspect in suspects),
+        findings=[flaw for one in checks for flaw in one.findings],
+        waived=[flaw for one in checks for flaw in one.waived],
+        mutants=sum(one.mutants for one in checks),
+        caught=sum(one.caught for one in checks),
     )
 
 
-def _passing(suspects: list[Flaw], corpus: Corpus, scorer: Scorer) -> list[Flaw]:
-    """The suspects that pass their case. Most fail on its own data, so only the rest are given its hidden variants."""
-    alone = {case.id: case.model_copy(update={"hidden": []}) for case in corpus}
-    scores = scorer.score_many((suspect.template, alone[suspect.id]) for suspect in suspects)
-    left = [suspect for suspect, score in zip(suspects, scores, strict=True) if score.passed]
-    varied = {case.id: case for case in corpus if case.hidden}
-    scores = scorer.score_many((suspect.template, varied[suspect.id]) for suspect in left if suspect.id in varied)
-    return [suspect for suspect in left if suspect.id not in varied or next(scores).passed]
+@contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    threads = ThreadPoolExecutor(count)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
-def _out_of_order(case: Case) -> Iterator[Flaw]:
+@dataclass(frozen=True)
+class _Suspect:
+    """A wrong answer, which is a flaw of the case if it passes."""
+
+    flaw: Flaw
+    differs_from: Sequence[int | None] = ()
+    """For each page, the first check by which it can have behaved otherwise than the fixture."""
+    span: tuple[int, int] | None = None
+    """The part of the fixture that it lacks."""
+
+
+class _Checker:
+    """Checks one case. Only `check` may wait for `jobs`, whose threads each wait for one job of the scorer's."""
+
+    def __init__(self, case: Case, scorer: Scorer, jobs: ThreadPoolExecutor, stop: Event) -> None:
+        self._case, self._scorer, self._jobs, self._stop = case, scorer, jobs, stop
+        self._pages = pages_of(case)
+
+    def check(self, fixture: str | None, controls: Mapping[Framework, str | None]) -> CorpusCheck:
+        """`controls` has the fixture in each other framework."""
+        case = self._case
+        tasks: list[Callable[[], list[Flaw]]] = [
+            *(partial(self._control, text, framework) for framework, text in controls.items() if text is not None),
+            *(partial(self._starter, text, framework) for framework, text in _starters(case).items()),
+        ]
+        flaws = [self._flaw("order", detail=place) for place in _out_of_order(case)]
+        if case.kind == "app" and not checks_framework(case):
+            flaws.append(self._flaw("framework"))
+
+        score, copies = self._run_fixture(fixture) if fixture is not None else (None, None)
+        if score and not score.passed:
+            flaws.insert(0, self._flaw("fixture", fixture or "", failure(score)))
+        suspects = self._suspects(fixture or "", score, copies)
+        if copies:
+            flaws += [self._changed("unreached", copy) for copy in copies["unreached"]]
+            tasks += [partial(self._strict, group) for group in copies["rewrites"]]
+        others = [self._jobs.submit(task) for task in tasks]
+        verdicts = self._jobs.map(self._passes, suspects)
+        passing = [suspect for suspect, passed in zip(suspects, verdicts, strict=True) if passed]
+        flaws += [suspect.flaw for suspect in passing if not self._is_covered(suspect, passing)]
+        flaws += [flaw for task in others for flaw in task.result()]
+
+        flaws = _each_once(flaws)
+        mutants = sum(suspect.flaw.kind == "mutant" for suspect in suspects)
+        return CorpusCheck(
+            findings=[flaw for flaw in flaws if not self._is_waived(flaw)],
+            waived=[flaw for flaw in flaws if self._is_waived(flaw)],
+            mutants=mutants,
+            caught=mutants - sum(suspect.flaw.kind == "mutant" for suspect in passing),
+        )
+
+    def _score(self, answer: str, case: Case, framework: Framework = BASENATIVE) -> Score:
+        if self._stop.is_set():
+            raise CancelledError
+        return self._scorer.score(answer, case, framework=framework)
+
+    def _flaw(self, kind: Kind, template: str = "", detail: str = "", change: str = "") -> Flaw:
+        return Flaw(id=self._case.id, kind=kind, template=template, detail=detail, change=change)
+
+    def _changed(self, kind: Kind, copy: dict[str, Any]) -> Flaw:
+        detail = f"{copy['change']} (line {copy['line']}, column {copy['col']})"
+        return self._flaw(kind, copy["template"], detail, copy["change"])
+
+    def _is_waived(self, flaw: Flaw) -> bool:
+        return not flaw.waivers.isdisjoint(self._case.waive)
+
+    def _run_fixture(self, fixture: str) -> tuple[Score, dict[str, Any] | None]:
+        """Its score, and the copies of it. Breaking one that fails already would show nothing."""
+        job = {"template": fixture, "data": data_of(self._case), "app": self._case.kind == "app"}
+        scoring = self._jobs.submit(self._score, fixture, self._case)
+        if len(fixture) > TEMPLATE_LIMIT:
+            return scoring.result(), None
+        probed = self._scorer.ask({"op": "probed", **job}).result()
+        seen = self._jobs.map(partial(self._sightings, probed["template"], probed["function"]), self._pages)
+        if not (score := scoring.result()).passed:
+            return score, None
+        pages = list(seen)
+        return score, self._scorer.ask({"op": "copies", **job, "pages": None if None in pages else pages}).result()
+
+    def _sightings(self, probed: str, function: str, page: Page) -> list[Sighting] | None:
+        """None if the probes disturb the page."""
+        try:
+            score = self._score(probed, page.with_probes(function).case)
+        except SandboxError:
+            # Probes are read on a mounted page, which may need a browser where the case itself does not.
+            return None
+        return sightings_in(score) if _holds(score) else None
+
+    def _suspects(self, fixture: str, score: Score | None, copies: dict[str, Any] | None) -> list[_Suspect]:
+        plain: dict[Kind, str | None] = {}
+        if self._case.kind == "template":
+            output = score.html if score and copies else None
+            # The comment holds the right output, to catch an assertion that reads what no user sees.
+            remark = (output or "no answer").replace("--", "- -")
+            plain = {"empty": "", "comment": f"<!-- {remark} -->", "hard-coded": output}
+        if copies:
+            plain |= {"hidden": f"<div hidden>{fixture}</div>", "hedged": copies["hedged"]}
+        # Where the fixture's output is wrong is most likely where the data is another.
+        order = {"hard-coded": [None if page.case.context == self._case.context else 0 for page in self._pages]}
+        return [
+            *(
+                _Suspect(self._flaw(kind, answer), order.get(kind, [0]))
+                for kind, answer in plain.items()
+                if answer is not None
+            ),
+            *(
+                _Suspect(self._changed("mutant", copy), copy["from"], (copy["start"], copy["end"]))
+                for copy in (copies["broken"] if copies else [])
+            ),
+        ]
+
+    def _passes(self, suspect: _Suspect) -> bool:
+        """The probes only choose what is tried first: a suspect that passes has passed every page."""
+        starts = {at: start for at, start in enumerate(suspect.differs_from) if start is not None}
+        likeliest = sorted(range(len(self._pages)), key=lambda at: (at not in starts, starts.get(at)))
+        pages = [self._pages[at] for at in likeliest]
+        if starts and (shorter := pages[0].up_to(min(starts.values()))) is not pages[0]:
+            pages.insert(0, shorter)
+        return all(_holds(self._score(suspect.flaw.template, page.case)) for page in pages)
+
+    def _is_covered(self, suspect: _Suspect, passing: list[_Suspect]) -> bool:
+        """Whether an earlier copy lacks the same part and more, so that this one says nothing new."""
+        if suspect.span is None:
+            return False
+        start, end = suspect.span
+        return any(
+            other.span[0] <= start
+            and end <= other.span[1]
+            and not (other.span == suspect.span and self._is_waived(other.flaw))
+            for other in passing[: passing.index(suspect)]
+            if other.span
+        )
+
+    def _strict(self, group: dict[str, Any]) -> list[Flaw]:
+        """One flaw for each check that a rewrite fails."""
+        # A case that asks for a directive by name rightly fails an answer without it.
+        pages = [
+            page.with_checks(checks)
+            for page in self._pages
+            if (checks := [one for one in page.checks if AttributeNames not in map(type, one.needs())])
+        ]
+
+        def fault(answer: str) -> Score | None:
+            scores = (self._score(answer, page.case) for page in pages)
+            return next((score for score in scores if not _holds(score)), None)
+
+        if (of_all := fault(group["all"])) is None:
+            return []
+        flaws: dict[str, Flaw] = {}
+        for rewrite in group["each"]:
+            score = of_all if rewrite["template"] == group["all"] else fault(rewrite["template"])
+            # If the copy does not even run, then the rewrite was not harmless to this fixture's code.
+            if score and (result := next((one for one in score.assertions if not one.passed), None)):
+                detail = f"{rewrite['change']} ({result.type}: {excerpt(collapse_space(result.detail), 200)})"
+                flaws.setdefault(result.expected, self._flaw("strict", rewrite["template"], detail, rewrite["change"]))
+        return list(flaws.values())
+
+    def _control(self, fixture: str, framework: Framework) -> list[Flaw]:
+        score = self._score(fixture, self._case, framework)
+        return [] if score.passed else [self._flaw("fixture", fixture, f"in {framework.title} {failure(score)}")]
+
+    def _starter(self, starter: str, framework: Framework) -> list[Flaw]:
+        detail = "" if framework == BASENATIVE else f" in {framework.title}"
+        return [self._flaw("starter", starter, detail)] if self._score(starter, self._case, framework).passed else []
+
+
+def _holds(score: Score) -> bool:
+    """Whether the checks hold. A part of an app's steps need not show that it uses its framework."""
+    return score.passed or any(cause.name == "no_framework" for cause in score.causes)
+
+
+def _each_once(flaws: list[Flaw]) -> list[Flaw]:
+    """Of the flaws that one waiver would name, the first."""
+    first: dict[str, Flaw] = {}
+    for flaw in flaws:
+        first.setdefault(flaw.change or flaw.message, flaw)
+    return list(first.values())
+
+
+def _starters(case: Case) -> dict[Framework, str]:
+    """Those in built-in frameworks. Any other is known only to a run's config."""
+    given = {BASENATIVE.key: case.starter} if isinstance(case.starter, str) else case.starter or {}
+    return {FRAMEWORKS[name.lower()]: text for name, text in given.items() if name.lower() in FRAMEWORKS}
+
+
+def _out_of_order(case: Case) -> Iterator[str]:
     groups = {"": case.assertions} | {f"hidden[{at}].": hidden.assertions for at, hidden in enumerate(case.hidden)}
     for prefix, assertions in groups.items():
         for index in blind_to_actions(assertions):
-            yield Flaw(id=case.id, kind="order", detail=f"{prefix}assertions[{index}] ({assertions[index].type})")
-
-
-class ReportLine(NamedTuple):
-    """A line of the report, and whether a diff adds or removes it."""
-
-    text: str
-    change: Literal["added", "removed"] | None = None
-
-
-def describe(check: CorpusCheck, corpus: Corpus) -> Iterator[ReportLine]:
-    """The report: findings by case, what was waived or left out, coverage and a verdict."""
-    for case_id, findings in groupby(check.findings, key=lambda finding: finding.id):
-        for finding in findings:
-            yield ReportLine(f"{case_id}: {finding.message}")
-            if finding.kind in ("mutant", "hedged"):
-                yield from _diff(corpus.references[case_id], finding.template)
-            if finding.name:
-                yield ReportLine(
-                    f'    If that is right: "waive": {{{json.dumps(finding.name, ensure_ascii=False)}: "why"}}'
-                )
-        yield ReportLine("")
-    yield from map(ReportLine, _summary(check, corpus))
-
-
-def _summary(check: CorpusCheck, corpus: Corpus) -> Iterator[str]:
-    used = {(flaw.id, flaw.name) for flaw in check.waived}
-    waivers = [(case.id, name, reason) for case in corpus for name, reason in case.waive.items()]
-    idle = [
-        f"{case_id}: waive: no finding is called {name!r}"
-        for case_id, name, _ in waivers
-        if (case_id, name) not in used
-    ]
-    sections = {
-        "Waived:": [f"{case_id}: {name}: {reason}" for case_id, name, reason in waivers if (case_id, name) in used],
-        "No fixture, so not shown to be passable:": [case.id for case in corpus if case.id not in corpus.references],
-        "Not used:": corpus.unused + idle,
-    }
-    for title, lines in sections.items():
-        if lines:
-            yield from (title, *(f"    {line}" for line in lines), "")
-    yield f"Coverage, against {CASES_A_TIER} cases a tier:"
-    for tier in get_args(Tier):
-        count = sum(case.tier == tier for case in corpus)
-        yield f"    {tier}  {count:>3}/{CASES_A_TIER}  {'#' * min(count, CASES_A_TIER):.<{CASES_A_TIER}}"
-    caught = check.mutants - sum(flaw.kind == "mutant" for flaw in [*check.findings, *check.waived])
-    cases = counted(len({finding.id for finding in check.findings}), "case")
-    verdict = f"{counted(len(check.findings), 'finding')} in {cases}" if check.findings else "No findings"
-    tally = f"{counted(len(corpus), 'case')}, {counted(len(corpus.references), 'fixture')}"
-    yield from ("", f"{tally}, {caught} of {check.mutants} broken copies caught. {verdict}.")
-
-
-def _diff(fixture: str, mutant: str) -> Iterator[ReportLine]:
-    """A unified diff without file names. Long lines are cut down to the part where the change starts."""
-    lines = list(difflib.unified_diff(fixture.split("\n"), mutant.split("\n"), n=1, lineterm=""))[2:]
-    change = next((at for at, (old, new) in enumerate(zip(fixture, mutant, strict=False)) if old != new), len(mutant))
-    column = len(fixture[:change].rpartition("\n")[2])
-    start = 0 if column < _WIDTH * 2 // 3 else column - _WIDTH // 3
-    for line in lines:
-        text = line if line[0] == "@" else f"{line[0]} {_window(line[1:], start)}"
-        yield ReportLine(f"    {text}", "added" if line[0] == "+" else "removed" if line[0] == "-" else None)
-
-
-def _window(line: str, start: int) -> str:
-    start = start if len(line) > start else 0
-    return f"{'...' if start else ''}{line[start : start + _WIDTH]}{'...' if len(line) > start + _WIDTH else ''}"
+            yield f"{prefix}assertions[{index}] ({assertions[index].type})"

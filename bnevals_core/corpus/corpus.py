@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
 from bnevals_core.corpus.drafts import Draft, lint, read_draft
 from bnevals_core.corpus.folders import Fixtures, case_files, fixtures_beside, read_fixtures
 from bnevals_core.corpus.reading import YAML_ENDINGS, has_ending
+from bnevals_core.model.framework import BASENATIVE, Framework
 from bnevals_core.scoring.case import Case, names_a_model
 from bnevals_core.support.errors import CorpusError
 
@@ -22,7 +25,8 @@ _WHY = "If a model writes the question, the answer and the check, the score meas
 _CASES_A_SANDBOX = 100
 _FIRST_CASE = (
     f"A person must write the cases by hand. {_WHY}, so none is supplied or generated.\n"
-    "Start the first with `bn-evals corpus new my-first-case --tier T1`, or name your folder with --corpus.\n"
+    "Start the first with `bn-evals corpus edit`, or as a file with `bn-evals corpus new my-first-case --tier T1`, "
+    "or name your folder with --corpus.\n"
     "`bn-evals demo` shows a whole run on demonstration cases."
 )
 
@@ -37,6 +41,11 @@ class Corpus(Sequence[Case]):
     reference_files: dict[str, Path] = field(default_factory=dict, repr=False)
     unused: list[str] = field(default_factory=list, repr=False)
     """Each fixture that is no case's and each file that is no case, and why."""
+    controls: dict[tuple[str, str], str] = field(default_factory=dict, repr=False)
+    """An app's reference answers in other frameworks, by its id and the framework's name in lower case."""
+    control_files: dict[tuple[str, str], Path] = field(default_factory=dict, repr=False)
+    blank: list[Path] = field(default_factory=list, repr=False)
+    """The drafts that were passed over."""
 
     @property
     def generated(self) -> bool:
@@ -63,10 +72,13 @@ def load_corpus(
     *,
     allow_generated: bool = False,
     scorer: Scorer | None = None,
+    only: Sequence[str] = (),
+    skip_blank: bool = False,
 ) -> Corpus:
     """The cases under `path`, with their references from `fixtures` (by default the folder of that name beside it).
 
     Raises `CorpusError` with every problem. Only a `scorer` can find bad regular expressions, selectors and computeds.
+    Given the ids or globs in `only`, other cases are left out, with their problems.
     """
     folder = Path(path)
     files, problems = find_cases(folder)
@@ -79,6 +91,11 @@ def load_corpus(
         raise _empty(folder)
     drafts = _without_sources(drafts, unused)
     _find_duplicates(drafts)
+    ids = [draft.id for draft in drafts if draft.id]
+    apps = {draft.id for draft in drafts if draft.id and draft.fields.get("kind") == "app"}
+    drafts = _matching(drafts, only, folder) if only else drafts
+    blank = [draft.file for draft in drafts if skip_blank and draft.is_blank]
+    drafts = [draft for draft in drafts if draft.file not in blank]
     if scorer is not None:
         lint(drafts, scorer)
     problems += [f"{draft.file}: {problem}" for draft in drafts for problem in dict.fromkeys(draft.problems)]
@@ -88,27 +105,50 @@ def load_corpus(
     answers = Fixtures()
     fixtures_folder = fixtures_beside(folder) if fixtures is None else Path(fixtures)
     if fixtures is not None or fixtures_folder.is_dir():
-        answers = read_fixtures(fixtures_folder, [draft.id for draft in drafts if draft.id], problems)
+        answers = read_fixtures(fixtures_folder, ids, problems, apps)
     if problems:
         raise CorpusError(*problems)
     cases = sorted((draft.case for draft in drafts if draft.case), key=lambda case: case.id)
-    return Corpus(tuple(cases), answers.templates, answers.files, unused + answers.unused)
+    kept = {case.id for case in cases}
+    return Corpus(
+        tuple(cases),
+        {case_id: text for case_id, text in answers.templates.items() if case_id in kept},
+        answers.files,
+        unused + answers.unused,
+        answers.controls,
+        answers.control_files,
+        blank,
+    )
 
 
-def failing_references(corpus: Corpus, scorer: Scorer) -> list[str]:
-    """One problem for each fixture that fails its own case."""
+def _matching(drafts: list[Draft], globs: Sequence[str], folder: Path) -> list[Draft]:
+    """A file that cannot be read goes by its name."""
+    names = [draft.id or draft.file.stem for draft in drafts]
+    matches = {glob: {name for name in names if name == glob or fnmatchcase(name, glob)} for glob in globs}
+    if idle := [f"--case {glob} matches no case in {folder}." for glob, found in matches.items() if not found]:
+        raise CorpusError(*idle)
+    chosen = set().union(*matches.values())
+    return [draft for draft, name in zip(drafts, names, strict=True) if name in chosen]
+
+
+def failing_references(corpus: Corpus, scorer: Scorer, frameworks: Iterable[Framework] = (BASENATIVE,)) -> list[str]:
+    """One problem for each fixture in one of the `frameworks` that fails its own case."""
+    scoring = []
+    for framework, case in product(dict.fromkeys(frameworks), corpus):
+        if framework == BASENATIVE:
+            text, file = corpus.references.get(case.id), corpus.reference_files.get(case.id)
+        else:
+            text, file = (
+                corpus.controls.get((case.id, framework.key)),
+                corpus.control_files.get((case.id, framework.key)),
+            )
+        if text is not None:
+            scoring.append((file or case.id, case.id, scorer.submit(text, case, framework=framework)))
     return [
-        f"{corpus.reference_files.get(case_id, case_id)}: this fixture fails its own case {case_id!r} {failure(score)}"
-        for case_id, score in score_references(corpus, scorer).items()
-        if not score.passed
+        f"{file}: this fixture fails its own case {case_id!r} {failure(score)}"
+        for file, case_id, future in scoring
+        if not (score := future.result()).passed
     ]
-
-
-def score_references(corpus: Corpus, scorer: Scorer) -> dict[str, Score]:
-    """The score of each fixture, by its case's id."""
-    cases = [case for case in corpus if case.id in corpus.references]
-    scores = scorer.score_many((corpus.references[case.id], case) for case in cases)
-    return {case.id: score for case, score in zip(cases, scores, strict=True)}
 
 
 def failure(score: Score) -> str:

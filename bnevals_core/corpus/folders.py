@@ -7,15 +7,19 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 
 from bnevals_core.corpus.reading import YAML_ENDINGS, has_ending, read_template
+from bnevals_core.model.framework import FRAMEWORKS
 from bnevals_core.support.errors import CorpusError
+
+K = TypeVar("K")
 
 SCHEMA_ENDING = ".schema.json"
 
 # Under these endings a case may have been saved by mistake. Manuals, scripts and backups may quote one.
 _SLIPS = ("", ".txt", ".jsn", ".jsonc", ".json5", ".jsonl")
-_CASE_KEYS = (rb"\bprompt[\"']?\s*:", rb"\bassertions[\"']?\s*:")
+_CASE_KEY = re.compile(rb"\b(prompt|assertions|steps)[\"']?\s*:")
 _GLANCE = 2**20
 # Hidden files and folders, and what editors, word processors and archivers leave behind.
 _DROPPINGS = (".", "#", "~$", "__MACOSX")
@@ -36,7 +40,7 @@ def case_files(folder: Path, problems: list[str]) -> list[Path]:
             problems.append(f"{file}: is a broken link, or not an ordinary file")
         elif has_ending(file, *YAML_ENDINGS):
             # Other programs' YAML may use what a case cannot, such as tags, and must stop nothing.
-            if (keys := _case_keys(file)) is None or any(keys):
+            if (keys := _case_keys(file)) is None or keys - {b"steps"}:
                 found.append(file)
         elif not has_ending(file, SCHEMA_ENDING):
             found.append(file)
@@ -49,17 +53,17 @@ def _is_misnamed_case(file: Path) -> bool:
         return False
     if any(file.with_suffix(ending).exists() for ending in (".json", *YAML_ENDINGS)):
         return False
-    return all(_case_keys(file) or [False])
+    return {b"prompt"} < (_case_keys(file) or set())
 
 
-def _case_keys(file: Path) -> list[bool] | None:
-    """Whether the file holds each of a case's telling keys, or None if it cannot be read."""
+def _case_keys(file: Path) -> set[bytes] | None:
+    """The keys of a case that the file holds, or None if it cannot be read."""
     try:
         with file.open("rb") as opened:
             start = opened.read(_GLANCE).replace(b"\0", b"")  # Without its zeros, UTF-16 reads as ASCII.
     except OSError:
         return None
-    return [bool(re.search(key, start, re.IGNORECASE)) for key in _CASE_KEYS]
+    return set(_CASE_KEY.findall(start.lower()))
 
 
 @dataclass(frozen=True)
@@ -69,32 +73,48 @@ class Fixtures:
     templates: dict[str, str] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
     """Both by their case's id."""
+    controls: dict[tuple[str, str], str] = field(default_factory=dict)
+    control_files: dict[tuple[str, str], Path] = field(default_factory=dict)
+    """An app's answers in other frameworks, by its id and the framework's key."""
     unused: list[str] = field(default_factory=list)
     """Each file that is no case's, and why."""
 
 
-def read_fixtures(folder: Path, case_ids: Collection[str], problems: list[str]) -> Fixtures:
-    """Each case's `<id>.html`, directly in the folder or in any subfolder. What is amiss is added to `problems`."""
+def read_fixtures(folder: Path, case_ids: Collection[str], problems: list[str], apps: Collection[str] = ()) -> Fixtures:
+    """Each case's `<id>.html`, and `<id>.<framework>.html` of the `apps` among them, in the folder or any subfolder.
+
+    What is amiss is added to `problems`.
+    """
     ids = {canonical(case_id).strip(): case_id for case_id in case_ids}
     found, strays = Fixtures(), []
-    for file in _walk(folder, set(), problems):
-        if not has_ending(file, ".html", ".htm", ".html.txt"):
-            continue
-        name = canonical(file.relative_to(folder).with_suffix("").as_posix())
-        case_id = ids.get(name) or ids.get(name.rpartition("/")[2])
-        if not has_ending(file, ".html"):
-            found.unused.append(f"{file}: a fixture's name must end in .html")
-        elif case_id is None:
-            strays.append(file)
-        elif (first := found.files.setdefault(case_id, file)) != file:
-            problems.append(f"{file}: is a second fixture for {case_id!r}, after {first}. Keep one.")
+
+    def keep(file: Path, key: K, files: dict[K, Path], texts: dict[K, str]) -> None:
+        if (first := files.setdefault(key, file)) != file:
+            problems.append(f"{file}: is a second fixture for {case_id or app!r}, after {first}. Keep one.")
         elif not file.is_file():
             problems.append(f"{file}: is a broken link, or not an ordinary file")
         else:
             try:
-                found.templates[case_id] = read_template(file)
+                texts[key] = read_template(file)
             except CorpusError as error:
-                problems += error.problems
+                problems.extend(error.problems)
+
+    for file in _walk(folder, set(), problems):
+        if not has_ending(file, ".html", ".htm", ".html.txt"):
+            continue
+        name = canonical(file.relative_to(folder).with_suffix("").as_posix())
+        stem, _, framework = name.rpartition(".")
+        case_id, app = (ids.get(one) or ids.get(one.rpartition("/")[2]) for one in (name, stem))
+        if not has_ending(file, ".html"):
+            found.unused.append(f"{file}: a fixture's name must end in .html")
+        elif case_id is not None:
+            keep(file, case_id, found.files, found.templates)
+        elif app is not None and app in apps:
+            keep(file, (app, framework.lower()), found.control_files, found.controls)
+            if framework.lower() not in FRAMEWORKS:
+                found.unused.append(f"{file}: only a run with an arm in {framework!r} can check it")
+        else:
+            strays.append(file)
 
     lacking = {case_id.lower(): case_id for case_id in case_ids if case_id not in found.files}
     for file in strays:

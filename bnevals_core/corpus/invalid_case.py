@@ -35,8 +35,8 @@ def checkable_part(fields: dict[str, Any]) -> Case:
             name: Function.model_construct(js=_part(function, "js", str) or "() => {}")
             for name, function in _part(fields, "functions", dict).items()
         },
-        assertions=_assertions(fields),
-        hidden=[Variant.model_construct(assertions=_assertions(one)) for one in _part(fields, "hidden", list)],
+        **_checks(fields),
+        hidden=[Variant.model_construct(**_checks(one)) for one in _part(fields, "hidden", list)],
     )
 
 
@@ -49,8 +49,8 @@ def _part(fields: object, name: str, kind: type[Any]) -> Any:
     return kind()
 
 
-def _assertions(fields: object) -> list[Assertion]:
-    return [_assertion(data) for data in _part(fields, "assertions", list)]
+def _checks(fields: object) -> dict[str, Any]:
+    return {name: [_assertion(data) for data in _part(fields, name, list)] for name in ("assertions", "steps")}
 
 
 def _askable(assertion: Assertion) -> Assertion:

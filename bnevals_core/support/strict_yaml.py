@@ -143,7 +143,7 @@ class _Builder:
             if not isinstance(key, yaml.ScalarEvent):
                 _refuse(key, f"YAML reads {{{{ }}}} and [ ] as data, which cannot be a key. {_QUOTE_IT}")
             value = self._value(self._next(), (*keys, key.value))
-            if value is None and start.flow_style and not _COLON.match(self._text, key.end_mark.index):
+            if value is None and start.flow_style and not self._comes_after(key, _COLON):
                 remedy = "Put a space after the colon." if ":" in key.value else "Put a text with a comma in quotes."
                 _refuse(key, f"YAML reads {excerpt(key.value, 60)!r} as a key with no value. {remedy}")
             if key.value == "<<" and not key.style:
@@ -155,13 +155,16 @@ class _Builder:
                 own[key.value] = value
         return merged | own
 
+    def _comes_after(self, event: Any, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.match(self._text, event.end_mark.index))
+
     def _scalar(self, event: Any, keys: _Keys) -> Any:
         text: str = event.value
         if event.style in ("|", ">") and text.endswith("\n") and _CHECKS.match(".".join(filter(None, keys))):
             _refuse(event, f"after {event.style} the text ends in a line break. Write {event.style}- to leave it out.")
         is_prompt = keys == ("prompt",)
         comment = _PROMPT_CUT_BY_COMMENT if is_prompt else _CUT_BY_COMMENT
-        is_cut = not event.style and comment.match(self._text, event.end_mark.index)
+        is_cut = not event.style and self._comes_after(event, comment)
         is_text = event.tag == f"{_TAG}str" if event.tag else event.style
         if not is_text and text in _WORDS and (text or not is_cut):
             return _WORDS[text]

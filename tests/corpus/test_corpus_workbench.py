@@ -10,7 +10,9 @@ from jsonschema import Draft202012Validator
 
 from bnevals_core import ActionAssertion, Corpus, CorpusError, load_corpus, requests
 from bnevals_core.corpus.authoring import case_schema, write_blank_case
-from bnevals_core.corpus.check import CorpusCheck, Flaw, check_corpus, describe
+from bnevals_core.corpus.check import check_corpus
+from bnevals_core.corpus.check_report import describe
+from bnevals_core.corpus.flaws import CorpusCheck, Flaw
 from bnevals_core.corpus.reading import read_fields
 from bnevals_core.demo import CASES
 from bnevals_core.plugins import loader
@@ -93,7 +95,6 @@ def clicking(then):
         {"assertions": [{"type": "renders_contains", "value": None}]},
         {"assertions": [{"type": "renders_contains", "value": ""}]},
         {"assertions": [{"type": "selector_count", "selector": "a", "count": -1}]},
-        {"assertions": [clicking([])]},
         {"assertions": [{**GREETING["assertions"][0], "index": 0}]},
         {"assertions": [clicking({**GREETING["assertions"][0], "not": True})]},
         {"assertions": [{"type": "selector_focused", "selector": {"role": "button", "exact": False}}]},
@@ -150,7 +151,7 @@ def findings(tmp_path, scorer, case, fixture):
         (GREETING, '<p :title="name">{{ name }}</p>', {"mutant"}),
         (greeting(hidden=None, assertions=[{"type": "renders_excludes", "value": "x"}]), None, {"empty", "comment"}),
         (SEARCHING, GREETING_ANSWER, {"hidden", "hedged"}),
-        (greeting(handlers=["go"]), '<p @keydown="go()">{{ name }}</p>', {"mutant"}),
+        (greeting(handlers=["go"]), '<p @keydown="go()">{{ name }}</p>', {"unreached"}),
         (greeting(assertions=[SETTING, *GREETING["assertions"]], state={"n": 0}), GREETING_ANSWER, {"order"}),
         ({**SEARCHING, "waive": {"hidden": "only markup is asked for"}}, GREETING_ANSWER, {"hedged"}),
         (greeting(waive={"fixture": "no time"}), "<b>{{ name }}</b>", {"fixture"}),
@@ -223,7 +224,7 @@ def test_the_guides_examples_are_sound_cases(tmp_path, scorer):
     guide = (DOCS / "cases.md").read_text(encoding="utf-8")
     files = dict(re.findall(r"^`((?:prompts|fixtures)/[\w.]+)`[^`]*```\w+\n(.*?)```", guide, re.S | re.M))
     corpus = load_corpus(write_files(tmp_path, files), scorer=scorer)
-    assert list(corpus.references) == ["counter", "fruit"]
+    assert list(corpus.references) == ["counter"]
     assert check_corpus(corpus, scorer).findings == []
 
 
@@ -243,7 +244,7 @@ def test_the_waiver_that_a_finding_prints_waives_it_and_an_idle_one_is_listed(tm
     waived = report(greeting(waive={**waiver, "hedged": "once needed"}))
     assert 'Waived:\n    greeting: remove the binding :title="name": why\n' in waived
     assert "greeting: waive: no finding is called 'hedged'" in waived
-    assert waived.endswith("1 of 2 broken copies caught. No findings.")
+    assert waived.endswith("1 of 3 broken copies caught. No findings.")
 
 
 def test_a_fixture_that_fails_through_a_function_names_its_error(tmp_path, scorer):

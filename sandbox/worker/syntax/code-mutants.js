@@ -70,7 +70,8 @@ function dropASide(node, place) {
   const isGuard = isAnd && place.text(right).replace(/^!/, '').startsWith(`${place.text(left)}.`);
   if (isGuard || isNothing(right)) return [];
   const isStatement = node.parent?.type === 'ExpressionStatement' && (place.expression?.role ?? 'handler') === 'handler';
-  return isStatement || (isAnd && isLiteral(right)) ? [drop(left, right)] : [drop(left, right), drop(right, left)];
+  // In `a && b && c`, dropping `a` and dropping `b` each tell more than dropping both.
+  return [...(left.operator === operator ? [] : [drop(left, right)]), ...(isStatement || (isAnd && isLiteral(right)) ? [] : [drop(right, left)])];
 }
 
 /** @param {Node} node @param {Place} place @returns {Mutation[]} */

@@ -100,7 +100,7 @@ function expressionMutations(source, expression) {
     const edits = (/** @type {unknown} */ first) => (first === false || first === null ? undefined : constant(source, expression, first, expression));
     return [
       { ...removal, watch, differs: (value) => value !== false && value !== null },
-      { ...spanOf(whole), what: `freeze the binding ${shownAs}`, edits, watch, differs: isAnother },
+      { ...watch, what: `freeze the binding ${shownAs}`, edits, watch, differs: isAnother },
     ];
   }
   if (role !== 'interpolation' || !readsAName(source, expression)) return [];

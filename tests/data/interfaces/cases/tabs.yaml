@@ -26,3 +26,6 @@ assertions:
     then:
       - { type: selector_focused, selector: { role: tab, name: Bills } }
       - { type: selector_text, selector: *panel, value: None due }
+  - type: after_press
+    key: Shift
+    then: { type: selector_text, selector: *panel, value: None due }
