@@ -45,11 +45,16 @@ _NOT_IN_PIXELS = re.compile(r"(?<![^\s(,])-?[\d.]+(?:r?em|ch|ex|pt|pc|in|cm|mm|v
 _AN_INPUT = re.compile(r"(?:[^,()\[\]]*[\s>+~])?input(?:\[[^\]]*\]|[.#][\w-]+)*\s*", re.IGNORECASE)
 
 
+def _no_match(answers: Sequence[Any]) -> str:
+    """What was found if nothing was, from the answers to an `_OnMatches`."""
+    return f"{NO_MATCH}; nearest: {answers[1]}" if any(answers[1:]) else NO_MATCH
+
+
 def _each(phrases: Iterable[str]) -> str:
     """What the matches have, in their order."""
     told = list(phrases)
     more = f" and {len(told) - _LISTED} more" if len(told) > _LISTED else ""
-    return ", ".join(told[:_LISTED]) + more or NO_MATCH
+    return ", ".join(told[:_LISTED]) + more
 
 
 def _quoted(texts: Sequence[str]) -> str:
@@ -72,8 +77,15 @@ def _are_controls(matches: Sequence[requests.Element]) -> bool:
 class _OnMatches(Assertion):
     selector: Selector
 
+    def reading(self) -> requests.Request:
+        """What to read of the matches."""
+        return requests.Select(self.selector)
+
     def needs(self) -> Sequence[requests.Request]:
-        return [requests.Select(self.selector)]
+        reading = self.reading()
+        if isinstance(self.selector, str):
+            return [reading]
+        return [reading, requests.FindNearest(self.selector, view=reading.view)]
 
 
 class SelectorCount(_OnMatches):
@@ -99,29 +111,36 @@ class SelectorCount(_OnMatches):
             return "`min` is above `max`, so nothing could pass"
         return None
 
+    def reading(self) -> requests.Request:
+        # A live region is often in the page before it has anything to say.
+        return requests.Select(self.selector, visible=getattr(self.selector, "role", None) in ("alert", "status"))
+
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        texts = [collapse_space(element["text"]) for element in answers[0]]
+        texts = [collapse_space(element["text"]) for element in answers[0] if not element.get("empty")]
         if self.count is not None:
             passed, wanted = len(texts) == self.count, str(self.count)
         else:
             passed = len(texts) >= (self.min or 0) and (self.max is None or len(texts) <= self.max)
             bounds = {"at least": self.min, "at most": self.max}
             wanted = " and ".join(f"{words} {bound}" for words, bound in bounds.items() if bound is not None)
-        found = f"{len(texts)}: {_quoted(texts)}" if texts else NO_MATCH
+        found = f"{len(texts)}: {_quoted(texts)}" if texts else "only empty ones" if answers[0] else _no_match(answers)
         return Verdict(passed, f"{wanted} of {show(self.selector)}", found)
 
 
 class _OnVisible(_OnMatches):
-    def needs(self) -> Sequence[requests.Request]:
-        return [requests.Select(self.selector, visible=True)]
+    def reading(self) -> requests.Request:
+        return requests.Select(self.selector, visible=True)
 
-    @staticmethod
-    def read(matches: Sequence[requests.Element]) -> tuple[list[requests.Element], str]:
+    def counts(self, match: requests.Element) -> bool:
+        """Whether a match is taken for visible."""
+        return match["visible"]
+
+    def read(self, answers: Sequence[Any]) -> tuple[list[requests.Element], str]:
         """The matches that a user sees, and a phrase for their texts."""
-        visible = [match for match in matches if match["visible"]]
-        hidden = [collapse_space(match["text"]) for match in matches if not match["visible"]]
+        visible = [match for match in answers[0] if self.counts(match)]
+        hidden = [collapse_space(match["text"]) for match in answers[0] if not self.counts(match)]
         if not visible:
-            return visible, f"only hidden matches: {_quoted(hidden)}" if hidden else NO_MATCH
+            return visible, f"only hidden matches: {_quoted(hidden)}" if hidden else _no_match(answers)
         return visible, _quoted(list(map(_seen, visible))) + (f", and {len(hidden)} hidden" if hidden else "")
 
 
@@ -129,6 +148,9 @@ class _OnTexts(_OnVisible):
     def wanted(self) -> list[str]:
         """The texts to find."""
         raise NotImplementedError
+
+    def shown_texts(self) -> tuple[Selector, list[str]]:
+        return self.selector, self.wanted()
 
     def mistake(self, place: Place) -> str | None:
         if isinstance(self.selector, str) and any(self.wanted()) and _AN_INPUT.fullmatch(self.selector):
@@ -169,8 +191,11 @@ class SelectorText(_OnTexts):
     def wanted(self) -> list[str]:
         return [collapse_space(self.value)]
 
+    def counts(self, match: requests.Element) -> bool:
+        return match["visible"] or match["empty"]
+
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        visible, found = self.read(answers[0])
+        visible, found = self.read(answers)
         [wanted] = self.wanted()
         passed = any(_reads(match, wanted) for match in visible)
         if not passed and not any(map(_seen, visible)) and _are_controls(answers[0]):
@@ -188,7 +213,7 @@ class SelectorTexts(_OnTexts):
         return [collapse_space(value) for value in self.values]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        visible, found = self.read(answers[0])
+        visible, found = self.read(answers)
         pairs = enumerate(zip(visible, self.wanted(), strict=False))
         wrong = next((at for at, (match, text) in pairs if not _reads(match, text)), None)
         if wrong is not None and wrong >= _LISTED:
@@ -203,11 +228,11 @@ class SelectorVisible(_OnVisible):
     type: Literal["selector_visible"]
     value: StrictBool = True
 
-    def needs(self) -> Sequence[requests.Request]:
-        return [requests.Select(self.selector, visible=True, view="live")]
+    def reading(self) -> requests.Request:
+        return requests.Select(self.selector, visible=True, view="live")
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        visible, found = self.read(answers[0])
+        visible, found = self.read(answers)
         expected = f"{show(self.selector)} {'' if self.value else 'not '}to be visible"
         return Verdict(bool(visible) == self.value, expected, f"{len(visible)} visible: {found}" if visible else found)
 
@@ -244,10 +269,10 @@ class SelectorAttribute(_OnMatches):
     def judge(self, answers: Sequence[Any]) -> Verdict:
         values = [element["attributes"].get(self.name.lower()) for element in answers[0]]
         if self._asks_for_presence:
-            passed, wanted = any(value is not None for value in values), f"with {self.name}"
+            passed, wanted = any(value is not None for value in values) or _no_match(answers), f"with {self.name}"
         else:
             passed, wanted = self._meaning(self.value) in map(self._meaning, values), self._phrase(self.value)
-        found = _each(f"one {self._phrase(one)}" for one in values)
+        found = _each(f"one {self._phrase(one)}" for one in values) or _no_match(answers)
         if not passed and self.name.lower() in ("checked", "selected", "value") and _are_controls(answers[0]):
             found += " (using a control changes no attribute; selector_value reads what it holds)"
         return Verdict(passed, f"{show(self.selector)} {wanted}", found)
@@ -272,13 +297,13 @@ class SelectorValue(_OnMatches):
     type: Literal["selector_value"]
     value: Annotated[StrictBool | list[Text] | Text, Field(union_mode="left_to_right"), BeforeValidator(_not_null)]
 
-    def needs(self) -> Sequence[requests.Request]:
-        return [requests.ReadValues(self.selector)]
+    def reading(self) -> requests.Request:
+        return requests.ReadValues(self.selector)
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         wanted, *values = (sorted(value) if isinstance(value, list) else value for value in [self.value, *answers[0]])
         expected = f"{show(self.selector)} {self._phrase(self.value)}"
-        found = _each(f"one {self._phrase(value)}" for value in answers[0])
+        found = _each(f"one {self._phrase(value)}" for value in answers[0]) or _no_match(answers)
         if not isinstance(wanted, bool) and {type(value) for value in values} == {bool}:
             found += " (the value of a checkbox or a radio button is true or false, without quotes)"
         return Verdict(wanted in values, expected, found)
@@ -297,8 +322,8 @@ class SelectorFocused(_OnMatches):
 
     type: Literal["selector_focused"]
 
-    def needs(self) -> Sequence[requests.Request]:
-        return [requests.ReadFocus(self.selector)]
+    def reading(self) -> requests.Request:
+        return requests.ReadFocus(self.selector)
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         focus, active = answers[0], answers[0]["active"]
@@ -306,7 +331,9 @@ class SelectorFocused(_OnMatches):
         if active is not None:
             name = collapse_space(active["text"]) or active["attributes"].get("name") or active["attributes"].get("id")
             found = f"the focus on <{active['tag']}>" + (f" {show(name)}" if name else "")
-        return Verdict(focus["focused"], f"the focus on {show(self.selector)}", found if focus["matches"] else NO_MATCH)
+        return Verdict(
+            focus["focused"], f"the focus on {show(self.selector)}", found if focus["matches"] else _no_match(answers)
+        )
 
 
 class SelectorStyle(_OnMatches):
@@ -330,8 +357,8 @@ class SelectorStyle(_OnMatches):
             return f"a computed line-height is in px, so {self.value} would never be found"
         return None
 
-    def needs(self) -> Sequence[requests.Request]:
-        return [requests.ReadStyles(self.selector, self.name, self.value.strip().removesuffix(";"))]
+    def reading(self) -> requests.Request:
+        return requests.ReadStyles(self.selector, self.name, self.value.strip().removesuffix(";"))
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
         if not answers[0]["known"]:

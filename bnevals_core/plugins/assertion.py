@@ -84,6 +84,10 @@ class Assertion(CasePart):
         """The assertions that it holds."""
         return ()
 
+    def shown_texts(self) -> tuple[str | Locator, list[str]] | None:
+        """A selector and the exact texts that it must show, if that is what this checks."""
+        return None
+
     def mistake(self, place: Place) -> str | None:
         """Why it would fail right answers here, and what to write instead. A case with such a mistake is refused."""
         return None

@@ -55,18 +55,14 @@ export const BUNDLES = [
   realm('./realm/render.js', 'render'),
   realm('./realm/tools.js', 'tools'),
   ...(browser
-    ? [realm('./browser/template-world.js', 'template-world'), realm('./browser/observer.js', 'observer')]
+    ? [
+        ...['page-world', 'template-world', 'observer'].map((name) => realm(`./browser/${name}.js`, name)),
+        realm('./apps/app-world.js', 'app-world'),
+        thread('apps/jsx'),
+        realm('./workbench/survey.js', 'survey'),
+      ]
     : [realm('./shim/realm.js', 'shim')]),
 ];
 
-// Playwright finds its own files by their places, so they are copied as they are.
-const PLAYWRIGHT = ['index.js', 'package.json', 'browsers.json', 'lib/bootstrap.js', 'lib/coreBundle.js', 'lib/utilsBundle.js'];
-const { resolve } = createRequire(import.meta.url);
-
 /** Files to copy beside the bundles, by their place there. @type {Record<string, string>} */
-export const COPIES = browser
-  ? {
-      'axe.js': resolve('axe-core/axe.min.js'),
-      ...Object.fromEntries(PLAYWRIGHT.map((file) => [`playwright/${file}`, resolve('playwright-core').replace(/index\.js$/, file)])),
-    }
-  : {};
+export const COPIES = browser ? { 'axe.js': createRequire(import.meta.url).resolve('axe-core/axe.min.js') } : {};

@@ -13,11 +13,11 @@ export class Findings {
   failure = null;
   /** @type {string[]} */
   drift = [];
-  /** @type {object[]} */
+  /** @type {any[]} */
   idioms = [];
-  /** @type {object[]} */
+  /** @type {any[]} */
   diagnostics = [];
-  /** @type {{stage: string, code: string, message: string}[]} */
+  /** @type {{stage: string, code: string, message: string, expression?: string}[]} */
   notes = [];
   /** @type {string | null} */
   html = null;
@@ -53,9 +53,9 @@ export class Findings {
 
   /** @param {string} stage @param {import('./realm/scope.js').Note[]} notes */
   note(stage, notes) {
-    for (const { code, message } of notes) {
+    for (const { code, message, expression } of notes) {
       const known = this.notes.some((note) => note.stage === stage && note.code === code && note.message === message);
-      if (!known && this.notes.length < MAX_DIAGNOSTICS) this.notes.push({ stage, code, message });
+      if (!known && this.notes.length < MAX_DIAGNOSTICS) this.notes.push({ stage, code, message, expression });
     }
   }
 }

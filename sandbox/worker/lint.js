@@ -1,7 +1,8 @@
 // Finds the faults in a case that only JavaScript can see, with no browser: in patterns, locators, keys and code.
 import vm from 'node:vm';
 import { validateTemplate } from '@basenative/validate';
-import { AXE_RULES, isKey, ROLES } from './browser/names.js';
+import { isKey } from './browser/keyboard.js';
+import { AXE_RULES, ROLES } from './browser/names.js';
 import { namesRead, orderComputeds } from './computeds.js';
 import { Failure } from './limits.js';
 import { openRealm } from './realms.js';

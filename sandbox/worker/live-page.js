@@ -1,41 +1,52 @@
-// A mounted template, in the shim or in the browser, and the record of what actions did to it.
+// A running answer, in the shim or in the browser, and the record of what actions did to it.
 import { checkOutputSize } from './limits.js';
 import { ACTIONS } from './protocol.js';
+import { attributeNames } from './syntax/attributes.js';
 import { serialize } from './tree/serialize.js';
 
-/** @import { Change, Dom, Note, Page, Request } from './protocol.js' */
+/** @import { Change, Note, Request } from './protocol.js' */
 
+/** The requests that need no DOM. @type {Record<string, (request: Request, markup: () => string, source: string) => unknown>} */
+export const TEXT_READINGS = {
+  Markup: (_, markup) => markup(),
+  Search: ({ pattern, flags }, markup) => new RegExp(pattern, flags).exec(markup())?.[0] ?? null,
+  AttributeNames: (_, __, source) => attributeNames(source),
+};
+
+/** A subclass has `open()` and `act(request)`, which each give a `Change`, and `read(request)`. */
 export class LivePage {
-  /** innerHTML after mounting and after each action. @type {string[]} */
+  /** innerHTML after loading and after each action. @type {string[]} */
   dom = [];
-  /** @type {Note[]} */
+  /** What the runtime has reported. @type {Note[]} */
   notes = [];
-  /** @type {Page | undefined} */
-  #page;
   /** @type {Change} */
-  #last = { snapshot: [], notes: [] };
+  #last = { snapshot: [] };
+  #source;
 
-  /** @param {Dom} dom @param {string} template @param {import('./realm/scope.js').Data} data */
-  async mount(dom, template, data) {
-    const { page, ...change } = await dom.mount(template, data);
-    this.#page = page;
-    this.#record(change);
+  /** @param {string} source The answer, as it was written. */
+  constructor(source) {
+    this.#source = source;
   }
 
-  markup() {
-    return serialize(this.#last.snapshot, false);
+  get #subclass() {
+    return /** @type {import('./protocol.js').Page} */ (/** @type {unknown} */ (this));
   }
 
-  /** An observation's value, or whether an action was done. @param {Request} request */
+  async start() {
+    this.#record(await this.#subclass.open());
+  }
+
+  /** An observation's value, or whether an action was done. @param {Request} request @returns {Promise<any>} */
   async ask(request) {
-    const page = /** @type {Page} */ (this.#page);
-    if (request.kind === 'ReadObstacle') return this.#last.obstacle ?? null;
-    if (ACTIONS.has(request.kind)) {
-      this.#record(await page.act(request));
+    const { kind } = request;
+    if (kind in TEXT_READINGS) return TEXT_READINGS[kind](request, () => serialize(this.#last.snapshot, false), this.#source);
+    if (kind === 'ReadObstacle') return this.#last.obstacle ?? null;
+    if (ACTIONS.has(kind)) {
+      this.#record(await this.#subclass.act(request));
       return !this.#last.obstacle;
     }
-    const value = await page.read(request);
-    if (request.kind !== 'Select') checkOutputSize(JSON.stringify(value));
+    const value = (await this.#subclass.read(request)) ?? null;
+    if (kind !== 'Select') checkOutputSize(JSON.stringify(value));
     return value;
   }
 
@@ -44,7 +55,6 @@ export class LivePage {
     const html = serialize(change.snapshot, true);
     checkOutputSize(html);
     this.dom.push(html);
-    this.notes.push(...change.notes);
     this.#last = change;
   }
 }

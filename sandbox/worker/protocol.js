@@ -7,7 +7,7 @@
 /** @typedef {{reason: string, detail: string}} Obstacle Why an action could not be done. */
 /** @typedef {import('./tree/snapshot.js').Snapshot} Snapshot */
 /** @typedef {import('./realm/scope.js').Note} Note */
-/** @typedef {{snapshot: Snapshot[], notes: Note[], obstacle?: Obstacle | null}} Change The page after a mount or an action. */
+/** @typedef {{snapshot: Snapshot[], obstacle?: Obstacle | null}} Change The page after a mount or an action. */
 
 /**
  * How a variant's steps went. They end at an obstacle or a failure; whether a reading is right is for the host to say.
@@ -19,20 +19,23 @@
  */
 
 /**
- * One document under test.
+ * What a subclass of `LivePage` adds.
  * @typedef {object} Page
+ * @property {() => Promise<Change>} open
  * @property {(request: Request) => Promise<unknown>} read
  * @property {(request: Request) => Promise<Change>} act
  */
+
+/** @typedef {{picture?: () => Promise<string>}} Pictured */
 
 /**
  * What opens pages: the shim or Chromium. Opening a page ends the one before it.
  * @typedef {object} Dom
  * @property {'shim' | 'browser'} name
  * @property {(variants: Variant[]) => void} admit Throws `NeedsBrowser` if the case is beyond it.
- * @property {(html: string) => Promise<Pick<Page, 'read'>>} show
- * @property {(template: string, data: import('./realm/scope.js').Data) => Promise<{page: Page} & Change>} mount
- * @property {() => Promise<string>} [screenshot] Of the page that is open, as a data address.
+ * @property {(html: string) => Promise<Pick<Page, 'read'> & Pictured>} show
+ * @property {(template: string, data: Variant['data']) => import('./live-page.js').LivePage & Pictured} page Its `start` mounts the template.
+ * @property {(template: string, variant: Variant, pictures: boolean, notes: Note[]) => Promise<Played>} [play] Adds the runtime's notes to `notes`.
  * @property {() => Promise<void>} [clear] Ends the page that is open.
  */
 
@@ -40,5 +43,6 @@ export const ACTIONS = new Set(['SetSignal', 'Wait', 'Reload', 'Click', 'Input',
 /** Answered by the names that the template sees, and not by its DOM. */
 export const SCOPE_READINGS = new Set(['ReadSignal', 'ReadCalls', 'CountIdleCalls']);
 
-/** Whether a variant is mounted, and not only rendered. @param {Variant} variant */
-export const isLive = ({ data, assertions = [] }) => Boolean(data.state) || assertions.flat().some(({ view }) => view !== 'rendered');
+/** Whether a variant is mounted for its assertions, and not only rendered. Steps have a page of their own. @param {Variant} variant */
+export const isLive = ({ data, assertions = [], steps = [] }) =>
+  Boolean(data.state && !steps.length) || assertions.flat().some(({ view }) => view !== 'rendered');

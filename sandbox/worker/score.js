@@ -1,12 +1,12 @@
 // Takes one template through the stages, and answers what the case's assertions ask. The host judges the answers.
 import { Findings } from './findings.js';
-import { failureOf } from './limits.js';
+import { failureOf, TEMPLATE_BYTES } from './limits.js';
 import { lint } from './lint.js';
-import { LivePage } from './live-page.js';
+import { TEXT_READINGS } from './live-page.js';
 import { ACTIONS, isLive } from './protocol.js';
 import { openRealm } from './realms.js';
 import { validate } from './review.js';
-import { attributeNames } from './syntax/attributes.js';
+import { causesOf } from './syntax/causes.js';
 import { withoutHidden } from './tree/parse.js';
 
 /** @import { Dom, Request, Variant } from './protocol.js' */
@@ -31,48 +31,59 @@ function once(make) {
 }
 
 /**
- * Answers one variant's requests. Only one page is open at a time, so it goes view by view.
- * @param {{template: string, screenshot?: boolean}} job
+ * Answers one variant's assertions. Only one page is open at a time, so it goes view by view.
+ * @param {string} template
  * @param {Variant} variant
  * @param {string} html
  * @param {Dom} dom
  * @param {Findings} findings
+ * @param {boolean} pictured
  */
-async function observe({ template, screenshot }, variant, html, dom, findings) {
+async function observe(template, variant, html, dom, findings, pictured) {
   const requests = (variant.assertions ?? []).flat();
   /** @type {unknown[]} */
   const answers = [];
 
-  /** @param {string} view @param {() => string} markup @param {(request: Request) => Promise<unknown>} ask */
-  async function answer(view, markup, ask) {
+  /** @param {string} view @param {(request: Request) => Promise<unknown>} ask */
+  async function answer(view, ask) {
     for (const [index, request] of requests.entries()) {
       if (request.view !== view) continue;
-      const { kind, pattern, flags } = request;
-      findings.enter(ACTIONS.has(kind) ? 'hydrate' : 'assertions');
-      if (kind === 'Markup') answers[index] = markup();
-      else if (kind === 'Search') answers[index] = new RegExp(pattern, flags).exec(markup())?.[0] ?? null;
-      else answers[index] = kind === 'AttributeNames' ? attributeNames(template) : await ask(request);
+      findings.enter(ACTIONS.has(request.kind) ? 'hydrate' : 'assertions');
+      answers[index] = await ask(request);
     }
   }
 
   const shown = once(() => (findings.openPage(), dom.show(html)));
-  await answer('rendered', once(() => withoutHidden(html)), async (request) => (await shown()).read(request));
+  const markup = once(() => withoutHidden(html));
+  await answer('rendered', async (request) => (request.kind in TEXT_READINGS ? TEXT_READINGS[request.kind](request, markup, template) : (await shown()).read(request)));
+  let live;
   if (isLive(variant)) {
-    const live = new LivePage();
-    if (findings.variant === 0) findings.dom = live.dom;
+    findings.enter('hydrate');
+    findings.openPage();
+    const page = (live = dom.page(template, variant.data));
+    if (findings.variant === 0) findings.dom = page.dom;
     try {
-      findings.enter('hydrate');
-      findings.openPage();
-      await live.mount(dom, template, variant.data);
-      for (const view of ['mounted', 'live']) await answer(view, () => live.markup(), (request) => live.ask(request));
+      await page.start();
+      for (const view of ['mounted', 'live']) await answer(view, (request) => page.ask(request));
     } finally {
-      findings.note('hydrate', live.notes);
+      findings.note('hydrate', page.notes);
     }
   }
   findings.answers.push(answers);
-  if (screenshot && findings.variant === 0 && dom.screenshot) {
-    if (!isLive(variant)) await shown();
-    findings.screenshot = await dom.screenshot();
+  if (pictured && (requests.length || !variant.steps?.length)) findings.screenshot = (await (live ?? (await shown())).picture?.()) ?? null;
+}
+
+/** @param {string} template @param {Variant} variant @param {Dom} dom @param {Findings} findings @param {boolean} pictured */
+async function play(template, variant, dom, findings, pictured) {
+  if (!variant.steps?.length || !dom.play) return null;
+  findings.enter('hydrate');
+  /** @type {import('./protocol.js').Note[]} */
+  const notes = [];
+  try {
+    const played = await dom.play(template, variant, pictured, notes);
+    return findings.variant ? { ...played, dom: [] } : played;
+  } finally {
+    findings.note('hydrate', notes);
   }
 }
 
@@ -97,10 +108,13 @@ export async function score(job, dom, report) {
     dom.admit(variants);
     for (const [index, variant] of variants.entries()) {
       findings.variant = index;
-      await observe(job, variant, rendered[index], dom, findings);
+      const pictured = Boolean(job.screenshot) && index === 0;
+      await observe(template, variant, rendered[index], dom, findings, pictured);
+      findings.played.push(await play(template, variant, dom, findings, pictured));
     }
   } catch (error) {
     findings.failure = failureOf(error);
   }
+  if (Buffer.byteLength(template) <= TEMPLATE_BYTES) findings.causes = causesOf(template, variants, findings);
   return findings;
 }

@@ -6,7 +6,8 @@ import { JOBS } from './jobs.js';
 const port = /** @type {import('node:worker_threads').MessagePort} */ (parentPort);
 // The bundler drops the branch that is not taken, with all that it would bring in.
 const { dom } = WITH_BROWSER ? require('./browser/page.js') : require('./shim/page.js');
-const jobs = { ...JOBS, ...(WITH_PROBES ? require('./probes/jobs.js').PROBES : {}) };
+/** @type {typeof JOBS} */
+const jobs = { ...JOBS, ...(WITH_BROWSER ? require('./browser/jobs.js').BROWSER_JOBS : {}), ...(WITH_PROBES ? require('./probes/jobs.js').PROBES : {}) };
 
 // A template can leave a rejected promise behind in its realm.
 process.on('unhandledRejection', () => {});

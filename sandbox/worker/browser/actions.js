@@ -1,6 +1,8 @@
 // The observer's part in each action: all but the mouse and the keyboard, which only the browser's own input can work.
 import { input, obstacle, submit } from '../scripted-actions.js';
-import { aimAt, exposeToClicks, focusTarget, isInert, isVisible, own } from './elements.js';
+import { aimAt, exposeToClicks, focusTarget, isInert } from './elements.js';
+import { isClippedAway, isSeen, isShown } from './sight.js';
+import { focusedElement, holds, own } from './tree.js';
 
 /**
  * @typedef {object} Outcome
@@ -11,6 +13,7 @@ import { aimAt, exposeToClicks, focusTarget, isInert, isVisible, own } from './e
  */
 
 const TAKE_NO_TEXT = ['checkbox', 'radio', 'button', 'submit', 'reset', 'image', 'file', 'range', 'color'];
+const DATES_AND_TIMES = ['date', 'datetime-local', 'month', 'time', 'week'];
 
 /** What the mouse is clicking. @type {{element: Element, undo: () => void} | undefined} */
 let clicked;
@@ -20,19 +23,23 @@ const blocked = (reason, element) => ({ obstacle: obstacle(reason, own(element))
 /** @param {Element} element */
 const isDisabled = (element) => own(element).matches(':disabled');
 /** @param {Element} element */
-const hasFocus = (element) => own(element).contains(document.activeElement);
+const hasFocus = (element) => holds(element, focusedElement());
 /** @param {any} element */
 const controlOf = (element) => (element instanceof HTMLLabelElement && element.control) || element;
 /** @param {Element} field */
 const takesText = (field) =>
   field instanceof HTMLInputElement ? !TAKE_NO_TEXT.includes(field.type) : field instanceof HTMLTextAreaElement || own(field).isContentEditable;
+/** Whether the text is a date or a time as the field holds one, which is not how it is typed. @param {any} field @param {string} value */
+const isWholeValue = ({ type }, value) => DATES_AND_TIMES.includes(type) && Object.assign(document.createElement('input'), { type, value }).value !== '';
+/** A styled box is often under its label's artwork, or off the page. @param {Element} element */
+const standsBehindLabel = (element) => element instanceof HTMLInputElement && [...(element.labels ?? [])].some(isSeen);
 const moveCaretToEnd = () => getSelection()?.modify('move', 'forward', 'documentboundary');
 
 /** Whether the focus went there. A listener may have sent it on, or replaced the element. @param {Element} element */
 function focus(element) {
-  const before = document.activeElement;
+  const before = focusedElement();
   own(element).focus();
-  return hasFocus(element) || document.activeElement !== before || !own(element).isConnected;
+  return hasFocus(element) || focusedElement() !== before || !own(element).isConnected;
 }
 
 /** Gives an element the focus unless it has it, and goes on. @param {Element} match @param {() => Outcome} next @returns {Outcome} */
@@ -56,6 +63,7 @@ function choose(select, options) {
 
 /** @param {any} element @returns {Outcome} */
 function click(element) {
+  if (isClippedAway(element) && !standsBehindLabel(element)) return blocked('hidden', element);
   clicked = { element, undo: exposeToClicks(element) };
   const { point, covered } = aimAt(element);
   if (point) return { point };
@@ -67,10 +75,9 @@ function click(element) {
     focus(select);
     return choose(select, [element]);
   }
-  // A styled box is often under its label's artwork.
-  if (covered && !(element instanceof HTMLInputElement && [...(element.labels ?? [])].some(isVisible))) return blocked('covered', element);
+  if (covered && !standsBehindLabel(element)) return blocked('covered', element);
   // An empty element is not hidden: the page's own style sheet, which we lack, may give it a size.
-  if (!focus(element)) own(document.activeElement)?.blur();
+  if (!focus(element)) own(focusedElement())?.blur();
   if (element instanceof HTMLElement) own(element).click();
   else element.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true }));
   return {};
@@ -93,9 +100,10 @@ const ACTIONS = {
     return form instanceof HTMLFormElement ? { reloads: submit(own(form), Event) } : blocked('unsuitable', element);
   },
 
-  Type(element, { afterKey }) {
+  Type(element, { value, afterKey }) {
     const field = controlOf(element);
     if (!takesText(field)) return blocked('unsuitable', field);
+    if (isWholeValue(field, value)) return blocked('not-typed', field);
     if (isDisabled(field)) return {};
     // A key such as Home or Control+A has just said where the text is to go.
     if (afterKey && hasFocus(field)) return { keys: true };
@@ -106,7 +114,7 @@ const ACTIONS = {
 
   Press: (element) => withFocus(element, () => ({ keys: true })),
   Focus: (element) => withFocus(element, () => ({})),
-  Blur: (element) => withFocus(element, () => (own(document.activeElement)?.blur(), {})),
+  Blur: (element) => withFocus(element, () => (own(focusedElement())?.blur(), {})),
 
   Check(element, { value }) {
     const box = controlOf(element);
@@ -129,15 +137,19 @@ const ACTIONS = {
   },
 };
 
-/**
- * Acts on the first match that a user could.
- * @param {Element[]} matches
- * @param {{kind: string}} request
- */
+/** @param {Element} element */
+const isInTheOpen = (element) => standsBehindLabel(element) || !(isClippedAway(element) || aimAt(element).covered);
+
+/** The first match that a user can reach, or else the first that is neither hidden nor inert. @param {Element[]} matches */
+export function reachable(matches) {
+  const present = matches.filter((match) => isShown(match) && !isInert(match));
+  return (present.length > 1 && present.find(isInTheOpen)) || present.at(0);
+}
+
+/** @param {Element[]} matches At least one. @param {{kind: string}} request */
 export function act(matches, request) {
-  if (!matches.length) return { obstacle: obstacle('missing') };
-  const visible = matches.filter(isVisible);
-  const element = visible.find((match) => !isInert(match));
-  if (!element) return visible.length ? blocked('inert', visible[0]) : blocked('hidden', matches[0]);
-  return { ...ACTIONS[request.kind](element, request), target: obstacle('', own(element)).detail };
+  const element = reachable(matches);
+  if (element) return { ...ACTIONS[request.kind](element, request), target: obstacle('', own(element)).detail };
+  const shown = matches.find(isShown);
+  return shown ? blocked('inert', shown) : blocked('hidden', matches[0]);
 }

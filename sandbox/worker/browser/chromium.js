@@ -1,152 +1,232 @@
-// One Chromium with one tab, in which each case gets a new document. Playwright drives it.
-import { randomUUID } from 'node:crypto';
-import { createRequire } from 'node:module';
+// One Chromium with one tab, in which each page gets a new document.
+import { mkdtempSync, writeSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
 import { HEAP_MEGABYTES } from '../limits.js';
+import { Connection } from './connection.js';
+import { isKey, keyEvents } from './keyboard.js';
 
-/** @import { Locator } from '../protocol.js' */
-
-const ADDRESS = 'https://case.invalid/';
+export const ADDRESS = 'https://case.invalid/';
+export const VIEWPORT = { width: 1024, height: 768 };
+/** The function by which a document sends the worker a text. The document's first script hides it. */
+export const BINDING = 'sendToWorker';
 const OBSERVER_WORLD = 'observer';
-const VIEWPORT = { width: 1024, height: 768 };
 const FLAGS = [
+  '--headless',
+  // It runs inside our sandbox, where its own cannot start.
+  '--no-sandbox',
   '--no-zygote',
   '--disable-gpu',
+  '--disable-dev-shm-usage',
+  ...['--no-first-run', '--no-startup-window', '--disable-background-networking', '--disable-component-update', '--disable-breakpad'],
+  ...['--disable-extensions', '--disable-component-extensions-with-background-pages', '--disable-field-trial-config', '--password-store=basic'],
+  ...['--hide-scrollbars', '--mute-audio', '--force-color-profile=srgb', '--lang=en-US'],
+  // A mouse that can hover.
+  '--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4',
+  // Each of these would make what happens depend on how long something took.
+  ...['--allow-pre-commit-input', '--disable-hang-monitor', '--disable-ipc-flooding-protection', '--disable-smooth-scrolling'],
+  ...['--disable-background-timer-throttling', '--disable-renderer-backgrounding', '--disable-backgrounding-occluded-windows'],
   // Documents follow one another in one process, as realms do in the worker.
   '--disable-site-isolation-trials',
+  '--disable-back-forward-cache',
   // Without RenderDocument, a new document keeps the frame's compositor, which saves a quarter of a case's time.
-  // This replaces Playwright's own list, so it repeats what matters here.
-  '--disable-features=RenderDocument,PaintHolding,SpareRendererForSitePerProcess,AvoidUnnecessaryBeforeUnloadCheckSync,MediaRouter,OptimizationHints',
+  '--disable-features=RenderDocument,PaintHolding,SpareRendererForSitePerProcess,AvoidUnnecessaryBeforeUnloadCheckSync,MediaRouter,OptimizationHints,Translate',
   `--js-flags=--max-old-space-size=${HEAP_MEGABYTES}`,
-  // Each action waits for a frame.
-  '--disable-frame-rate-limit',
-  // A page that was still moving after a key such as End would take the next click somewhere else.
-  '--disable-smooth-scrolling',
 ];
-// The sandbox directive gives each document an origin of its own, which no other document or frame shares.
-// No script of the page's runs, no code is compiled from a string, and nothing loads.
-const POLICY = "sandbox allow-scripts allow-forms allow-modals; default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+/** The headless shell can make a frame when asked, and leave it undrawn. A whole Chromium makes and draws its own. */
+const FRAMES_ON_DEMAND = ['--enable-begin-frame-control', '--run-all-compositor-stages-before-draw'];
+const OWN_FRAMES = ['--disable-frame-rate-limit'];
+
 const EMPTY_DOCUMENT = {
   responseCode: 200,
   responseHeaders: [
     { name: 'Content-Type', value: 'text/html; charset=utf-8' },
-    { name: 'Content-Security-Policy', value: POLICY },
+    // This gives each document an origin of its own, so it has no storage and shares nothing with any other document or frame.
+    { name: 'Content-Security-Policy', value: 'sandbox allow-scripts allow-forms allow-modals' },
   ],
   body: btoa('<!doctype html>'),
 };
 
-/** The type of the event by which Playwright's world hands elements to the observer's. No template can know it. */
-export const SECRET = randomUUID();
+/** @typedef {{type: string, body: string}} File */
+/** @typedef {'main' | 'observer'} World */
+
+/**
+ * Hears what the open document does.
+ * @typedef {object} Watcher
+ * @property {(url: string) => File | undefined} file
+ * @property {(text: string) => void} message
+ * @property {(reason: string, url: string) => void} navigation It asked for one. Only one that needs no request is made.
+ * @property {() => void} gone
+ * @property {(id: number, error: {message: string, url: string} | null) => void} error Null takes an earlier one back.
+ */
+
+/** A script threw. */
+export class ScriptError extends Error {}
+
+/** @type {WeakMap<File, object>} */
+const responses = new WeakMap();
+
+/** @param {File} file */
+function responseWith(file) {
+  if (!responses.has(file)) {
+    const headers = { 'Content-Type': `${file.type}; charset=utf-8`, 'Access-Control-Allow-Origin': '*' };
+    const responseHeaders = Object.entries(headers).map(([name, value]) => ({ name, value }));
+    responses.set(file, { responseCode: 200, responseHeaders, body: Buffer.from(file.body).toString('base64') });
+  }
+  return responses.get(file);
+}
+
+/** @param {any} details The protocol's account of an exception. @returns {string} */
+const messageOf = ({ exception, text }) => exception?.description ?? String(exception?.value ?? text);
+
+/** Ends the worker. The host then tries the job again in a fresh sandbox, and so learns whether the answer was the cause. @param {string} why */
+function crash(why) {
+  writeSync(2, why);
+  process.exit(1);
+}
 
 export class Chromium {
-  /** The navigations that the document has asked for, of which none is made. @type {{reason: string, url: string}[]} */
-  navigations = [];
-  #isOpening = false;
+  /** @type {Watcher | undefined} */
+  watcher;
+  #connection;
+  #framesOnDemand;
   #frameId = '';
+  #worlds = { main: 0, observer: 0 };
+  /** Called once the empty document has loaded. @type {((value?: unknown) => void) | undefined} */
+  #opened;
   #mouseIsIn = false;
-  #tab;
-  #session;
 
-  /** @param {{observer: string, template: string}} scripts What each document's two worlds start with. */
+  /** @param {Record<World, string>} scripts What each document's two worlds start with. */
   static async launch(scripts) {
-    /** @type {typeof import('playwright-core')} */
-    const { chromium, selectors } = createRequire(__filename)('./playwright/index.js');
-    // Every wait ends when its work does. The supervisor's limits are on CPU time, which the machine's load does not change.
-    const browser = await chromium.launch({ executablePath: process.env.BNEVALS_CHROMIUM, args: FLAGS, timeout: 0, handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false });
-    const handOver = '{ queryAll: (element, type) => (EventTarget.prototype.dispatchEvent.call(element, new Event(type)), []) }';
-    await selectors.register('hand-over', `(${handOver})`, { contentScript: true });
-    const context = await browser.newContext({ viewport: VIEWPORT, locale: 'en-US', timezoneId: 'UTC', acceptDownloads: false });
-    context.setDefaultTimeout(0);
-    const tab = await context.newPage();
-    // The host then tries the job again in a fresh sandbox, and so learns whether the template was the cause.
-    browser.on('disconnected', () => process.exit(1));
-    tab.on('crash', () => process.exit(1));
-    tab.on('dialog', (dialog) => dialog.accept());
-    const launched = new Chromium(tab, await context.newCDPSession(tab));
-    await launched.#watchNavigation();
-    await launched.#session.send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.observer, worldName: OBSERVER_WORLD });
-    await launched.#session.send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.template });
-    return launched;
+    const chromium = new Chromium(String(process.env.BNEVALS_CHROMIUM));
+    await chromium.#openTab(scripts);
+    return chromium;
   }
 
-  /** @param {import('playwright-core').Page} tab @param {import('playwright-core').CDPSession} session */
-  constructor(tab, session) {
-    this.#tab = tab;
-    this.#session = session;
+  /** @param {string} program */
+  constructor(program) {
+    this.#framesOnDemand = /headless.shell/.test(basename(program));
+    const profile = `--user-data-dir=${mkdtempSync(join(tmpdir(), 'profile-'))}`;
+    this.#connection = new Connection(program, [...FLAGS, ...(this.#framesOnDemand ? FRAMES_ON_DEMAND : OWN_FRAMES), profile], crash);
   }
 
-  get keyboard() {
-    return this.#tab.keyboard;
+  /** @param {string} method @param {object} [params] */
+  #send(method, params) {
+    return this.#connection.send(method, params);
   }
 
-  async #watchNavigation() {
-    this.#session.on('Fetch.requestPaused', ({ requestId, request }) => {
+  /** @param {Record<World, string>} scripts */
+  async #openTab(scripts) {
+    const onDemand = this.#framesOnDemand && { ...VIEWPORT, enableBeginFrameControl: true };
+    const { targetId } = await this.#send('Target.createTarget', { url: 'about:blank', ...onDemand });
+    await this.#send('Browser.setDownloadBehavior', { behavior: 'deny' });
+    this.#connection.sessionId = (await this.#send('Target.attachToTarget', { targetId, flatten: true })).sessionId;
+    this.#frameId = targetId;
+    this.#watchScripts();
+    this.#watchNavigation();
+    await Promise.all([
+      ...['Fetch', 'Page', 'Runtime'].map((domain) => this.#send(`${domain}.enable`)),
+      onDemand || this.#send('Emulation.setDeviceMetricsOverride', { ...VIEWPORT, deviceScaleFactor: 1, mobile: false }),
+      this.#send('Emulation.setFocusEmulationEnabled', { enabled: true }),
+      this.#send('Emulation.setLocaleOverride', { locale: 'en-US' }),
+      this.#send('Emulation.setTimezoneOverride', { timezoneId: 'UTC' }),
+      this.#send('Page.setInterceptFileChooserDialog', { enabled: true }),
+      this.#send('Runtime.addBinding', { name: BINDING }),
+      this.#send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.observer, worldName: OBSERVER_WORLD }),
+      this.#send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.main }),
+    ]);
+  }
+
+  #watchScripts() {
+    const connection = this.#connection;
+    connection.on('Inspector.targetCrashed', () => crash('the page crashed'));
+    connection.on('Page.javascriptDialogOpening', () => this.#send('Page.handleJavaScriptDialog', { accept: true }));
+    connection.on('Runtime.executionContextCreated', ({ context: { id, name, auxData } }) => {
+      if (auxData.frameId === this.#frameId && !this.watcher) this.#worlds[name === OBSERVER_WORLD ? 'observer' : 'main'] = id;
+    });
+    connection.on('Runtime.executionContextsCleared', () => this.watcher?.gone());
+    connection.on('Runtime.bindingCalled', ({ executionContextId, payload }) => executionContextId === this.#worlds.main && this.watcher?.message(payload));
+    connection.on('Runtime.exceptionRevoked', ({ exceptionId }) => this.watcher?.error(exceptionId, null));
+    connection.on('Runtime.exceptionThrown', ({ exceptionDetails: details }) => {
+      const message = messageOf(details).split(/\n\s+at /)[0].slice(0, 1000);
+      this.watcher?.error(details.exceptionId, { message, url: details.url ?? details.stackTrace?.callFrames[0]?.url ?? '' });
+    });
+  }
+
+  #watchNavigation() {
+    this.#connection.on('Fetch.requestPaused', ({ requestId, request: { url }, resourceType }) => {
       // A browser stays where it is on a 204.
-      const reply = this.#isOpening && request.url === ADDRESS ? EMPTY_DOCUMENT : { responseCode: 204 };
-      if (reply === EMPTY_DOCUMENT) this.#isOpening = false;
-      this.#session.send('Fetch.fulfillRequest', { requestId, ...reply });
+      const page = resourceType === 'Document' && (this.#opened && url === ADDRESS ? EMPTY_DOCUMENT : { responseCode: 204 });
+      const file = page ? undefined : this.watcher?.file(url);
+      if (page || file) this.#send('Fetch.fulfillRequest', { requestId, ...(file ? responseWith(file) : page) });
+      else this.#send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
     });
-    this.#session.on('Page.frameRequestedNavigation', (asked) => {
-      const staysHere = asked.reason === 'scriptInitiated' && asked.url.startsWith(`${ADDRESS}#`);
+    this.#connection.on('Page.frameRequestedNavigation', ({ frameId, reason, url }) => {
       // Chromium takes a broken address, such as `https://`, for the empty page, which it opens without a request.
-      const url = URL.canParse(asked.url) ? asked.url : 'about:blank';
-      if (asked.frameId === this.#frameId && !staysHere) this.navigations.push({ reason: asked.reason, url });
+      if (frameId === this.#frameId) this.watcher?.navigation(reason, URL.canParse(url) ? url : 'about:blank');
     });
-    await Promise.all([this.#session.send('Fetch.enable'), this.#session.send('Page.enable')]);
-    this.#frameId = (await this.#session.send('Page.getFrameTree')).frameTree.frame.id;
+    let isEmptyDocument = false;
+    this.#connection.on('Page.frameNavigated', ({ frame }) => (isEmptyDocument = Boolean(this.#opened) && frame.id === this.#frameId && frame.url === ADDRESS));
+    this.#connection.on('Page.loadEventFired', () => {
+      if (isEmptyDocument) this.#opened?.();
+      isEmptyDocument = false;
+    });
   }
 
-  /** Replaces the document with an empty one. @returns {Promise<number>} The observer's world in it. */
+  /** Replaces the document with an empty one. */
   async openDocument() {
-    // Where one case left the mouse, the next would find an element hovered.
-    if (this.#mouseIsIn) await this.#session.send('Input.dispatchMouseEvent', { type: 'mouseMoved', x: -1, y: -1 });
+    this.watcher = undefined;
+    // Where one page left the mouse, the next would find an element hovered.
+    if (this.#mouseIsIn) await this.withFrames(this.#send('Input.dispatchMouseEvent', { type: 'mouseMoved', x: -1, y: -1 }));
     this.#mouseIsIn = false;
-    this.#isOpening = true;
-    await this.#tab.goto(ADDRESS, { waitUntil: 'domcontentloaded' });
-    this.navigations = [];
-    return (await this.#session.send('Page.createIsolatedWorld', { frameId: this.#frameId, worldName: OBSERVER_WORLD })).executionContextId;
+    const opened = new Promise((resolve) => (this.#opened = resolve));
+    const { errorText } = await this.#send('Page.navigate', { url: ADDRESS });
+    if (errorText) crash(`the page could not be closed: ${errorText}`);
+    await opened;
+    this.#opened = undefined;
+    await this.#send('Page.resetNavigationHistory');
   }
 
-  /**
-   * Playwright's own `evaluate` runs only in the template's world, and lets code be compiled from strings meanwhile.
-   * @param {string} expression
-   * @param {number} [contextId] An isolated world. Without one, the template's.
-   */
-  async evaluate(expression, contextId) {
-    const options = { expression, contextId, returnByValue: true, awaitPromise: contextId !== undefined, allowUnsafeEvalBlockedByCSP: false };
-    const { result, exceptionDetails } = await this.#session.send('Runtime.evaluate', options);
-    if (exceptionDetails) throw new Error(`in the browser: ${exceptionDetails.exception?.description ?? exceptionDetails.text}`);
+  /** The value of an expression. Only the observer's promises are waited for, since a page could keep its own from settling. @param {World} world @param {string} expression */
+  async evaluate(world, expression) {
+    const options = { expression, contextId: this.#worlds[world], returnByValue: true, awaitPromise: world === 'observer', allowUnsafeEvalBlockedByCSP: false };
+    const { result, exceptionDetails } = await this.#send('Runtime.evaluate', options);
+    if (exceptionDetails) throw new ScriptError(`in the browser: ${messageOf(exceptionDetails)}`);
     return result.value;
   }
 
-  /** Has Playwright hand the observer each element that it finds. @param {Exclude<Locator, string>} locator */
-  async handOver(locator) {
-    const exact = true;
-    let found;
-    if ('role' in locator) found = this.#tab.getByRole(/** @type {any} */ (locator.role), { name: locator.name ?? undefined, exact });
-    else found = 'label' in locator ? this.#labelled(locator.label) : this.#tab.getByText(locator.text, { exact });
-    await found.locator(`hand-over=${SECRET}`).count();
-  }
-
-  /**
-   * Playwright takes the options of a select, or the text of a textarea, for part of the label around it.
-   * The accessible name leaves them out.
-   * @param {string} name
-   */
-  #labelled(name) {
-    const around = this.#tab.locator('label:has(select, textarea)');
-    const roles = /** @type {const} */ (['combobox', 'listbox', 'textbox']);
-    return roles.reduce((found, role) => found.or(around.getByRole(role, { name, exact: true })), this.#tab.getByLabel(name, { exact: true }));
+  /** Waits for work that needs a frame. One is nearly always enough. @template T @param {Promise<T>} work */
+  async withFrames(work, drawn = false) {
+    if (!this.#framesOnDemand) return work;
+    let done = false;
+    const ended = work.then(() => (done = true), () => (done = true));
+    for (let pause = 2; !done; pause = Math.min(2 * pause, 100)) {
+      await this.#send('HeadlessExperimental.beginFrame', { noDisplayUpdates: !drawn });
+      if (!done && !drawn) await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, pause))]);
+    }
+    return work;
   }
 
   /** @param {'mousePressed' | 'mouseReleased'} type @param {{x: number, y: number}} point */
   async mouse(type, point) {
     this.#mouseIsIn = true;
-    await this.#session.send('Input.dispatchMouseEvent', { type, ...point, button: 'left', clickCount: 1 });
+    await this.#send('Input.dispatchMouseEvent', { type, ...point, button: 'left', clickCount: 1 });
   }
 
-  /** @param {{x: number, y: number, width: number, height: number}} area */
-  async screenshot(area) {
-    const { data } = await this.#session.send('Page.captureScreenshot', { format: 'webp', quality: 50, clip: { ...area, scale: Math.min(1, 512 / area.width) } });
+  /** @param {string} chord */
+  async press(chord) {
+    await Promise.all(keyEvents(chord).map((event) => this.#send('Input.dispatchKeyEvent', event)));
+  }
+
+  /** Presses its key, or enters it as an input method would if it has none. @param {string} character */
+  async type(character) {
+    if ('\r\n'.includes(character)) await this.press('Enter');
+    else await (isKey(character) ? this.press(character) : this.#send('Input.insertText', { text: character }));
+  }
+
+  /** @param {{x: number, y: number, width: number, height: number, scale: number}} clip @param {number} quality */
+  async screenshot(clip, quality) {
+    const { data } = await this.withFrames(this.#send('Page.captureScreenshot', { format: 'webp', quality, clip }), true);
     return `data:image/webp;base64,${data}`;
   }
 }

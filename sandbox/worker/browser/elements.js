@@ -1,68 +1,47 @@
-// What a user can see and reach of an element. This runs in the observer's world.
-import { SET_APART } from '../tree/snapshot.js';
+// What can be read of an element, and whether a user can reach it. This runs in the observer's world.
+import { HAS_INK, SET_APART } from '../tree/snapshot.js';
+import { isSeen, isShown } from './sight.js';
+import { childrenOf, elementAt, holds, lineage, own } from './tree.js';
 
-/**
- * A form's fields hide its members, in every world. This gives the members.
- * @param {any} node
- * @returns {any}
- */
-export function own(node) {
-  if (!(node instanceof HTMLFormElement)) return node;
-  return new Proxy({}, {
-    get(_, name) {
-      const member = Reflect.get(HTMLFormElement.prototype, name, node);
-      return typeof member === 'function' ? member.bind(node) : member;
-    },
-  });
-}
-
-/** Whether `parent` keeps this child from being drawn. @param {Element} parent @param {Node} child */
-function folds(parent, child) {
-  if (parent instanceof HTMLDetailsElement && !parent.open) return child !== parent.querySelector(':scope > summary');
-  return getComputedStyle(parent).contentVisibility === 'hidden' || own(parent).localName === 'noscript';
-}
-
-/**
- * Hidden means by `hidden`, `display`, `visibility`, or a closed dialog or details. Size plays no part.
- * @param {Element | Text} node
- * @returns {boolean}
- */
-export function isVisible(node) {
-  const element = node instanceof Text ? node.parentElement : node;
-  if (!element || !own(node).isConnected) return false;
-  // The title shows in the tab.
-  if (element instanceof HTMLTitleElement && element.parentElement === document.head) return true;
-  const select = own(element).closest('option, optgroup')?.closest('select');
-  if (select) return isVisible(select);
-  if (getComputedStyle(element).visibility !== 'visible') return false;
-  for (let next = node; next; next = own(next).parentElement) {
-    const parent = own(next).parentElement;
-    if (next instanceof Element && !(next instanceof HTMLTitleElement) && getComputedStyle(next).display === 'none') return false;
-    if (parent && folds(parent, next)) return false;
-  }
-  return true;
-}
+export { isSeen, own };
 
 /** What takes the focus for an element: itself, or the button or link whose label it is part of. @param {Element} element */
 export const focusTarget = (element) => (own(element).tabIndex < 0 && own(element).closest('button, a[href], summary')) || element;
 
 /** @param {Element} element */
 export function isInert(element) {
-  const modals = [...document.querySelectorAll('dialog:modal')];
-  const modal = own(element).closest('dialog:modal');
-  const inert = own(element).closest('[inert]');
   // A modal dialog escapes the inertness of what holds it.
-  if (inert && !(modal && inert !== modal && own(inert).contains(modal))) return true;
-  return (modals.length > 0 && !modal) || getComputedStyle(element).getPropertyValue('interactivity') === 'inert';
+  const nearest = lineage(element).find((holder) => own(holder).matches('[inert], dialog:modal'));
+  const isBlocked = nearest ? own(nearest).hasAttribute('inert') : Boolean(document.querySelector('dialog:modal'));
+  return isBlocked || getComputedStyle(element).getPropertyValue('interactivity') === 'inert';
 }
 
-/** @param {Node} node @param {boolean} onlyVisible @param {string} space Goes around what is set apart. @returns {string} */
-function textOf(node, onlyVisible, space = '') {
-  if (node instanceof Text) return !onlyVisible || isVisible(node) ? node.data : '';
-  if (!(node instanceof Element) || ['script', 'style'].includes(own(node).localName)) return '';
-  if (onlyVisible && node instanceof HTMLHeadElement) return '';
-  const text = Array.from(own(node).childNodes, (child) => textOf(child, onlyVisible, space)).join('');
-  return space && SET_APART.has(own(node).localName) && isVisible(node) ? space + text + space : text;
+/**
+ * An element's text, as it is and with a space around what is set apart.
+ * @param {Node} node
+ * @param {(text: Text) => boolean} [counts] Without it, all text does.
+ * @returns {[string, string]}
+ */
+export function textsOf(node, counts) {
+  if (node instanceof Text) return !counts || counts(node) ? [node.data, node.data] : ['', ''];
+  if (!(node instanceof Element) || ['script', 'style'].includes(own(node).localName) || (counts && node instanceof HTMLHeadElement)) return ['', ''];
+  let [plain, spaced] = ['', ''];
+  for (const child of childrenOf(node)) {
+    const texts = textsOf(child, counts);
+    plain += texts[0];
+    spaced += texts[1];
+  }
+  return [plain, counts && SET_APART.has(own(node).localName) && isShown(node) ? ` ${spaced} ` : spaced];
+}
+
+/** White space has no area where a line breaks at it, yet it parts words. @param {Text} text */
+const isRead = (text) => (HAS_INK.test(text.data) ? isSeen(text) : isShown(text));
+
+/** @param {Element} element */
+function visibilityOf(element) {
+  const [plain, spaced] = textsOf(element, isRead);
+  const empty = !plain.trim() && isShown(element) && !textsOf(element, isShown)[0].trim();
+  return { visible: isSeen(element), empty, visible_text: plain, spaced_text: spaced };
 }
 
 /** @param {Element} element */
@@ -71,9 +50,16 @@ export function describe(element, withVisibility = true) {
   return {
     tag: own(element).localName.toLowerCase(),
     attributes: Object.fromEntries(attributes),
-    text: textOf(element, false),
-    ...(withVisibility && { visible: isVisible(element), visible_text: textOf(element, true), spaced_text: textOf(element, true, ' ') }),
+    text: textsOf(element)[0],
+    ...(withVisibility && visibilityOf(element)),
   };
+}
+
+/** @param {any} element @returns {boolean | string | string[] | null} */
+export function valueOf(element) {
+  if (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type)) return element.checked;
+  if (element instanceof HTMLSelectElement && element.multiple) return Array.from(element.selectedOptions, ({ value }) => value);
+  return own(element).value === undefined || element instanceof HTMLLIElement ? null : String(element.value);
 }
 
 /** Where in a box to try, as fractions of its size: the middle first. */
@@ -108,10 +94,10 @@ export function aimAt(element) {
       if (width <= 1 || height <= 1) continue;
       for (const [across, down] of SPOTS) {
         const point = { x: x + width * across, y: y + height * down };
-        const hit = document.elementFromPoint(point.x, point.y);
+        const hit = elementAt(point);
         if (hit === element) return { point, covered: false };
         // Only its children, or what holds it, is ever hit in a table's row or past a clip.
-        covered ||= Boolean(hit && !own(element).contains(hit) && !own(hit).contains(element));
+        covered ||= Boolean(hit && !holds(element, hit) && !holds(hit, element));
       }
     }
   }

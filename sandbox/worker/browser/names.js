@@ -1,5 +1,4 @@
-// The names that Playwright and axe-core know, so that a case can be checked without loading either.
-// A test holds these lists against the libraries.
+// ARIA's roles and axe-core's rules, so that a case can be checked without a browser. A test holds them against axe-core.
 import { words } from '../words.js';
 
 export const ROLES = words(`alert alertdialog application article banner blockquote button caption cell checkbox code
@@ -26,12 +25,3 @@ export const AXE_RULES = words(`accesskeys area-alt aria-allowed-attr aria-allow
   role-img-alt scope-attr-valid scrollable-region-focusable select-name server-side-image-map skip-link summary-name
   svg-img-alt tabindex table-duplicate-name table-fake-caption target-size td-has-header td-headers-attr th-has-data-cells
   valid-lang video-caption`);
-
-export const KEYS = words(`Escape Backquote Minus Equal Backslash Backspace Tab BracketLeft BracketRight CapsLock Semicolon
-  Quote Enter Comma Period Slash Space AltGraph ContextMenu PrintScreen ScrollLock Pause PageUp PageDown Insert Delete Home
-  End ArrowLeft ArrowUp ArrowRight ArrowDown AudioVolumeMute AudioVolumeDown AudioVolumeUp MediaTrackNext MediaTrackPrevious
-  MediaPlayPause NumLock NumpadDivide NumpadMultiply NumpadSubtract NumpadAdd NumpadDecimal NumpadEnter ControlOrMeta`);
-const REGULAR_KEY = /^(?:[ -~]|Key[A-Z]|(?:Digit|Numpad)\d|F(?:[1-9]|1[0-2])|(?:Shift|Control|Alt|Meta)(?:Left|Right)?)$/;
-
-/** Whether it is a key, or several joined by `+`, which is a key too. @param {string} chord */
-export const isKey = (chord) => chord.split(/(?<=[^+])\+/).every((key) => KEYS.has(key) || REGULAR_KEY.test(key));

@@ -1,22 +1,23 @@
-// The isolated world from which a page is read. It shares the page's DOM, and no JavaScript object, with the template.
+// The isolated world from which a page is read. It shares the page's DOM, and no JavaScript object, with the answer.
 import { OUTPUT_BYTES } from '../limits.js';
 import { ACTIONS } from '../protocol.js';
 import { takeSnapshot } from '../tree/snapshot.js';
 import { act, aimAgain, endClick } from './actions.js';
-import { describe, focusTarget, own } from './elements.js';
+import { describe, focusTarget, valueOf } from './elements.js';
+import { find } from './locators.js';
+import { nearest } from './nearest.js';
+import { focusedElement, own } from './tree.js';
+
+/** @import { Snapshot } from '../protocol.js' */
 
 const WCAG = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa'];
-const MAX_SETTLE_FRAMES = 10;
 /** A snapshot as JSON is many times its markup. */
 const MAX_REPLY_LENGTH = 16 * OUTPUT_BYTES;
+const ANY_CHANGE = { subtree: true, childList: true, attributes: true, characterData: true };
 
-let isWholeDocument = false;
-/** What the template is in. */
-const root = () => (isWholeDocument ? document : body);
-/** @type {HTMLElement} */
-let body;
-/** The elements that Playwright has found for the next request. @type {Element[]} */
-const handedOver = [];
+/** What the answer is in: the body for a part of a page. @type {HTMLElement | Document} */
+let root;
+let isApp = false;
 
 /** How far an animation has got depends on the clock. So it is ended, or held at its start if it has no end. */
 function stopAnimations() {
@@ -31,25 +32,43 @@ function stopAnimations() {
   return running.length > 0;
 }
 
-/** Waits for a frame in which nothing changes. A browser moves the focus and fires `close` or `toggle` a moment late. */
-async function settle() {
-  let changed = true;
+/** A browser moves the focus and fires `close` or `toggle` only with a frame. @returns {Promise<boolean>} Whether the page changed in it. */
+async function nextFrame() {
+  let changed = false;
   const watcher = new MutationObserver(() => (changed = true));
-  watcher.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+  watcher.observe(document, ANY_CHANGE);
   stopAnimations();
-  for (let frames = 0; changed && frames < MAX_SETTLE_FRAMES; frames++) {
-    changed = false;
-    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-    changed = stopAnimations() || changed;
-  }
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   watcher.disconnect();
+  return stopAnimations() || changed;
 }
 
-/** @param {any} element */
-function valueOf(element) {
-  if (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type)) return element.checked;
-  if (element instanceof HTMLSelectElement && element.multiple) return Array.from(element.selectedOptions, ({ value }) => value);
-  return own(element).value === undefined || element instanceof HTMLLIElement ? null : String(element.value);
+/** An app's code is no part of what it shows. @param {Snapshot[]} nodes @returns {Snapshot[]} */
+const withoutScripts = (nodes) =>
+  nodes.flatMap((node) => {
+    if (typeof node === 'string' || 'comment' in node) return /** @type {Snapshot} */ (node);
+    return node.tag === 'script' ? [] : { ...node, children: withoutScripts(node.children) };
+  });
+
+function guardDocument() {
+  // A refresh waits on a real timer, which starts once the page has loaded.
+  const stopRefresh = () => document.readyState === 'complete' && document.querySelector('meta[http-equiv=refresh i]') && stop();
+  new MutationObserver(stopRefresh).observe(document, { subtree: true, childList: true, attributeFilter: ['http-equiv', 'content'] });
+  addEventListener('load', stopRefresh);
+  // No picture or style sheet loads here, though it would in the real page. So the answer hears of neither success nor failure.
+  const silence = (/** @type {Event} */ event) => event.isTrusted && !(event.target instanceof HTMLScriptElement) && event.stopImmediatePropagation();
+  for (const type of ['load', 'error']) document.addEventListener(type, silence, true);
+  // The clipboard outlasts the page.
+  addEventListener('paste', (event) => (event.preventDefault(), event.stopImmediatePropagation()), true);
+}
+
+/** Fills the document, which the main world has opened, and waits until its scripts have run. @param {string} html */
+function write(html) {
+  return new Promise((done) => {
+    addEventListener('readystatechange', () => document.readyState === 'complete' && setTimeout(done), true);
+    document.write(html);
+    document.close();
+  });
 }
 
 /**
@@ -79,38 +98,34 @@ async function findViolations(rules) {
   /** @type {import('axe-core').RunOptions} */
   const options = { runOnly: rules ? { type: 'rule', values: rules } : { type: 'tag', values: WCAG }, iframes: false, preload: false, selectors: false, resultTypes: ['violations'] };
   // Given only the body, axe leaves out its rules about a whole page, which no template could meet.
-  const { violations } = await axe.run(/** @type {Element} */ (root()), options);
+  const { violations } = await axe.run(/** @type {Element} */ (isApp ? document.body : root), options);
   return violations.map(({ id, help, nodes }) => ({ rule: id, help, elements: nodes.slice(0, 3).map(({ html }) => html.slice(0, 200)) }));
 }
 
 /** @type {Record<string, (request: any, matches: Element[]) => unknown>} */
 const MESSAGES = {
-  Start({ secret }) {
-    addEventListener('DOMContentLoaded', () => (body ??= document.body));
-    // A refresh waits on a timer, and no timer runs.
-    const stopRefresh = () => document.querySelector('meta[http-equiv]') && stop();
-    new MutationObserver(stopRefresh).observe(document, { subtree: true, childList: true, attributeFilter: ['http-equiv', 'content'] });
-    addEventListener(secret, ({ target }) => handedOver.push(/** @type {Element} */ (target)), true);
-    // Nothing loads here, though it would in the real page. So the template hears of neither success nor failure.
-    for (const type of ['load', 'error']) document.addEventListener(type, (event) => event.isTrusted && event.stopImmediatePropagation(), true);
-    // The clipboard outlasts the case.
-    addEventListener('paste', (event) => (event.preventDefault(), event.stopImmediatePropagation()), true);
+  Start({ html }) {
+    isApp = html !== undefined;
+    root = isApp ? document : document.body;
+    guardDocument();
+    return isApp && write(html);
   },
-  async Show({ html, whole }) {
+  Show({ html, whole }) {
     if (whole) {
       document.documentElement.replaceWith(new DOMParser().parseFromString(html, 'text/html').documentElement);
-      isWholeDocument = true;
-    } else body.append(Object.assign(document.createElement('template'), { innerHTML: html }).content);
+      root = document;
+    } else root.append(Object.assign(document.createElement('template'), { innerHTML: html }).content);
     stopAnimations();
   },
-  async Settle() {
+  /** The snapshot, or null if the page is still changing. */
+  async Settle({ force }) {
     endClick();
-    await settle();
-    return takeSnapshot(root(), [], own);
+    if ((await nextFrame()) && !force) return null;
+    return isApp ? withoutScripts(takeSnapshot(document.body ?? document, [], own)) : takeSnapshot(root, [], own);
   },
-  async AimAgain() {
+  AimAgain() {
     // The press may have started a transition, and the target must not move between the aim and the release.
-    if (stopAnimations()) await settle();
+    stopAnimations();
     return aimAgain();
   },
   MeasureContent() {
@@ -121,9 +136,10 @@ const MESSAGES = {
     return { x: scrollX, y: scrollY, width: innerWidth, height: Math.min(innerHeight, Math.max(96, Math.ceil(bottom) + 8)) };
   },
   Select: ({ visible }, matches) => matches.map((match) => describe(match, visible ?? true)),
-  ReadValues: (_, matches) => matches.map(valueOf),
+  FindNearest: ({ selector }, matches) => (matches.length ? '' : nearest(selector, root)),
+  ReadValues: ({ withHidden }, matches) => matches.filter((match) => withHidden || !own(match).matches('input[type=hidden]')).map(valueOf),
   ReadFocus(_, matches) {
-    const active = document.activeElement === document.body ? null : document.activeElement;
+    const active = focusedElement() === document.body ? null : focusedElement();
     return { matches: matches.length, focused: matches.some((match) => match === active || focusTarget(match) === active), active: active && describe(active) };
   },
   ReadStyles: ({ name, value }, matches) => ({
@@ -134,12 +150,18 @@ const MESSAGES = {
   FindViolations: ({ rules }) => findViolations(rules),
 };
 
-/** @param {{kind: string, css?: string}} request @returns {Promise<string>} */
-export async function answer(request) {
-  const matches = request.css === undefined ? handedOver.splice(0) : [...root().querySelectorAll(request.css)];
+/** @param {import('../protocol.js').Request} request */
+function valueFor(request) {
+  const { kind, selector } = request;
+  const matches = selector ? find(selector, root) : [];
+  if (!selector || !ACTIONS.has(kind)) return MESSAGES[kind](request, matches);
+  return matches.length ? act(matches, request) : { obstacle: { reason: 'missing', detail: nearest(selector, root) } };
+}
+
+/** @param {string} message @returns {Promise<string>} */
+export async function answer(message) {
   try {
-    const value = ACTIONS.has(request.kind) ? act(matches, request) : await MESSAGES[request.kind](request, matches);
-    const reply = JSON.stringify({ value });
+    const reply = JSON.stringify({ value: await valueFor(JSON.parse(message)) });
     return reply.length > MAX_REPLY_LENGTH ? '{"tooLarge":"the output is larger than 4 MiB"}' : reply;
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

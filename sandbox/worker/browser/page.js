@@ -1,99 +1,241 @@
-// Pages in Chromium. The template has the page's main world. What we read of the DOM, we read from an isolated one.
+// Pages in Chromium. The answer has the page's main world. What we read of the DOM, we read from an isolated one.
+import { randomBytes } from 'node:crypto';
 import { Failure } from '../limits.js';
+import { LivePage } from '../live-page.js';
 import { SCOPE_READINGS } from '../protocol.js';
-import { makersSource, readBundle, readReply } from '../realms.js';
+import { readBundle } from '../realms.js';
 import { WHOLE_DOCUMENT } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
-import { Chromium, SECRET } from './chromium.js';
+import { ADDRESS, BINDING, Chromium, ScriptError, VIEWPORT } from './chromium.js';
+import { playSteps } from './steps.js';
+import { templateSite } from './templates.js';
 
-/** @import { Change, Dom, Obstacle, Request } from '../protocol.js' */
+/** @import { Change, Dom, Note, Obstacle, Request, Selector } from '../protocol.js' */
 
-// A name declared so is no property of the window, so no template finds it. Our code keeps the real Object and Reflect.
-const SCRIPTS = {
-  observer: `const answer = ${readBundle('observer.js')}; answer(${JSON.stringify({ kind: 'Start', secret: SECRET })})`,
-  template: `const { Object, Reflect } = globalThis; const answer = ${readBundle('template-world.js')}`,
-};
+/**
+ * What a page loads, and how it is asked about what is not in its DOM.
+ * @typedef {object} Site
+ * @property {string} [html] The document. Without one, the page starts empty.
+ * @property {string} [source] The answer as it was written, if that is not `html`.
+ * @property {string} [policy] Directives to add to the content security policy.
+ * @property {(url: string) => import('./chromium.js').File | undefined} [file] Answers each request that the policy allows.
+ * @property {string} [script] An expression whose value is `(send) => answer`. It runs before the page's own scripts, on every load.
+ * @property {(text: string) => void} [onMessage] Gets what the script sends.
+ * @property {(page: BrowserPage) => unknown} [start] After each load, before time passes.
+ * @property {(page: BrowserPage) => unknown} [beforeAction] Before the first action.
+ * @property {(request: Request, page: BrowserPage) => unknown} [ask] Answers for signals and calls.
+ * @property {(page: BrowserPage) => unknown} [check] After each load and each action. It throws a `Failure` to end the page.
+ * @property {Note[]} [notes] What its runtime has reported.
+ */
+
+export { ADDRESS };
+
+// No script of the page's runs, no code is compiled from a string, and nothing loads, unless the site allows it.
+const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+const FIRST_DATE = Date.UTC(2026, 0, 15, 12);
+/** The time that passes after loading and after each action. */
+const PAUSE_MS = 100;
+/** A page that goes on changing is read after so many frames. */
+const MAX_FRAMES = 10;
 const HARMLESS_SCHEME = /^(?!about:|blob:|data:)/;
+const THUMBNAIL = { scale: 0.5, quality: 50 };
 
-class BrowserPage {
-  #chromium;
-  #world;
-  #hasAxe = false;
+/** A name declared with `const` is no property of the window, so a page could only guess it. */
+const HANDLE = `_${randomBytes(12).toString('hex')}`;
+const SCRIPTS = {
+  observer: `const answer = ${readBundle('observer.js')}, guests = {}`,
+  main: `const ${HANDLE} = ((Object, Reflect) => ${readBundle('page-world.js')})(Object, Reflect)(${BINDING}); delete window.${BINDING}`,
+};
+
+/** @type {Chromium} */
+let chromium;
+let isEmpty = false;
+
+/** Ends the page that is open, if there is one. */
+async function clear() {
+  if (isEmpty) return;
+  chromium ??= await Chromium.launch(SCRIPTS);
+  await chromium.openDocument();
+  isEmpty = true;
+}
+
+/** A selector with its CSS spelt as browsers need it. @param {Selector} selector @returns {Selector} */
+const spelt = (selector) =>
+  typeof selector === 'string' ? readSelector(selector).css : { ...selector, within: selector.within && spelt(selector.within) };
+
+/** Source code for a value's JSON, as a string. @param {unknown} value */
+const quoted = (value) => JSON.stringify(JSON.stringify(value));
+
+export class BrowserPage extends LivePage {
+  #site;
+  #hasTime;
+  #loads = 0;
+  #elapsed = 0;
   #lastAction = '';
+  #submitted = false;
+  /** Why the page is over. @type {string | undefined} */
+  #failure;
+  /** Ends the wait for time to pass. @type {((value?: unknown) => void) | undefined} */
+  #timePassed;
+  /** @type {Map<number, {message: string, url: string}>} */
+  #errors = new Map();
+  /** The bundles that this document's isolated world has loaded. @type {Set<string>} */
+  #loaded = new Set();
 
-  /** @param {Chromium} chromium @param {number} world */
-  constructor(chromium, world) {
-    this.#chromium = chromium;
-    this.#world = world;
+  /** @param {Site} site @param {boolean} hasTime Whether time passes. If not, no timer ever runs. */
+  constructor(site, hasTime) {
+    super(site.source ?? site.html ?? '');
+    this.#site = site;
+    this.#hasTime = hasTime;
+    this.notes = site.notes ?? [];
   }
 
-  /** If the template has left the page, that is the failure, whatever else went wrong. @param {string} expression @param {number} [world] */
-  async #evaluate(expression, world) {
+  /** The uncaught errors, and the rejections that nothing has handled. */
+  get errors() {
+    return [...this.#errors.values()];
+  }
+
+  /** @param {string} reason */
+  #fail(reason) {
+    this.#failure ??= reason;
+    this.#timePassed?.();
+  }
+
+  /** @returns {import('./chromium.js').Watcher} */
+  #watcher() {
+    const leave = () => this.#fail(`the ${this.#site.html === undefined ? 'template' : 'app'} left the page`);
+    return {
+      file: (url) => this.#site.file?.(url),
+      gone: leave,
+      error: (id, error) => void (error ? this.#errors.size < 100 && this.#errors.set(id, error) : this.#errors.delete(id)),
+      message: (text) => {
+        if (text[0] === 'm') this.#site.onMessage?.(text.slice(1));
+        else if (text[0] === '!') this.#fail(text.slice(1));
+        else this.#timePassed?.();
+      },
+      // A link to another page goes nowhere, and a submit is judged with its action. Any other way out ends the page.
+      navigation: (reason, url) => {
+        const submits = reason.startsWith('formSubmission');
+        const staysHere = reason === 'scriptInitiated' && url.startsWith(ADDRESS) && url.includes('#');
+        this.#submitted ||= submits;
+        if (!staysHere && !(HARMLESS_SCHEME.test(url) && (submits || reason === 'anchorClick'))) leave();
+      },
+    };
+  }
+
+  /** If the page is over, that is the failure, whatever else went wrong. @template T @param {Promise<T>} work */
+  #unlessOver(work) {
+    return work.finally(() => {
+      if (this.#failure) throw new Failure(this.#failure);
+    });
+  }
+
+  /** Calls `page-world.js`, once the answer may have replaced the built-ins that it uses. @param {string} call */
+  async #callMain(call) {
     try {
-      return await this.#chromium.evaluate(expression, world);
-    } finally {
-      this.#checkStillHere();
+      return await this.#unlessOver(chromium.evaluate('main', `${HANDLE}.${call}`));
+    } catch (error) {
+      throw error instanceof ScriptError ? new Failure(`it broke its page (${error.message.split('\n')[0].slice(0, 200)})`) : error;
     }
   }
 
+  /** What the site's script answers. @param {unknown} message @param {string} extra Source code for a second argument. */
+  tell(message, extra = 'undefined') {
+    return this.#callMain(`tell(${quoted(message)}, ${extra})`);
+  }
+
   /** @param {Request} message @returns {Promise<any>} */
-  async observe(message) {
-    const { value, tooLarge } = JSON.parse(await this.#evaluate(`answer(${JSON.stringify(message)})`, this.#world));
+  async observe({ selector, ...rest }) {
+    const message = { ...rest, selector: selector && spelt(selector) };
+    const { value, tooLarge } = JSON.parse(await this.#unlessOver(chromium.evaluate('observer', `answer(${quoted(message)})`)));
     if (tooLarge) throw new Failure(tooLarge);
     return value;
   }
 
-  /** @param {Request} message @param {string} makers */
-  async #tell(message, makers = 'undefined') {
-    const expression = `answer(${JSON.stringify(JSON.stringify(message))}, ${makers})`;
-    return readReply(await this.#evaluate(expression));
+  /** @param {string} bundle @param {(source: string) => string} statement */
+  async #loadOnce(bundle, statement) {
+    if (!this.#loaded.has(bundle)) await this.#unlessOver(chromium.evaluate('observer', `${statement(readBundle(bundle))}\n;null`));
+    this.#loaded.add(bundle);
   }
 
-  /** A link to another page goes nowhere, and a submit is judged with its action. Any other way out ends the case. */
-  #checkStillHere() {
-    const leaves = (/** @type {{reason: string, url: string}} */ { reason, url }) =>
-      !HARMLESS_SCHEME.test(url) || !(reason === 'anchorClick' || reason.startsWith('formSubmission'));
-    if (this.#chromium.navigations.some(leaves)) throw new Failure('the template left the page');
+  /** What another bundle answers in the isolated world. @param {string} bundle @param {unknown} message @returns {Promise<any>} */
+  async observeWith(bundle, message) {
+    const guest = `guests[${JSON.stringify(bundle)}]`;
+    await this.#loadOnce(bundle, (source) => `${guest} = ${source}`);
+    return this.#unlessOver(chromium.evaluate('observer', `${guest}(JSON.parse(${quoted(message)}))`));
   }
 
-  /** @param {string} template @param {import('../realm/scope.js').Data} data */
-  async mount(template, data) {
-    await this.#tell({ kind: 'Mount', template, data }, makersSource(data.functions));
-    return this.#settle();
+  /** The page as a data address: small, and cut to its content, or else the whole viewport. */
+  async picture({ whole = false } = {}) {
+    const content = await this.observe({ kind: 'MeasureContent' });
+    return whole ? chromium.screenshot({ ...content, ...VIEWPORT, scale: 1 }, 70) : chromium.screenshot({ ...content, scale: THUMBNAIL.scale }, THUMBNAIL.quality);
   }
 
-  /** @returns {Promise<Change>} */
+  /** Ends the page that is open, and loads the site. @param {import('./page-world.js').Setup['kept']} kept */
+  async load(kept = {}) {
+    const { html, policy, script, start } = this.#site;
+    await clear();
+    isEmpty = false;
+    chromium.watcher = this.#watcher();
+    this.#loaded.clear();
+    // With the same seed, the ids that a page makes after a reload would be those that it has stored.
+    const fixed = this.#hasTime ? { date: FIRST_DATE + this.#elapsed, seed: ++this.#loads } : null;
+    const setup = { policy: policy ? `${policy}; ${POLICY}` : POLICY, written: html !== undefined, fixed, kept };
+    await Promise.all([
+      chromium.evaluate('main', `${HANDLE}.start(${quoted(setup)})`),
+      script && chromium.evaluate('main', `${HANDLE}.run(${script}\n)`),
+    ]);
+    await this.observe({ kind: 'Start', html });
+    await start?.(this);
+  }
+
+  async open() {
+    await this.load();
+    return { snapshot: await this.#rest(PAUSE_MS) };
+  }
+
+  /** Waits for a frame in which nothing changes. @returns {Promise<Change['snapshot']>} */
   async #settle() {
-    const snapshot = await this.observe({ kind: 'Settle' });
-    return { snapshot, notes: await this.#tell({ kind: 'TakeNotes' }) };
+    for (let frames = 1; ; frames++) {
+      const snapshot = await chromium.withFrames(this.observe({ kind: 'Settle', force: frames === MAX_FRAMES }));
+      if (snapshot) return snapshot;
+    }
   }
 
-  /** The request as the observer takes it, which has the elements by then unless CSS finds them. @param {Request} request */
-  async #locate({ selector, ...request }) {
-    if (typeof selector === 'string') return { ...request, css: readSelector(selector).css };
-    if (selector) await this.#chromium.handOver(selector);
-    return request;
+  /** @param {number} ms @param {boolean} withFrames Whether the frames that are waiting come at once. @returns {Promise<boolean>} Whether anything ran. */
+  async #pass(ms, withFrames = false) {
+    if (!this.#hasTime) return false;
+    this.#elapsed += ms;
+    const passed = new Promise((resolve) => (this.#timePassed = resolve));
+    const isBusy = await this.#callMain(`pass(${ms}, ${withFrames})`);
+    if (isBusy) await this.#unlessOver(passed);
+    return isBusy;
+  }
+
+  /** Lets time pass. Events such as `close` and `transitionend` come only with a real frame, and may start more timers. @param {number} ms */
+  async #rest(ms) {
+    let snapshot = await this.#settle();
+    for (let round = 0; round < MAX_FRAMES && (await this.#pass(round ? 0 : ms)); round++) snapshot = await this.#settle();
+    await this.#site.check?.(this);
+    return snapshot;
   }
 
   /** @param {Request} request */
   async read(request) {
-    if (SCOPE_READINGS.has(request.kind)) return this.#tell(request);
-    if (request.kind === 'FindViolations' && !this.#hasAxe) {
-      await this.#chromium.evaluate(`${readBundle('axe.js')}\n;null`, this.#world);
-      this.#hasAxe = true;
-    }
-    return this.observe(await this.#locate(request));
+    if (SCOPE_READINGS.has(request.kind)) return this.#site.ask?.(request, this);
+    if (request.kind === 'FindViolations') await this.#loadOnce('axe.js', (source) => source);
+    return this.observe(request);
   }
 
   /** @param {Request} request @returns {Promise<Change>} */
   async act(request) {
-    this.#chromium.navigations = [];
-    if (!this.#lastAction) await this.#tell({ kind: 'BeforeAction' });
-    const { obstacle = null, reloads, target } = await this.#perform(request);
+    this.#submitted = false;
+    if (!this.#lastAction) await this.#site.beforeAction?.(this);
+    const { obstacle = null, reloads, target = '' } = await this.#perform(request);
     this.#lastAction = request.kind;
-    const change = await this.#settle();
-    const submitted = reloads || this.#chromium.navigations.some(({ reason }) => reason.startsWith('formSubmission'));
-    return { ...change, obstacle: obstacle ?? (submitted && !request.navigates ? { reason: 'reloads', detail: target ?? '' } : null) };
+    const snapshot = await this.#rest(request.kind === 'Wait' ? request.ms : PAUSE_MS);
+    const wouldReload = (reloads || this.#submitted) && !request.navigates;
+    return { snapshot, obstacle: obstacle ?? (wouldReload ? { reason: 'reloads', detail: target } : null) };
   }
 
   /**
@@ -103,36 +245,49 @@ class BrowserPage {
    */
   async #perform(request) {
     const { kind, selector, key, value } = request;
-    if (kind === 'SetSignal') return (await this.#tell(request)) ?? {};
-    const outcome = selector ? await this.observe({ ...(await this.#locate(request)), afterKey: this.#lastAction === 'Press' }) : { keys: true };
-    if (outcome.keys) await (kind === 'Press' ? this.#chromium.keyboard.press(key) : this.#chromium.keyboard.type(value));
-    if (outcome.point) {
-      await this.#chromium.mouse('mousePressed', outcome.point);
-      // A message that appears when a field loses the focus may have moved the target. A user would follow it.
-      await this.#chromium.mouse('mouseReleased', (await this.observe({ kind: 'AimAgain' })) ?? outcome.point);
-    }
+    if (kind === 'SetSignal') await this.#site.ask?.(request, this);
+    else if (kind === 'Reload') await this.#reload();
+    if (!selector && kind !== 'Press') return {};
+    const outcome = selector ? await this.observe({ ...request, afterKey: this.#lastAction === 'Press' }) : { keys: true };
+    if (outcome.keys) await this.#unlessOver(kind === 'Press' ? chromium.press(key) : this.#type(value));
+    if (outcome.point) await this.#unlessOver(this.#click(outcome.point));
     return outcome;
+  }
+
+  /** @param {string} text */
+  async #type(text) {
+    for (const [index, character] of [...text].entries()) {
+      // No person types faster than a page redraws, and some pages give the focus back only then.
+      if (index) await this.#pass(0, true);
+      await chromium.type(character);
+    }
+  }
+
+  /** @param {{x: number, y: number}} point */
+  async #click(point) {
+    await chromium.mouse('mousePressed', point);
+    // A message that appears when a field loses the focus may have moved the target. A user would follow it.
+    await chromium.mouse('mouseReleased', (await this.observe({ kind: 'AimAgain' })) ?? point);
+  }
+
+  async #reload() {
+    const left = await this.#callMain('leave()');
+    // A listener may have thrown.
+    await this.#site.check?.(this);
+    try {
+      await this.load(JSON.parse(left));
+    } catch (error) {
+      // The first load worked, so what differs is what the page left.
+      throw error instanceof ScriptError || error instanceof SyntaxError ? new Failure('it broke its storage') : error;
+    }
   }
 }
 
-/** @type {Chromium} */
-let chromium;
-/** @type {BrowserPage} */
-let current;
-let isUsed = true;
-
-/** Ends the page that is open, if a template has been in it. */
-async function clear() {
-  if (!isUsed) return;
-  chromium ??= await Chromium.launch(SCRIPTS);
-  current = new BrowserPage(chromium, await chromium.openDocument());
-  isUsed = false;
-}
-
-async function open() {
-  await clear();
-  isUsed = true;
-  return current;
+/** Ends the page that is open, and gives one on which the site has loaded and time passes. @param {Site} site */
+export async function openPage(site) {
+  const page = new BrowserPage(site, true);
+  await page.start();
+  return page;
 }
 
 /** @type {Dom} */
@@ -140,14 +295,19 @@ export const dom = {
   name: 'browser',
   admit() {},
   async show(html) {
-    const page = await open();
+    const page = new BrowserPage({}, false);
+    await page.load();
     await page.observe({ kind: 'Show', html, whole: WHOLE_DOCUMENT.test(html) });
     return page;
   },
-  async mount(template, data) {
-    const page = await open();
-    return { page, ...(await page.mount(template, data)) };
+  page: (template, data) => new BrowserPage(templateSite(template, data), false),
+  async play(template, { data, steps = [] }, pictures, notes) {
+    const site = templateSite(template, data);
+    try {
+      return await playSteps(await openPage(site), steps, { pictures });
+    } finally {
+      notes.push(...site.notes);
+    }
   },
-  screenshot: async () => chromium.screenshot(await current.observe({ kind: 'MeasureContent' })),
   clear,
 };

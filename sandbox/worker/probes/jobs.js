@@ -1,7 +1,6 @@
 // Runs one step of the engine as the recorded vectors did, to measure agreement. No worker that scores has these jobs.
 import { validateTemplate } from '@basenative/validate';
 import { Failure } from '../limits.js';
-import { LivePage } from '../live-page.js';
 import { openRealm } from '../realms.js';
 import { ATTRIBUTES, ELEMENTS, EVENTS, INPUT_TYPES, LAYOUT_STYLES, STYLES } from '../shim/list.js';
 import { parseInDiv } from '../tree/parse.js';
@@ -28,15 +27,15 @@ function toAction({ set, click, input, submit, value }) {
 async function play({ template, context, state, steps }, dom) {
   const actions = steps.map(toAction);
   dom.admit([{ data: {}, assertions: [actions] }]);
-  const page = new LivePage();
+  const page = dom.page(template, { context, state });
   /** @type {unknown[]} */
   const controls = [];
   const readControls = async () => {
-    if (dom.name === 'browser') controls.push(await page.ask({ kind: 'ReadValues', selector: 'input, textarea, select' }));
+    if (dom.name === 'browser') controls.push(await page.ask({ kind: 'ReadValues', selector: 'input, textarea, select', withHidden: true }));
   };
   const signals = [];
   try {
-    await page.mount(dom, template, { context, state });
+    await page.start();
     await readControls();
     for (const action of actions) {
       await page.ask(action);

@@ -15,5 +15,6 @@ export function defineLazily(name, load) {
 
 realm.performance = { now: () => 0 };
 defineLazily('atob', () => require('core-js-pure/stable/atob.js'));
+defineLazily('btoa', () => require('core-js-pure/stable/btoa.js'));
 defineLazily('URL', () => require('./url.js').URL);
 defineLazily('URLSearchParams', () => require('./url.js').URLSearchParams);

@@ -2,7 +2,8 @@
 import { defineLazily } from './globals.js';
 import { render } from '@basenative/server';
 import { guarded } from './guard.js';
-import { makeScope, plain } from './scope.js';
+import { plain } from './plain.js';
+import { makeScope } from './scope.js';
 
 // A case's functions often copy their data with it.
 defineLazily('structuredClone', () => require('core-js-pure/stable/structured-clone.js'));

@@ -2,6 +2,7 @@
 import * as runtime from '@basenative/runtime';
 import { evaluateExpression } from '@basenative/runtime/shared/expression';
 import { orderComputeds } from '../computeds.js';
+import { plain } from './plain.js';
 
 /**
  * @typedef {object} Data
@@ -12,12 +13,11 @@ import { orderComputeds } from '../computeds.js';
  * @property {Record<string, string>} [functions]
  */
 
-/** @typedef {{code: string, message: string}} Note */
+/** @typedef {{code: string, message: string, expression?: string}} Note */
 
 /** @typedef {Record<string, (scope: object) => unknown>} Makers Each gives one of the case's functions. */
 
 const MAX_NOTES = 100;
-const MAX_DEPTH = 100;
 
 /**
  * A signal without its call prints its source, which differs between engines and could hold the text that a case looks for.
@@ -25,23 +25,6 @@ const MAX_DEPTH = 100;
  * @param {F} accessor
  */
 const opaque = (accessor) => Object.defineProperty(accessor, 'toString', { value: () => '[function source]' });
-
-/**
- * A value as JSON data. What JSON lacks is spelt out, so that it cannot pass for null.
- * @param {any} value
- * @returns {unknown}
- */
-export function plain(value, depth = 0) {
-  if (value === null || ['string', 'boolean'].includes(typeof value) || Number.isFinite(value)) return value;
-  if (typeof value === 'function') return '[function]';
-  if (typeof value !== 'object') return `[${String(value)}]`;
-  if (depth > MAX_DEPTH) throw new RangeError('a value is nested too deeply');
-  if (Array.isArray(value)) return Array.from(value, (item) => plain(item, depth + 1));
-  if (Object.getPrototypeOf(value) !== Object.prototype && Object.getPrototypeOf(value) !== null) {
-    return 'preventDefault' in value ? '$event' : 'nodeType' in value ? '$el' : '[object]';
-  }
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plain(item, depth + 1)]));
-}
 
 /** @param {Data} data @param {Makers} makers */
 export function makeScope({ context = {}, state, computed: expressions = {}, handlers = [] }, makers = {}) {
@@ -53,8 +36,8 @@ export function makeScope({ context = {}, state, computed: expressions = {}, han
   const notes = [];
   const options = {
     /** @param {Note} diagnostic */
-    onDiagnostic({ code, message }) {
-      if (notes.length < MAX_NOTES) notes.push({ code: String(code), message: String(message).slice(0, 500) });
+    onDiagnostic({ code, message, expression = '' }) {
+      if (notes.length < MAX_NOTES) notes.push({ code: String(code), message: String(message).slice(0, 500), expression: String(expression).slice(0, 500) });
     },
   };
 

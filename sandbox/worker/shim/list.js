@@ -2,6 +2,7 @@
 // Each function names the first thing that is beyond the list, or gives undefined.
 import KNOWN_TO_HAPPY_DOM from 'happy-dom/lib/config/HTMLElementConfig.js';
 import { html } from 'parse5';
+import { isHarmlessHandler } from '../inline-handlers.js';
 import { ACTIONS, isLive, SCOPE_READINGS } from '../protocol.js';
 import { readSelector } from '../tree/selectors.js';
 import { HTML } from '../tree/snapshot.js';
@@ -20,7 +21,7 @@ const NEWER_ELEMENTS = words('fencedframe geolocation install permission search 
 export const ATTRIBUTES = words(`action alt autocomplete charset checked cite class cols colspan content datetime disabled for height
   hidden href id key lang max maxlength min minlength name pattern placeholder readonly rel required role rows rowspan scope
   selected src step style tabindex target title type value width`);
-/** Names that mean nothing to a page in which no script runs: `data-id`, `aria-label`, `onclick`, `x-show`. */
+/** Names that mean nothing to a page in which no script runs: `data-id`, `aria-label`, `onclick="go()"`, `x-show`. */
 const PASSIVE_ATTRIBUTE = /^(?:(?:data|aria|[vx]|hx|ng)-[\w-]+|on[a-z]+)$/;
 /** HTML's own names have only letters and hyphens. Others, such as `v-on:click`, mean nothing while they are only text. */
 const HTML_NAME = /^[a-z][a-z-]*$/;
@@ -30,6 +31,8 @@ export const STYLES = words(`background background-color border-color border-rad
 /** What it may also set while nothing is clicked. An inline element's padding and border lie over the lines beside it. */
 export const LAYOUT_STYLES = words(`border font-family font-size height line-height margin margin-bottom margin-left margin-right
   margin-top max-width min-width opacity padding width`);
+/** With any of these, it could be transparent, have no area, or lie off the page. */
+const MAY_VANISH = /(?:opacity|font-size)\s*:(?!\s*(?:0?\.[1-9]|[1-9])[\d.]*(?:px|r?em|pt|%)?\s*(?:;|$))|margin[^;]*:[^;]*[-(]|line-height\s*:\s*[0(]|(?:opacity|font-size)\s*:\s*0?\.\d+(?:px|pt|%)/;
 export const INPUT_TYPES = words('text search tel url email password number checkbox hidden submit button');
 /** The shim fires the first four. Chromium fires none of the others on a click. */
 export const EVENTS = words('click input change submit keydown keyup keypress dblclick if else for');
@@ -86,7 +89,7 @@ const unlistedElement = ({ tag, namespace }) => (namespace === HTML && (ELEMENTS
 /** @param {string} style @param {boolean} clicked */
 function isListedStyle(style, clicked) {
   const names = style.split(';').flatMap((part) => (part.includes(':') ? part.split(':')[0].trim() : []));
-  return !/[{}\\]|\/\*/.test(style) && names.every((name) => STYLES.has(name) || (!clicked && LAYOUT_STYLES.has(name)));
+  return !/[{}\\]|\/\*/.test(style) && !MAY_VANISH.test(style) && names.every((name) => STYLES.has(name) || (!clicked && LAYOUT_STYLES.has(name)));
 }
 
 /** A value that could change what a user sees or reaches, in a way that the shim does not follow. @param {ElementSnapshot} element */
@@ -140,6 +143,7 @@ export function beyondShimWhenMounted(template, nodes, handlers) {
 
 /** @param {ElementSnapshot} element @param {[string, string]} attribute @param {string[]} handlers */
 function unlistedAttribute({ tag, attributes }, [written, value], handlers) {
+  if (isHarmlessHandler([written, value])) return `the handler ${written}`;
   if (written.startsWith('@')) {
     // With a modifier, as in `@click.prevent`, it waits for an event that never comes.
     if (!EVENTS.has(written.slice(1))) return written.includes('.') ? undefined : `the event ${written}`;

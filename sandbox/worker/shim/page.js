@@ -1,5 +1,6 @@
 // The fast path: pages with no browser, for what is on the shim's list.
 import { Gap, NeedsBrowser } from '../limits.js';
+import { LivePage } from '../live-page.js';
 import { openRealm } from '../realms.js';
 import { parseInDiv, parseRendered } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
@@ -23,6 +24,65 @@ function selectorOf(tree, { selector }) {
   return css;
 }
 
+/** @param {SelectableTree} tree @param {Request} request */
+const select = (tree, request) => tree.describe(selectorOf(tree, request), request.visible ?? true);
+
+class ShimPage extends LivePage {
+  #template;
+  #data;
+  #realm = /** @type {import('../realms.js').Realm} */ (() => {});
+  /** @type {Change['snapshot']} */
+  #snapshot = [];
+  /** @type {SelectableTree | undefined} */
+  #searched;
+
+  /** @param {string} template @param {import('../realm/scope.js').Data} data */
+  constructor(template, data) {
+    super(template);
+    this.#template = template;
+    this.#data = data;
+  }
+
+  get #tree() {
+    return (this.#searched ??= new SelectableTree(this.#snapshot));
+  }
+
+  /** @param {object} message @returns {Change} */
+  #change(message) {
+    this.#searched = undefined;
+    let change;
+    try {
+      change = this.#realm(message);
+    } catch (error) {
+      throw error instanceof Gap ? new NeedsBrowser(String(error.cause)) : error;
+    }
+    this.#snapshot = change.snapshot;
+    this.notes.push(...change.notes);
+    decline(beyondShimWhenChanged(this.#snapshot));
+    return change;
+  }
+
+  async open() {
+    const nodes = parseInDiv(this.#template);
+    decline(beyondShimWhenMounted(this.#template, nodes, this.#data.handlers ?? []));
+    this.#realm = openRealm('shim');
+    return this.#change({ kind: 'Mount', nodes, data: this.#data });
+  }
+
+  /** @param {Request} request */
+  async read(request) {
+    return request.kind === 'Select' ? select(this.#tree, request) : this.#realm(request);
+  }
+
+  /** @param {Request} request */
+  async act(request) {
+    const target = request.selector ? this.#tree.target(selectorOf(this.#tree, request)) : undefined;
+    // Of several matches, an action passes over one that is covered.
+    if (request.kind === 'Click' || target?.hasRivals) decline(beyondShimWhenClicked(this.#snapshot));
+    return this.#change({ ...request, ...target });
+  }
+}
+
 /** @type {Dom} */
 export const dom = {
   name: 'shim',
@@ -34,42 +94,10 @@ export const dom = {
     return {
       async read(request) {
         decline(beyondShimWhenRendered(html, nodes, request.visible ?? true));
-        return tree.describe(selectorOf(tree, request), request.visible ?? true);
+        return select(tree, request);
       },
     };
   },
 
-  async mount(template, data) {
-    const nodes = parseInDiv(template);
-    decline(beyondShimWhenMounted(template, nodes, data.handlers ?? []));
-    const realm = openRealm('shim');
-    /** @type {Change} */
-    let last;
-    /** @type {SelectableTree | undefined} */
-    let searched;
-    const tree = () => (searched ??= new SelectableTree(last.snapshot));
-
-    /** @param {object} message */
-    function change(message) {
-      searched = undefined;
-      try {
-        last = realm(message);
-      } catch (error) {
-        throw error instanceof Gap ? new NeedsBrowser(String(error.cause)) : error;
-      }
-      decline(beyondShimWhenChanged(last.snapshot));
-      return last;
-    }
-
-    const page = {
-      /** @param {Request} request */
-      read: async (request) => (request.kind === 'Select' ? tree().describe(selectorOf(tree(), request), request.visible ?? true) : realm(request)),
-      /** @param {Request} request */
-      async act(request) {
-        if (request.kind === 'Click') decline(beyondShimWhenClicked(last.snapshot));
-        return change({ ...request, ...(request.selector && tree().target(selectorOf(tree(), request))) });
-      },
-    };
-    return { page, ...change({ kind: 'Mount', nodes, data }) };
-  },
+  page: (template, data) => new ShimPage(template, data),
 };

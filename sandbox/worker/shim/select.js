@@ -1,11 +1,19 @@
 // CSS selectors over a snapshot. happy-dom's own go stale, and they run where the template does.
 import { compile, is, selectAll } from 'css-select';
 import { Document, Element, Text } from 'domhandler';
+import { NeedsBrowser } from '../limits.js';
 import { readSelector } from '../tree/selectors.js';
-import { HTML, isTemplate, SET_APART } from '../tree/snapshot.js';
+import { HAS_INK, HTML, isTemplate, SET_APART } from '../tree/snapshot.js';
+import { words } from '../words.js';
 
 /** @typedef {import('../tree/snapshot.js').Snapshot} Snapshot */
 /** @typedef {import('domhandler').AnyNode} AnyNode */
+
+/** Each has an area with no text in it. */
+export const ALWAYS_SEEN = words('button fieldset input li option select td textarea th title');
+/** Each has an area only for what is in it. White space takes up room only in the second kind. */
+export const PLAIN_BLOCKS = words('address article aside blockquote dd div dl dt figcaption figure footer form h1 h2 h3 h4 h5 h6 header main menu nav ol p section ul');
+export const PLAIN_INLINES = words('a abbr b cite code del em i ins kbd label mark output s small span strong time u');
 
 /** @type {WeakMap<object, boolean | undefined>} */
 const liveCheckedness = new WeakMap();
@@ -37,6 +45,31 @@ function textOf(node, onlyVisible, space = '') {
   if (!(node instanceof Element) || ['script', 'style'].includes(node.name) || (onlyVisible && !isVisible(node))) return '';
   const text = node.children.map((child) => textOf(child, onlyVisible, space)).join('');
   return SET_APART.has(node.name) ? space + text + space : text;
+}
+
+/**
+ * Whether a visible element has an area, or undefined if only a browser can tell.
+ * @param {Element} element
+ * @returns {boolean | undefined}
+ */
+function hasArea(element) {
+  const { name, attribs, children } = element;
+  const text = textOf(element, true);
+  if (HAS_INK.test(text)) return true;
+  if ('style' in attribs) return undefined;
+  if (ALWAYS_SEEN.has(name)) return true;
+  const inner = children.filter((child) => child instanceof Element).filter(isVisible).map(hasArea);
+  if (inner.includes(true)) return true;
+  const isPlain = PLAIN_BLOCKS.has(name) ? !/[^\t\n\r ]/.test(text) : PLAIN_INLINES.has(name) && !text && !inner.length;
+  return isPlain && !inner.includes(undefined) ? false : undefined;
+}
+
+/** @param {Element} element */
+function visibilityOf(element) {
+  const visible = isVisible(element) && hasArea(element);
+  if (visible === undefined) throw new NeedsBrowser(`whether <${element.name}> can be seen with no text in it`);
+  const text = textOf(element, true);
+  return { visible, empty: isVisible(element) && !text.trim(), visible_text: text, spaced_text: textOf(element, true, ' ') };
 }
 
 /** A snapshot in a document's body, ready to be searched. */
@@ -89,7 +122,7 @@ export class SelectableTree {
       tag: match.name,
       attributes: match.attribs,
       text: textOf(match, false),
-      ...(withVisibility && { visible: isVisible(match), visible_text: textOf(match, true), spaced_text: textOf(match, true, ' ') }),
+      ...(withVisibility && visibilityOf(match)),
     }));
   }
 
@@ -97,6 +130,6 @@ export class SelectableTree {
   target(selector) {
     const matches = this.matches(selector);
     const visible = matches.find(isVisible);
-    return { place: this.#elements.indexOf(visible ?? matches[0]), hidden: !visible };
+    return { place: this.#elements.indexOf(visible ?? matches[0]), hidden: !visible, hasRivals: matches.length > 1 };
   }
 }

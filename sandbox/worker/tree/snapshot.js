@@ -10,6 +10,9 @@ export const HTML = 'http://www.w3.org/1999/xhtml';
 export const SET_APART = words(`address article aside blockquote br button caption dd details dialog div dl dt fieldset figcaption
   figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary table td th tr ul`);
 
+/** A text with any of these takes up room wherever it is drawn. */
+export const HAS_INK = /[\p{L}\p{N}\p{P}\p{S}]/u;
+
 /** @param {{tag: string, namespace: string}} element */
 export const isTemplate = ({ tag, namespace }) => tag === 'template' && namespace === HTML;
 

@@ -1,0 +1,155 @@
+// Virtual time, in the page's main world: no timer runs until the worker lets time pass.
+// A page can replace any built-in. That may spoil its own timers, but must never keep `pass` from ending, so no promise is awaited here.
+
+const FRAME_MS = 16;
+/** A long wait has few frames until this near its end, as a tab in the background would. */
+const SMOOTH_MS = 2000;
+const SPARSE_FRAMES = 200;
+/** As in HTML, timers that start one another this often then wait at least so long. */
+const NESTING = { levels: 5, ms: 4 };
+/** How many tasks may start one another with no time between. React's loop of effects throws nothing. */
+const MAX_CHAIN = 500;
+
+/** @typedef {{id: number, at: number, run: () => void, nesting: number, chain: number, isFrame: boolean}} Task */
+
+const { apply } = Reflect;
+const { then } = Promise.prototype;
+const report = reportError.bind(window);
+const { scheduler } = /** @type {any} */ (window);
+/** @type {(callback: () => void) => void} */
+const afterRealTask = scheduler.postTask.bind(scheduler);
+
+/** Milliseconds since the page loaded. */
+export let now = 0;
+/** In the order in which they will run. @type {Task[]} */
+let tasks = [];
+let lastId = 0;
+/** The task that is running, or whose promises are. @type {Task | undefined} */
+let running;
+let passing = { start: 0, end: 0 };
+/** How many calls the browser is working on in another thread. Time stands still for them. */
+let realWork = 0;
+/** @type {(() => void) | undefined} */
+let afterRealWork;
+
+/** @param {number} delay @param {() => void} run @param {Partial<Task>} [more] */
+function schedule(delay, run, more) {
+  const task = { id: ++lastId, at: now + delay, run, nesting: 0, chain: delay || !running ? 0 : running.chain + 1, isFrame: false, ...more };
+  tasks.splice(tasks.findLastIndex(({ at }) => at <= task.at) + 1, 0, task);
+  return task.id;
+}
+
+/** @param {unknown} id */
+const cancel = (id) => void (tasks = tasks.filter((task) => task.id !== Number(id)));
+
+/** @param {boolean} repeats */
+const timer = (repeats) => (/** @type {any} */ callback, ms = 0, /** @type {unknown[]} */ ...args) => {
+  const id = ++lastId;
+  function start() {
+    const nesting = (running?.nesting ?? 0) + 1;
+    schedule(Math.max(ms | 0, nesting > NESTING.levels ? NESTING.ms : 0), run, { id, nesting });
+  }
+  function run() {
+    if (repeats) start();
+    if (typeof callback === 'function') apply(callback, window, args);
+  }
+  start();
+  return id;
+};
+
+/** @param {() => void} run */
+function onFrame(run) {
+  const sparse = Math.min(passing.end - SMOOTH_MS - now, Math.floor((passing.end - passing.start) / SPARSE_FRAMES));
+  return schedule(Math.max(FRAME_MS - (now % FRAME_MS), sparse), run, { isFrame: true });
+}
+
+/** React schedules its work through one. */
+class Channel {
+  constructor() {
+    const port = () => Object.assign(new EventTarget(), { onmessage: /** @type {any} */ (null), start() {}, close() {} });
+    /** @param {ReturnType<typeof port>} from @param {ReturnType<typeof port>} to */
+    const join = (from, to) => {
+      to.addEventListener('message', (event) => to.onmessage?.(event));
+      return Object.assign(from, { postMessage: (/** @type {unknown} */ data) => void schedule(0, () => to.dispatchEvent(new MessageEvent('message', { data }))) });
+    };
+    const [first, second] = [port(), port()];
+    this.port1 = join(first, second);
+    this.port2 = join(second, first);
+  }
+}
+
+/** @param {any} owner @param {string[]} names Of its methods whose promises always settle, but take real time. */
+function waitFor(owner, names) {
+  const ended = () => void (--realWork || afterRealWork?.());
+  for (const name of names) {
+    const method = owner[name];
+    owner[name] = function (/** @type {unknown[]} */ ...args) {
+      const promise = apply(method, this, args);
+      apply(then, promise, [ended, ended]);
+      realWork++;
+      return promise;
+    };
+  }
+}
+
+export function replaceTimers() {
+  const setTimeout = timer(false);
+  Object.assign(window, {
+    setTimeout,
+    setInterval: timer(true),
+    requestAnimationFrame: (/** @type {FrameRequestCallback} */ callback) => onFrame(() => callback(now)),
+    requestIdleCallback: (/** @type {IdleRequestCallback} */ callback) => onFrame(() => callback({ didTimeout: false, timeRemaining: () => 50 })),
+    ...Object.fromEntries(['clearTimeout', 'clearInterval', 'cancelAnimationFrame', 'cancelIdleCallback'].map((name) => [name, cancel])),
+    MessageChannel: Channel,
+    scheduler: undefined,
+  });
+  AbortSignal.timeout = (ms) => {
+    const controller = new AbortController();
+    setTimeout(() => controller.abort(new DOMException('signal timed out', 'TimeoutError')), ms);
+    return controller.signal;
+  };
+  waitFor(Blob.prototype, ['text', 'arrayBuffer']);
+  waitFor(SubtleCrypto.prototype, ['digest']);
+}
+
+/** Brings the frames that are waiting forward to this instant. */
+export function hurryFrames() {
+  for (const task of tasks) if (task.isFrame) task.at = now;
+  tasks.sort((a, b) => a.at - b.at);
+}
+
+/**
+ * Lets time pass, with a real task after each virtual one, in which its promises settle.
+ * @param {number} ms
+ * @param {(failure: string) => void} done Gets why the page fails, or an empty text.
+ * @returns {boolean} Whether anything is due. If not, the time has passed already, and `done` is not called.
+ */
+export function pass(ms, done) {
+  const end = now + ms;
+  const isDue = () => tasks.length > 0 && tasks[0].at <= end;
+  if (!realWork && !isDue()) return (now = end), false;
+  passing = { start: now, end };
+
+  /** @param {string} failure */
+  function finish(failure) {
+    running = undefined;
+    now = end;
+    done(failure);
+  }
+  function next() {
+    afterRealWork = realWork ? () => afterRealTask(next) : undefined;
+    if (realWork) return;
+    try {
+      if (!isDue()) return finish('');
+      const task = (running = /** @type {Task} */ (tasks.shift()));
+      if (task.chain > MAX_CHAIN) return finish(`it never comes to rest: ${MAX_CHAIN} tasks started one another with no time between`);
+      now = task.at;
+      task.run();
+    } catch (error) {
+      report(error);
+    }
+    afterRealTask(next);
+  }
+  afterRealTask(next);
+  return true;
+}

@@ -1,0 +1,80 @@
+// Finds elements as a person would: by role, label or text. This runs in the observer's world.
+import { getAriaLabelledByElements, getAriaRole, getElementAccessibleName } from 'ivya/utils';
+import { isInert, textsOf } from './elements.js';
+import { isShown } from './sight.js';
+import { childrenOf, elementsIn, holds, lineage, own, parentOf } from './tree.js';
+
+/** @import { Locator, Selector } from '../protocol.js' */
+
+const WITHOUT_TEXT = ['head', 'noscript', 'script', 'style'];
+
+/** @param {string} text */
+export const tidy = (text) => text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
+/** Without the colons and asterisks at its end, unless that is all of it. @param {string} text */
+const unmarked = (text) => tidy(text).replace(/(?<=[^\s:：*])[\s:：*]+$/, '');
+/** @param {string} wanted @param {string[]} texts */
+const isAmong = (wanted, texts) => texts.some((text) => unmarked(text).toLowerCase() === unmarked(wanted).toLowerCase());
+/** @param {Element} element */
+const isAriaHidden = (element) => own(element).ariaHidden?.toLowerCase() === 'true';
+
+/** @param {Element} element @returns {string | null} */
+export const roleOf = (element) => getAriaRole(element);
+
+/** A label's own words, without marks, messages, hidden parts and what its field holds. @param {Node} label @returns {string} */
+function wordsOf(label) {
+  const isLeftOut = (/** @type {Element} */ part) =>
+    isAriaHidden(part) || [...WITHOUT_TEXT, 'select', 'textarea'].includes(own(part).localName) ||
+    ['alert', 'status'].includes(roleOf(part) ?? '') || getComputedStyle(part).display === 'none';
+  return childrenOf(label).map((part) => (part instanceof Text ? part.data : part instanceof Element && !isLeftOut(part) ? wordsOf(part) : '')).join('');
+}
+
+/** @param {Element} element @returns {string[]} */
+export function labelsOf(element) {
+  const named = own(element).hasAttribute('aria-labelledby') ? getAriaLabelledByElements(element) : null;
+  const direct = own(element).ariaLabel?.trim();
+  /** @type {string[]} */
+  const texts = named?.length ? named.map(wordsOf) : direct ? [direct] : Array.from(own(element).labels ?? [], wordsOf);
+  // Several parts make one label too.
+  return [...texts, ...(texts.length > 1 ? [texts.join(' ')] : [])].map(unmarked).filter(Boolean);
+}
+
+/** @param {Element} element */
+const accessibleName = (element) => unmarked(getElementAccessibleName(element, false));
+/** @param {Element} element @returns {string} */
+export const nameOf = (element) => labelsOf(element).at(-1) ?? accessibleName(element);
+
+/** The text by which `{text}` finds an element. @param {Element} element */
+export function textOf(element) {
+  if (element instanceof HTMLInputElement) return ['button', 'submit'].includes(element.type) ? tidy(element.value) : '';
+  return lineage(element).some((holder) => WITHOUT_TEXT.includes(own(holder).localName)) ? '' : tidy(textsOf(element)[0]);
+}
+
+/** Whether a role finds it. @param {Element} element */
+export const isExposed = (element) => isShown(element) && !lineage(element).some(isAriaHidden) && !isInert(element);
+
+/** @param {Element} element @param {Locator} locator */
+function matches(element, { role, name, label, text }) {
+  if (label !== undefined) return isAmong(label, labelsOf(element));
+  if (role === undefined) {
+    const reads = (/** @type {Node} */ node) => node instanceof Element && textOf(node) === tidy(text ?? '');
+    return reads(element) && !childrenOf(element).some(reads);
+  }
+  if (roleOf(element) !== role || !isExposed(element)) return false;
+  if (text !== undefined && !textsOf(element, isShown).some((all) => tidy(all).includes(tidy(text)))) return false;
+  return name === undefined || isAmong(name, [accessibleName(element), ...labelsOf(element).slice(-1)]);
+}
+
+/** The elements among which a locator looks. @param {Locator} locator @param {ParentNode} root */
+export function scopeOf({ within }, root) {
+  if (!within) return elementsIn(root);
+  const holders = find(within, root);
+  return elementsIn(root).filter((element) => holders.some((holder) => holds(holder, parentOf(element))));
+}
+
+/** @param {Selector} selector @param {ParentNode} root @returns {Element[]} */
+export function find(selector, root = document.body) {
+  if (typeof selector === 'string') return [...root.querySelectorAll(selector)];
+  const found = scopeOf(selector, root).filter((element) => matches(element, selector));
+  // A person counts only what is shown.
+  return selector.nth === undefined ? found : found.filter(isShown).slice(selector.nth, selector.nth + 1);
+}
