@@ -23,11 +23,13 @@ class ServerInfo(Value):
     """The digest of each file that it sees, by path, so that a change can be named."""
     left_out: list[str] = []
     """What lies in its folders and was kept from it."""
+    stored_as: dict[str, str] | None = None
+    """The identity under which its answers are stored, if they were kept from a server that gave the same replies."""
 
     @property
     def identity(self) -> dict[str, str]:
         """What makes two servers the same to a model."""
-        return {"command": self.command, "digest": self.digest}
+        return self.stored_as or {"command": self.command, "digest": self.digest}
 
 
 class Arm(Value):

@@ -248,7 +248,7 @@ def _arm(arm: Arm) -> dict[str, Any]:
         "framework": " ".join(filter(None, [arm.framework.title, *arm.framework.packages, arm.framework_version])),
         "hint": arm.hint,
         "digest of the tools": digest(arm.tools)[:12],
-        "digest of the server": arm.server and arm.server.digest[:12],
+        "digest of the server": arm.server and arm.server.identity["digest"][:12],
         "engine that answered the tool calls": arm.engine and engine_name(arm.engine),
     }
 

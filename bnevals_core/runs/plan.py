@@ -26,7 +26,7 @@ from pydantic import (
 
 from bnevals_core.model.arm import CONTROLS, PLAIN, TOOLS
 from bnevals_core.model.framework import BASENATIVE, Framework
-from bnevals_core.model.sandboxes import Isolation, SandboxName
+from bnevals_core.model.sandboxes import Isolation, SandboxName, short_name
 from bnevals_core.plugins import loader
 from bnevals_core.support.values import Value
 
@@ -179,7 +179,7 @@ class Plan(_Settings):
     out: Sequence[Location] = []
     reveal_hidden: bool = False
     """The reports also hold the data, expectations and output of hidden variants."""
-    sandbox: SandboxName | None = None
+    sandbox: Annotated[SandboxName, BeforeValidator(short_name)] | None = None
     isolation: Isolation = "realm"
     engine: str | None = None
     dom: Literal["auto", "browser"] = "auto"
@@ -221,18 +221,6 @@ class Plan(_Settings):
         if self.arms and not self.mcp_delta:
             raise ValueError("--no-mcp-delta is short for --arms plain, so give only one of the two")
         return self
-
-    @property
-    def num_ctx(self) -> Any:
-        return self.provider_flags.get("num_ctx")
-
-    @property
-    def ollama_url(self) -> Any:
-        return self.provider_flags.get("ollama_url")
-
-    @property
-    def base_url(self) -> Any:
-        return self.provider_flags.get("base_url")
 
     @property
     def model_specs(self) -> list[ModelSpec]:

@@ -16,7 +16,7 @@ from bnevals_core.plugins.provider import Provider
 from bnevals_core.reports.output import check_output
 from bnevals_core.runs import resume
 from bnevals_core.runs.arms import LiveArm, open_arms
-from bnevals_core.runs.controls import control_problems, with_versions
+from bnevals_core.runs.controls import control_problems, frameworks_of, with_versions
 from bnevals_core.runs.cost import Price, price_for
 from bnevals_core.runs.gates import gate_problems
 from bnevals_core.runs.models import LiveModel, check, resolve
@@ -127,7 +127,7 @@ def _checked_with_cases(arms: list[Arm], asked: Corpus, scorer: Scorer, problems
     with _gathering(problems):
         scorer.require_browser(asked)
         arms = with_versions(arms, scorer)
-        problems += failing_references(asked, scorer)
+        problems += failing_references(asked, scorer, frameworks_of(arms))
     return arms
 
 

@@ -14,7 +14,7 @@ from bnevals_core.model.result import Key, Result
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.controls import control_problems, with_versions
+from bnevals_core.runs.controls import control_problems, frameworks_of, with_versions
 from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
 from bnevals_core.runs.scorer_info import report_code, scorer_info
 from bnevals_core.runs.scoring import (
@@ -58,7 +58,7 @@ def rescore(
     folder: str | os.PathLike[str],
     *,
     corpus: str | os.PathLike[str] | None = None,
-    fixtures: str | os.PathLike[str] | None = None,
+    fixtures: str | Path | None = None,
     allow_generated: bool = False,
     run_dir: str | os.PathLike[str] | None = None,
     engine: str | os.PathLike[str] | None = None,
@@ -89,7 +89,8 @@ def rescore(
                 require_sound(list(data), case, scorer)
             else:
                 allowed = allow_generated or before.manifest.demonstration
-                cases = _other_corpus(Path(corpus), None if fixtures is None else Path(fixtures), allowed, scorer)
+                cases = load_corpus(Path(corpus), fixtures, allow_generated=allowed, scorer=scorer)
+                _require_right_references(cases, before.manifest, scorer)
                 data = {case.id: case.model_dump(mode="json", by_alias=True) for case in cases}
                 case = {case.id: case for case in cases}.__getitem__
         except RefusedError as error:
@@ -115,15 +116,13 @@ def _refuse_stand_in(manifest: Manifest, scorer: Scorer) -> None:
         )
 
 
-def _other_corpus(path: Path, fixtures: Path | None, allow_generated: bool, scorer: Scorer) -> Corpus:
-    corpus = load_corpus(path, fixtures, allow_generated=allow_generated, scorer=scorer)
-    if problems := failing_references(corpus, scorer):
+def _require_right_references(corpus: Corpus, manifest: Manifest, scorer: Scorer) -> None:
+    if problems := failing_references(corpus, scorer, frameworks_of(manifest.arms)):
         raise CorpusError(
             *problems,
             "A case that fails its own reference answer cannot judge a model. Mend the case or the fixture. "
             "To see only what an engine does to the replies, leave out --corpus.",
         )
-    return corpus
 
 
 def _manifest(before: Run, cases: dict[str, dict[str, Any]], scorer: Scorer) -> Manifest:

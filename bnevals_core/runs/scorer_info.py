@@ -19,7 +19,7 @@ _CORE = Path(__file__).parent.parent
 # Whole layers, and all that they import, so that a new module is covered. Too much here costs only a scoring again.
 _SCORING = ("generation", "isolation", "model", "plugins", "scoring", "store", "support", "toolsets", "runs/scoring.py")
 _BUILT_IN_ARMS = "runs/arms.py"
-_JAVASCRIPT = ("worker", "build", "engine/runtime/shared")
+_JAVASCRIPT = ("worker", "build", "frameworks", "engine/runtime/shared")
 _REPORTS = (*_SCORING, "stats", "reports")
 
 

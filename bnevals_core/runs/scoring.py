@@ -44,7 +44,7 @@ async def score_stored(
     """
     log = history.log(question)
     arm = manifest.arm(question.arm)
-    step = next_step(log.exchanges, arm.tool_names, manifest.max_tool_rounds)
+    step = next_step(log.exchanges, arm.tool_names, manifest.max_tool_rounds, case.kind)
     if isinstance(step, Ask) and step.problem:
         return ErrorLine(error=step.problem, unscored=step.doubtful)
     if not isinstance(step, Answered | Failed):
