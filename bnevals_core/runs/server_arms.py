@@ -130,17 +130,19 @@ async def resume_server(arm: Arm, tools: object, earlier: Manifest | None, folde
     """The arm as it goes on in a run's folder, and a note if its server has changed.
 
     A model meets a server only through its replies. So the stored answers hold, whatever files have changed, if the
-    server still gives every stored reply. The arm then keeps the digest under which they are stored.
+    server still gives every stored reply. The arm then keeps the identity under which they are stored.
     """
     was = next((old for old in earlier.arms if old.name == arm.name), None) if earlier else None
     if not (was and was.server and arm.server and isinstance(tools, ServerTools)):
         return arm, None
     old, new = was.server, arm.server
-    kept = arm.model_copy(update={"server": new.model_copy(update={"digest": old.digest}), "hint": _hint(arm, was)})
+    kept = arm.model_copy(
+        update={"server": new.model_copy(update={"stored_as": old.identity}), "hint": _hint(arm, was)}
+    )
     names = sorted(name for name in old.files.keys() | new.files.keys() if old.files.get(name) != new.files.get(name))
     # Release 0.2.0 did not store a digest for each file.
     changed = f"{listed(names)} changed" if old.files else "its server's files cannot be compared with the stored ones"
-    if (was.preamble, was.tools, old.command) != (arm.preamble, arm.tools, new.command):
+    if (was.preamble, was.tools) != (arm.preamble, arm.tools):
         return _apart(arm, old), changed if names and old.files else None
     if not names:
         return kept, None
@@ -155,10 +157,11 @@ def _hint(arm: Arm, was: Arm) -> str | None:
 
 
 def _apart(arm: Arm, old: ServerInfo) -> Arm:
-    """The arm, under a digest that is not the stored one. That may have been kept from files to which it returns."""
-    if arm.server and arm.server.digest == old.digest and arm.server.files != old.files:
-        return arm.model_copy(update={"server": arm.server.model_copy(update={"digest": digest(old.digest)})})
-    return arm
+    """The arm, under another identity than the stored one, even if its server has returned to the files of that."""
+    if not (arm.server and arm.server.identity == old.identity and arm.server.files != old.files):
+        return arm
+    fresh = old.identity | {"digest": digest([old.identity, old.digest])}
+    return arm.model_copy(update={"server": arm.server.model_copy(update={"stored_as": fresh})})
 
 
 def _conversations(folder: Path, arm: str) -> list[_Conversation]:

@@ -120,14 +120,17 @@ def test_answers_that_were_kept_for_other_files_do_not_hold_on_a_return_to_the_f
         assert again(project, server, {})[0] == 2
 
 
-def test_a_folder_of_the_last_release_keeps_its_answers_and_its_sentence(project):
+def test_a_folder_of_the_last_release_keeps_its_answers_and_its_sentence_when_its_server_moves(project):
     with ChatServer(reader) as server:
         first = OWN | {"hint": checking_hint(["count", "read"])}
         again(project, server, {"mcp/server.mjs": SERVER, "mcp/tokens.md": "lesson"}, first)
         manifest = project.json("run/manifest.json")
         del manifest["arms"][1]["server"]["files"]
-        assert again(project, server, {"run/manifest.json": manifest, "mcp/new.md": ""})[0] == 0
-        assert again(project, server, {}) == (0, "")
+        Path("mcp").rename("moved")
+        moved = OWN | {"server": "node moved/server.mjs"}
+        assert again(project, server, {"run/manifest.json": manifest, "moved/new.md": ""}, moved)[0] == 0
+        assert again(project, server, {}, moved) == (0, "")
+    assert project.json("run/manifest.json")["arms"][1]["server"]["command"] == "node moved/server.mjs"
 
 
 def test_a_run_stores_no_credential_and_no_folder_of_this_machine(project):
