@@ -13,6 +13,10 @@ from bnevals_core.scoring.case import Tier
 from bnevals_core.support.text import counted
 
 _WIDTH = 110
+_ADVICE = (
+    "For each broken copy, add a check or a `hidden` variant that tells it from the fixture.",
+    "If the prompt does not ask for that part, take it out of the fixture.",
+)
 
 
 class ReportLine(NamedTuple):
@@ -34,6 +38,8 @@ def describe(check: CorpusCheck, corpus: Corpus, *, coverage: bool = True) -> It
                     f'    If that is right: "waive": {{{json.dumps(finding.name, ensure_ascii=False)}: "why"}}'
                 )
         yield ReportLine("")
+    if any(finding.kind == "mutant" for finding in check.findings):
+        yield from map(ReportLine, (*_ADVICE, ""))
     yield from map(ReportLine, _summary(check, corpus, coverage))
 
 

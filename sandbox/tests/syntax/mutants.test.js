@@ -33,8 +33,9 @@ test('drops a condition and empties each branch, and says where each copy can di
   assert.deepEqual(
     copies.map(({ change, line, template, from }) => [change, line, template.slice(4, -4), from]),
     [
+      ['drop the condition of @if="a"', 2, '<template @if="true">yes</template><template @if="!(a)">no</template>', [null, 0]],
       ['empty the branch @if="a"', 2, '<template @if="a"></template><template @else>no</template>', [0, null]],
-      ['drop the condition of @if="a"', 2, '<template @if="true">yes</template><template @else>no</template>', [null, 0]],
+      ['always show the branch @else', 2, '<template @if="a">yes</template><template @if="true">no</template>', []],
       ['empty the branch @else', 2, '<template @if="a">yes</template><template @else></template>', [null, 0]],
     ],
   );
@@ -88,7 +89,7 @@ test('breaks an expression where a careless answer would', () => {
   assert.deepEqual(values("a ? 'x' : 'y'", { a: true }, { a: false }), ["false ? 'x' : 'y'", "true ? 'x' : 'y'"]);
   assert.deepEqual(values('n() >= limits.most', { n: () => 3, limits: { most: 2 } }), ['n() > limits.most', 'n() >= 2']);
   assert.deepEqual(values('p() * q()', { p: () => 2, q: () => 3 }), ['q()', 'p()']);
-  assert.deepEqual(values("s().trim().includes('a')", { s: () => 'a' }), ["s().includes('a')", "s().trim().startsWith('a')"]);
+  assert.deepEqual(values("s().trim().includes('a')", { s: () => 'a' }), ["s().includes('a')", "s().trim().length"]);
 });
 
 test("breaks an app's scripts, and every copy still parses", () => {

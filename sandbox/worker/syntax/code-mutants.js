@@ -140,7 +140,10 @@ function changeTheMethod(node, place) {
   if (method === 'find') return [change('take the first', tail, '.at(0)')];
   if (Object.hasOwn(MIXED_UP, method)) return [change(`use ${MIXED_UP[method]}`, name, MIXED_UP[method])];
   if (method !== 'includes') return [];
-  const { edits, ...rest } = change('match only the start', name, 'startsWith');
+  if (callee.object.elements?.every((/** @type {Node | null} */ one) => one?.type === 'Literal')) {
+    return callee.object.elements.map((/** @type {Node} */ one) => ({ ...change(`forget ${shown(one)}`, one, 'null'), ...spanOf(one) }));
+  }
+  const { edits, ...rest } = given[0]?.type === 'Literal' ? change('accept any text', tail, '.length') : change('match only the start', name, 'startsWith');
   return [{ ...rest, watch: callee.object, edits: (first) => (typeof first === 'string' ? edits(first) : undefined) }];
 }
 

@@ -72,7 +72,7 @@ function copies(job) {
     });
   return {
     unreached,
-    broken: broken.filter((copy) => !dead.some((branch) => holds(branch, copy))),
+    broken: broken.filter((copy) => !dead.some((branch) => holds(branch.whole ?? branch, copy))),
     hedged: hedgedCopy(answer) ?? null,
     rewrites: rewritesOf(template, job.app),
   };

@@ -57,14 +57,18 @@ function blockMutations(source, block) {
   if (directive.name === '@switch') return branches.slice(1).flatMap((next, index) => swap(source, branches[index], next));
   const shownAs = quote(source, directive);
   const emptied = { ...body, what: `empty the branch ${shownAs}`, edits: () => replaced(body, '') };
-  const found = isBranch(source, block) && directive.name !== '@for' ? [emptied] : [];
+  if (!isBranch(source, block) || directive.name === '@for') return [];
+  if (directive.name === '@else' || directive.name === '@empty') {
+    return [emptied, { ...spanOf(directive), what: `always show the branch ${shownAs}`, edits: () => replaced(directive, '@if="true"') }];
+  }
   const condition = valueOf(directive);
-  const matters = bodyOf(source, block) !== (branches[0] ? bodyOf(source, branches[0]) : '');
-  if (directive.name !== '@if' || !matters || !readsAName(source, condition)) return found;
-  // What is lost is the other branch, if there is one.
-  const lost = branches[0] && isBranch(source, branches[0]) ? branches[0].body : condition;
-  const edits = () => replaced(condition, 'true');
-  return [...found, { ...lost, what: `drop the condition of ${shownAs}`, edits, watch: condition, differs: (value) => !value }];
+  if (directive.name !== '@if' || !readsAName(source, condition)) return [emptied];
+  // The other branch is still shown when it should be, so only a check for this one's absence can tell.
+  const other = branches[0]?.directive;
+  const mark = source[directive.end - 1];
+  const kept = other && directive.quoted ? replaced(other, `@if=${mark}!(${directive.value?.replace(/;\s*$/, '')})${mark}`) : [];
+  const edits = () => [...replaced(condition, 'true'), ...kept];
+  return [emptied, { ...condition, what: `drop the condition of ${shownAs}`, edits, watch: condition, differs: (value) => !value }];
 }
 
 /** @param {string} source @param {Block} first @param {Block} second @returns {Mutation[]} */
@@ -96,11 +100,12 @@ function expressionMutations(source, expression) {
   if (role === 'binding') {
     if (IDLE_BINDING.test(code)) return [];
     if (!readsAName(source, expression)) return [removal];
-    // A binding that starts as nothing is frozen by its removal.
-    const edits = (/** @type {unknown} */ first) => (first === false || first === null ? undefined : constant(source, expression, first, expression));
+    // Frozen at false, it would be the same as removed.
+    const frozen = (/** @type {unknown} */ first) => (first === false ? true : first);
+    const edits = (/** @type {unknown} */ first) => constant(source, expression, frozen(first), expression);
     return [
       { ...removal, watch, differs: (value) => value !== false && value !== null },
-      { ...watch, what: `freeze the binding ${shownAs}`, edits, watch, differs: isAnother },
+      { ...watch, what: `freeze the binding ${shownAs}`, edits, watch, differs: (value, first) => value !== frozen(first) },
     ];
   }
   if (role !== 'interpolation' || !readsAName(source, expression)) return [];

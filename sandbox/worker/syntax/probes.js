@@ -10,7 +10,8 @@ import { isBranch, isIdle, spanOf } from './markup-mutants.js';
 /** @import {Span} from './scan.js' */
 /**
  * It is written `at` an offset, by default its start. `unreached` says what is wrong if no variant gets there. A probe without it is no finding of its own.
- * @typedef {Span & {form: keyof typeof FORMS, at?: number, unreached?: string}} Probe
+ * `whole` takes in a branch's condition.
+ * @typedef {Span & {form: keyof typeof FORMS, at?: number, whole?: Span, unreached?: string}} Probe
  */
 
 /** The function of the case that takes a probe's number and a value, and gives the value back. */
@@ -33,7 +34,7 @@ export function branchesOf({ source, blocks, code }) {
   /** @type {Probe[]} */
   const found = blocks
     .filter((block) => isBranch(source, block))
-    .map(({ body, directive }) => ({ ...body, form: 'markup', unreached: `nothing ever shows the branch ${quote(source, directive ?? body)}` }));
+    .map(({ body, whole, directive }) => ({ ...body, whole, form: 'markup', unreached: `nothing ever shows the branch ${quote(source, directive ?? body)}` }));
   for (const { expression, nodes } of code) {
     if (expression?.role === 'handler' && !isIdle(expression.attribute?.name ?? '', source.slice(expression.start, expression.end))) {
       found.push({ ...spanOf(expression.whole), form: 'statements', unreached: `no step fires ${quote(source, expression.whole)}`, at: expression.start });
