@@ -31,7 +31,7 @@ def library_of(framework: Framework, bundles: Bundles) -> Library:
     own = {} if framework.packages else _built_in(framework.name)
     names = list(json.loads(own["package.json"])["dependencies"]) if "package.json" in own else list(framework.imports)
     wanted = {"packages": names, "jsx": framework.jsx_source, "asked": framework.packages}
-    pins = {name: own.pop(name) for name in ("package.json", "package-lock.json") if name in own}
+    pins: Code = {name: own.pop(name) for name in ("package.json", "package-lock.json") if name in own}
     code = own | read_manifests() | read_code(SOURCES / "build", "build")
     code["framework.json"] = json.dumps(wanted).encode("ascii")
     if names and not pins and not framework.packages:

@@ -110,13 +110,3 @@ class Score(Value):
     """Which DOM answered the assertions. The verdict is the same with either."""
     screenshot: str | None = None
     """A picture of the step that failed or of the last state, as a `data:` URL, if the scorer takes them."""
-
-
-class Mutant(Value):
-    """A template made wrong on purpose: broken in one place, or hedging with several spellings of each value."""
-
-    kind: Literal["mutant", "hedged"] = "mutant"
-    change: str = ""
-    description: str
-    """The change, and where it is."""
-    template: str

@@ -14,7 +14,7 @@ from bnevals_core.isolation.sandbox import Sandbox
 from bnevals_core.model.framework import BASENATIVE, AnyFramework, Framework, as_framework
 from bnevals_core.model.identity import SandboxInfo
 from bnevals_core.model.sandboxes import Isolation
-from bnevals_core.model.score import Dom, Mutant, Review, Score
+from bnevals_core.model.score import Dom, Review, Score
 from bnevals_core.scoring.apps import app_jobs
 from bnevals_core.scoring.case import TEMPLATE_LIMIT, Case, validate_case
 from bnevals_core.scoring.extraction.extract import extraction
@@ -202,11 +202,6 @@ class Scorer:
         """A template's drift and the validator's diagnostics, without running it. One too large to read has none."""
         job = {"op": "review", "template": template[:_SENT_CHARACTERS], "data": data_of(_as_case(case))}
         return await awaited(self.pool.submit(job, _review))
-
-    def mutants(self, template: str, case: Case) -> list[Mutant]:
-        """Copies of a template, each broken in one place."""
-        found = self.ask({"op": "mutants", "template": template, "data": data_of(case)}).result()
-        return [Mutant.model_validate(mutant) for mutant in found]
 
     def problems(self, cases: Iterable[Case]) -> list[list[str]]:
         """For each case, what is wrong with its regular expressions, selectors and computeds, as "field: message"."""

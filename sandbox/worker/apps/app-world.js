@@ -102,7 +102,7 @@ export function answer({ data, imports, jsxRuntime, freezes }, makers, send) {
     const logger = Object.create(console);
     const { adapter, modules } = bundle(logger);
     if (adapter.logsErrors) logger.error = (/** @type {any} */ error) => reporter.fail(String(error?.name), String(error?.message ?? error));
-    if (freezes) freezer = Object.assign(new Freezer(script.src, 'effects' in adapter), { isOn: script.hasAttribute('data-frozen') });
+    if (freezes) freezer = new Freezer(script.src, 'effects' in adapter);
 
     /** @param {string} name */
     function load(name) {
@@ -123,6 +123,7 @@ export function answer({ data, imports, jsxRuntime, freezes }, makers, send) {
     script.replaceWith(map);
     map.remove();
     watchImports([...Object.keys(modules), 'data'], reporter);
+    if (freezer) freezer.isOn = script.hasAttribute('data-frozen');
   }
   Object.assign(window, { __start: start });
 

@@ -7,13 +7,16 @@ const MOST_WRITES = 5000;
 const WRITES =
   /^(?:append|prepend|insert|remove(?!EventListener)|replace|set|toggle|add$|delete|move|before$|after$|normalize$|show|hide|close$|reset$|splitText$)/;
 
-/** The file of each function under way, innermost first, but for ours and the browser's own. */
-function callers() {
+/** The file of each function that led to a call of `callee`, innermost first. @param {Function} callee */
+function callers(callee) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, { stackTraceLimit: Infinity, prepareStackTrace: (/** @type {Error} */ _, /** @type {unknown} */ frames) => frames });
-  const frames = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack));
+  /** @type {{stack?: NodeJS.CallSite[]}} */
+  const holder = {};
+  Error.captureStackTrace(holder, callee);
+  const frames = holder.stack ?? [];
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return frames.flatMap((frame) => (frame.isAsync() ? [] : frame.getFileName() || []));
+  return frames.filter((frame) => !frame.isAsync()).map((frame) => frame.getFileName());
 }
 
 export class Freezer {
@@ -62,9 +65,10 @@ export class Freezer {
     });
   }
 
-  #isOff() {
+  /** @param {Function} write The one that has just been called. */
+  #isOff(write) {
     if (!this.isOn) return false;
-    const files = callers();
+    const files = callers(write);
     const isOwn = this.#within === 'event' ? files[0] === this.#file : files.includes(this.#file);
     if (isOwn && ++this.#blocked > MOST_WRITES) throw new Error('the framework cannot write');
     return isOwn;
@@ -73,7 +77,11 @@ export class Freezer {
   /** @param {object} prototype */
   #guard(prototype) {
     /** @param {Function} real @param {(given: unknown[]) => unknown} instead */
-    const unless = (real, instead) => new Proxy(real, { apply: (_, self, given) => (this.#isOff() ? instead(given) : Reflect.apply(real, self, given)) });
+    const unless = (real, instead) => {
+      /** @type {ProxyHandler<Function>['apply'] & Function} */
+      const apply = (_, self, given) => (this.#isOff(apply) ? instead(given) : Reflect.apply(real, self, given));
+      return new Proxy(real, { apply });
+    };
     for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
       const { get, set, value } = property;
       if (set) Object.assign(property, { set: unless(set, () => {}) });
@@ -86,16 +94,16 @@ export class Freezer {
 
   #watchListeners() {
     const { addEventListener, removeEventListener } = EventTarget.prototype;
-    /** @type {WeakMap<Function, Function>} */
+    /** @type {WeakMap<Function, EventListener>} */
     const marked = new WeakMap();
-    EventTarget.prototype.addEventListener = new Proxy(addEventListener, {
-      apply: (_, target, [type, listener, options]) => {
-        if (typeof listener === 'function' && !marked.has(listener) && callers()[0] === this.#file) {
-          marked.set(listener, this.#marking('event', listener));
-        }
-        return addEventListener.call(target, type, marked.get(listener) ?? listener, options);
-      },
-    });
+    /** @type {ProxyHandler<Function>['apply'] & Function} */
+    const add = (_, target, [type, listener, options]) => {
+      if (typeof listener === 'function' && !marked.has(listener) && callers(add)[0] === this.#file) {
+        marked.set(listener, this.#marking('event', listener));
+      }
+      return addEventListener.call(target, type, marked.get(listener) ?? listener, options);
+    };
+    Object.assign(EventTarget.prototype, { addEventListener: new Proxy(addEventListener, { apply: add }) });
     EventTarget.prototype.removeEventListener = new Proxy(removeEventListener, {
       apply: (_, target, [type, listener, options]) => removeEventListener.call(target, type, marked.get(listener) ?? listener, options),
     });

@@ -20,6 +20,9 @@ import { AppFailure, appSite } from './site.js';
  * @property {boolean} [picture] Whether to take one of the last state.
  */
 
+/** The mistake behind a failure that the driver words. @param {string} failure */
+const mistakeIn = (failure) => (/never comes to rest|larger than|too large/.test(failure) ? 'limit' : undefined);
+
 /**
  * What is wrong with an app's markup, read as a template whose names are those that the app gave it.
  * @param {string} markup
@@ -58,11 +61,11 @@ export async function playApp({ template, framework, variant, lint: variants, re
     report({ step: 0 });
     const played = await playSteps(page, variant.steps ?? [], { afterStep: (index) => void report({ step: index + 1 }) });
     found.played = played;
-    if (played.failure) found.mistake = site.messages.failure?.mistake;
+    if (played.failure) found.mistake = site.messages.failure?.mistake ?? mistakeIn(played.failure);
     if (picture) found.screenshot = await page.picture().catch((error) => void failureOf(error));
   } catch (error) {
-    found.failure = failureOf(error);
-    if (error instanceof AppFailure) found.mistake = error.mistake;
+    const failure = failureOf(error);
+    Object.assign(found, { failure, mistake: error instanceof AppFailure ? error.mistake : mistakeIn(failure) });
   }
   const read = drift();
   const notes = site?.notes.map(({ code, message }) => ({ stage: 'hydrate', code, message })) ?? [];

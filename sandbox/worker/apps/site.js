@@ -1,7 +1,7 @@
 // An app as the browser's driver wants it: the document, its one file, and what the app has called and thrown.
 import { join } from 'node:path';
 import { ADDRESS } from '../browser/page.js';
-import { Failure, Gap, OUTPUT_BYTES, TEMPLATE_BYTES } from '../limits.js';
+import { Failure, Gap, TEMPLATE_BYTES } from '../limits.js';
 import { makersSource, readBundle } from '../realms.js';
 import { runnable } from './document.js';
 
@@ -62,11 +62,9 @@ class Messages {
   names = {};
   /** @type {AppFailure | undefined} */
   failure;
-  #size = 0;
 
   /** @param {string} text */
   take(text) {
-    if ((this.#size += text.length) > OUTPUT_BYTES) return void (this.failure ??= new AppFailure('limit', 'its calls are larger than 4 MiB'));
     const [head, kind, name] = /** @type {string[]} */ (/^(\S+) (\S+) /.exec(text));
     const json = text.slice(head.length);
     // The app can spoil what follows the name, with a `toJSON` of its own.
@@ -96,7 +94,7 @@ class Messages {
 export function appSite(source, data, framework, { freezes = false } = {}) {
   const library = libraries.get(framework);
   if (!library) throw new Gap('the framework of the app was not sent');
-  if (Buffer.byteLength(source) > TEMPLATE_BYTES) throw new AppFailure('limit', 'the app is larger than 256 KiB');
+  if (Buffer.byteLength(source) > TEMPLATE_BYTES) throw new Failure('the app is larger than 256 KiB');
   const document = runnable(source, library.jsxRuntime ? compileJsx : undefined);
   const imports = library.imports.filter((name) => ['"', "'", '`'].some((quote) => source.includes(quote + name + quote)));
   // Importing each ahead means that a later import() takes no real time, which the clock would not wait for.
@@ -114,7 +112,8 @@ export function appSite(source, data, framework, { freezes = false } = {}) {
       const frozen = freezes && idleCalls ? ' data-frozen' : '';
       return `<!doctype html><script src="${FRAMEWORK}"${frozen}></script><script type="module">${preload}</script>${document}`;
     },
-    // Vue compiles its templates with `Function`.
+    source,
+    // A framework may compile its templates with `Function`.
     policy: `script-src 'unsafe-inline' 'unsafe-eval' data: ${FRAMEWORK}`,
     file: (/** @type {string} */ url) => (url === FRAMEWORK ? library.file : undefined),
     script: `(send) => ${world}(JSON.parse(${JSON.stringify(setup)}), ${makersSource(data.functions)}, send)`,
