@@ -165,8 +165,16 @@ class Journal:
     def append(self, question: Question, line: Line) -> None:
         """Write one line. A new turn is stamped with this command."""
         if isinstance(line, TurnLine) and "command" not in line.model_fields_set:
-            line = line.model_copy(update={"command": self._command})
-        about = {"format": FORMAT, "kind": line.kind, **question.key._asdict(), "request": question.request}
+            line = TurnLine(index=line.index, exchange=line.exchange, command=self._command)
+        about = {
+            "format": FORMAT,
+            "kind": line.kind,
+            "model": question.model,
+            "arm": question.arm,
+            "id": question.id,
+            "sample": question.sample,
+            "request": question.request,
+        }
         text, start = to_json(about | line.model_dump()).encode("ascii") + b"\n", self._size
         self._write(text)
         self.history.add(question.request, start, len(text), line)
@@ -184,8 +192,10 @@ class Journal:
             self.append(question, ending)
             return "error"
         log = self.history.log(question)
-        counts = {"attempts": len(log.attempts), "doubtful": log.doubtful_attempts}
-        self.append(question, ending.model_copy(update=counts))
+        attempts, doubtful = len(log.attempts), log.doubtful_attempts
+        if (ending.attempts, ending.doubtful) != (attempts, doubtful):
+            ending = ending.model_copy(update={"attempts": attempts, "doubtful": doubtful})
+        self.append(question, ending)
         return "pass" if ending.score.passed else "fail"
 
     def _write(self, data: bytes) -> None:

@@ -78,6 +78,10 @@ class Setup:
 
     def all_questions(self) -> list[Question]:
         """Every model's, in the order of a run's results."""
+        return list(self._questions)
+
+    @cached_property
+    def _questions(self) -> list[Question]:
         return [question for model in self.manifest.models for question in self.questions(model)]
 
     def _who(self, model: ModelEntry) -> object:

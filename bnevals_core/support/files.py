@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,18 @@ def _plain(value: object) -> Any:
     raise TypeError(f"{type(value).__name__} is not JSON")
 
 
+@cache
+def _encoder(indent: int | None, sort_keys: bool) -> json.JSONEncoder:
+    """Made once, and not looking for cycles, which end in a `RecursionError` anyway: both are slow on small values."""
+    separators = (",", ":") if indent is None else None
+    return json.JSONEncoder(
+        default=_plain, indent=indent, sort_keys=sort_keys, separators=separators, check_circular=False
+    )
+
+
 def to_json(value: object, *, indent: int | None = None, sort_keys: bool = False) -> str:
     """ASCII JSON of plain data and models. Pydantic's own encoder refuses lone surrogates, which replies can hold."""
-    separators = (",", ":") if indent is None else None
-    return json.dumps(value, default=_plain, indent=indent, sort_keys=sort_keys, separators=separators)
+    return _encoder(indent, sort_keys).encode(value)
 
 
 def digest(value: object) -> str:
