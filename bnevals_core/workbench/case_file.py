@@ -12,8 +12,9 @@ import stat
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from pydantic import model_validator
 from ruamel.yaml.error import YAMLError
 
 from bnevals_core.corpus.reading import CASE_LIMIT, YAML_ENDINGS, has_ending, in_file, read_fields
@@ -37,6 +38,12 @@ class Change(Value):
     part: str
     was: Any = None
     now: Any = None
+
+    @model_validator(mode="after")
+    def _text_stays_text(self) -> Self:
+        if self.part.endswith(("answer", "file", "data")) and not isinstance(self.now, str):
+            raise ValueError(f"the {self.part} should be text")
+        return self
 
 
 class ConflictError(RefusedError):

@@ -105,6 +105,8 @@ class Listing:
     def read(self, name: str) -> Entry:
         """A case as it is on disk now. Only a listed file can be asked for, so no name leads out of the corpus."""
         with self._lock:
+            if name not in self.entries:
+                self.scan()
             if name not in self.entries or not (file := self.corpus / name).exists():
                 raise RefusedError(f"{name} is not in {self.corpus}. It may have been moved or deleted.")
             entry = self._read(file)

@@ -20,7 +20,7 @@ from bnevals_core.corpus.folders import fixtures_beside
 from bnevals_core.isolation.bundles import prepare
 from bnevals_core.isolation.choose import choose_backend
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.support.errors import BnEvalsError, RefusedError
+from bnevals_core.support.errors import BnEvalsError, CorpusError, RefusedError
 from bnevals_core.support.files import to_json
 from bnevals_core.support.text import inert
 from bnevals_core.support.validation import problems_of
@@ -52,6 +52,11 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 def _json(value: Any, status: int = 200) -> web.Response:
     return web.Response(text=to_json(value), status=status, content_type="application/json")
+
+
+def _status_of(error: Exception) -> int:
+    """The page shows a fault of the case beside the data, and one of ours in place of the picture."""
+    return 409 if isinstance(error, ConflictError) else 422 if isinstance(error, CorpusError) else 503
 
 
 class Workbench:
@@ -94,7 +99,7 @@ class Workbench:
         except ValidationError as error:
             return _json({"error": "\n".join(problems_of(error))}, 400)
         except (BnEvalsError, OSError) as error:
-            return _json({"error": str(error)}, 409 if isinstance(error, ConflictError) else 422)
+            return _json({"error": str(error)}, _status_of(error))
         finally:
             self._tell_pages()
 

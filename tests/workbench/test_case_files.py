@@ -110,7 +110,11 @@ def test_another_editors_change_is_kept_or_reported(file):
     file.write_text(CASE.replace("List the fruit", "Name the fruit"))
     save(read(file), None, [Change(part="tier", was=seen["tier"], now="T2")])
     with pytest.raises(ConflictError):
-        save(read(file), None, [Change(part="tier", was="T2", now="T1"), Change(part="prompt", was=seen["prompt"], now="x")])
+        save(
+            read(file),
+            None,
+            [Change(part="tier", was="T2", now="T1"), Change(part="prompt", was=seen["prompt"], now="x")],
+        )
     assert (parts(file)["tier"], parts(file)["prompt"]) == ("T2", "Name the fruit.\n")
     assert "# for now" in file.read_text()
 

@@ -18,7 +18,7 @@ const choose = (changes) => (Object.assign(chosen, changes), update());
 /** @param {{result: any}} props */
 function Result({ result: { score, sample, recording, arm, error } }) {
   /** @param {any} one */
-  const wordsOf = ({ hidden, step, expected }) => (step === null ? expected : sentence(asSteps(valueOf(hidden === null ? 'steps' : `hidden.${hidden}.steps`))[step]));
+  const wordsOf = ({ hidden, step, expected }) => (step == null ? expected : sentence(asSteps(valueOf(hidden === null ? 'steps' : `hidden.${hidden}.steps`))[step]));
   return html`<section class="result" aria-label="The reply's score">
     ${typeof sample === 'number' && html`<p class="note">Recorded as sample ${sample + 1} of this case in the arm ${arm}. Report on the recording with <code>bn-evals run --models replay:${recording} --arms ${arm}</code></p>`}
     <${Problems} problems=${[error]} />

@@ -110,7 +110,7 @@ function Facts() {
 /** Why there is no picture. @param {any} played */
 function whyNoView(played) {
   if (!played) return 'Starting the browser…';
-  if (played.error) return 'It will play again once the data is sound.';
+  if (played.error) return played.status === 422 ? 'It will play again once the data is sound.' : played.error;
   return played.failure ? `It failed: ${played.failure}` : 'An earlier step cannot be done, so the page never gets here.';
 }
 

@@ -90,7 +90,7 @@ function Variants() {
 function Assertions() {
   const assertions = asSteps(valueOf(ownPart('assertions')));
   if (!assertions.length) return null;
-  const results = (state.score?.assertions ?? []).filter((/** @type {any} */ one) => one.hidden === state.hidden && one.step === null);
+  const results = (state.score?.assertions ?? []).filter((/** @type {any} */ one) => one.hidden === state.hidden && one.step == null);
   return html`<section class="group nested" aria-label="Assertions">
     <header><h2>Assertions</h2>${!currentSteps().length && html`<button class="link" onClick=${convertAssertions}>Turn into steps</button>`}</header>
     ${assertions.map((assertion, index) => html`

@@ -83,7 +83,7 @@ export function Writing() {
       <${Part} part="prompt" title="Prompt" aside="the model reads this" language="text" hint=${HINTS.prompt} />
       <${Part} part=${ownPart('data')} title=${hidden === null ? 'Data' : `Data of hidden variant ${hidden + 1}`} language="yaml"
         aside=${hidden === null ? 'and this, apart from code' : removal} hint=${hidden === null ? HINTS[isApp ? 'app' : 'template'] : 'context:\nstate:'}
-        problems=${played?.error?.split('\n') ?? []} />`}
+        problems=${played?.status === 422 ? played.error.split('\n') : []} />`}
     ${doc?.fixture && html`<${Part} part="answer" title="Your answer" aside=${doc.fixture} language="html" marks=${marks} problems=${problems}
       hint=${isApp ? 'One HTML file, with a <script type="module"> that imports from "@basenative/runtime"' : 'A template that does it'} />`}
     ${doc && 'data' in doc.parts && html`<${More} />`}`;

@@ -1,0 +1,150 @@
+"""The workbench's calls, against the real sandbox. The cases are model-written."""
+
+import json
+import socket
+
+import httpx
+import pytest
+
+from support.cli import bn_evals
+
+pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("workbench")]
+
+COUNTER = """\
+id: counter
+tier: T3
+author: model
+prompt: Show the count as a status. The button Add adds step to it.
+context: {step: 2}
+state: {count: 3}
+steps:
+  - {type: after_click, selector: {role: button, name: Add}}
+  - {type: selector_text, selector: {role: status}, value: "5"}
+"""
+RIGHT = '<output>{{ count() }}</output><button @click="count.set(count() + step)">Add</button>'
+
+
+def played(bench, answer, fields="", at=-1, **options):
+    bench.add("page.yaml", f"id: page\ntier: T1\nprompt: x\n{fields}", answer)
+    return bench.call("play", name="page.yaml", at=at, **options)
+
+
+def changes(view):
+    return [fact["step"] for fact in view["facts"] if fact["changed"]]
+
+
+def test_nothing_is_answered_without_the_secret(bench):
+    origin, secret = bench.address.rstrip("/").rsplit("/", 1)
+    for path in ("/", "/page.js", "/events", "/start", f"/{secret[:-1]}/", f"/é/{secret}/", f"/?{secret}"):
+        for method in ("GET", "POST", "OPTIONS"):
+            reply = httpx.request(method, origin + path, trust_env=False)
+            assert (reply.status_code, secret in reply.text) == (403, False)
+    assert origin.startswith("http://127.0.0.1:")
+
+
+@pytest.mark.parametrize(
+    ("call", "arguments", "said"),
+    [
+        ("open", {"name": "../workbench.log"}, "is not in"),
+        ("create", {"case_id": "../out", "tier": "T1", "kind": "app"}, "cannot name a case file"),
+        ("create", {"case_id": "a", "tier": "T9", "kind": "app"}, "tier"),
+        ("save", {"name": "counter.yaml", "changes": [{"part": "answer", "was": "", "now": 1}]}, "text"),
+        ("save", {"name": "counter.yaml", "changes": [{"part": "answer", "was": "", "now": "x" * 2**19}]}, "256 KiB"),
+        ("play", {"name": "counter.yaml", "at": 0, "hidden": 3}, "no such hidden variant"),
+    ],
+)
+def test_a_bad_call_is_refused_with_its_cause(bench, call, arguments, said):
+    bench.add("counter.yaml", COUNTER)
+    assert said in bench.post(call, **arguments).json()["error"]
+
+
+def test_a_port_in_use_is_refused(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = bn_evals("corpus", "edit", "--no-open", "--port", taken.getsockname()[1], cwd=tmp_path)
+    assert (done.returncode, "Choose another with --port" in done.stderr) == (2, True)
+
+
+def test_each_control_gets_its_sturdiest_locator(bench):
+    rows = "".join(f"<li><span>{name}</span> <button>Remove</button></li>" for name in ("Green tea", "Coffee"))
+    answer = f"""<button id="add">Add</button><label>Name <input></label><label>Code <input type="password"></label>
+        <label>Find <input type="search"></label><ul>{rows}</ul><button>Twin</button><button>Twin</button>
+        <div tabindex="0">Open</div><div tabindex="0" class="knob" style="height: 9px"></div>"""
+    spots = played(bench, answer)["view"]["spots"]
+    found = [spot["locators"][0] for spot in spots if spot["use"]]
+    assert found.pop(2) in ({"label": "Code"}, {"role": "textbox", "name": "Code"})
+    assert found == [
+        {"role": "button", "name": "Add"},
+        {"role": "textbox", "name": "Name"},
+        {"label": "Find"},
+        {"role": "button", "name": "Remove", "within": {"role": "listitem", "text": "Green tea"}},
+        {"role": "button", "name": "Remove", "within": {"role": "listitem", "text": "Coffee"}},
+        {"role": "button", "name": "Twin", "nth": 0},
+        {"role": "button", "name": "Twin", "nth": 1},
+        {"text": "Open"},
+        ".knob",
+    ]
+
+
+PANEL = """<button :aria-expanded="open() ? 'true' : 'false'" :disabled="open()" @click="open.set(true); seen('panel')">More</button>
+<label>Note <input :value="open() ? 'hi' : ''" /></label><h2>Title <b>here</b></h2>
+<template @if="open()"><p role="alert">Opened</p><ul><li>One</li><li>Two <a href="#">edit</a></li></ul></template>
+<template @else><p>Closed <em>now</em></p></template>
+<table><tr><th>A</th></tr><tr><td>1</td></tr></table><select aria-label="Size"><option>S</option></select>"""
+OPENING = "state: {open: false}\nhandlers: [seen]\nsteps: [{type: after_click, selector: button}]\n"
+
+
+def test_what_changed_is_offered_and_all_that_is_offered_holds(bench, scorer):
+    view = played(bench, PANEL, OPENING, at=0)["view"]
+    more = {"role": "button", "name": "More"}
+    for step in (
+        {"type": "selector_text", "selector": {"role": "alert"}, "value": "Opened"},
+        {"type": "selector_count", "selector": {"role": "listitem"}, "count": 2},
+        {"type": "selector_value", "selector": {"role": "textbox", "name": "Note"}, "value": "hi"},
+        {"type": "selector_visible", "selector": {"text": "Closed now"}, "value": False},
+        {"type": "selector_attribute", "selector": more, "name": "aria-expanded", "value": "true"},
+        {"type": "selector_attribute", "selector": more, "name": "disabled", "value": True},
+        {"type": "handler_called", "name": "seen", "args": ["panel"]},
+        {"type": "signal_equals", "signal": "open", "value": True},
+    ):
+        assert step in changes(view)
+    assert "Title" not in json.dumps(changes(view))
+    steps = [{"type": "after_click", "selector": "button"}, *(fact["step"] for fact in view["facts"])]
+    assert scorer.score(PANEL, {"state": {"open": False}, "handlers": ["seen"], "steps": steps}).reason is None
+
+
+def test_an_unsound_step_is_named_and_the_rest_are_played(bench):
+    steps = "[{type: nonsense}, {type: after_click, selector: '>>'}, 7, {type: selector_count, selector: p, count: 1}]"
+    verdicts = played(bench, "<p>a</p>", f"steps: {steps}")["verdicts"]
+    assert [("problem" in verdict, verdict["passed"]) for verdict in verdicts] == [(True, False)] * 3 + [(False, True)]
+
+
+def test_an_app_that_throws_says_why(bench):
+    reply = played(bench, "<script type='module'>nothing()</script>", "kind: app")
+    assert (reply["view"], "nothing is not defined" in reply["failure"]) == (None, True)
+
+
+def test_a_copy_shows_where_the_answer_differs_from_it(bench):
+    bench.add("counter.yaml", COUNTER, RIGHT)
+    reply = bench.call("play", name="counter.yaml", at=0, copy=RIGHT.replace("+ step", "+ 1"))
+    assert [verdict["passed"] for verdict in reply["copy"]["verdicts"]] == [True, False]
+    assert changes(reply["view"])[0] == {"type": "selector_text", "selector": {"role": "status"}, "value": "5"}
+
+
+def ask(bench, text, arm="plain", **options):
+    prompt = next(one["prompt"] for one in bench.call("prompts", name="counter.yaml")["arms"] if one["name"] == arm)
+    return bench.post("reply", name="counter.yaml", arm=arm, prompt=prompt, text=text, **options).json()
+
+
+def test_recorded_replies_are_one_draw_each_and_a_run_plays_them(bench):
+    bench.add("counter.yaml", COUNTER, RIGHT)
+    assert ask(bench, f"Tried:\n```html\n{RIGHT}\n```")["score"]["passed"]
+    assert "seen this reply's score" in ask(bench, f"Tried: ```html\n{RIGHT}\n```\n", recording="chat")["error"]
+    assert "has tools" in ask(bench, RIGHT, "tools", recording="chat")["error"]
+    assert [ask(bench, text, recording="chat")["sample"] for text in ("<p>5</p>", RIGHT)] == [0, 1]
+    stale = bench.post("reply", name="counter.yaml", arm="plain", prompt="older", text="<p>", recording="chat")
+    assert "has changed" in stale.json()["error"]
+
+    # The recording refuses any prompt but the one that was shown, so this proves that prompt exact too.
+    options = "--models replay:chat --arms plain --samples 2 --allow-generated --engine bundled --out report.csv"
+    done = bn_evals("run", *options.split(), cwd=bench.folder, env={"BNEVALS_DATA": str(bench.folder / "data")})
+    assert (done.returncode, "50" in done.stdout) == (0, True), done.stdout + done.stderr
