@@ -6,8 +6,9 @@ from concurrent.futures import CancelledError
 from threading import Event
 from typing import Any
 
-from bnevals_core.corpus.check import Flaw, check_case
+from bnevals_core.corpus.check import check_case
 from bnevals_core.corpus.drafts import read_draft
+from bnevals_core.corpus.flaws import Flaw
 from bnevals_core.scoring.scorer import Scorer
 from bnevals_core.support.errors import BnEvalsError
 from bnevals_core.workbench.listing import Entry, Listing

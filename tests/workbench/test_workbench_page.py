@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from bnevals_core.corpus.reading import read_fields
 from support.workbench import Author, chromium
 
-pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("workbench")]
+pytestmark = pytest.mark.browser
 
 AXE = Path(__file__).parents[2] / "sandbox/node_modules/axe-core/axe.min.js"
 COUNTER = """\

@@ -8,7 +8,7 @@ import pytest
 
 from support.cli import bn_evals
 
-pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("workbench")]
+pytestmark = pytest.mark.browser
 
 COUNTER = """\
 id: counter

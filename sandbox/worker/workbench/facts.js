@@ -39,9 +39,9 @@ function presence(element) {
   return hasOwnText(element) && !MESSAGE_ROLES.has(role) ? locators.find((locator) => locator.text) : undefined;
 }
 
-/** @param {Element} element @param {Selector} selector @returns {Generator<Fact>} */
-function* factsAbout(element, selector) {
-  const about = [element];
+/** @param {Element} element @param {Selector[]} locators @returns {Generator<Fact>} */
+function* factsAbout(element, locators) {
+  const [about, selector, css] = [[element], locators[0], String(locators.at(-1))];
   const there = presence(element);
   const holders = ancestorsOf(element);
   // What an item or a sentence holds comes and goes with it.
@@ -53,7 +53,10 @@ function* factsAbout(element, selector) {
     const [within] = broadLocators(item);
     if (within?.text && within.text !== there.text) yield { step: { type: 'selector_visible', selector: { ...there, within } }, about };
   }
-  if (!there && hasOwnText(element) && !sturdyRole(element) && !isLabel) yield { step: { type: 'selector_text', selector, value: seenText(element) }, about };
+  // For a prompt that names the tag, the id or the class.
+  if (hasOwnText(element) && !sturdyRole(element) && !isLabel && !css.includes(':nth')) {
+    yield { step: { type: 'selector_text', selector: css, value: seenText(element) }, about, minor: Boolean(there) };
+  }
 
   const value = own(element).matches('input, select, textarea, progress, meter') ? valueOf(element) : null;
   if (value !== null && !own(element).matches('[type=submit], [type=button], [type=reset]')) yield { step: { type: 'selector_value', selector, value }, about, minor: !value };
@@ -98,7 +101,7 @@ function* factsByRole(elements) {
 
 /** @param {Map<Element, Selector[]>} elements Each with its locators. @returns {Fact[]} */
 export function factsOf(elements) {
-  const own = [...elements].flatMap(([element, [selector]]) => [...factsAbout(element, selector)]);
+  const own = [...elements].flatMap(([element, locators]) => [...factsAbout(element, locators)]);
   return [...factsByRole([...elements.keys()]), ...own];
 }
 
