@@ -64,7 +64,7 @@ hydrate(document.getElementById('app'), {{ tasks, draft, add: {ADD}, drop: {DROP
 TIME_A_CLICK = """async () => {
   const until = async (selector) => { while (!document.querySelector(selector)) await new Promise(requestAnimationFrame) };
   const start = performance.now();
-  document.querySelector('[aria-label="Click button Add"]').click();
+  document.querySelector('[aria-label="Click button “Add”"]').click();
   await Promise.resolve();
   await until('.facts[aria-busy="false"]');
   await document.querySelector('.picture img').decode();

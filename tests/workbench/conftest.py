@@ -36,5 +36,5 @@ def _served(tmp_path_factory):
 @pytest.fixture
 def bench(_served):
     yield _served
-    for file in _served.folder.glob("*/*"):
+    for file in [*_served.folder.glob("prompts/*"), *_served.folder.glob("fixtures/*")]:
         file.unlink()

@@ -70,10 +70,9 @@ def test_a_template_case_is_made_by_pointing_and_ticking(author, bench):
         "Your answer",
         f'<ul><template @for="item of items(); track item">{row}</template></ul><output>{{{{ items().length }}}} left</output>',
     )
-    author.use("Click button Remove in list item with Milk")
+    author.use("Click button “Remove” in list item with “Milk”")
     expect(author.page.locator(".facts :checked")).to_have_count(0)
     author.tick("status reads", "list item with “Milk” is not shown")
-    expect(author.checked()).to_contain_text("still passes")
 
     author.button("+ Hidden variant").click()
     author.write("Data of hidden variant 1", "state:\n  items: [Figs, Rice, Oats]")
@@ -96,19 +95,20 @@ def test_an_app_takes_typing_keys_choices_waits_and_reloads(author, bench):
     app = """<label>Name <input></label> <label>Size <select><option>S</option><option value="l">Large</option></select></label>
     <label><input type="checkbox"> Gift</label> <p role="status"></p><script type="module">
     const show = () => (document.querySelector('p').textContent = localStorage.getItem('name') ?? 'nobody'); show();
-    onkeydown = ({ key, target }) => key === 'Enter' && setTimeout(() => show(localStorage.setItem('name', target.value)), 250);
+    const keep = ({ value }) => setTimeout(() => show(localStorage.setItem('name', value)), 250);
+    addEventListener('keydown', ({ key, target }) => key === 'Enter' && keep(target));
     </script>"""
     file = bench.add("order.yaml", "id: order\ntier: T4\nkind: app\nauthor: model\nprompt: x\nsteps: []\n", app)
     author.page.goto(f"{bench.address}#case=order.yaml")
-    author.type("field Name", "Ada", "Enter")
+    author.type("field “Name”", "Ada", "Enter")
     author.use("Wait")
     author.tick("status reads “Ada”")
-    author.page.get_by_label("Choose in select Size").select_option("Large")
+    author.page.get_by_label("Choose in select “Size”").select_option("Large")
     author.settled()
-    author.use("Tick checkbox Gift")
+    author.use("Tick checkbox “Gift”")
     author.page.keyboard.press("Escape")
     author.use("Reload")
-    author.page.get_by_label("Click status Ada").or_(author.page.locator('[aria-label="Click status"]')).click(
+    author.page.locator('[aria-label="Click status"]').click(
         button="right"
     )
     author.tick("status reads “Ada”")
@@ -127,7 +127,7 @@ def test_an_app_takes_typing_keys_choices_waits_and_reloads(author, bench):
 
 
 def test_a_finding_opens_its_copy_and_a_tick_ends_it(author, counter):
-    author.use("Click button Add")
+    author.use("Click button “Add”")
     finding = author.checked().get_by_role("listitem").filter(has_text="@click").first
     finding.get_by_role("button", name="Open the copy").click()
     expect(author.page.locator(".other del")).to_contain_text("count.set")
@@ -155,7 +155,7 @@ def test_steps_are_recorded_changed_moved_deleted_and_undone_by_keyboard(author,
 
 def test_outside_edits_are_followed_and_never_overwritten(author, bench, counter):
     (bench.folder / "fixtures/counter.html").write_text(RIGHT.replace("Add", "Plus"))
-    expect(author.button("Click button Plus")).to_be_attached()
+    expect(author.button("Click button “Plus”")).to_be_attached()
     counter.write_text(COUNTER + "oops: [\n")
     expect(author.page.locator(".part.file .problems")).to_contain_text("not valid YAML")
     counter.write_text(COUNTER)

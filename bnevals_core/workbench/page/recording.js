@@ -1,7 +1,7 @@
 // Changes to the list of steps. An action and the checks below it make a group, and new steps go after the shown one.
 import { edit, flush, valueOf } from './saving.js';
-import { asSteps, currentSteps, goTo, isAction, ownPart } from './session.js';
-import { counted, same, state, tell, update } from './state.js';
+import { alternatives, asSteps, currentSteps, goTo, isAction, ownPart } from './session.js';
+import { counted, same, spelling, state, tell, update } from './state.js';
 
 /** @import { Step } from './state.js' */
 
@@ -26,7 +26,10 @@ export function record(step, group) {
 /** Where the shown group has this check, or -1. @param {Step} check */
 export function placeOfCheck(check) {
   const steps = currentSteps();
-  return steps.slice(0, endOfGroup(steps, state.at)).findIndex((step, index) => index > state.at && same(step, check));
+  // It may find the same element in another way.
+  const ways = [check.selector, ...(alternatives.get(spelling(check.selector)) ?? []).filter((way) => typeof way === 'object' && check.type !== 'selector_visible')];
+  const isIt = (/** @type {Step} */ step) => ways.some((selector) => same(step, { ...check, selector }));
+  return steps.slice(0, endOfGroup(steps, state.at)).findIndex((step, index) => index > state.at && isIt(step));
 }
 
 /** @param {Step} check */

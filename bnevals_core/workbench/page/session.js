@@ -61,15 +61,14 @@ const propose = onceAtATime(async () => {
 let checkTimer = 0;
 let checkedVersion = '';
 
-async function check() {
+/** @param {'score' | 'check'} kind */
+async function judge(kind) {
   const { name, doc } = state;
-  for (const kind of ['score', 'check']) {
-    const reply = await call(kind, { name });
-    if (name !== state.name || doc?.version !== state.doc?.version) return;
-    // Another page's check took this one's place, or the connection is lost.
-    if (!reply || reply.status === 0) return void (checkTimer = window.setTimeout(check, 2000));
-    update({ [kind]: { ...reply, version: doc?.version } });
-  }
+  const reply = doc && (await call(kind, { name }));
+  if (!doc || name !== state.name || doc.version !== state.doc?.version) return;
+  // Another page's check took this one's place, or the connection is lost.
+  if (!reply || reply.status === 0) setTimeout(judge, 2000, kind);
+  else update({ [kind]: { ...reply, version: doc.version } });
 }
 
 /** Call it when the case, or the place in it, has changed. */
@@ -81,7 +80,7 @@ export function refresh() {
   if (checkedVersion === state.name + state.doc.version) return;
   checkedVersion = state.name + state.doc.version;
   clearTimeout(checkTimer);
-  checkTimer = window.setTimeout(check, 400);
+  checkTimer = window.setTimeout(() => (judge('score'), judge('check')), 300);
 }
 
 /** Shows the page at another place. @param {Partial<typeof state>} place */

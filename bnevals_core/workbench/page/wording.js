@@ -11,7 +11,7 @@ const NOUNS = { listitem: 'list item', columnheader: 'column header', tabpanel: 
 /** @param {unknown} value @returns {any} */
 function quoted(value) {
   if (Array.isArray(value) && value.length) return value.map((one, index) => [index ? ', ' : '', quoted(one)]);
-  return typeof value === 'string' ? html`<q>${value}</q>` : html`<code>${JSON.stringify(value)}</code>`;
+  return typeof value === 'string' ? html`<b>${`“${value}”`}</b>` : html`<code>${JSON.stringify(value)}</code>`;
 }
 
 /** @param {any} selector @returns {any} */

@@ -1,7 +1,8 @@
 // Everything that could be asserted about the page as it is, each as a step that would hold.
 import { describe, isSeen, own, valueOf } from '../browser/elements.js';
+import { focusedElement } from '../browser/tree.js';
 import { words } from '../words.js';
-import { ancestorsOf, broadLocators, collapse, ITEM_ROLES, matchesOf, seenText, sturdyRole } from './locating.js';
+import { ancestorsOf, broadLocators, ITEM_ROLES, matchesOf, seenText, sturdyRole } from './locating.js';
 
 /** @import { Selector } from './locating.js' */
 /** @typedef {{type: string} & Record<string, any>} Step */
@@ -60,7 +61,7 @@ function* factsAbout(element, locators) {
 
   const value = own(element).matches('input, select, textarea, progress, meter') ? valueOf(element) : null;
   if (value !== null && !own(element).matches('[type=submit], [type=button], [type=reset]')) yield { step: { type: 'selector_value', selector, value }, about, minor: !value };
-  if (element === document.activeElement) yield { step: { type: 'selector_focused', selector }, about };
+  if (element === focusedElement()) yield { step: { type: 'selector_focused', selector }, about };
 
   const { attributes } = describe(element, false);
   for (const [name, text] of Object.entries(attributes)) {
@@ -88,7 +89,7 @@ function* factsByRole(elements) {
     const about = seenMatches(selector);
     if (MESSAGE_ROLES.has(role)) {
       const [value, [named]] = [seenText(element), broadLocators(element)];
-      const isLabelled = named?.name && collapse(named.name) !== value;
+      const isLabelled = named?.name && named.name !== value;
       if (value) yield { step: { type: 'selector_text', selector: isLabelled ? named : selector, value }, about: [element] };
     } else if (about[0] === element) {
       const texts = { step: { type: 'selector_texts', selector, values: about.map(seenText) }, about };
@@ -101,8 +102,8 @@ function* factsByRole(elements) {
 
 /** @param {Map<Element, Selector[]>} elements Each with its locators. @returns {Fact[]} */
 export function factsOf(elements) {
-  const own = [...elements].flatMap(([element, locators]) => [...factsAbout(element, locators)]);
-  return [...factsByRole([...elements.keys()]), ...own];
+  const single = [...elements].flatMap(([element, locators]) => [...factsAbout(element, locators)]);
+  return [...factsByRole([...elements.keys()]), ...single];
 }
 
 /** What says that a fact has ceased to hold, if no fact of the present page would. @param {Step} step @returns {Step | undefined} */

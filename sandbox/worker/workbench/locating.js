@@ -1,6 +1,8 @@
 // Chooses the locators for an element: those first that other right answers are most likely to satisfy too.
 import { describe, own } from '../browser/elements.js';
-import { find, labelsOf, nameOf, roleOf } from '../browser/locators.js';
+import { find, labelsOf, nameOf, roleOf, textOf, tidy } from '../browser/locators.js';
+import { isShown } from '../browser/sight.js';
+import { lineage } from '../browser/tree.js';
 import { words } from '../words.js';
 
 /** @typedef {string | {role?: string, name?: string, label?: string, text?: string, within?: Selector, nth?: number}} Selector */
@@ -16,8 +18,10 @@ const LONGEST_TEXT = 200;
 
 /** What has been looked up since the page last changed. @type {Map<string, Element[]>} */
 const known = new Map();
+/** @type {Map<Element, Exclude<Selector, string>[]>} */
+const described = new Map();
 
-export const forgetMatches = () => known.clear();
+export const forgetMatches = () => (known.clear(), described.clear());
 
 /** @param {Selector} selector */
 export function matchesOf(selector) {
@@ -26,11 +30,8 @@ export function matchesOf(selector) {
   return /** @type {Element[]} */ (known.get(key));
 }
 
-/** @param {string} text */
-export const collapse = (text) => text.replace(/\s+/g, ' ').trim();
-
 /** The text as `selector_text` reads it. @param {Element} element */
-export const seenText = (element) => collapse(describe(element).spaced_text ?? '');
+export const seenText = (element) => (describe(element).spaced_text ?? '').replace(/\s+/g, ' ').trim();
 
 /** @param {Element} element @returns {string} */
 export function sturdyRole(element) {
@@ -39,17 +40,14 @@ export function sturdyRole(element) {
 }
 
 /** @param {Element} element @returns {Element[]} Innermost first. */
-export function ancestorsOf(element) {
-  const parent = own(element).parentElement;
-  return parent && parent !== document.body ? [parent, ...ancestorsOf(parent)] : [];
-}
+export const ancestorsOf = (element) => lineage(element).slice(1, -2);
 
 /** The text that tells an item from the others: words before numbers, and nothing from a button. @param {Element} item @param {string} role */
 function keyOf(item, role) {
   const walker = document.createTreeWalker(item, NodeFilter.SHOW_TEXT);
   const texts = [];
   while (walker.nextNode()) {
-    if (!own(walker.currentNode.parentElement).closest('button, select, script, style')) texts.push(collapse(walker.currentNode.nodeValue ?? ''));
+    if (!own(walker.currentNode.parentElement).closest('button, select, script, style')) texts.push(tidy(walker.currentNode.nodeValue ?? ''));
   }
   const usable = texts.filter((text) => text && text.length <= LONGEST_TEXT);
   const ranked = [...usable.filter((text) => /\p{L}/u.test(text)), ...usable];
@@ -58,11 +56,17 @@ function keyOf(item, role) {
 
 /** The locators that match the element, and perhaps others too. @param {Element} element @returns {Exclude<Selector, string>[]} */
 export function broadLocators(element) {
+  if (!described.has(element)) described.set(element, findBroadLocators(element));
+  return described.get(element) ?? [];
+}
+
+/** @param {Element} element @returns {Exclude<Selector, string>[]} */
+function findBroadLocators(element) {
   const role = sturdyRole(element);
-  const name = role && collapse(nameOf(element));
+  const name = role && nameOf(element);
   const key = ITEM_ROLES.has(role) && keyOf(element, role);
   const [label] = labelsOf(element);
-  const text = collapse(describe(element, false).text);
+  const text = textOf(element);
   const byRole = key ? { role, text: key } : name && name.length <= LONGEST_TEXT && { role, name };
   const byLabel = label && { label };
   const candidates = [
@@ -90,8 +94,8 @@ function narrowed(locator, element) {
 /** Where the element stands in the document, as CSS. @param {Element} element */
 export function placeOf(element) {
   const path = [element, ...ancestorsOf(element)].reverse().map((one) => {
-    const { localName, parentElement } = own(one);
-    const alike = [...own(parentElement).children].filter((other) => own(other).localName === localName);
+    const { localName, parentNode } = own(one);
+    const alike = [...own(parentNode).children].filter((other) => own(other).localName === localName);
     return `${CSS.escape(localName)}:nth-of-type(${alike.indexOf(one) + 1})`;
   });
   return path.join(' > ');
@@ -102,7 +106,7 @@ function cssFor(element) {
   const { localName, classList } = own(element);
   const [tag, id] = [CSS.escape(localName), own(element).getAttribute('id')];
   const simple = [tag, ...(id ? [`#${CSS.escape(id)}`] : []), ...Array.from(classList, (name) => `.${CSS.escape(name)}`)];
-  return simple.find((css) => matchesOf(css).length === 1) ?? placeOf(element);
+  return simple.find((css) => matchesOf(css).length === 1 && matchesOf(css)[0] === element) ?? placeOf(element);
 }
 
 /** Selectors that find this element, the sturdiest first. @param {Element} element @returns {Selector[]} */
@@ -110,5 +114,5 @@ export function locatorsFor(element) {
   const broad = broadLocators(element);
   const exact = broad.flatMap((locator) => narrowed(locator, element) ?? []);
   const counted = broad.filter((locator) => matchesOf(locator).length > 1).slice(0, 1);
-  return [...exact, ...counted.map((locator) => ({ ...locator, nth: matchesOf(locator).indexOf(element) })), cssFor(element)];
+  return [...exact, ...counted.map((locator) => ({ ...locator, nth: matchesOf(locator).filter(isShown).indexOf(element) })), cssFor(element)];
 }

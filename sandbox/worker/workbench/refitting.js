@@ -1,5 +1,6 @@
 // Fits a step that was written for other data to the page as it is.
 import { describe, own, valueOf } from '../browser/elements.js';
+import { focusedElement } from '../browser/tree.js';
 import { seenMatches } from './facts.js';
 import { broadLocators, locatorsFor, matchesOf, seenText } from './locating.js';
 
@@ -31,7 +32,7 @@ const READERS = {
     return isThere === value ? step : isThere ? rest : { ...rest, value: false };
   },
   selector_focused(step) {
-    const active = document.activeElement;
+    const active = focusedElement();
     const isElsewhere = active && active !== document.body && !matchesOf(step.selector).some((match) => own(active).contains(match));
     return isElsewhere ? { ...step, selector: locatorsFor(active)[0] } : step;
   },

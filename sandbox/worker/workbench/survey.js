@@ -1,5 +1,6 @@
 // The workbench's part of the observer's world: what is on the page, where it is, and what has changed.
 import { isSeen, own, valueOf } from '../browser/elements.js';
+import { elementAt, elementsIn, holds } from '../browser/tree.js';
 import { words } from '../words.js';
 import { factsOf, opposite, seenMatches } from './facts.js';
 import { forgetMatches, locatorsFor, matchesOf, placeOf, sturdyRole } from './locating.js';
@@ -29,13 +30,13 @@ function boxOf(element) {
   const { left, top, right, bottom } = own(element).getBoundingClientRect();
   const [x, y] = [Math.max(left, 0), Math.max(top, 0)];
   const [width, height] = [Math.min(right, innerWidth) - x, Math.min(bottom, innerHeight) - y];
-  const isHit = [0.5, 0.1, 0.9].some((part) => own(element).contains(document.elementFromPoint(x + width * part, y + height * part)));
+  const isHit = [0.5, 0.1, 0.9].some((part) => holds(element, elementAt({ x: x + width * part, y: y + height * part })));
   return width > 1 && height > 1 && isHit ? [x, y, width, height].map(Math.round) : null;
 }
 
 /** The elements that a person sees, each with its locators. A control counts as one. */
 function seenElements() {
-  const all = [...(document.body?.querySelectorAll(':not(script, style, template, br, option, optgroup, svg *, button *, select *)') ?? [])];
+  const all = elementsIn(document.body).filter((element) => !own(element).matches('script, style, template, br, svg *, button *, select *'));
   const seen = all.filter((element) => isSeen(element) || [.../** @type {any} */ (element).labels ?? []].some((label) => isSeen(label)));
   const isInView = (/** @type {Element} */ element) => own(element).getBoundingClientRect().bottom >= 0;
   const start = Math.max(0, Math.min(seen.findIndex((element) => !own(element).children.length && isInView(element)), seen.length - MOST_ELEMENTS));
