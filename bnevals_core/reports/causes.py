@@ -54,7 +54,7 @@ def sentence(mistake: Mistake) -> str:
     """What the mistake is, without a full stop. It is always our own words."""
     if (origin := _ORIGIN.search(mistake.code)) and origin[1] != "other":
         return f"Syntax from {origin[1].title()} is used"
-    return _SENTENCES.get(mistake.code) or _BY_KIND.get(mistake.kind, "The app stops with an error")
+    return _SENTENCES.get(mistake.code) or _BY_KIND.get(mistake.kind, "The app throws an error")
 
 
 def could_be_caught(mistake: Mistake) -> bool:
@@ -76,4 +76,5 @@ def example(mistake: Mistake) -> list[str]:
     """Its code with what an answer says there, and then the right form if that is known."""
     if not mistake.example:
         return [f"{mistake.code}, as in the case {mistake.cases[0]}"]
-    return [f"{mistake.code}: {mistake.example}", *([f"->  {mistake.fix}"] if mistake.fix else [])]
+    name = f"{mistake.code}: "
+    return [name + mistake.example.removeprefix(name), *([f"->  {mistake.fix}"] if mistake.fix else [])]

@@ -88,6 +88,22 @@ def test_the_commands_keep_hidden_variants_unless_asked(run, tmp_path):
     assert "CANARY" in everything("report", "b", "--reveal-hidden")
 
 
+def test_an_apps_error_is_quoted_only_if_the_cases_own_data_gave_it(scorer):
+    def variant(name):
+        return {"context": {"name": name}, "steps": [{"type": "selector_text", "selector": "p", "value": name}]}
+
+    def app(throws):
+        script = f'document.querySelector("p").append(name); if ({throws}) throw new TypeError("bad " + name);'
+        return f'<p></p><script type="module">import {{ name }} from "data"; {script}</script>'
+
+    case = {"kind": "app", **variant("Ada"), "hidden": [variant("CANARY")]}
+    scores = [scorer.score(app(throws), case, framework="vanilla") for throws in ('name != "Ada"', "true")]
+    run = with_cases(make_run({("m", False): [[answer("F", score=score)] for score in scores]}), **case)
+    assert "CANARY" in repr(scores[0].causes)
+    assert "CANARY" not in "".join(readable(render_report(run, format)) for format in FORMATS)
+    assert "2 answers. TypeError: bad Ada" in render_report(run, "md")
+
+
 def faulty_run():
     words = "https://CANARY.example answered 502: the worker CANARY-7 of org CANARY is down"
     model = ModelEntry(
