@@ -19,7 +19,7 @@ DEMO = ROOT / "bnevals_core/demo/apps"
 def answers() -> list[dict[str, Any]]:
     """The tests' right and wrong apps in four frameworks, and then the demo's right ones."""
     rows = [json.loads(line) for line in (ROOT / "tests/apps/apps.jsonl").read_text("utf-8").splitlines()]
-    for case in load_corpus(DEMO / "cases"):
+    for case in load_corpus(DEMO / "cases", allow_generated=True):
         for framework, ending in (("basenative", "html"), ("react", "react.html")):
             app = (DEMO / f"fixtures/{case.id}.{ending}").read_text("utf-8")
             rows.append({"id": f"{case.id}-{framework}", "template": app, "case": case, "framework": framework})

@@ -54,12 +54,20 @@ def test_the_same_mistake_fails_at_the_same_place_in_each_framework(scorer, fram
     [
         "const late = Promise.reject(1); setTimeout(() => late.catch(() => {})); console.error(new Error('told'))",
         "const { default: data } = await import('data'); const { useId } = await import('react'); data.start.x",
-        "const other = [<a key='1' {...{ b: 1 }} />, <>&amp; {/* c */}</>, 1 < 2]",
+        "const other = [<a key='1' {...{ b: 1 }} />, <>&amp; -> {/* c */}</>, 1 < 2]",
         "document.title = '<script>'; location.hash = '#/all'; sessionStorage.a = crypto.randomUUID()",
     ],
 )
 def test_other_right_ways_to_write_an_app(scorer, first):
     score = scorer.score(counter("react", first=first), app_case(), framework="react")
+    assert score.passed, score.reason
+
+
+def test_what_an_app_says_of_loading_is_ignored(scorer):
+    head = """<!DOCTYPE html><meta http-equiv="Content-Security-Policy" content="script-src 'self' 'unsafe-inline'">
+        <script type="importmap">{"scopes": {"/": {"vue": "https://cdn.invalid/vue.js"}}}</script>
+        <script src="https://cdn.invalid/a.js"></script><link rel="stylesheet" href="https://cdn.invalid/a.css">"""
+    score = scorer.score(head + counter("vue"), app_case(), framework="vue")
     assert score.passed, score.reason
 
 
@@ -70,6 +78,8 @@ def test_other_right_ways_to_write_an_app(scorer, first):
         ("vue", "import { useState } from 'vue'", "import_error", "useState"),
         ("vue", "import React from 'react'", "import_error", '"react"'),
         ("vanilla", "import './util.js'", "import_error", '"./util.js" cannot be imported: only data can'),
+        ("vue", "createApp({ template: '{{ 1 + }}' }).mount(document.createElement('p'))", "SyntaxError", "token"),
+        ("basenative", "const n = signal(0); effect(() => n.set(n() + 1))", "BN_EFFECT_LOOP", "had read"),
         ("vanilla", "missing()", "ReferenceError", "missing is not defined"),
         ("vanilla", "throw Object.assign(new Error('x'), { name: 'Secret' })", "Error", "x"),
     ],

@@ -1,58 +1,48 @@
-// An answer's HTML: where its scripts are, and the document that the browser is given.
+// The document that the browser is given for an answer's HTML.
 import { parse } from 'parse5';
+import { applyEdits } from '../syntax/edits.js';
 
-/**
- * @typedef {object} Script
- * @property {string} type In lower case, or "" if it has none.
- * @property {number} start Of its start tag.
- * @property {number} codeStart
- * @property {number} codeEnd
- * @property {number} line On which its code starts.
- */
-
+/** @typedef {import('parse5').DefaultTreeAdapterTypes.Element} ParsedElement */
 /** @typedef {(code: string, line: number) => string} Compile */
+/** @import { Edit } from '../syntax/edits.js' */
 
 /** A browser ignores these, and Babel's script would run them. */
 const FOR_BABEL = ['text/babel', 'text/jsx'];
 const RUNS = ['', 'module', 'text/javascript', 'application/javascript', ...FOR_BABEL];
 
-/** In the order of the source. @param {string} source @returns {Script[]} */
-function scriptsOf(source) {
-  const scripts = [];
-  const pending = [...parse(source, { sourceCodeLocationInfo: true }).childNodes];
-  for (const node of pending) {
-    if (!('tagName' in node)) continue;
-    const place = node.sourceCodeLocation;
-    if (node.tagName === 'script' && place?.startTag) {
-      scripts.push({
-        type: (node.attrs.find(({ name }) => name === 'type')?.value ?? '').trim().toLowerCase(),
-        start: place.startOffset,
-        codeStart: place.startTag.endOffset,
-        codeEnd: place.endTag?.startOffset ?? source.length,
-        line: place.startTag.endLine,
-      });
-    } else for (const child of node.childNodes) pending.push(child);
-  }
-  return scripts.sort((a, b) => a.start - b.start);
+/** @param {ParsedElement} element @param {string} wanted */
+const attribute = ({ attrs }, wanted) => (attrs.find(({ name }) => name === wanted)?.value ?? '').trim().toLowerCase();
+
+/** @param {ParsedElement} element @param {string} source @param {Compile} [compile] @returns {Generator<Edit>} */
+function* editsOf(element, source, compile) {
+  const { startTag, endTag } = element.sourceCodeLocation ?? {};
+  if (!startTag) return;
+  const afterName = startTag.startOffset + 1 + element.tagName.length;
+  // Of two attributes of one name, the first counts.
+  const override = (/** @type {string} */ text) => ({ start: afterName, end: afterName, text: ` ${text}` });
+
+  if (element.tagName === 'meta' && attribute(element, 'http-equiv') === 'content-security-policy') yield override('http-equiv=""');
+  if (element.tagName !== 'script') return;
+  const type = attribute(element, 'type');
+  if (type === 'importmap') yield override('type="text/plain"');
+  if (!compile || !RUNS.includes(type) || !endTag) return;
+  if (FOR_BABEL.includes(type)) yield override('type="module"');
+  const [start, end] = [startTag.endOffset, endTag.startOffset];
+  yield { start, end, text: compile(source.slice(start, end), startTag.endLine) };
 }
 
-/** Of two attributes of one name, the first counts. @param {string} tag @param {string} type */
-const retyped = (tag, type) => `<script type="${type}"${tag.slice('<script'.length)}`;
-
 /**
- * The answer as the browser gets it, line for line. Its own import maps are switched off, since they point to a network.
+ * The answer, with its JSX compiled. Its own import maps and policies are switched off, since they were written for a network.
  * @param {string} source
  * @param {Compile} [compile] Of JSX, if the framework has it.
  */
 export function runnable(source, compile) {
-  let result = '';
-  let position = 0;
-  for (const { type, start, codeStart, codeEnd, line } of scriptsOf(source)) {
-    const [tag, code] = [source.slice(start, codeStart), source.slice(codeStart, codeEnd)];
-    const newType = type === 'importmap' ? 'text/plain' : compile && FOR_BABEL.includes(type) && 'module';
-    result += source.slice(position, start) + (newType ? retyped(tag, newType) : tag);
-    result += compile && RUNS.includes(type) ? compile(code, line) : code;
-    position = codeEnd;
+  const edits = [];
+  const pending = [...parse(source, { sourceCodeLocationInfo: true }).childNodes];
+  for (const node of pending) {
+    if (!('tagName' in node)) continue;
+    edits.push(...editsOf(node, source, compile));
+    for (const child of node.childNodes) pending.push(child);
   }
-  return result + source.slice(position);
+  return applyEdits(source, edits).text;
 }

@@ -6,6 +6,18 @@ import { transform } from 'sucrase';
 const StrictParser = Parser.extend(jsx());
 
 /**
+ * Sucrase accepts tags that do not match, which Babel refuses. Acorn's other objections, as to a `>` in text, are not Babel's.
+ * @param {string} code
+ */
+function checkTags(code) {
+  try {
+    StrictParser.parse(code, { ecmaVersion: 'latest', allowImportExportEverywhere: true, allowAwaitOutsideFunction: true });
+  } catch (error) {
+    if (String(error).includes('closing tag')) throw error;
+  }
+}
+
+/**
  * @param {string} code
  * @returns {{code: string} | {error: string, line: number}}
  */
@@ -19,8 +31,7 @@ export function compile(code) {
       jsxPragma: '__jsx.element',
       jsxFragmentPragma: '__jsx.Fragment',
     }).code;
-    // Sucrase accepts tags that do not match, which Babel and esbuild refuse.
-    if (compiled !== code) StrictParser.parse(code, { ecmaVersion: 'latest', allowImportExportEverywhere: true, allowAwaitOutsideFunction: true });
+    if (compiled !== code) checkTags(code);
     return { code: compiled };
   } catch (error) {
     const { message, loc } = /** @type {Error & {loc?: {line: number}}} */ (error);

@@ -110,7 +110,8 @@ export function appSite(source, data, framework, { freezes = false } = {}) {
     // All that we add is on the first line, so an error's line is the answer's.
     get html() {
       const frozen = freezes && idleCalls ? ' data-frozen' : '';
-      return `<!doctype html><script src="${FRAMEWORK}"${frozen}></script><script type="module">${preload}</script>${document}`;
+      // Without CORS, a browser hides the errors that the script throws, and its rejections.
+      return `<!doctype html><script crossorigin src="${FRAMEWORK}"${frozen}></script><script type="module">${preload}</script>${document}`;
     },
     source,
     // A framework may compile its templates with `Function`.
