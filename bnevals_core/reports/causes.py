@@ -2,7 +2,7 @@
 
 import re
 
-from bnevals_core.stats.mistakes import WRONG_BEHAVIOUR, Mistake
+from bnevals_core.stats.mistakes import WRONG_BEHAVIOUR, Found, Mistake
 from bnevals_core.support.text import counted
 
 _UNREADABLE = "An expression is outside the language"
@@ -50,7 +50,7 @@ _ORIGIN = re.compile(r" \(([a-z]+)\)$")
 _IN_A_TEMPLATE = ("uncalled_signal", "uncalled_handler", "unknown_name")
 
 
-def sentence(mistake: Mistake) -> str:
+def sentence(mistake: Mistake | Found) -> str:
     """What the mistake is, without a full stop. It is always our own words."""
     if (origin := _ORIGIN.search(mistake.code)) and origin[1] != "other":
         return f"Syntax from {origin[1].title()} is used"

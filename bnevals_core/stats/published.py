@@ -19,7 +19,7 @@ _LOST_DRAWS = {
     "replaced": "a turn was of no use, and was asked for again",
     "unscored": "the answer could not be scored",
 }
-_IN_A_VARIANT = re.compile(r"\bwith hidden\[(\d+)\]: ")
+_IN_A_VARIANT = re.compile(r"\bwith hidden\[(\d{1,6})\]: ")
 _SERVER = "[server]"
 
 
