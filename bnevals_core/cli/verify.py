@@ -52,7 +52,7 @@ def command(folder: Path, key: str | None, show_all: bool, full: bool, **options
         click.echo("\n".join(_limits(found, has_key=key is not None)))
     if found.run:
         click.echo()
-        print_summary(found.run, found.summary, full=full)
+        print_summary(found.run, found.summary, full=full, advice=False)
     if not found.verified:
         sys.exit(_FAILED if found.faults else BnEvalsError.exit_code)
 
