@@ -75,8 +75,8 @@ class _Suspect:
     """A wrong answer, which is a flaw of the case if it passes."""
 
     flaw: Flaw
-    differs_from: Sequence[int | None] = ()
-    """For each page, the first check by which it can have behaved otherwise than the fixture."""
+    differs_on: Sequence[int] = ()
+    """The pages on which the probes say that it behaves otherwise than the fixture."""
     span: tuple[int, int] | None = None
     """The part of the fixture that it lacks."""
 
@@ -167,28 +167,22 @@ class _Checker:
             plain = {"empty": "", "comment": f"<!-- {remark} -->", "hard-coded": output}
         if copies:
             plain |= {"hidden": f"<div hidden>{fixture}</div>", "hedged": copies["hedged"]}
-        # Where the fixture's output is wrong is most likely where the data is another.
-        order = {"hard-coded": [None if page.case.context == self._case.context else 0 for page in self._pages]}
+        # A case that clicks fails what shows nothing, and its broken copies say more than a static one would.
+        if any(page.needs_a_target for page in self._pages):
+            plain |= dict.fromkeys(("empty", "comment", "hidden", "hard-coded"))
         return [
+            *(_Suspect(self._flaw(kind, answer)) for kind, answer in plain.items() if answer is not None),
             *(
-                _Suspect(self._flaw(kind, answer), order.get(kind, [0]))
-                for kind, answer in plain.items()
-                if answer is not None
-            ),
-            *(
-                _Suspect(self._changed("mutant", copy), copy["from"], (copy["start"], copy["end"]))
+                _Suspect(self._changed("mutant", copy), copy["pages"], (copy["start"], copy["end"]))
                 for copy in (copies["broken"] if copies else [])
             ),
         ]
 
     def _passes(self, suspect: _Suspect) -> bool:
         """The probes only choose what is tried first: a suspect that passes has passed every page."""
-        starts = {at: start for at, start in enumerate(suspect.differs_from) if start is not None}
-        likeliest = sorted(range(len(self._pages)), key=lambda at: (at not in starts, starts.get(at)))
-        pages = [self._pages[at] for at in likeliest]
-        if starts and (shorter := pages[0].up_to(min(starts.values()))) is not pages[0]:
-            pages.insert(0, shorter)
-        return all(_holds(self._score(suspect.flaw.template, page.case)) for page in pages)
+        likely = suspect.differs_on or [0]
+        pages = sorted(enumerate(self._pages), key=lambda one: (one[0] not in likely, len(one[1].checks)))
+        return all(_holds(self._score(suspect.flaw.template, page.case)) for _, page in pages)
 
     def _is_covered(self, suspect: _Suspect, passing: list[_Suspect]) -> bool:
         """Whether an earlier copy lacks the same part and more, so that this one says nothing new."""

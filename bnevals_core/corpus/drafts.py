@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 REQUIRED = ("id", "tier", "prompt")
 """What a case in a corpus must have, though scoring needs none of it."""
+_OWN_FIELDS = {*REQUIRED, "assertions", "context", "state", "hidden"}
 
 
 @dataclass
@@ -46,8 +47,7 @@ class Draft:
     @property
     def is_foreign(self) -> bool:
         """Whether it is a file of some other purpose, such as package.json or a report."""
-        own = {*REQUIRED, "assertions", "context", "state", "hidden"}
-        return bool(self.fields) and own.isdisjoint(name.strip().lower() for name in self.fields)
+        return bool(self.fields) and _OWN_FIELDS.isdisjoint(name.strip().lower() for name in self.fields)
 
 
 def read_draft(file: Path, text: str | None = None, scorer: Scorer | None = None) -> Draft:

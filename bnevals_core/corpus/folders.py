@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TypeVar
 
 from bnevals_core.corpus.reading import YAML_ENDINGS, has_ending, read_template
@@ -20,6 +20,7 @@ SCHEMA_ENDING = ".schema.json"
 # Under these endings a case may have been saved by mistake. Manuals, scripts and backups may quote one.
 _SLIPS = ("", ".txt", ".jsn", ".jsonc", ".json5", ".jsonl")
 _CASE_KEY = re.compile(rb"\b(prompt|assertions|steps)[\"']?\s*:")
+_LEAVES_FOLDER = re.compile(r"^(?:[/\\]|[A-Za-z]:)|(?:^|[/\\])\.\.(?:$|[/\\])")
 _GLANCE = 2**20
 # Hidden files and folders, and what editors, word processors and archivers leave behind.
 _DROPPINGS = (".", "#", "~$", "__MACOSX")
@@ -148,8 +149,7 @@ def fixtures_beside(corpus: Path) -> Path:
 
 def leaves_folder(case_id: str) -> bool:
     """Whether a file named after this id would lie outside its folder, on any system."""
-    path = PureWindowsPath(case_id)
-    return bool(path.anchor) or os.pardir in path.parts
+    return bool(_LEAVES_FOLDER.search(case_id))
 
 
 def canonical(name: str) -> str:

@@ -1,17 +1,17 @@
 """Splits a case into the pages that it opens, so that a broken answer can be tried where it should fail first."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from bnevals_core.model import requests
 from bnevals_core.model.score import Score
-from bnevals_core.plugins.assertion import Assertion, Verdict
+from bnevals_core.plugins.assertion import ActionAssertion, Assertion, Verdict
 from bnevals_core.scoring.case import Case, Function, Variant
 
-Sighting = tuple[int, Any, int]
-"""A probe's number, a value that it saw, and the index of the check by which it first had."""
+Sighting = tuple[int, Any]
+"""A probe's number, and a value that it saw."""
 
 
 class _ReadProbes(Assertion):
@@ -23,11 +23,13 @@ class _ReadProbes(Assertion):
         return [requests.ReadCalls(self.function)]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        # Only a simple value can be written into a copy, so all others count as one.
-        calls: Iterator[list[Any]] = (
-            [[] if isinstance(one, dict | list) else one for one in call] for call in answers[0]
-        )
-        return Verdict(True, "", "\n".join(dict.fromkeys(map(json.dumps, calls))))
+        seen = (json.dumps([probe, _simple(*values)]) for probe, *values in answers[0])
+        return Verdict(True, "", f"[{','.join(dict.fromkeys(seen))}]")
+
+
+def _simple(value: Any = None) -> Any:
+    """Only a simple value can be written into a copy, so all others count as one."""
+    return [] if isinstance(value, dict | list) else None if value == "[undefined]" else value
 
 
 @dataclass(frozen=True)
@@ -46,31 +48,23 @@ class Page:
         """The same page with other checks."""
         return type(self)(self.case.model_copy(update={self.field: checks, **changes}), self.field)
 
-    def up_to(self, index: int) -> Self:
-        """Only as far as the checks that read what the one at `index` did."""
-        has_read = False
-        for end, check in enumerate(self.checks[index:], index):
-            needs = check.needs()
-            if has_read and any(isinstance(request, requests.Action) for request in needs):
-                return self.with_checks(self.checks[:end])
-            has_read |= not all(isinstance(request, requests.Action | requests.ReadObstacle) for request in needs)
-        return self
+    @property
+    def needs_a_target(self) -> bool:
+        """Whether it clicks or types, which no answer that shows nothing can allow."""
+        actions = (check.action() for check in self.checks if isinstance(check, ActionAssertion))
+        return any(isinstance(action, requests.Click | requests.Type) for action in actions)
 
     def with_probes(self, function: str) -> Self:
-        """With a function for an answer's probes to call, whose calls are read after each check."""
+        """With a function for an answer's probes to call, whose calls are read at the end."""
         read = _ReadProbes(type="", function=function)
         functions = self.case.functions | {function: Function(js="(probe, value) => value")}
-        return self.with_checks([one for check in self.checks for one in (check, read)], functions=functions)
+        return self.with_checks([*self.checks, read], functions=functions)
 
 
 def sightings_in(score: Score) -> list[Sighting]:
     """What the probes saw, from the score of a page `with_probes`."""
-    first: dict[str, int] = {}
-    for index, result in enumerate(score.assertions[1::2]):
-        for call in result.found.splitlines():
-            first.setdefault(call, index)
-    calls = ((json.loads(call), index) for call, index in first.items())
-    return [(call[0], None if call[1:] in ([], ["[undefined]"]) else call[1], index) for call, index in calls]
+    read = next(result for result in score.assertions if not result.type)
+    return [(probe, value) for probe, value in json.loads(read.found)]
 
 
 def pages_of(case: Case) -> list[Page]:

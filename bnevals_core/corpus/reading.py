@@ -1,5 +1,6 @@
 """Reads one case file or one template file, and says what is wrong with it in the owner's terms."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -68,6 +69,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
     """Enough of a file to see whether it is over the limit."""
     try:
         with path.open("rb") as file:
-            return file.read(limit + 1)
+            # Asking for the limit would set that much memory aside for every file. A pipe has no size.
+            return file.read(min(os.fstat(file.fileno()).st_size or limit, limit) + 1)
     except OSError as error:
         raise CorpusError(f"cannot be read ({error.strerror})") from None

@@ -33,7 +33,7 @@ def _slips(parent: dict[str, Any] | list[Any], location: _Location) -> Iterator[
                     f"{field_name((*location, key))}: between double quotes, \\{letter} is a control character. "
                     f"Write \\\\{letter}, or in YAML use single quotes."
                 )
-        elif isinstance(value, dict | list):
+        elif isinstance(value, (dict, list)):
             place = (*location, key)
             if key in _CHECKS and _is_data(place) and _holds_a_check(value):
                 misplaced = place[: place.index("hidden", 1) + 1] if "hidden" in place[1:] else place

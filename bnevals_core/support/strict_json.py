@@ -108,9 +108,9 @@ def _faults(parent: dict[str, Any] | list[Any], location: tuple[str | int, ...])
         yield f"{field_name(location[:2])}: {TOO_DEEP}"
         return
     for key, value in parent.items() if isinstance(parent, dict) else enumerate(parent):
-        if isinstance(value, str):
+        if isinstance(value, (str, int)):
             continue
-        if isinstance(value, dict | list):
+        if isinstance(value, (dict, list)):
             yield from _faults(value, (*location, key))
         elif isinstance(value, _Repeated):
             yield f"{field_name((*location, key))}: is given {value.times} times. Keep one."

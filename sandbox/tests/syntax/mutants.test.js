@@ -12,7 +12,7 @@ function copiesOf(template, ...contexts) {
   const probed = COPY_JOBS.probed(job);
   const pages = contexts.map((context) => {
     const seen = [];
-    const html = render(probed.template, { ...context, [probed.function]: (id, value) => (seen.push([id, value, 0]), value) });
+    const html = render(probed.template, { ...context, [probed.function]: (id, value) => (seen.push([id, value]), value) });
     assert.equal(html, render(template, context));
     return seen;
   });
@@ -31,12 +31,12 @@ function scriptsOf(code, context = {}) {
 test('drops a condition and empties each branch, and says where each copy can differ', () => {
   const { broken: copies } = copiesOf('<p>\n<template @if="a">yes</template><template @else>no</template></p>', { a: true }, { a: false });
   assert.deepEqual(
-    copies.map(({ change, line, template, from }) => [change, line, template.slice(4, -4), from]),
+    copies.map(({ change, line, template, pages }) => [change, line, template.slice(4, -4), pages]),
     [
-      ['drop the condition of @if="a"', 2, '<template @if="true">yes</template><template @if="!(a)">no</template>', [null, 0]],
-      ['empty the branch @if="a"', 2, '<template @if="a"></template><template @else>no</template>', [0, null]],
+      ['drop the condition of @if="a"', 2, '<template @if="true">yes</template><template @if="!(a)">no</template>', [1]],
+      ['empty the branch @if="a"', 2, '<template @if="a"></template><template @else>no</template>', [0]],
       ['always show the branch @else', 2, '<template @if="a">yes</template><template @if="true">no</template>', []],
-      ['empty the branch @else', 2, '<template @if="a">yes</template><template @else></template>', [null, 0]],
+      ['empty the branch @else', 2, '<template @if="a">yes</template><template @else></template>', [1]],
     ],
   );
 });
@@ -114,6 +114,12 @@ test('makes no copy that could not differ', () => {
     '<script id="{{ a }}">a && b("{{ a }}")</script><style>{{ a }}</style>',
   ];
   assert.deepEqual(templates.flatMap((template) => broken(template)), []);
+  for (const guarded of [
+    '<template @if="error()"><p role="alert">{{ error() }}</p></template>',
+    '<template @if="rows.length > 0"><ul><template @for="r of rows; track r"><li>x</li></template></ul></template>',
+  ]) {
+    assert.ok(!broken(guarded).some((copy) => copy.includes('"true"')), guarded);
+  }
   assert.deepEqual(scriptsOf('const a = [u && u.name, list ?? [], list.length > 0, list.slice()]; console.log(a)'), []);
 });
 

@@ -9,11 +9,7 @@ import { rewritesOf } from './rewrites.js';
 /** @import {Probe} from './probes.js' */
 /** @import {Span} from './scan.js' */
 /** @typedef {{template: string, data: import('../realm/scope.js').Data, app: boolean}} Job */
-/**
- * What the probes saw on one page of a case: their numbers and values, each pair once, with the index of the step or
- * assertion that first gave it.
- * @typedef {[probe: number, value: unknown, step: number][]} Sightings
- */
+/** @typedef {[probe: number, value: unknown][]} Sightings What the probes saw on one page of a case. */
 
 /** Each copy is whole, so a very large answer gets an even sample of them. This counts characters. */
 const TOTAL_SIZE = 3_000_000;
@@ -60,8 +56,8 @@ function copies(job) {
     const copy = edits ? applyEdits(template, edits).text : template;
     if (known.has(copy)) return [];
     known.add(copy);
-    const from = seen.map((page) => page.find(([, value]) => differs(value, first))?.[2] ?? null);
-    return [{ change: what, ...positionOf(start), start, end, template: copy, from }];
+    const likely = seen.flatMap((page, index) => (page.some(([, value]) => differs(value, first)) ? index : []));
+    return [{ change: what, ...positionOf(start), start, end, template: copy, pages: likely }];
   });
 
   const unreached = dead

@@ -62,13 +62,25 @@ function blockMutations(source, block) {
     return [emptied, { ...spanOf(directive), what: `always show the branch ${shownAs}`, edits: () => replaced(directive, '@if="true"') }];
   }
   const condition = valueOf(directive);
-  if (directive.name !== '@if' || !readsAName(source, condition)) return [emptied];
+  if (directive.name !== '@if' || !readsAName(source, condition) || showsNothingAnyway(source, block, condition)) return [emptied];
   // The other branch is still shown when it should be, so only a check for this one's absence can tell.
   const other = branches[0]?.directive;
   const mark = source[directive.end - 1];
   const kept = other && directive.quoted ? replaced(other, `@if=${mark}!(${directive.value?.replace(/;\s*$/, '')})${mark}`) : [];
   const edits = () => [...replaced(condition, 'true'), ...kept];
   return [emptied, { ...condition, what: `drop the condition of ${shownAs}`, edits, watch: condition, differs: (value) => !value }];
+}
+
+/**
+ * Whether a branch holds only the text or the list that its condition tests, so that a user cannot tell it from none.
+ * @param {string} source @param {Block} block @param {Span} condition
+ */
+function showsNothingAnyway(source, block, condition) {
+  const tested = textOf(source, condition).trim().replace(/\.length(?: *(?:>|&gt;|!==?) *0)?$/, '');
+  const rest = textOf(source, block.body)
+    .replace(/<template @for=["']\w+ of ([^;"']*)[^]*<\/template>/, (loop, list) => (list.trim() === tested ? '' : loop))
+    .replace(/\{\{([^{}]*)\}\}/g, (printed, code) => (code.trim() === tested ? '' : printed));
+  return /^(?:\s|<\/?(?:p|div|span|small|strong|ul|ol|table|tbody)\b[^<>]*>)*$/.test(rest);
 }
 
 /** @param {string} source @param {Block} first @param {Block} second @returns {Mutation[]} */
