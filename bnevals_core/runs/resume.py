@@ -1,6 +1,7 @@
 """Which folder a run goes into, and what it keeps of the run that the folder holds."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from bnevals_core.store.questions import Setup, model_key
 from bnevals_core.store.run import Manifest, ModelEntry
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest
+from bnevals_core.support.text import listed
 
 
 def place(plan: Plan, models: list[LiveModel], engine: EngineInfo | None) -> tuple[Path, Manifest | None]:
@@ -38,11 +40,22 @@ def _default_folder(plan: Plan, models: list[LiveModel], engine: EngineInfo | No
     """This command's last run if that is unfinished, else a new one. A limit raised to go on does not count."""
     keys = sorted(model_key(model.entry) for model in models)
     arms = [arm.name for arm in plan.arm_specs]
-    asked = [str(Path(plan.corpus).resolve()), plan.tiers, plan.cases, plan.shard, arms, plan.samples, plan.kind]
-    tag = digest([keys, engine and engine.digest, asked])[:8]
+    asked = [str(Path(plan.corpus).resolve()), plan.tiers, plan.cases, plan.shard, arms, plan.samples]
+    asked += [plan.kind] if plan.kind else []
+
+    def tag(of: EngineInfo | None) -> str:
+        return digest([keys, of and of.digest, asked])[:8]
+
+    def is_ours(folder: Path, its_tag: str) -> bool:
+        if engine and its_tag != tag(engine) and not folders.is_finished(folder):
+            with suppress(RefusedError):
+                was = folders.read_manifest(folder).engine
+                return _is_upgrade(was, engine) and its_tag == tag(was)
+        return its_tag == tag(engine)
+
     # A gate judges the model as it is now, and the one behind a name may have changed since the last run.
-    last = None if plan.has_gate else folders.latest_folder(tag)
-    return last if last and not folders.is_finished(last) else folders.next_folder(tag)
+    last = None if plan.has_gate else next((it for it, its in folders.newest_first() if is_ours(it, its)), None)
+    return last if last and not folders.is_finished(last) else folders.next_folder(tag(engine))
 
 
 def _is_upgrade(was: EngineInfo, engine: EngineInfo) -> bool:
@@ -141,7 +154,8 @@ def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
         if now < before:
             yield name, f"down from {before} to {now}, for the whole table. The journal keeps the other answers"
     if manifest.scorer and (changed := changes_since(earlier.scorer, manifest.scorer)):
-        yield "scorer", f"{' and '.join(changed)} changed, so stored replies are scored again and the figures may move"
+        what = listed(changed) if earlier.version == manifest.version else "the release"
+        yield "scorer", f"{what} changed, so stored replies are scored again and the figures may move"
     for model in manifest.models:
         for old in earlier.models:
             is_same = model_key(old) == model_key(model)
@@ -155,18 +169,26 @@ def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
             elif old.label == model.label and not is_same:
                 yield model.label, "its options or its server have changed, so answers given before are not used"
     arms = {arm.name: arm for arm in earlier.arms}
-    for arm in (arm for arm in manifest.arms if arm.name in arms):
-        was = arms[arm.name]
-        if arm.engine and arm.continued_by:
-            engines = f"{_name(arm.engine)} and {_name(arm.continued_by)}"
-            yield f"arm {arm.name}", f"its answers mix the tools of two engines, {engines}. Reports say so"
-        elif arm.engine:
-            yield f"arm {arm.name}", f"it stays as the engine {_name(arm.engine)} made it, and is scored with today's"
-        elif changed := [name for name, part in _asked_with(arm).items() if part != _asked_with(was)[name]]:
-            yield f"arm {arm.name}", f"its {' and '.join(changed)} changed, so answers given before are not used"
-        elif was.framework_version != arm.framework_version:
-            versions = f"was {was.framework_version} and is {arm.framework_version}"
-            yield f"arm {arm.name}", f"{arm.framework.title} {versions}, so stored replies are scored again"
+    by_note: dict[str, list[str]] = {}
+    for arm in manifest.arms:
+        if arm.name in arms and (note := _change(arms[arm.name], arm)):
+            by_note.setdefault(note, []).append(arm.name)
+    for note, names in by_note.items():
+        yield f"arm {', '.join(names)}", note
+
+
+def _change(was: Arm, arm: Arm) -> str | None:
+    if arm.engine and arm.continued_by:
+        engines = f"{_name(arm.engine)} and {_name(arm.continued_by)}"
+        return f"its answers mix the tools of two engines, {engines}. Reports say so"
+    if arm.engine:
+        return f"it stays as the engine {_name(arm.engine)} made it, and is scored with today's"
+    if changed := [name for name, part in _asked_with(arm).items() if part != _asked_with(was)[name]]:
+        return f"its {' and '.join(changed)} changed, so answers given before are not used"
+    if was.framework_version != arm.framework_version:
+        versions = f"was {was.framework_version} and is {arm.framework_version}"
+        return f"{arm.framework.title} {versions}, so stored replies are scored again"
+    return None
 
 
 def _asked_with(arm: Arm) -> dict[str, object]:

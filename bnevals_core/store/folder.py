@@ -130,9 +130,9 @@ def _numbered(home: Path = HOME) -> list[tuple[int, str, Path]]:
     return sorted((int(name[1]), name[2], path) for name, path in names if name and path.is_dir())
 
 
-def latest_folder(tag: str) -> Path | None:
-    """The newest folder that `next_folder(tag)` named."""
-    return next((path for _, its_tag, path in reversed(_numbered()) if its_tag == tag), None)
+def newest_first() -> list[tuple[Path, str]]:
+    """Each folder that `next_folder` named, with its tag."""
+    return [(path, tag) for _, tag, path in reversed(_numbered())]
 
 
 def next_folder(tag: str) -> Path:

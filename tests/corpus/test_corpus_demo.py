@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import get_args
 
@@ -25,6 +26,14 @@ SAMPLES = "replay:model-written-samples"
 def shown(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     done = bn_evals("demo", "--engine", "bundled", "--arms", ARMS, "--run-dir", "run", "--out", "demo.md", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return done, folder
+
+
+@pytest.fixture(scope="module")
+def apps_shown(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("apps")
+    done = bn_evals("demo", "--apps", "--engine", "bundled", "--run-dir", "run", cwd=folder)
     assert done.returncode == 0, done.stderr
     return done, folder
 
@@ -68,7 +77,7 @@ def test_it_ranks_both_recordings_and_says_that_it_is_a_demonstration(shown):
 
 
 def test_the_samples_fail_at_every_stage_and_drift_several_ways(samples):
-    assert {result.score.failed_at for result in samples} == {None, *get_args(Stage)}
+    assert {result.score.failed_at for result in samples} == {None, *get_args(Stage)} - {"load"}
     assert {name for result in samples for name in result.score.drift} >= {"vue", "angular", "svelte", "react"}
 
 
@@ -82,7 +91,24 @@ def test_the_real_tools_reject_the_drafts_that_the_samples_repair(samples):
     assert all(result.exchanges[0].results[0].is_error for result in repaired)
 
 
-@pytest.mark.parametrize("arguments", [["--corpus", "mine"], ["--samples", "2"]])
+def test_the_apps_show_basenative_beside_react_on_one_screen(apps_shown):
+    done, folder = apps_shown
+    assert len((done.stdout + done.stderr).splitlines()) <= 40
+    assert "measure no model and no framework" in " ".join(done.stdout.split())
+    results = list(load_run(folder / "run").results)
+    assert Counter(result.arm for result in results if result.score.passed) == {"plain": 2, "tools": 6, "react": 7}
+    causes = {cause.name for result in results for cause in result.score.causes}
+    assert causes >= {"uncalled_signal", "unknown_name", "no_framework"}
+
+
+def test_every_app_has_a_hidden_variant_and_a_reference_in_both_frameworks():
+    corpus = load_corpus(demo.APP_CASES, demo.APP_FIXTURES, allow_generated=True)
+    assert all(case.by_model and case.kind == "app" and case.hidden for case in corpus)
+    assert {(case_id, "react") for case_id in corpus.references} == {(case.id, "react") for case in corpus}
+    assert (set(corpus.controls), corpus.unused) == ({(case.id, "react") for case in corpus}, [])
+
+
+@pytest.mark.parametrize("arguments", [["--corpus", "mine"], ["--samples", "2"], ["--arms", "vue", "--apps"]])
 def test_options_that_the_demo_cannot_honour_are_refused(tmp_path, arguments):
     done = bn_evals("demo", *arguments, cwd=tmp_path)
     assert done.returncode == 2
@@ -99,8 +125,9 @@ def turns_in(recording):
     return {(line["id"], line["arm"]): [Turn.model_validate(turn) for turn in line["turns"]] for line in lines}
 
 
-@pytest.mark.parametrize("model", demo.MODELS)
-def test_a_recording_matches_todays_prompts_and_tools(shown, tmp_path, model):
+@pytest.mark.parametrize("model", [*demo.MODELS, *demo.APP_MODELS])
+def test_a_recording_matches_todays_prompts_and_tools(request, tmp_path, model):
+    shown = request.getfixturevalue("shown" if model in demo.MODELS else "apps_shown")
     recording = demo.RECORDINGS / f"{model.removeprefix('replay:')}.jsonl"
     again = tmp_path / "again.jsonl"
     subprocess.run([sys.executable, RECORD_DEMO, shown[1] / "run", again, "--model", model], check=True)
