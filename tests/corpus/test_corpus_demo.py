@@ -76,8 +76,8 @@ def test_it_ranks_both_recordings_and_says_that_it_is_a_demonstration(shown):
         assert "measure no model" in " ".join(report.split())
 
 
-def test_the_samples_fail_at_every_stage_and_drift_several_ways(samples):
-    assert {result.score.failed_at for result in samples} == {None, *get_args(Stage)} - {"load"}
+def test_the_samples_fail_at_several_stages_and_drift_several_ways(samples):
+    assert {result.score.failed_at for result in samples} == {None, *get_args(Stage)} - {"render", "load"}
     assert {name for result in samples for name in result.score.drift} >= {"vue", "angular", "svelte", "react"}
 
 

@@ -1,11 +1,14 @@
 """No gate is lost between the config file and the flags, and no spending between one command and the next."""
 
 import asyncio
+from concurrent.futures import Future
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from bnevals_core import Plan, RefusedError, Tool, ToolCall, ToolResult, Turn, load_plan, summarize
+from bnevals_core.isolation.pool import Failure
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.conversation import Exchange
 from bnevals_core.runs.scoring import other_tool_answer
@@ -92,10 +95,19 @@ def test_a_providers_flag_is_given_like_a_field_and_a_misspelt_one_is_named(tmp_
         load_plan(tmp_path / "bn-evals.toml", models=["ollama:m"])
 
 
+class OutOfTime:
+    """A pool in which every job meets a limit. A real one would take seconds to."""
+
+    def submit(self, _job, read):
+        future = Future()
+        future.set_result(read(Failure("it ran out of time")))
+        return future
+
+
 @pytest.mark.parametrize(("is_error", "differs"), [(True, None), (False, "render_preview")])
-def test_a_call_that_runs_away_again_is_the_same_whichever_limit_stops_it(scorer, is_error, differs):
-    template = '<template @for="a of n"><template @for="b of n"><template @for="c of n">x' + "</template>" * 3
-    call = ToolCall(name="render_preview", arguments={"template": template, "context": {"n": [0] * 2000}})
-    stored = ToolResult(call=call, text="The call failed: another limit", is_error=is_error)
+def test_a_call_that_runs_away_again_is_the_same_whichever_limit_stops_it(is_error, differs):
+    call = ToolCall(name="render_preview", arguments={})
+    stored = ToolResult(call=call, text="The call failed: it ran out of memory", is_error=is_error)
     arm = Arm(name="tools", tools=[Tool(name=call.name, description="", parameters={})])
-    assert asyncio.run(other_tool_answer([Exchange(turn=Turn(), results=(stored,))], arm, scorer)) == differs
+    exchanges = [Exchange(turn=Turn(), results=(stored,))]
+    assert asyncio.run(other_tool_answer(exchanges, arm, SimpleNamespace(pool=OutOfTime()))) == differs
