@@ -13,7 +13,7 @@ export const TEXT_READINGS = {
   AttributeNames: (_, __, source) => attributeNames(source),
 };
 
-/** A subclass has `open()` and `act(request)`, which each give a `Change`, and `read(request)`. */
+/** A subclass has the methods of a `Page`. Each is told the requests that will follow, so that it can read ahead. */
 export class LivePage {
   /** innerHTML after loading and after each action. @type {string[]} */
   dom = [];
@@ -32,20 +32,21 @@ export class LivePage {
     return /** @type {import('./protocol.js').Page} */ (/** @type {unknown} */ (this));
   }
 
-  async start() {
-    this.#record(await this.#subclass.open());
+  /** @param {Request[]} upcoming */
+  async start(upcoming = []) {
+    this.#record(await this.#subclass.open(upcoming));
   }
 
-  /** An observation's value, or whether an action was done. @param {Request} request @returns {Promise<any>} */
-  async ask(request) {
+  /** An observation's value, or whether an action was done. @param {Request} request @param {Request[]} upcoming @returns {Promise<any>} */
+  async ask(request, upcoming = []) {
     const { kind } = request;
     if (kind in TEXT_READINGS) return TEXT_READINGS[kind](request, () => serialize(this.#last.snapshot, false), this.#source);
     if (kind === 'ReadObstacle') return this.#last.obstacle ?? null;
     if (ACTIONS.has(kind)) {
-      this.#record(await this.#subclass.act(request));
+      this.#record(await this.#subclass.act(request, upcoming));
       return !this.#last.obstacle;
     }
-    const value = (await this.#subclass.read(request)) ?? null;
+    const value = (await this.#subclass.read(request, upcoming)) ?? null;
     if (kind !== 'Select') checkOutputSize(JSON.stringify(value));
     return value;
   }

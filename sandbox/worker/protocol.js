@@ -21,9 +21,9 @@
 /**
  * What a subclass of `LivePage` adds.
  * @typedef {object} Page
- * @property {() => Promise<Change>} open
- * @property {(request: Request) => Promise<unknown>} read
- * @property {(request: Request) => Promise<Change>} act
+ * @property {(upcoming: Request[]) => Promise<Change>} open
+ * @property {(request: Request, upcoming: Request[]) => Promise<unknown>} read
+ * @property {(request: Request, upcoming: Request[]) => Promise<Change>} act
  */
 
 /** @typedef {{picture?: () => Promise<string>}} Pictured */

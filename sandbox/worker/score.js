@@ -44,18 +44,21 @@ async function observe(template, variant, html, dom, findings, pictured) {
   /** @type {unknown[]} */
   const answers = [];
 
-  /** @param {string} view @param {(request: Request) => Promise<unknown>} ask */
+  /** @param {string} view @param {(request: Request, upcoming: Request[]) => Promise<unknown>} ask */
   async function answer(view, ask) {
+    const upcoming = requests.filter((request) => request.view === view);
     for (const [index, request] of requests.entries()) {
       if (request.view !== view) continue;
       findings.enter(ACTIONS.has(request.kind) ? 'hydrate' : 'assertions');
-      answers[index] = await ask(request);
+      upcoming.shift();
+      answers[index] = await ask(request, upcoming);
     }
   }
 
   const shown = once(() => (findings.openPage(), dom.show(html)));
   const markup = once(() => withoutHidden(html));
-  await answer('rendered', async (request) => (request.kind in TEXT_READINGS ? TEXT_READINGS[request.kind](request, markup, template) : (await shown()).read(request)));
+  await answer('rendered', async (request, upcoming) =>
+    request.kind in TEXT_READINGS ? TEXT_READINGS[request.kind](request, markup, template) : (await shown()).read(request, upcoming));
   let live;
   if (isLive(variant)) {
     findings.enter('hydrate');
@@ -64,7 +67,7 @@ async function observe(template, variant, html, dom, findings, pictured) {
     if (findings.variant === 0) findings.dom = page.dom;
     try {
       await page.start();
-      for (const view of ['mounted', 'live']) await answer(view, (request) => page.ask(request));
+      for (const view of ['mounted', 'live']) await answer(view, (request, upcoming) => page.ask(request, upcoming));
     } finally {
       findings.note('hydrate', page.notes);
     }

@@ -17,7 +17,7 @@ const FLAGS = [
   '--no-sandbox',
   '--no-zygote',
   '--disable-gpu',
-  '--disable-dev-shm-usage',
+  ...['--disable-dev-shm-usage', '--in-process-gpu', '--enable-features=NetworkServiceInProcess2'],
   ...['--no-first-run', '--no-startup-window', '--disable-background-networking', '--disable-component-update', '--disable-breakpad'],
   ...['--disable-extensions', '--disable-component-extensions-with-background-pages', '--disable-field-trial-config', '--password-store=basic'],
   ...['--hide-scrollbars', '--mute-audio', '--force-color-profile=srgb', '--lang=en-US'],
@@ -176,8 +176,8 @@ export class Chromium {
   /** Replaces the document with an empty one. */
   async openDocument() {
     this.watcher = undefined;
-    // Where one page left the mouse, the next would find an element hovered.
-    if (this.#mouseIsIn) await this.withFrames(this.#send('Input.dispatchMouseEvent', { type: 'mouseMoved', x: -1, y: -1 }));
+    // Where one page left the mouse, the next would find an element hovered. A plain move would wait for a frame.
+    if (this.#mouseIsIn) await this.mouse('mouseReleased', { x: -1, y: -1 });
     this.#mouseIsIn = false;
     const opened = new Promise((resolve) => (this.#opened = resolve));
     const { errorText } = await this.#send('Page.navigate', { url: ADDRESS });
@@ -200,7 +200,7 @@ export class Chromium {
     if (!this.#framesOnDemand) return work;
     let done = false;
     const ended = work.then(() => (done = true), () => (done = true));
-    for (let pause = 2; !done; pause = Math.min(2 * pause, 100)) {
+    for (let pause = 8; !done; pause = Math.min(2 * pause, 100)) {
       await this.#send('HeadlessExperimental.beginFrame', { noDisplayUpdates: !drawn });
       if (!done && !drawn) await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, pause))]);
     }

@@ -17,8 +17,21 @@ const isAmong = (wanted, texts) => texts.some((text) => unmarked(text).toLowerCa
 /** @param {Element} element */
 const isAriaHidden = (element) => own(element).ariaHidden?.toLowerCase() === 'true';
 
+/** What a header cell with no `scope` heads: its row if data stands beside it, and otherwise its column. @param {Element} cell */
+function headerRole(cell) {
+  const neighbours = [cell.previousElementSibling, cell.nextElementSibling].filter((other) => other !== null);
+  const holdsData = (/** @type {Element} */ other) => other.localName === 'td' && Boolean(other.textContent?.trim() || other.firstElementChild);
+  return neighbours.some(holdsData) ? 'rowheader' : 'columnheader';
+}
+
 /** @param {Element} element @returns {string | null} */
-export const roleOf = (element) => getAriaRole(element);
+export function roleOf(element) {
+  const role = getAriaRole(element);
+  if (own(element).hasAttribute('role')) return role;
+  // The library lacks these two rules of HTML's mapping to ARIA.
+  if (own(element).localName === 'th' && role?.endsWith('cell')) return headerRole(element);
+  return own(element).localName === 'search' ? 'search' : role;
+}
 
 /** A label's own words, without marks, messages, hidden parts and what its field holds. @param {Node} label @returns {string} */
 function wordsOf(label) {

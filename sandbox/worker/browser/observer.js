@@ -117,12 +117,15 @@ const MESSAGES = {
     } else root.append(Object.assign(document.createElement('template'), { innerHTML: html }).content);
     stopAnimations();
   },
-  /** The snapshot, or null if the page is still changing. */
-  async Settle({ force }) {
+  /** Once a frame has changed nothing, lets `ms` pass. If nothing is due in that time, the page is at rest and is read. */
+  async Rest({ ms, signal, readings, force }) {
     endClick();
-    if ((await nextFrame()) && !force) return null;
-    return isApp ? withoutScripts(takeSnapshot(document.body ?? document, [], own)) : takeSnapshot(root, [], own);
+    if ((await nextFrame()) && !force) return { isChanging: true };
+    if (!dispatchEvent(new CustomEvent(signal, { detail: ms, cancelable: true }))) return {};
+    const snapshot = isApp ? withoutScripts(takeSnapshot(document.body ?? document, [], own)) : takeSnapshot(root, [], own);
+    return { snapshot, values: readings.map(valueFor) };
   },
+  Read: ({ readings }) => readings.map(valueFor),
   AimAgain() {
     // The press may have started a transition, and the target must not move between the aim and the release.
     stopAnimations();
@@ -150,7 +153,7 @@ const MESSAGES = {
   FindViolations: ({ rules }) => findViolations(rules),
 };
 
-/** @param {import('../protocol.js').Request} request */
+/** @param {import('../protocol.js').Request} request @returns {unknown} */
 function valueFor(request) {
   const { kind, selector } = request;
   const matches = selector ? find(selector, root) : [];

@@ -9,12 +9,16 @@ import { provideStorage } from './storage.js';
  * What a page starts with.
  * @typedef {object} Setup
  * @property {string} policy
+ * @property {string} signal The type of the event by which the observer lets time pass.
  * @property {boolean} written Whether the observer will write a document in place of the empty one.
  * @property {{date: number, seed: number} | null} fixed
  * @property {{url?: string, stored?: import('./storage.js').Stored}} kept What the page left when it was reloaded.
  */
 
 const { parse, stringify } = JSON;
+const { apply } = Reflect;
+const { preventDefault, stopImmediatePropagation } = Event.prototype;
+const detailOf = /** @type {() => number} */ (Object.getOwnPropertyDescriptor(CustomEvent.prototype, 'detail')?.get);
 const TAB_CONTROLS = ['close', 'stop', 'print', 'alert', 'moveBy', 'moveTo', 'resizeBy', 'resizeTo'];
 const nothing = () => {};
 
@@ -57,6 +61,7 @@ export function answer(binding) {
   let siteAnswer;
   /** @type {ReturnType<typeof provideStorage>} */
   let readStorage;
+  let atRest = nothing;
   let room = OUTPUT_BYTES;
 
   /** @param {string} text */
@@ -67,13 +72,29 @@ export function answer(binding) {
     binding(room < 0 ? '!the output is larger than 4 MiB' : `m${text}`);
   }
 
+  /** @param {number} ms @returns {boolean} Whether anything is due. */
+  function letPass(ms) {
+    const isBusy = pass(ms, (failure) => binding(failure ? `!${failure}` : 't'));
+    if (isBusy) binding('b');
+    return isBusy;
+  }
+
+  /** @param {Event} event */
+  function onSignal(event) {
+    apply(stopImmediatePropagation, event, []);
+    const ms = apply(detailOf, event, []);
+    if (ms !== null && letPass(ms)) apply(preventDefault, event, []);
+    else atRest();
+  }
+
   return {
     /** @param {string} setup */
     start(setup) {
-      const { policy, written, fixed, kept } = /** @type {Setup} */ (parse(setup));
+      const { policy, signal, written, fixed, kept } = /** @type {Setup} */ (parse(setup));
       enforce(policy);
       // This removes every listener, so it comes before any is added.
       if (written) document.open();
+      addEventListener(signal, onSignal);
       if (history.state !== null || (kept.url ?? location.href) !== location.href) history.replaceState(null, '', kept.url);
       replaceTab();
       replaceTimers();
@@ -82,15 +103,12 @@ export function answer(binding) {
       fixDate(fixed.date);
       fixRandom(fixed.seed);
     },
-    /** @param {(send: (text: string) => void) => typeof siteAnswer} script */
-    run: (script) => void (siteAnswer = script(send)),
+    /** @param {(send: (text: string) => void, onRest: (listener: () => void) => void) => typeof siteAnswer} script */
+    run: (script) => void (siteAnswer = script(send, (listener) => (atRest = listener))),
     /** @param {string} message @param {unknown} extra */
     tell: (message, extra) => siteAnswer(parse(message), extra),
-    /** @param {number} ms @param {boolean} withFrames */
-    pass(ms, withFrames) {
-      if (withFrames) hurryFrames();
-      return pass(ms, (failure) => binding(failure ? `!${failure}` : 't'));
-    },
+    /** Runs what is waiting for the next frame, or for no time at all. */
+    redraw: () => (hurryFrames(), letPass(0)),
     /** The real events come too late for what a page then stores to be carried over. */
     leave() {
       window.dispatchEvent(new Event('beforeunload', { cancelable: true }));

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { Failure } from '../limits.js';
 import { LivePage } from '../live-page.js';
-import { SCOPE_READINGS } from '../protocol.js';
+import { ACTIONS, SCOPE_READINGS } from '../protocol.js';
 import { readBundle } from '../realms.js';
 import { WHOLE_DOCUMENT } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
@@ -19,7 +19,7 @@ import { templateSite } from './templates.js';
  * @property {string} [source] The answer as it was written, if that is not `html`.
  * @property {string} [policy] Directives to add to the content security policy.
  * @property {(url: string) => import('./chromium.js').File | undefined} [file] Answers each request that the policy allows.
- * @property {string} [script] An expression whose value is `(send) => answer`. It runs before the page's own scripts, on every load.
+ * @property {string} [script] An expression whose value is `(send, onRest) => answer`. It runs before the page's own scripts, on every load.
  * @property {(text: string) => void} [onMessage] Gets what the script sends.
  * @property {(page: BrowserPage) => unknown} [start] After each load, before time passes.
  * @property {(page: BrowserPage) => unknown} [beforeAction] Before the first action.
@@ -35,13 +35,14 @@ const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const FIRST_DATE = Date.UTC(2026, 0, 15, 12);
 /** The time that passes after loading and after each action. */
 const PAUSE_MS = 100;
-/** A page that goes on changing is read after so many frames. */
-const MAX_FRAMES = 10;
+/** A page that goes on changing is read after so many frames, and so many more turns of the clock. */
+const MAX_ROUNDS = 10;
 const HARMLESS_SCHEME = /^(?!about:|blob:|data:)/;
 const THUMBNAIL = { scale: 0.5, quality: 50 };
 
 /** A name declared with `const` is no property of the window, so a page could only guess it. */
 const HANDLE = `_${randomBytes(12).toString('hex')}`;
+const SIGNAL = randomBytes(12).toString('hex');
 const SCRIPTS = {
   observer: `const answer = ${readBundle('observer.js')}, guests = {}`,
   main: `const ${HANDLE} = ((Object, Reflect) => ${readBundle('page-world.js')})(Object, Reflect)(${BINDING}); delete window.${BINDING}`,
@@ -59,9 +60,21 @@ async function clear() {
   isEmpty = true;
 }
 
+/** What the observer can read at once, and so can read ahead. */
+const DOM_READINGS = new Set(['Select', 'FindNearest', 'ReadValues', 'ReadFocus', 'ReadStyles']);
+
+/** Those before the first action. A trip to the browser costs more than a reading. @param {Request[]} requests */
+function readingsAtStart(requests) {
+  const action = requests.findIndex(({ kind }) => ACTIONS.has(kind));
+  return requests.slice(0, action < 0 ? undefined : action).filter(({ kind }) => DOM_READINGS.has(kind));
+}
+
 /** A selector with its CSS spelt as browsers need it. @param {Selector} selector @returns {Selector} */
 const spelt = (selector) =>
   typeof selector === 'string' ? readSelector(selector).css : { ...selector, within: selector.within && spelt(selector.within) };
+
+/** @param {Request} request @returns {Request} */
+const withCss = (request) => (request.selector ? { ...request, selector: spelt(request.selector) } : request);
 
 /** Source code for a value's JSON, as a string. @param {unknown} value */
 const quoted = (value) => JSON.stringify(JSON.stringify(value));
@@ -75,8 +88,12 @@ export class BrowserPage extends LivePage {
   #submitted = false;
   /** Why the page is over. @type {string | undefined} */
   #failure;
-  /** Ends the wait for time to pass. @type {((value?: unknown) => void) | undefined} */
-  #timePassed;
+  /** Whether the clock is running what is due. */
+  #isBusy = false;
+  /** Ends the wait for that. @type {((value?: unknown) => void) | undefined} */
+  #wake;
+  /** @type {Map<Request, unknown>} */
+  #readAhead = new Map();
   /** @type {Map<number, {message: string, url: string}>} */
   #errors = new Map();
   /** The bundles that this document's isolated world has loaded. @type {Set<string>} */
@@ -98,7 +115,7 @@ export class BrowserPage extends LivePage {
   /** @param {string} reason */
   #fail(reason) {
     this.#failure ??= reason;
-    this.#timePassed?.();
+    this.#wake?.();
   }
 
   /** @returns {import('./chromium.js').Watcher} */
@@ -111,7 +128,7 @@ export class BrowserPage extends LivePage {
       message: (text) => {
         if (text[0] === 'm') this.#site.onMessage?.(text.slice(1));
         else if (text[0] === '!') this.#fail(text.slice(1));
-        else this.#timePassed?.();
+        else if (!(this.#isBusy = text === 'b')) this.#wake?.();
       },
       // A link to another page goes nowhere, and a submit is judged with its action. Any other way out ends the page.
       navigation: (reason, url) => {
@@ -145,9 +162,8 @@ export class BrowserPage extends LivePage {
   }
 
   /** @param {Request} message @returns {Promise<any>} */
-  async observe({ selector, ...rest }) {
-    const message = { ...rest, selector: selector && spelt(selector) };
-    const { value, tooLarge } = JSON.parse(await this.#unlessOver(chromium.evaluate('observer', `answer(${quoted(message)})`)));
+  async observe(message) {
+    const { value, tooLarge } = JSON.parse(await this.#unlessOver(chromium.evaluate('observer', `answer(${quoted(withCss(message))})`)));
     if (tooLarge) throw new Failure(tooLarge);
     return value;
   }
@@ -180,60 +196,71 @@ export class BrowserPage extends LivePage {
     this.#loaded.clear();
     // With the same seed, the ids that a page makes after a reload would be those that it has stored.
     const fixed = this.#hasTime ? { date: FIRST_DATE + this.#elapsed, seed: ++this.#loads } : null;
-    const setup = { policy: policy ? `${policy}; ${POLICY}` : POLICY, written: html !== undefined, fixed, kept };
+    const setup = { policy: policy ? `${policy}; ${POLICY}` : POLICY, signal: SIGNAL, written: html !== undefined, fixed, kept };
+    // The browser does these in order, so none need wait for the one before.
     await Promise.all([
-      chromium.evaluate('main', `${HANDLE}.start(${quoted(setup)})`),
-      script && chromium.evaluate('main', `${HANDLE}.run(${script}\n)`),
+      chromium.evaluate('main', `${HANDLE}.start(${quoted(setup)}); ${script ? `${HANDLE}.run(${script}\n)` : ''}`),
+      this.observe({ kind: 'Start', html }),
     ]);
-    await this.observe({ kind: 'Start', html });
     await start?.(this);
   }
 
-  async open() {
+  /** @param {Request[]} upcoming */
+  async open(upcoming) {
     await this.load();
-    return { snapshot: await this.#rest(PAUSE_MS) };
+    return { snapshot: await this.#rest(PAUSE_MS, upcoming) };
   }
 
-  /** Waits for a frame in which nothing changes. @returns {Promise<Change['snapshot']>} */
-  async #settle() {
-    for (let frames = 1; ; frames++) {
-      const snapshot = await chromium.withFrames(this.observe({ kind: 'Settle', force: frames === MAX_FRAMES }));
-      if (snapshot) return snapshot;
+  /** Waits until the clock has run all that was due. */
+  async #whileBusy() {
+    if (this.#isBusy) await this.#unlessOver(new Promise((resolve) => (this.#wake = resolve)));
+  }
+
+  /**
+   * Lets time pass, with real frames before and after: `close` and `transitionend` come only with one, and may start more timers.
+   * @param {number} ms
+   * @param {Request[]} upcoming
+   * @returns {Promise<Change['snapshot']>}
+   */
+  async #rest(ms, upcoming) {
+    const readings = readingsAtStart(upcoming);
+    this.#elapsed += ms;
+    for (let frames = 1, passes = 0; ; frames++) {
+      const time = this.#hasTime && passes < MAX_ROUNDS ? (passes ? 0 : ms) : null;
+      const message = { kind: 'Rest', ms: time, signal: SIGNAL, readings: readings.map(withCss), force: frames >= MAX_ROUNDS };
+      const { isChanging, snapshot, values } = await chromium.withFrames(this.observe(message));
+      await this.#whileBusy();
+      if (snapshot) {
+        await this.#site.check?.(this);
+        this.#readAhead = new Map(readings.map((request, at) => [request, values[at]]));
+        return snapshot;
+      }
+      if (!isChanging) passes++;
     }
   }
 
-  /** @param {number} ms @param {boolean} withFrames Whether the frames that are waiting come at once. @returns {Promise<boolean>} Whether anything ran. */
-  async #pass(ms, withFrames = false) {
-    if (!this.#hasTime) return false;
-    this.#elapsed += ms;
-    const passed = new Promise((resolve) => (this.#timePassed = resolve));
-    const isBusy = await this.#callMain(`pass(${ms}, ${withFrames})`);
-    if (isBusy) await this.#unlessOver(passed);
-    return isBusy;
-  }
-
-  /** Lets time pass. Events such as `close` and `transitionend` come only with a real frame, and may start more timers. @param {number} ms */
-  async #rest(ms) {
-    let snapshot = await this.#settle();
-    for (let round = 0; round < MAX_FRAMES && (await this.#pass(round ? 0 : ms)); round++) snapshot = await this.#settle();
-    await this.#site.check?.(this);
-    return snapshot;
-  }
-
-  /** @param {Request} request */
-  async read(request) {
+  /** @param {Request} request @param {Request[]} upcoming */
+  async read(request, upcoming = []) {
     if (SCOPE_READINGS.has(request.kind)) return this.#site.ask?.(request, this);
-    if (request.kind === 'FindViolations') await this.#loadOnce('axe.js', (source) => source);
-    return this.observe(request);
+    if (request.kind === 'FindViolations') {
+      await this.#loadOnce('axe.js', (source) => source);
+      return this.observe(request);
+    }
+    if (!this.#readAhead.has(request)) {
+      const readings = [request, ...readingsAtStart(upcoming)];
+      const values = await this.observe({ kind: 'Read', readings: readings.map(withCss) });
+      this.#readAhead = new Map(readings.map((one, at) => [one, values[at]]));
+    }
+    return this.#readAhead.get(request);
   }
 
-  /** @param {Request} request @returns {Promise<Change>} */
-  async act(request) {
+  /** @param {Request} request @param {Request[]} upcoming @returns {Promise<Change>} */
+  async act(request, upcoming) {
     this.#submitted = false;
     if (!this.#lastAction) await this.#site.beforeAction?.(this);
     const { obstacle = null, reloads, target = '' } = await this.#perform(request);
     this.#lastAction = request.kind;
-    const snapshot = await this.#rest(request.kind === 'Wait' ? request.ms : PAUSE_MS);
+    const snapshot = await this.#rest(request.kind === 'Wait' ? request.ms : PAUSE_MS, upcoming);
     const wouldReload = (reloads || this.#submitted) && !request.navigates;
     return { snapshot, obstacle: obstacle ?? (wouldReload ? { reason: 'reloads', detail: target } : null) };
   }
@@ -258,7 +285,7 @@ export class BrowserPage extends LivePage {
   async #type(text) {
     for (const [index, character] of [...text].entries()) {
       // No person types faster than a page redraws, and some pages give the focus back only then.
-      if (index) await this.#pass(0, true);
+      if (index && this.#hasTime && (await this.#callMain('redraw()'))) await this.#whileBusy();
       await chromium.type(character);
     }
   }
@@ -283,10 +310,10 @@ export class BrowserPage extends LivePage {
   }
 }
 
-/** Ends the page that is open, and gives one on which the site has loaded and time passes. @param {Site} site */
-export async function openPage(site) {
+/** Ends the page that is open, and gives one on which the site has loaded and time passes. @param {Site} site @param {Request[][]} steps To read ahead for. */
+export async function openPage(site, steps = []) {
   const page = new BrowserPage(site, true);
-  await page.start();
+  await page.start(steps.flat());
   return page;
 }
 
@@ -304,7 +331,7 @@ export const dom = {
   async play(template, { data, steps = [] }, pictures, notes) {
     const site = templateSite(template, data);
     try {
-      return await playSteps(await openPage(site), steps, { pictures });
+      return await playSteps(await openPage(site, steps), steps, { pictures });
     } finally {
       notes.push(...site.notes);
     }

@@ -133,7 +133,7 @@ function isTransparent(node) {
 export function isSeen(node) {
   if (!(node instanceof Element || node instanceof Text) || !isShown(node)) return false;
   const element = /** @type {Element} */ (node instanceof Text ? parentOf(node) : node);
-  if (element instanceof HTMLTitleElement && element.parentElement === document.head) return true;
+  if (element instanceof HTMLTitleElement) return true;
   // These draw their own content, which has no boxes.
   const control = selectOf(element) ?? (element instanceof HTMLTextAreaElement ? element : node);
   if (control !== node) return isSeen(control);

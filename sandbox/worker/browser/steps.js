@@ -15,10 +15,14 @@ import { ACTIONS } from '../protocol.js';
 export async function playSteps(page, steps, { pictures = false, afterStep } = {}) {
   /** @type {Played} */
   const played = { answers: [], failure: null, dom: page.dom, pictures: [] };
+  const upcoming = steps.flat();
   try {
     for (const [index, requests] of steps.entries()) {
       const answers = [];
-      for (const request of requests) answers.push(await page.ask(request));
+      for (const request of requests) {
+        upcoming.shift();
+        answers.push(await page.ask(request, upcoming));
+      }
       played.answers.push(answers);
       const done = answers.filter((_, at) => ACTIONS.has(requests[at].kind));
       if (pictures) played.pictures.push((!done.length && played.pictures.at(-1)) || (await page.picture()));

@@ -25,9 +25,13 @@ const MESSAGES = {
     root.innerHTML = template;
     hydrate(root, scope.names, scope.options);
   },
-  BeforeAction: () => scope.beforeAction(),
   SetSignal: ({ signal, value }) => void scope.names[signal].set(value),
-  TakeNotes: () => scope.notes.splice(0),
+  Rest: () => (scope.beforeAction(), scope.notes.splice(0)),
 };
 
-export const answer = () => guarded((message, makers) => (MESSAGES[message.kind] ?? scope.readings[message.kind])(message, makers));
+/** @param {(text: string) => void} send @param {(listener: () => void) => void} onRest */
+export function answer(send, onRest) {
+  const reply = guarded((message, makers) => (MESSAGES[message.kind] ?? scope.readings[message.kind])(message, makers));
+  onRest(() => send(reply('{"kind":"Rest"}')));
+  return reply;
+}

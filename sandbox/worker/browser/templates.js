@@ -18,14 +18,18 @@ export function templateSite(template, data) {
   const allowed = harmlessHandlers(template).map((code) => `'sha256-${createHash('sha256').update(code).digest('base64')}'`);
   /** @type {Note[]} */
   const notes = [];
+  /** What the page has said each time that it came to rest. @type {string[]} */
+  const replies = [];
+  let hasActed = false;
   return {
     notes,
     source: template,
     policy: allowed.length ? `script-src-attr 'unsafe-hashes' ${allowed.join(' ')}` : '',
     script: SCRIPT,
     start: (page) => tell(page, { kind: 'Mount', template, data }, withRealBuiltIns(makersSource(data.functions))),
-    beforeAction: (page) => tell(page, { kind: 'BeforeAction' }),
-    ask: (request, page) => tell(page, request),
-    check: async (page) => void notes.push(...(await tell(page, { kind: 'TakeNotes' }))),
+    beforeAction: () => (hasActed = true),
+    ask: (request, page) => (request.kind === 'CountIdleCalls' && !hasActed ? 0 : tell(page, request)),
+    onMessage: (reply) => replies.push(reply),
+    check: () => notes.push(...replies.splice(0).flatMap(readReply)),
   };
 }
