@@ -269,7 +269,7 @@ class SelectorAttribute(_OnMatches):
     def judge(self, answers: Sequence[Any]) -> Verdict:
         values = [element["attributes"].get(self.name.lower()) for element in answers[0]]
         if self._asks_for_presence:
-            passed, wanted = any(value is not None for value in values) or _no_match(answers), f"with {self.name}"
+            passed, wanted = any(value is not None for value in values), f"with {self.name}"
         else:
             passed, wanted = self._meaning(self.value) in map(self._meaning, values), self._phrase(self.value)
         found = _each(f"one {self._phrase(one)}" for one in values) or _no_match(answers)
@@ -368,7 +368,7 @@ class SelectorStyle(_OnMatches):
         return Verdict(
             not wanted.isdisjoint(values),
             f"{show(self.selector)} with {self.name}: {self.value}",
-            _each(f"one with {show(value)}" for value in values),
+            _each(f"one with {show(value)}" for value in values) or _no_match(answers),
         )
 
 
