@@ -35,6 +35,8 @@ const FLAGS = [
 ];
 /** The headless shell can make a frame when asked, and leave it undrawn. A whole Chromium makes and draws its own. */
 const FRAMES_ON_DEMAND = ['--enable-begin-frame-control', '--run-all-compositor-stages-before-draw'];
+/** A page that has only just asked for a frame can miss the next. So it always asks. */
+const WANT_FRAMES = ';(function ask() { requestAnimationFrame(ask) })()';
 const OWN_FRAMES = ['--disable-frame-rate-limit'];
 
 const EMPTY_DOCUMENT = {
@@ -132,7 +134,7 @@ export class Chromium {
       this.#send('Emulation.setTimezoneOverride', { timezoneId: 'UTC' }),
       this.#send('Page.setInterceptFileChooserDialog', { enabled: true }),
       this.#send('Runtime.addBinding', { name: BINDING }),
-      this.#send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.observer, worldName: OBSERVER_WORLD }),
+      this.#send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.observer + (onDemand ? WANT_FRAMES : ''), worldName: OBSERVER_WORLD }),
       this.#send('Page.addScriptToEvaluateOnNewDocument', { source: scripts.main }),
     ]);
   }
