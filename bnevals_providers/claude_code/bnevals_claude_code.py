@@ -72,6 +72,7 @@ CUT_SHORT: dict[str, Stop] = {
     "refusal": "refusal",
     "schema_enforcement_failed": "malformed_call",
 }
+LOST = "A reply broke off, and Claude Code would have asked again by itself."
 NEVER_SENT = ("ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "EHOSTUNREACH")
 
 
@@ -84,11 +85,13 @@ class ClaudeCodeOptions(ProviderOptions):
 class Transcript:
     """Puts the program's events together as the model's turns, and raises for anything else that ends a draw."""
 
-    def __init__(self) -> None:
+    def __init__(self, login_advice: str) -> None:
+        self._login_advice = login_advice
         self._blocks: list[dict[str, Any]] = []
         self._message: dict[str, Any] = {}
         self._error: dict[str, Any] = {}
         self._limit: dict[str, Any] = {}
+        self._has_answered = False
 
     def add(self, event: dict[str, Any]) -> Turn | None:
         """The turn that the event ends, if it ends one."""
@@ -104,16 +107,20 @@ class Transcript:
             case {"type": "system", "subtype": "model_fallback"}:
                 raise ModelUnavailableError(f"Claude Code turned to another model: {event.get('content')}.")
             case {"type": "system", "subtype": "api_retry"} | {"type": "user", "isSynthetic": True}:
-                raise TemporaryError("Claude Code lost a reply, and began to ask again by itself.")
+                raise TemporaryError(LOST)
             case {"type": "result", "is_error": True}:
                 return self._failure(event)
+            case {"type": "result"}:
+                if not self._has_answered:
+                    raise FinalError("Claude Code finished, and we saw no last turn of the model's.")
+                self._has_answered = False
         return None
 
     def _streamed(self, event: dict[str, Any]) -> Turn | None:
         match event["type"]:
             case "message_start":
                 if self._message:
-                    raise TemporaryError("Claude Code lost a reply, and began to ask again by itself.")
+                    raise TemporaryError(LOST)
                 self._message = event["message"]
                 # It counts only the first few tokens.
                 self._message["usage"] = {**self._message.get("usage", {}), "output_tokens": 0}
@@ -122,6 +129,12 @@ class Transcript:
             case "message_delta":
                 self._message["usage"] |= {name: n for name, n in event.get("usage", {}).items() if n is not None}
                 return self._turn(event["delta"].get("stop_reason"))
+            case "message_stop" if self._message:
+                # No more may come: the program can be waiting for a call of this turn, which we will never run.
+                if not self._error:
+                    raise TemporaryError(LOST)
+                text = "".join(block.get("text", "") for block in self._error["message"]["content"])
+                return self._failure({"result": text, "api_error_status": self._error.get("api_error_status")})
         return None
 
     def _turn(self, reason: str | None) -> Turn | None:
@@ -137,9 +150,10 @@ class Transcript:
             model=self._message.get("model"),
             raw=blocks,
         )
-        self._blocks, self._message = [], {}
+        calls = [_call(block) for block in blocks if block["type"] == "tool_use"]
+        self._blocks, self._message, self._has_answered = [], {}, not calls
         still_answering(turn.usage)
-        return turn.calling(_call(block) for block in blocks if block["type"] == "tool_use")
+        return turn.calling(calls)
 
     def _failure(self, result: dict[str, Any]) -> Turn:
         status, about = result.get("api_error_status"), self._error.get("api_error_params") or {}
@@ -153,7 +167,7 @@ class Transcript:
             raise spent
         said = about.get("server_message") or result.get("result") or str(result.get("errors") or result.get("subtype"))
         if self._error.get("error") == "authentication_failed":
-            raise ModelUnavailableError(f"{result.get('result')}. {sign_in_advice()}")
+            raise ModelUnavailableError(f"{result.get('result')}. {self._login_advice}")
         body = json.dumps({"error": {"message": said, "type": self._error.get("api_error_type")}}).encode("ascii")
         streamed = {"content": self._blocks} if self._blocks else None
         reply = Reply(status or 200, {}, body, "Claude Code's service", streamed=streamed)
@@ -192,11 +206,6 @@ def config_folder() -> Path:
     from platformdirs import user_config_path
 
     return user_config_path("bn-evals", appauthor=False) / "claude-code"
-
-
-def sign_in_advice(command: str = "claude") -> str:
-    folder = shlex.quote(str(config_folder()))
-    return f"Set CLAUDE_CODE_OAUTH_TOKEN, or sign in once with: CLAUDE_CONFIG_DIR={folder} {command} auth login"
 
 
 class ClaudeCode(Agent):
@@ -239,14 +248,14 @@ class ClaudeCode(Agent):
         if not (self.endpoint or self.key) and not re.search(
             r'"loggedIn":\s*true', await self._output("auth", "status")
         ):
-            raise ModelUnavailableError(f"Claude Code is not signed in. {sign_in_advice(shlex.join(self._command))}")
+            raise ModelUnavailableError(f"Claude Code is not signed in. {self._login_advice}")
         return ModelInfo()
 
     async def converse(self, task: AgentTask) -> AsyncGenerator[Turn, str | None]:
         server = {"type": "http", "url": task.mcp_url, "headers": {"Authorization": "Bearer ${BNEVALS_MCP_TOKEN}"}}
         servers = json.dumps({"mcpServers": {SERVER: server} if task.mcp_url else {}})
         command = [*self._command, *FLAGS, f"--model={self.model}", "--mcp-config", servers]
-        transcript, is_checked = Transcript(), False
+        transcript, is_checked = Transcript(self._login_advice), False
         with self._environment() as env:
             async with self.spawn(command, task.folder, env | {"BNEVALS_MCP_TOKEN": task.mcp_token}) as process:
                 _say(process, task.prompt)
@@ -271,6 +280,13 @@ class ClaudeCode(Agent):
             )
         if not self.endpoint and (source := start.get("apiKeySource", "none")) != "none":
             raise ModelUnavailableError(f"Claude Code would bill an API key ({source}), and not use a subscription.")
+
+    @property
+    def _login_advice(self) -> str:
+        if self.endpoint:
+            return "A server that is named by its address gets only a dummy key."
+        command = f"CLAUDE_CONFIG_DIR={shlex.quote(str(config_folder()))} {shlex.join(self._command)} auth login"
+        return f"Set {self.key_name}, or sign in once with: {command}"
 
     @cached_property
     def _command(self) -> list[str]:

@@ -53,6 +53,15 @@ def validate(*templates):
     return Say(calls=[(VALIDATE, {"template": template}) for template in templates])
 
 
+class Unfinished:
+    """A whole call, in a turn that never says that it is over."""
+
+    say = validate(VUE)
+
+    def spoil(self, events, server):
+        return events[:-2]
+
+
 class ClaudeProject(Project):
     def __init__(self, root, scorer, aside):
         super().__init__(root, scorer)
@@ -154,15 +163,16 @@ def test_the_models_fault_ends_the_draw_though_the_program_would_ask_again(proje
     [
         (Cut(RIGHT, clean=True), True),
         (Broken("flux", RIGHT), True),
+        (Unfinished(), True),
         (refusal(529, "Overloaded", "overloaded_error"), False),
     ],
-    ids=["cut", "broken", "busy"],
+    ids=["cut", "broken", "cut after a call", "busy"],
 )
 def test_only_we_ask_again_and_a_lost_reply_is_doubtful(project, step, doubtful):
     def script(request):
         return RIGHT if len(project.starts) > 1 else step
 
-    result, _ = project.one(script, "plain", retries=1)
+    result, _ = project.one(script, retries=1)
     assert (result.outcome, result.doubtful, len(result.attempts)) == ("pass", doubtful, 1)
 
 
@@ -263,6 +273,8 @@ def test_no_process_outlives_us_and_a_conversation_that_is_begun_again_is_doubtf
 @pytest.mark.ollama
 def test_it_asks_a_real_model_on_ollama(project):
     url = os.environ.get("BNEVALS_TEST_OLLAMA_URL") or missing("Set BNEVALS_TEST_OLLAMA_URL=$(scripts/ollama start)")
-    (result,) = project.run(project.model(url, "granite-tools"), arms=["plain"], max_tokens=8).results
+    # The model would take half a minute to read the program's own system prompt.
+    model = project.model(url, "granite-tools", arguments=["--system-prompt", "Be brief."])
+    (result,) = project.run(model, arms=["plain"], max_tokens=8).results
     assert result.score, result.error
-    assert result.exchanges[0].turn.usage.input_tokens > 500
+    assert result.exchanges[0].turn.usage.input_tokens > 0
