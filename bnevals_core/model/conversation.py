@@ -41,6 +41,8 @@ class ToolResult(Value):
     is_error: bool = False
     server_fault: str | None = None
     """How an arm's server failed this call: `crash`, `timeout` or `junk`. The fault may be our sandbox's."""
+    server: str | None = None
+    """The digest under which an arm's server has its answers stored, so that a resume knows which to repeat."""
     hit_limit: bool = Field(default=False, exclude=True)
     """The sandbox stopped the call. Which limit it met first depends on the machine."""
     structured: Any = Field(default=None, exclude=True)

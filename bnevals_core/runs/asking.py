@@ -166,6 +166,9 @@ class ModelRunner:
                         for before in exchanges[:index] if arm.server and not has_called else ():
                             await answer_calls([result.call for result in before.results], arm.tool_names, call)
                         results = await answer_calls(calls, arm.tool_names, call)
+                        if arm.server:
+                            served = {"server": arm.server.identity["digest"]}
+                            results = tuple(result.model_copy(update=served) for result in results)
                         self._journal.append(question, ToolsLine(index=index, results=results, recovered=recovered))
                         has_called = True
                     case _:
