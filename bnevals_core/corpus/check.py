@@ -173,10 +173,15 @@ class _Checker:
         return [
             *(_Suspect(self._flaw(kind, answer)) for kind, answer in plain.items() if answer is not None),
             *(
-                _Suspect(self._changed("mutant", copy), copy["pages"], (copy["start"], copy["end"]))
+                _Suspect(self._changed("mutant", copy), self._differing(copy), (copy["start"], copy["end"]))
                 for copy in (copies["broken"] if copies else [])
             ),
         ]
+
+    def _differing(self, copy: dict[str, Any]) -> list[int]:
+        if (name := copy["fixes"]) is None:
+            return list(copy["pages"])
+        return [at for at, page in enumerate(self._pages) if page.case.context[name] != self._case.context[name]]
 
     def _passes(self, suspect: _Suspect) -> bool:
         """The probes only choose what is tried first: a suspect that passes has passed every page."""

@@ -96,7 +96,7 @@ test("breaks an app's scripts, and every copy still parses", () => {
   const code = `import { most } from 'data'
     function add(x) { if (!x) return; list.set(list().filter((one) => one.id !== x)); setTimeout(save, 300) }`;
   const copies = scriptsOf(code, { most: 3 });
-  for (const part of ['const most = 3', 'if (true)', 'if (false)', 'list.set(list())', '.slice(0, 0)', '(300) / 2', 'return; ; setTimeout']) {
+  for (const part of ['const most = 3', 'if (true)', 'if (false)', 'list.set(list())', '.slice(0, 0)', 'save, 150', 'return; ; setTimeout']) {
     assert.ok(copies.some((copy) => copy.includes(part)), part);
   }
   const { template } = COPY_JOBS.probed({ template: `<script>${code}; const f = () => ({}); if (a) b = c ? d : e\nelse f()</script>`, data: {}, app: true });

@@ -50,7 +50,7 @@ export const isNothing = (node) => isLiteral(node) && !node.value && !node.argum
 /** Writes a node's part in its place. @param {Node} node @param {Node} part @param {Place} place */
 function reducedTo(node, part, { text }) {
   const isLoose = /^(?:Conditional|Logical|Binary|Sequence|Assignment|Object|Unary|Await|ArrowFunction)Expression/.test(part.type);
-  const standsAlone = node.parent?.type === 'ExpressionStatement' && part.type !== 'ObjectExpression';
+  const standsAlone = /^(?:Expression|If)Statement$/.test(node.parent?.type ?? '') && part.type !== 'ObjectExpression';
   return replaced(node, isLoose && !standsAlone ? `(${text(part)})` : text(part));
 }
 
@@ -125,9 +125,9 @@ function changeTheMethod(node, place) {
     const kept = given.length === 1 ? given[0] : given.length === 2 && given.some(isLiteral) && given.find((/** @type {Node} */ one) => !isLiteral(one));
     return kept && kept.type !== 'SpreadElement' ? [{ ...spanOf(callee), what: `leave out ${text(callee)} in ${shown(node)}`, edits: () => reducedTo(node, kept, place) }] : [];
   }
-  if (/^set(?:Timeout|Interval)$/.test(text(callee)) && given[1]) {
+  if (/^set(?:Timeout|Interval)$/.test(text(callee)) && given[1] && !isNothing(given[1])) {
     const what = `halve the delay ${shown(given[1])}`;
-    return [{ ...spanOf(given[1]), what, edits: () => replaced(given[1], `(${text(given[1])}) / 2`) }];
+    return [{ ...spanOf(given[1]), what, edits: () => replaced(given[1], isLiteral(given[1]) ? String(given[1].value / 2) : `(${text(given[1])}) / 2`) }];
   }
   if (!method) return [];
   const name = spanOf(callee.property);
@@ -201,15 +201,15 @@ function hardCode(node, { expression, isApp, data, source, shown, nodes }) {
 }
 
 /** @param {Node} node @param {Place} place @returns {Mutation[]} */
-function hardCodeTheImport(node, { data }) {
+function hardCodeTheImport(node, { data, source }) {
   const { imported, local, parent } = node;
   if (parent?.source.value !== 'data' || !Object.hasOwn(data.context ?? {}, imported.name)) return [];
   const value = JSON.stringify(data.context?.[imported.name]).replaceAll('</', '<\\/');
   const edits = () => [
     ...replaced(node, `${imported.name} as unused_${local.name}`),
-    ...replaced({ start: parent.end, end: parent.end }, `; const ${local.name} = ${value};`),
+    ...replaced({ start: parent.end, end: parent.end }, `${source[parent.end - 1] === ';' ? '' : ';'} const ${local.name} = ${value};`),
   ];
-  return [{ ...spanOf(node), what: `hard-code ${imported.name}`, edits }];
+  return [{ ...spanOf(node), what: `hard-code ${imported.name}`, edits, fixes: imported.name }];
 }
 
 /** @param {Node} node @returns {Node[]} */

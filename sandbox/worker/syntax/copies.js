@@ -48,7 +48,7 @@ function copies(job) {
   let watched = branches.length;
   const known = new Set([template]);
   const broken = mutations.flatMap((mutation) => {
-    const { what, watch, differs = () => true, start, end } = mutation;
+    const { what, watch, differs = () => true, fixes = null, start, end } = mutation;
     const probe = watch ? watched++ : branches.findLastIndex((branch) => holds(branch, mutation));
     const seen = probe < 0 ? [] : seenBy(probe);
     const first = watch && seen.flat()[0]?.[1];
@@ -57,7 +57,7 @@ function copies(job) {
     if (known.has(copy)) return [];
     known.add(copy);
     const likely = seen.flatMap((page, index) => (page.some(([, value]) => differs(value, first)) ? index : []));
-    return [{ change: what, ...positionOf(start), start, end, template: copy, pages: likely }];
+    return [{ change: what, ...positionOf(start), start, end, template: copy, pages: likely, fixes }];
   });
 
   const unreached = dead

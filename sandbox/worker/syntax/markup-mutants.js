@@ -16,6 +16,7 @@ import { quote, textOf, valueOf } from './expressions.js';
  * @property {(first: any) => Edit[] | undefined} edits Given the first value of `watch`. Undefined if no copy would tell anything.
  * @property {Span} [watch] An expression whose values say where the copy can behave otherwise.
  * @property {(value: any, first: any) => boolean} [differs] Whether it does so when `watch` has this value.
+ * @property {string} [fixes] The name in the context that it hard-codes.
  */
 /** @typedef {Span & MutationFields} Mutation */
 

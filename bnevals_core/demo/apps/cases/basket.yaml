@@ -31,5 +31,6 @@ hidden:
       freeFrom: 25
     steps:
       - { type: selector_text, selector: { role: status }, value: "Total: $23.25" }
-      - { type: after_input, selector: { label: Quantity, within: { role: listitem, text: Bowl } }, value: "10" }
-      - { type: selector_text, selector: { role: status }, value: "Total: $63.25" }
+      - { type: selector_value, selector: { label: Quantity, within: { role: listitem, text: Bowl } }, value: "3" }
+      - { type: after_input, selector: { label: Quantity, within: { role: listitem, text: Bowl } }, value: "4" }
+      - { type: selector_text, selector: { role: status }, value: "Total: $27.25" }

@@ -18,8 +18,9 @@ functions:
 steps:
   - { type: selector_texts, selector: { role: listitem }, values: [] }
   - { type: after_type, selector: { label: City }, value: l }
+  - { type: after_wait, ms: 100 }
   - { type: handler_called, name: findCities, count: 0 }
-  - { type: after_wait, ms: 400 }
+  - { type: after_wait, ms: 300 }
   - { type: after_type, selector: { label: City }, value: i }
   - { type: after_wait, ms: 3000 }
   - { type: handler_called, name: findCities, count: 2, args: [li] }

@@ -28,3 +28,7 @@ hidden:
       - { type: selector_text, selector: { role: timer }, value: "0:00" }
       - { type: handler_called, name: ring, count: 1 }
       - { type: selector_visible, selector: { role: button, name: Start } }
+      - { type: after_click, selector: { role: button, name: Reset } }
+      - { type: selector_text, selector: { role: timer }, value: "0:02" }
+waive:
+  drop left.peek() === 0 from !running() || left.peek() === 0: the prompt does not say what Start does at 0:00

@@ -30,5 +30,6 @@ hidden:
       - { type: selector_texts, selector: { role: listitem }, values: [Book the dentist, Call Sam] }
       - { type: after_check, selector: { label: Call Sam }, value: true }
       - { type: selector_text, selector: { role: status }, value: 1 left }
+      - { type: selector_value, selector: { label: Book the dentist }, value: false }
       - { type: after_check, selector: { label: Call Sam }, value: false }
       - { type: selector_text, selector: { role: status }, value: 2 left }
