@@ -79,6 +79,7 @@ def load_corpus(
 
     Raises `CorpusError` with every problem. Only a `scorer` can find bad regular expressions, selectors and computeds.
     Given the ids or globs in `only`, other cases are left out, with their problems.
+    With `skip_blank`, so are blank drafts, unless there is nothing else.
     """
     folder = Path(path)
     files, problems = find_cases(folder)
@@ -94,6 +95,7 @@ def load_corpus(
     ids = [draft.id for draft in drafts if draft.id]
     apps = {draft.id for draft in drafts if draft.id and draft.fields.get("kind") == "app"}
     drafts = _matching(drafts, only, folder) if only else drafts
+    skip_blank = skip_blank and not all(draft.is_blank for draft in drafts)
     blank = [draft.file for draft in drafts if skip_blank and draft.is_blank]
     drafts = [draft for draft in drafts if draft.file not in blank]
     if scorer is not None:
@@ -114,7 +116,7 @@ def load_corpus(
         tuple(cases),
         {case_id: text for case_id, text in answers.templates.items() if case_id in kept},
         answers.files,
-        unused + answers.unused,
+        [] if only else unused + answers.unused,
         answers.controls,
         answers.control_files,
         blank,

@@ -52,7 +52,12 @@ class Flaw(Value):
     @property
     def waivers(self) -> set[str]:
         """Each name that waives it."""
-        return {*([self.name] if self.name else []), *([self.kind] if self.kind in ("unreached", "strict") else [])}
+        names = {self.name} if self.name else set()
+        if self.kind in ("unreached", "strict"):
+            names.add(self.kind)
+        if self.change.startswith("hard-code "):
+            names.add("hard-coded")
+        return names
 
 
 class CorpusCheck(Value):

@@ -56,7 +56,7 @@ FORM = """<template @if="named"><p class="name">{{ name }}</p></template>
 @pytest.mark.parametrize(
     ("check", "change"),
     [
-        ({"type": "renders_matches", "value": r"^\s*<ul"}, "wrap it in a <div>"),
+        ({"type": "renders_excludes", "value": "<div"}, "wrap it in a <div>"),
         ({"type": "renders_contains", "value": "<li>"}, "add a class to each element"),
         ({"type": "renders_contains", "value": ">a<"}, "indent it more"),
         ({"type": "renders_matches", "value": r"</li>\s+<li"}, "indent it less"),
@@ -135,6 +135,10 @@ def test_a_blank_draft_and_other_cases_problems_do_not_block_a_case(tmp_path):
     folder = write_files(tmp_path, {"prompts/broken.yaml": "prompt: [", "fixtures/draft.html": "x"})
     done = bn_evals("corpus", "check", "--engine", "bundled", "--case", "gree*", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "1 case, 1 fixture, 1 of 1 broken copies caught. No findings.\n")
-    for glob, problem in (("broken", "is not valid YAML"), ("greting", "--case greting matches no case")):
+    for glob, problem in (
+        ("broken", "is not valid YAML"),
+        ("draft", "still blank"),
+        ("greting", "--case greting matches no case"),
+    ):
         with pytest.raises(CorpusError, match=problem):
-            load_corpus(folder, only=[glob])
+            load_corpus(folder, only=[glob], skip_blank=True)

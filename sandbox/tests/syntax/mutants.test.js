@@ -48,7 +48,7 @@ test('a branch that is never shown is one finding, and nothing in it is broken',
     copies.unreached.map(({ change, template: copy }) => [change, copy]),
     [['nothing ever shows the branch @empty', '<template @for="r of rows">x</template><template @empty></template>']],
   );
-  assert.deepEqual(copies.broken.map(({ change }) => change), ['run the loop @for="r of rows" only once']);
+  assert.deepEqual(copies.broken.map(({ change }) => change), ['run the loop @for="r of rows" only once', 'hard-code rows']);
   assert.deepEqual(copiesOf(template, { rows: [1] }, { rows: [], a: 1 }).unreached.map(({ change }) => change), ['a is never false']);
 });
 
@@ -94,9 +94,10 @@ test('breaks an expression where a careless answer would', () => {
 
 test("breaks an app's scripts, and every copy still parses", () => {
   const code = `import { most } from 'data'
-    function add(x) { if (!x) return; list.set(list().filter((one) => one.id !== x)); setTimeout(save, 300) }`;
+    function add(x) { if (!x) return; list.set(list().filter((one) => one.id !== x)); setTimeout(save, 300) }
+    list.set([...list(), 1])`;
   const copies = scriptsOf(code, { most: 3 });
-  for (const part of ['const most = 3', 'if (true)', 'if (false)', 'list.set(list())', '.slice(0, 0)', 'save, 150', 'return; ; setTimeout']) {
+  for (const part of ['const most = 3', 'if (true)', 'if (false)', 'list.set(list())', '.slice(0, 0)', 'save, 150', 'save, 600', '[1, ...list()]', 'return; ; setTimeout']) {
     assert.ok(copies.some((copy) => copy.includes(part)), part);
   }
   const { template } = COPY_JOBS.probed({ template: `<script>${code}; const f = () => ({}); if (a) b = c ? d : e\nelse f()</script>`, data: {}, app: true });

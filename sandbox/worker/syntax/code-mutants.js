@@ -23,7 +23,10 @@ export function codeMutations(answer) {
   const shown = (/** @type {Span} */ span) => quote(answer.source, span);
   return answer.code.flatMap((code) => {
     const place = { ...answer, ...code, text, shown };
-    return code.nodes.flatMap((node) => BREAKERS[node.type]?.(node, place) ?? []);
+    // A broken `while` may never end, and would hold up the check until its limit.
+    const loops = code.nodes.filter(({ type }) => type.endsWith('WhileStatement'));
+    const nodes = code.nodes.filter((node) => !loops.some(({ start, end }) => start <= node.start && node.end <= end));
+    return nodes.flatMap((node) => BREAKERS[node.type]?.(node, place) ?? []);
   });
 }
 
@@ -34,6 +37,7 @@ const BREAKERS = {
   IfStatement: fixTheChoice,
   BinaryExpression: (node, place) => [...moveTheBoundary(node, place), ...dropAnOperand(node, place)],
   CallExpression: (node, place) => [...changeTheMethod(node, place), ...changeTheArguments(node, place)],
+  ArrayExpression: addAtTheOtherEnd,
   ExpressionStatement: removeTheStatement,
   Identifier: hardCode,
   ImportSpecifier: hardCodeTheImport,
@@ -126,8 +130,12 @@ function changeTheMethod(node, place) {
     return kept && kept.type !== 'SpreadElement' ? [{ ...spanOf(callee), what: `leave out ${text(callee)} in ${shown(node)}`, edits: () => reducedTo(node, kept, place) }] : [];
   }
   if (/^set(?:Timeout|Interval)$/.test(text(callee)) && given[1] && !isNothing(given[1])) {
-    const what = `halve the delay ${shown(given[1])}`;
-    return [{ ...spanOf(given[1]), what, edits: () => replaced(given[1], isLiteral(given[1]) ? String(given[1].value / 2) : `(${text(given[1])}) / 2`) }];
+    const delay = given[1];
+    return Object.entries({ halve: 0.5, double: 2 }).map(([verb, factor]) => ({
+      ...spanOf(delay),
+      what: `${verb} the delay ${shown(delay)}`,
+      edits: () => replaced(delay, isLiteral(delay) ? String(delay.value * factor) : `(${text(delay)}) * ${factor}`),
+    }));
   }
   if (!method) return [];
   const name = spanOf(callee.property);
@@ -179,6 +187,14 @@ function changeTheArguments(node, place) {
   });
 }
 
+/** As in `[...tasks, task]`. @param {Node} node @param {Place} place @returns {Mutation[]} */
+function addAtTheOtherEnd(node, { text, shown }) {
+  const [first, last, more] = node.elements;
+  if (!first || !last || more || (first.type === 'SpreadElement') === (last.type === 'SpreadElement')) return [];
+  const edits = () => [...replaced(first, text(last)), ...replaced(last, text(first))];
+  return [{ start: node.start, end: node.start + 1, what: `add at the other end in ${shown(node)}`, edits }];
+}
+
 /** One handler or function often does several jobs. @param {Node} node @param {Place} place @returns {Mutation[]} */
 function removeTheStatement(node, { expression, text, shown }) {
   const siblings = node.parent?.body ?? node.parent?.consequent;
@@ -190,12 +206,17 @@ function removeTheStatement(node, { expression, text, shown }) {
   return [{ ...spanOf(node), what: `remove ${name} from the handler ${event}`, edits: () => replaced(node, '') }];
 }
 
-/** A value of the context, such as `limits.most`, within a larger expression. @param {Node} node @param {Place} place @returns {Mutation[]} */
+/** A loop's list, or a value such as `limits.most` within a larger expression. @param {Node} node @param {Place} place @returns {Mutation[]} */
 function hardCode(node, { expression, isApp, data, source, shown, nodes }) {
   if (isApp || !expression || !isVariable(node) || node.parent?.shorthand || !Object.hasOwn(data.context ?? {}, node.name)) return [];
   let path = node;
   while (path.parent?.object === path && memberName(path.parent) && !callOf(path.parent)) path = path.parent;
-  if (path === nodes[0] || [...loopsAround(expression)].some(({ item }) => item === node.name)) return [];
+  if ([...loopsAround(expression)].some(({ item }) => item === node.name)) return [];
+  if (path === nodes[0]) {
+    const list = JSON.stringify(data.context?.[node.name]);
+    const canBeSpelt = expression.role === '@for' && path === node && source[expression.whole.end - 1] === '"' && !/['\\<>&;]/.test(list);
+    return canBeSpelt ? [{ ...spanOf(node), what: `hard-code ${node.name}`, edits: () => replaced(node, list.replaceAll('"', "'")), fixes: node.name }] : [];
+  }
   const edits = (/** @type {unknown} */ first) => (typeof first === 'boolean' ? undefined : constant(source, path, first, expression));
   return [{ ...spanOf(path), what: `hard-code ${shown(path)}`, edits, watch: path, differs: isAnother }];
 }

@@ -15,6 +15,7 @@ steps:
   - { type: after_press, key: Enter }
   - { type: selector_value, selector: { label: New task }, value: "" }
   - { type: selector_text, selector: { role: status }, value: 2 left }
+  - { type: selector_texts, selector: { role: listitem }, values: [Water the plants, Pay rent] }
   - { type: after_check, selector: { label: Water the plants }, value: true }
   - { type: after_reload }
   - { type: selector_value, selector: { label: Water the plants }, value: true }

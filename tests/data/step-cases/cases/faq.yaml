@@ -15,3 +15,9 @@ steps:
   - { type: selector_texts, selector: "[aria-expanded=true]", values: [Limits] }
   - { type: after_click, selector: { role: button, name: Limits } }
   - { type: selector_texts, selector: p, values: [] }
+hidden:
+  - context:
+      questions: [{ id: 7, title: Returns, answer: Any time }, { id: 3, title: Delivery, answer: Monday }]
+    state: { open: 3 }
+    steps:
+      - { type: selector_texts, selector: p, values: [Monday] }

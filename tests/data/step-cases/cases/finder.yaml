@@ -14,3 +14,7 @@ steps:
   - { type: after_click, selector: { role: button, name: Clear } }
   - { type: selector_count, selector: { role: listitem }, count: 3 }
   - { type: selector_value, selector: { label: Search }, value: "" }
+hidden:
+  - context: { people: [Di Fox] }
+    steps:
+      - { type: selector_texts, selector: { role: listitem }, values: [Di Fox] }
