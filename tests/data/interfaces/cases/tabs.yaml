@@ -29,3 +29,9 @@ assertions:
   - type: after_press
     key: Shift
     then: { type: selector_text, selector: *panel, value: None due }
+hidden:
+  - context:
+      pages: [{ title: Help, text: Ask us }]
+    assertions:
+      - { type: selector_text, selector: *panel, value: Ask us }
+      - { type: selector_texts, selector: { role: tab }, values: [Help] }
