@@ -55,6 +55,17 @@ def _line(job: dict[str, Any], library: Library | None) -> bytes:
     return to_json(job | {"framework": library.key} if library else job).encode("ascii") + b"\n"
 
 
+def _need_for_a_browser(job: dict[str, Any], library: Library | None) -> str | None:
+    """What makes it useless to try the job on the shim."""
+    needs = {
+        "an app": library,
+        "steps": job.get("has_steps"),
+        "a screenshot": job.get("screenshot"),
+        "--dom browser": job.get("dom") == "browser",
+    }
+    return next((name for name, is_needed in needs.items() if is_needed), None)
+
+
 class _NeedsBrowser(Exception):
     """The shim declined the job. The message names what is beyond it."""
 
@@ -93,8 +104,7 @@ class Pool:
             # A fork copies no thread, so the job would wait for ever.
             raise RefusedError("This scorer belongs to the process that made it. Make one in each.")
         queued = _Job(_line(job, library), read, Future(), library)
-        if self._browser and (job.get("dom") == "browser" or job.get("screenshot")):
-            why = "an app" if library else "a screenshot" if job.get("screenshot") else "--dom browser"
+        if self._browser and (why := _need_for_a_browser(job, library)):
             self._browser.put(replace(queued, why_browser=why))
         else:
             self.put(queued)

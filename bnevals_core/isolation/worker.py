@@ -14,8 +14,6 @@ from bnevals_core.support.text import excerpt
 STALL_SECONDS = 30.0
 # Optimised code dies with its realm, so making it costs more than it saves.
 _COMMAND = ("node", "--disallow-code-generation-from-strings", "--no-opt", "/app/main.cjs")
-# Playwright compiles code from strings. The realms and the page each forbid that for themselves.
-_BROWSER_COMMAND = ("node", "/app/main.cjs")
 
 # What each sandbox must get right before it is believed. It renders, mounts and clicks.
 _KNOWN_JOB = {
@@ -55,8 +53,7 @@ class Worker:
     """Answers jobs in the order in which they were sent."""
 
     def __init__(self, backend: Backend, bundles: Bundles, *, browser: bool = False) -> None:
-        command = _BROWSER_COMMAND if browser else _COMMAND
-        self._process = backend.start(Launch(command, folders={"/app": bundles.folder}, browser=browser))
+        self._process = backend.start(Launch(_COMMAND, folders={"/app": bundles.folder}, browser=browser))
         self._unread = bytearray()
         self.progress: dict[str, Any] = {}
         """What traced jobs have reported so far."""
@@ -89,7 +86,10 @@ class Worker:
 
     def _receive(self) -> dict[str, Any]:
         while True:
-            message: dict[str, Any] = json.loads(self._read_line())
+            try:
+                message: dict[str, Any] = json.loads(self._read_line())
+            except RecursionError:
+                return {"failure": "its output is too deeply nested"}
             if "limit" in message:
                 raise WorkerLost(message["limit"], limit=True)
             if "fault" in message:

@@ -21,11 +21,11 @@ NO_FRAMEWORK = "no_framework"
 Findings = dict[str, Any]
 
 
-def _changes_text(steps: Sequence[Assertion]) -> bool:
-    """Whether one selector must show two different texts, with an action between."""
+def _steps_to_a_change(steps: Sequence[Assertion]) -> int | None:
+    """How many steps it takes until one selector must have shown two different texts, with an action between."""
     before: dict[object, set[tuple[str, ...]]] = {}
     since: list[tuple[object, tuple[str, ...]]] = []
-    for part in (part for step in steps for part in with_parts(step)):
+    for count, part in ((count, part) for count, step in enumerate(steps, 1) for part in with_parts(step)):
         if any(isinstance(request, Action) for request in part.needs()[:1]):
             for selector, texts in since:
                 before.setdefault(selector, set()).add(texts)
@@ -33,14 +33,28 @@ def _changes_text(steps: Sequence[Assertion]) -> bool:
         elif shown := part.shown_texts():
             selector, texts = shown[0], tuple(shown[1])
             if before.get(selector, set()) - {texts}:
-                return True
+                return count
             since.append((selector, texts))
-    return False
+    return None
+
+
+def _every_variant(case: Case) -> list[int | None]:
+    return [None, *range(len(case.hidden))]
+
+
+def _frozen_runs(case: Case) -> list[tuple[int | None, int]]:
+    """Each variant to play without the framework's writes, and how many of its steps. Empty if no text changes."""
+    whole = [(hidden, len(checks_of(case, hidden).steps)) for hidden in _every_variant(case)]
+    for hidden, _ in whole:
+        if count := _steps_to_a_change(checks_of(case, hidden).steps):
+            # An honest app fails at the first change, so the rest is seldom played.
+            return list(dict.fromkeys([(hidden, count), *whole]))
+    return []
 
 
 def checks_framework(case: Case) -> bool:
     """Whether the case's steps can show that an app does without its framework."""
-    return _changes_text(case.steps) or any(_changes_text(variant.steps) for variant in case.hidden)
+    return bool(_frozen_runs(case))
 
 
 def _judged(case: Case, hidden: int | None, found: Findings | Failure) -> tuple[Findings, list[Result]]:
@@ -64,23 +78,17 @@ def _own_mistake(found: Findings, results: list[Result]) -> list[dict[str, str]]
 
 
 def app_jobs(
-    app: str, case: Case, framework: Framework, candidates: int, *, screenshot: bool
+    app: str, case: Case, framework: Framework, candidates: int, *, screenshot: bool, freeze: bool
 ) -> Generator[dict[str, Any], Any, Score]:
     """Yields each job for the sandbox, is sent its findings, and returns the score."""
     variants = variants_of(case)
-    every_variant = (None, *range(len(case.hidden)))
     shown: Findings = {}
     results: list[Result] = []
 
-    def job(hidden: int | None, **options: Any) -> dict[str, Any]:
-        variant = variants[0 if hidden is None else hidden + 1]
-        return {
-            "op": "play_app",
-            "dom": "browser",
-            "template": app[: TEMPLATE_LIMIT + 1],
-            "variant": variant,
-            **options,
-        }
+    def job(hidden: int | None, steps: int | None = None, **options: Any) -> dict[str, Any]:
+        whole = variants[0 if hidden is None else hidden + 1]
+        variant = whole | {"steps": whole["steps"][:steps]}
+        return {"op": "play_app", "template": app[: TEMPLATE_LIMIT + 1], "variant": variant, **options}
 
     def score(stage: str | None, reason: str | None, causes: list[Any]) -> Score:
         return Score.model_validate(
@@ -99,7 +107,7 @@ def app_jobs(
             }
         )
 
-    for hidden in every_variant:
+    for hidden in _every_variant(case):
         first = {"lint": variants, "review": framework == BASENATIVE, "picture": screenshot} if hidden is None else {}
         found, steps = _judged(case, hidden, (yield job(hidden, **first)))
         shown = shown or found
@@ -111,19 +119,17 @@ def app_jobs(
         if reason := reason_in(steps):
             if found.get("screenshot") and len(steps) < len(found["played"]["answers"]):
                 # Playing again as far as the step that failed costs less than a picture of every step.
-                again = yield job(
-                    None, picture=True, variant={**variants[0], "steps": variants[0]["steps"][: len(steps)]}
-                )
+                again = yield job(None, len(steps), picture=True)
                 shown["screenshot"] = None if isinstance(again, Failure) else again.get("screenshot")
             return score("assertions", reason, causes)
 
-    if framework.imports and checks_framework(case):
-        # An app may well leave a part of its work to the browser, so one variant that needs the framework is enough.
-        for hidden in every_variant:
-            found, steps = _judged(case, hidden, (yield job(hidden, freezes=True)))
-            if found["failure"] or reason_in(steps):
-                return score(None, None, [])
-        verdict = Verdict(False, f"{framework.title} to update the page", "that the steps pass without its writes")
-        results.append(result_of(NO_FRAMEWORK, verdict, case, None))
-        return score("assertions", reason_in(results), [{"name": NO_FRAMEWORK}])
-    return score(None, None, [])
+    frozen_runs = _frozen_runs(case) if freeze and framework.imports else []
+    for hidden, count in frozen_runs:
+        found, steps = _judged(case, hidden, (yield job(hidden, count, freezes=True)))
+        if found["failure"] or reason_in(steps[:count]):
+            return score(None, None, [])
+    if not frozen_runs:
+        return score(None, None, [])
+    verdict = Verdict(False, f"{framework.title} to update the page", "that the steps pass without its writes")
+    results.append(result_of(NO_FRAMEWORK, verdict, case, None))
+    return score("assertions", reason_in(results), [{"name": NO_FRAMEWORK}])

@@ -145,20 +145,25 @@ class Scorer:
         """What `pool.submit` needs beside a job that runs an app. For the core's own use."""
         return self._sandbox.library(as_framework(framework))
 
-    def submit(self, template: str, case: AnyCase, *, framework: AnyFramework = None) -> Future[Score]:
-        """Start scoring a template or an app, exactly as given."""
-        return self._submit(_checked(template, "template"), _as_case(case), framework, 1)
+    def submit(
+        self, template: str, case: AnyCase, *, framework: AnyFramework = None, check_framework: bool = True
+    ) -> Future[Score]:
+        """Start scoring a template or an app, exactly as given. `check_framework` is for the core's own use."""
+        return self._submit(_checked(template, "template"), _as_case(case), framework, 1, check_framework)
 
-    def _submit(self, template: str, case: Case, framework: AnyFramework, candidates: int) -> Future[Score]:
+    def _submit(
+        self, template: str, case: Case, framework: AnyFramework, candidates: int, check_framework: bool = True
+    ) -> Future[Score]:
         framework = _framework_for(case, framework)
         if case.kind == "app":
-            jobs = app_jobs(template, case, framework, candidates, screenshot=self.screenshots)
+            jobs = app_jobs(template, case, framework, candidates, screenshot=self.screenshots, freeze=check_framework)
             return self.pool.submit_series(jobs, self.library(framework))
         variants = variants_of(case)
         job = {
             "op": "score",
             "template": template[:_SENT_CHARACTERS],
             "variants": variants,
+            "has_steps": any(variant["steps"] for variant in variants),
             "dom": self.dom,
             "screenshot": self.screenshots,
         }

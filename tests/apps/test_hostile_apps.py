@@ -12,6 +12,10 @@ pytestmark = pytest.mark.browser
 MARKUP = "<output>1</output><button>Add</button>"
 
 
+def called(count):
+    return {"type": "handler_called", "name": "save", "count": count}
+
+
 @pytest.fixture(scope="module")
 def play():
     """Scores in one browser, so that each app follows the last on the same tab."""
@@ -70,9 +74,6 @@ def test_a_reading_cannot_be_forged(play):
 
 
 def test_a_call_cannot_be_forged_or_hidden(play):
-    def called(count):
-        return {"type": "handler_called", "name": "save", "count": count}
-
     forge = """import { other } from 'data';
       const text = 'call save []';
       const known = new Set(['alert', 'stop', 'close', 'open', 'print', 'reportError', 'fetch', 'postMessage']);
@@ -102,12 +103,13 @@ def test_a_swallowed_error_cannot_be_hidden_from_the_framework_adapter(scorer):
         "const { port1, port2 } = new MessageChannel(); (port1.onmessage = () => port2.postMessage(0))()",
         "import { save } from 'data'; for (let n = 0; n < 5; n++) save('x'.repeat(2 ** 20))",
         "document.body.append('x'.repeat(5 * 2 ** 20))",
-        "location.href = 'https://elsewhere.invalid/'",
+        "import { save } from 'data'; let deep = []; for (let n = 0; n < 3000; n++) deep = [deep];"
+        "Array.prototype.toJSON = () => (delete Array.prototype.toJSON, deep); save()",
         "const kept = []; for (;;) kept.push(new Array(2 ** 22).fill(0.5))",
         "/*" + "x" * 2**18 + "*/",
     ],
     ids=lambda code: code[:40],
 )
 def test_a_flood_fails_that_app_alone(play, code):
-    assert play(code, shows(1), handlers=["save"]).failed_at == "load"
+    assert [cause.name for cause in play(code, called(0), handlers=["save"]).causes] == ["limit"]
     assert play("", shows(1)).passed

@@ -101,7 +101,9 @@ class Supervised:
         self._end(process)
 
     def _watch(self, process: subprocess.Popen[bytes], stderr: IO[bytes]) -> None:
-        next_look = time.monotonic() + _LOOK_SECONDS
+        # A look reads every thread, and Chromium has so many that it would cost 4% of a core.
+        pause = _LOOK_SECONDS * (4 if self._launch.browser else 1)
+        next_look = time.monotonic() + pause
         while True:
             if _ready(stderr, select.POLLIN, next_look - time.monotonic()):
                 said = stderr.read(STDERR_LIMIT)
@@ -112,7 +114,7 @@ class Supervised:
                 if excess := _excess(process.pid, self._launch):
                     self._stderr = (self._stderr + f"\nKilled: {excess}.\n".encode())[-STDERR_LIMIT:]
                     self._end(process)
-                next_look = time.monotonic() + _LOOK_SECONDS
+                next_look = time.monotonic() + pause
 
 
 def _ready(pipe: IO[bytes], event: int, timeout: float) -> bool:

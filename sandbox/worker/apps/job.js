@@ -57,7 +57,7 @@ export async function playApp({ template, framework, variant, lint: variants, re
   try {
     report(drift());
     site = appSite(template, variant.data, framework, { freezes });
-    const page = await openPage(site);
+    const page = await openPage(site, variant.steps);
     report({ step: 0 });
     const played = await playSteps(page, variant.steps ?? [], { afterStep: (index) => void report({ step: index + 1 }) });
     found.played = played;

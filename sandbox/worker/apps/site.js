@@ -125,7 +125,8 @@ export function appSite(source, data, framework, { freezes = false } = {}) {
     },
     ask: ({ kind, handler }) => (kind === 'ReadCalls' ? [...(messages.calls.get(handler) ?? [])] : (idleCalls?.get(handler) ?? 0)),
     check({ errors: [error] }) {
-      if (error) messages.failure ??= failureFrom(/^\w*/.exec(error.message)?.[0] ?? '', error.message);
+      const name = /^(\w*Error)\b/.exec(error?.message ?? '')?.[1];
+      if (error) messages.failure ??= failureFrom(name ?? '', name ? error.message : `it threw ${error.message}`);
       if (messages.failure && !freezes) throw messages.failure;
     },
     messages,
