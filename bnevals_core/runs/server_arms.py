@@ -1,13 +1,14 @@
 """Opens the MCP server of an arm, and decides whether a run's stored answers still hold for it."""
 
 import asyncio
-import json
 import os
 import shlex
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 from bnevals_core.generation.prompt import checking_hint
@@ -15,22 +16,21 @@ from bnevals_core.generation.redact import MASK, SECRET_FIELD, Redactor, url_sec
 from bnevals_core.isolation.backend import Backend, Launch
 from bnevals_core.model.arm import Arm, ServerInfo
 from bnevals_core.model.conversation import ToolResult
-from bnevals_core.model.result import Key
 from bnevals_core.runs.answer_files import answer_files, fixture_folders
 from bnevals_core.runs.plan import ArmSpec, Plan
 from bnevals_core.store.folder import HOME, JOURNAL, read_setup
-from bnevals_core.store.lines import DAMAGE, ToolsLine, parse_line
+from bnevals_core.store.journal import read_journal
 from bnevals_core.store.run import Manifest
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.support.files import digest, to_json
 from bnevals_core.support.text import listed
 from bnevals_core.toolsets.command import Command, project_of
 from bnevals_core.toolsets.engine import answer_calls
-from bnevals_core.toolsets.left_out import is_too_broad
 from bnevals_core.toolsets.server import ServerTools
 from bnevals_core.toolsets.session import STDERR_SHOWN, StartError, backend_for
 from bnevals_core.toolsets.view import View, split_option
 
+_LOG = ".log"
 _SETTINGS = "(the command or env)"
 _DIGEST_KEPT = 16
 _REPLAYS_AT_ONCE = 4
@@ -71,10 +71,11 @@ def _prepare(spec: ArmSpec, plan: Plan, stage: Path) -> tuple[Backend, Launch, S
         raise RefusedError(*problems)
     words, settings = [Path(launch.command[0]).name, *launch.command[1:]], dict(launch.environment) | {"PATH": ""}
     files = {_SETTINGS: digest([words, settings]), **view.digests()}
-    files = {name: found[:_DIGEST_KEPT] for name, found in files.items() if not name.lower().endswith(".log")}
-    left_out = [*(["all of its folder but the script"] if is_too_broad(command.folder) else []), *view.left_out()]
-    info = ServerInfo(command=_published(spec.server or ""), digest=digest(files), files=files, left_out=left_out)
-    return backend, launch, info
+    files = {name: found[:_DIGEST_KEPT] for name, found in files.items()}
+    # Shards whose logs differ can still be merged.
+    whole = digest({name: found for name, found in files.items() if not name.endswith(_LOG)})
+    published = _published(spec.server or "")
+    return backend, launch, ServerInfo(command=published, digest=whole, files=files, left_out=view.left_out())
 
 
 def _command(spec: ArmSpec) -> Command:
@@ -127,79 +128,74 @@ def _published(command: str) -> str:
 
 
 async def resume_server(arm: Arm, tools: object, earlier: Manifest | None, folder: Path) -> tuple[Arm, str | None]:
-    """The arm as it goes on in a run's folder, and a note if its server has changed.
+    """The arm under an identity whose stored replies its server still gives, and a note if files have changed.
 
-    A model meets a server only through its replies. So the stored answers hold, whatever files have changed, if the
-    server still gives every stored reply. The arm then keeps the identity under which they are stored.
+    A model meets a server only through its replies. So once a file has changed, the stored calls are made again, and
+    the answers hold if every reply is the same.
     """
     was = next((old for old in earlier.arms if old.name == arm.name), None) if earlier else None
     if not (was and was.server and arm.server and isinstance(tools, ServerTools)):
         return arm, None
     old, new = was.server, arm.server
-    kept = arm.model_copy(
-        update={"server": new.model_copy(update={"stored_as": old.identity}), "hint": _hint(arm, was)}
-    )
     names = sorted(name for name in old.files.keys() | new.files.keys() if old.files.get(name) != new.files.get(name))
-    # Release 0.2.0 did not store a digest for each file.
-    changed = f"{listed(names)} changed" if old.files else "its server's files cannot be compared with the stored ones"
-    if (was.preamble, was.tools) != (arm.preamble, arm.tools):
-        return _apart(arm, old), changed if names and old.files else None
-    if not names:
-        return kept, None
-    if await _gives_the_same(tools, arm, await asyncio.to_thread(_conversations, folder, arm.name)):
-        return kept, f"{changed}, but the server gives the same replies, so the answers are kept"
-    return _apart(arm, old), f"{changed} and the server gives other replies, so the arm is asked again"
+    only_logs = all(name.endswith(_LOG) for name in names)
+    stored = await asyncio.to_thread(_conversations, folder, arm.name, old.identity["digest"]) if names else {}
+    # The folder may have had today's files before, and hold replies under their identity that other files gave.
+    spare = (new.identity | {"digest": digest([new.digest, number])} for number in count())
+    for identity in chain([old.identity, new.identity], spare):
+        other = await _first_other(tools, was, stored.get(identity["digest"], []))
+        if not other or (only_logs and await _varies(tools, was, other)):
+            break
+
+    is_kept = identity == old.identity
+    arm = arm.model_copy(update={"server": new.model_copy(update={"stored_as": identity})})
+    # Release 0.2.0 had another default sentence, and stored no digest for each file.
+    is_as_asked = is_kept and (arm.preamble, arm.tools) == (was.preamble, was.tools)
+    if is_as_asked and arm.hint is None and was.hint == checking_hint(was.tool_names):
+        arm = arm.model_copy(update={"hint": was.hint})
+    changed = f"{listed(names)} changed" if old.files else "its files may have changed"
+    note = f"{changed}, and its server gives {'the same' if is_kept else 'other'} replies"
+    return arm, None if is_kept and only_logs else note
 
 
-def _hint(arm: Arm, was: Arm) -> str | None:
-    """A folder that 0.2.0 began keeps the sentence of that release, unless the arm now has one of its own."""
-    return was.hint if arm.hint is None and was.hint == checking_hint(was.tool_names) else arm.hint
+def _conversations(folder: Path, arm: str, current: str) -> dict[str, list[_Conversation]]:
+    """An arm's distinct conversations, in the table or not, by the digest under which they are stored."""
+    table, (history, _) = read_setup(folder).all_questions(), read_journal(folder / JOURNAL)
+    requests = {question.key: question.request for question in table}
+    found = defaultdict[str, dict[str, _Conversation]](dict)
+    for question in (*table, *history.other_questions(table)):
+        exchanges = history.log(question).exchanges if question.arm == arm else ()
+        if turns := [exchange.results for exchange in exchanges if exchange.results]:
+            # A reply of 0.2.0 names no server. It is taken for the current one's, unless it has been replaced.
+            is_replaced = requests.get(question.key, question.request) != question.request
+            found[turns[0][0].server or ("" if is_replaced else current)][_said(turns)] = turns
+    return {server: list(distinct.values()) for server, distinct in found.items()}
 
 
-def _apart(arm: Arm, old: ServerInfo) -> Arm:
-    """The arm, under another identity than the stored one, even if its server has returned to the files of that."""
-    if not (arm.server and arm.server.identity == old.identity and arm.server.files != old.files):
-        return arm
-    fresh = old.identity | {"digest": digest([old.identity, old.digest])}
-    return arm.model_copy(update={"server": arm.server.model_copy(update={"stored_as": fresh})})
+def _said(turns: _Conversation) -> str:
+    return to_json([[[one.call.name, one.call.arguments, one.text, one.is_error] for one in turn] for turn in turns])
 
 
-def _conversations(folder: Path, arm: str) -> list[_Conversation]:
-    """The distinct conversations with an arm's server. Of a sample outside the table, the last counts."""
-    table = {question.key: question.request for question in read_setup(folder).all_questions() if question.arm == arm}
-    found: dict[Key, tuple[str, list[Sequence[ToolResult]]]] = {}
-    with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as file:
-        for text in file:
-            with suppress(*DAMAGE):
-                data = json.loads(text)
-                key, request = Key(*(data[name] for name in Key._fields)), data["request"]
-                if key.arm != arm or table.get(key, request) != request:
-                    continue
-                if key not in found or found[key][0] != request:
-                    found[key] = request, []
-                if isinstance(line := parse_line(text, folder / JOURNAL)[1], ToolsLine):
-                    found[key][1][line.index :] = [line.results]
-    return list({to_json([_said(results) for results in turns]): turns for _, turns in found.values()}.values())
+async def _varies(server: ServerTools, arm: Arm, fresh: _Conversation) -> bool:
+    """Whether replies differ by themselves, as when they hold the time. That says nothing of a log."""
+    await asyncio.sleep(1)
+    return bool(await _first_other(server, arm, [fresh]))
 
 
-def _said(results: Sequence[ToolResult]) -> list[object]:
-    return [[result.call.name, result.call.arguments, result.text, result.is_error] for result in results]
-
-
-async def _gives_the_same(server: ServerTools, arm: Arm, conversations: list[_Conversation]) -> bool:
-    differences: list[Sequence[ToolResult]] = []
+async def _first_other(server: ServerTools, arm: Arm, conversations: Sequence[_Conversation]) -> _Conversation | None:
+    """Today's replies in the first conversation where they differ."""
+    waiting, others = iter(conversations), list[_Conversation]()
 
     async def replay() -> None:
-        while conversations and not differences:
+        while not others and (stored := next(waiting, None)):
             async with server.session() as session:
-                for stored in conversations.pop():
-                    try:
-                        fresh = await answer_calls([result.call for result in stored], arm.tool_names, session.call)
-                    except StartError as error:
-                        raise RefusedError(f"The arm {arm.name}: its server cannot start. {error}") from error
-                    if _said(fresh) != _said(stored):
-                        differences.append(stored)
-                        return
+                calls = ([result.call for result in turn] for turn in stored)
+                fresh = [await answer_calls(turn, arm.tool_names, session.call) for turn in calls]
+            if _said(fresh) != _said(stored):
+                others.append(fresh)
 
-    await asyncio.gather(*(replay() for _ in range(_REPLAYS_AT_ONCE)))
-    return not differences
+    try:
+        await asyncio.gather(*(replay() for _ in range(_REPLAYS_AT_ONCE)))
+    except StartError as error:
+        raise RefusedError(f"The arm {arm.name}: its server cannot start. {error}") from error
+    return others[0] if others else None

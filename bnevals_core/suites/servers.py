@@ -19,7 +19,6 @@ from bnevals_core.suites.suite_file import suite_names
 from bnevals_core.support.errors import NoSandboxError
 from bnevals_core.support.text import listed
 from bnevals_core.toolsets.command import Command
-from bnevals_core.toolsets.left_out import is_too_broad
 from bnevals_core.toolsets.session import Session, backend_for
 from bnevals_core.toolsets.view import WORKDIR, View
 
@@ -97,7 +96,7 @@ async def calling(
                 view = View(server.folder, Path(stage), hidden)
                 launch = server.launch(backend.name, view)
                 view.finish()
-                files = ServerFiles(view.relocated, _notes(server, view), list(dict.fromkeys(_hints(server, view))))
+                files = ServerFiles(view.relocated, [*_notes(server, view)], [*dict.fromkeys(_hints(server, view))])
         caller = Caller(Session(backend, launch), limits, files)
         try:
             yield caller
@@ -105,16 +104,10 @@ async def calling(
             await caller.close()
 
 
-def _notes(server: Entry | Command, view: View) -> list[str]:
-    left_out = view.left_out()
-    if isinstance(server, Entry):
-        return [*server.notes(), *_left_out_note(left_out)]
-    broad = [f"all of {server.folder} but the script"] if is_too_broad(server.folder) else []
-    return _left_out_note([*broad, *left_out])
-
-
-def _left_out_note(names: Sequence[str]) -> list[str]:
-    return [f"kept from the server, unless --fixture names it: {listed(names, 20)}"] if names else []
+def _notes(server: Entry | Command, view: View) -> Iterator[str]:
+    yield from server.notes() if isinstance(server, Entry) else ()
+    if left_out := view.left_out():
+        yield f"kept from the server, unless --fixture names it: {listed(left_out, 20)}"
 
 
 def _hints(server: Entry | Command, view: View) -> Iterator[str]:

@@ -170,8 +170,9 @@ class View:
         """What lies in the copied folders and is not shown, by the name that the server would know it by."""
         missing = {path for path in (*self._passed_over, *self._links) if not self.holds(path)}
         names = (_short(str(self.place(path))) + ("/" if os.path.isdir(path) else "") for path in missing)  # noqa: PTH112
+        whole = ["all of its folder but the script"] if is_too_broad(self._folder) else []
         # Dot files are the least surprising, so they are the ones to drop from a long list.
-        return sorted(names, key=lambda name: ("/." in f"/{name}", name))
+        return [*whole, *sorted(names, key=lambda name: ("/." in f"/{name}", name))]
 
     def files(self) -> Iterator[Path]:
         """The host's files that were copied, and those in each `node_modules`."""

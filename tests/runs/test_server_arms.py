@@ -1,8 +1,9 @@
 """An MCP server in an arm of a run: its doubts, and when its stored answers hold."""
 
+import re
 from pathlib import Path
 
-from bnevals_core import Plan, Progress, run, summarize
+from bnevals_core import Plan, Progress, rescore, run, summarize
 from bnevals_core.generation.prompt import checking_hint
 from support.project import RIGHT, WRONG, outcomes, spec
 from support.strict_servers import ChatServer, Raw, Say
@@ -104,10 +105,44 @@ def test_an_arm_is_asked_again_only_if_its_server_gives_other_replies(project):
         assert again(project, server, {"mcp/server.log": "started"}) == (0, "")
         asked, notes = again(project, server, {"mcp/nohup.out": "started"})
         assert asked == 0
-        assert notes.startswith("nohup.out changed, but")
+        assert notes == "nohup.out changed, and its server gives the same replies"
         asked, notes = again(project, server, {"mcp/tokens.md": "another"})
         assert asked == 2
-        assert notes.startswith("tokens.md changed and")
+        assert notes.startswith("tokens.md changed, and its server gives other replies")
+        Path("mcp/nohup.out").unlink()
+        assert again(project, server, {"mcp/tokens.md": "lesson"})[0] == 0
+
+
+def test_a_log_counts_if_the_server_reads_it(project):
+    with ChatServer(reader) as server:
+        again(project, server, {"mcp/server.mjs": SERVER.replace(".md`", ".log`"), "mcp/tokens.log": "none"})
+        asked, notes = again(project, server, {"mcp/tokens.log": "lesson"})
+    assert asked == 2
+    assert notes.startswith("tokens.log changed")
+
+
+def test_only_a_log_is_forgiven_to_a_server_whose_replies_vary(project):
+    timed = SERVER.replace("'utf8')", "'utf8') + new Date()")
+    with ChatServer(reader) as server:
+        again(project, server, {"mcp/server.mjs": timed, "mcp/tokens.md": "none"})
+        assert again(project, server, {"mcp/server.log": "started"}) == (0, "")
+        assert again(project, server, {"mcp/server.log": "ended", "mcp/tokens.md": "lesson"})[0] == 2
+
+
+def test_the_calls_of_a_rescored_run_are_repeated_too(project):
+    with ChatServer(reader) as server:
+        again(project, server, {"mcp/server.mjs": SERVER, "mcp/tokens.md": "none"})
+        rescore(Path("run").rename("first"), run_dir="run", sandbox=project.scorer.sandbox.name)
+        assert again(project, server, {"mcp/tokens.md": "lesson"})[0] == 2
+
+
+def test_the_calls_under_an_earlier_hint_are_repeated_too(project):
+    idle = OWN | {"hint": "Use no tool."}
+    with ChatServer(lambda request: WRONG if "Use no tool." in request.prompt else reader(request)) as server:
+        again(project, server, {"mcp/server.mjs": SERVER, "mcp/tokens.md": "none"})
+        again(project, server, {}, idle)
+        again(project, server, {"mcp/tokens.md": "lesson"}, idle)
+        assert again(project, server, {})[0] == 2
 
 
 def test_answers_that_were_kept_for_other_files_do_not_hold_on_a_return_to_the_first(project):
@@ -116,8 +151,9 @@ def test_answers_that_were_kept_for_other_files_do_not_hold_on_a_return_to_the_f
         project.cases(2)
         assert again(project, server, {"mcp/tokens.md": "lesson"})[0] == 3
         # The case that read the lesson is not in this command's table.
-        assert again(project, server, {"mcp/tokens.md": "none"}, cases=["c00"])[0] == 1
+        assert again(project, server, {"mcp/tokens.md": "other"}, cases=["c00"])[0] == 1
         assert again(project, server, {})[0] == 2
+        assert again(project, server, {"mcp/tokens.md": "none"})[0] == 3
 
 
 def test_a_folder_of_the_last_release_keeps_its_answers_and_its_sentence_when_its_server_moves(project):
@@ -126,10 +162,14 @@ def test_a_folder_of_the_last_release_keeps_its_answers_and_its_sentence_when_it
         again(project, server, {"mcp/server.mjs": SERVER, "mcp/tokens.md": "lesson"}, first)
         manifest = project.json("run/manifest.json")
         del manifest["arms"][1]["server"]["files"]
+        journal = Path("run/journal.jsonl")
+        journal.write_text(re.sub(r'"server": ?"\w+"', '"server":null', journal.read_text("utf-8")), "utf-8")
         Path("mcp").rename("moved")
         moved = OWN | {"server": "node moved/server.mjs"}
         assert again(project, server, {"run/manifest.json": manifest, "moved/new.md": ""}, moved)[0] == 0
         assert again(project, server, {}, moved) == (0, "")
+        assert again(project, server, {"moved/tokens.md": "another"}, moved)[0] == 2
+        assert "check your template" not in server.asked[-1].prompt
     assert project.json("run/manifest.json")["arms"][1]["server"]["command"] == "node moved/server.mjs"
 
 
