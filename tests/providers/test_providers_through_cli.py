@@ -61,7 +61,8 @@ def test_a_failing_run_shows_no_key_and_no_address_and_imports_no_sdk(tmp_path):
     assert len(server.asked) == 2
     assert "canary" not in project.stored() + done.stdout + done.stderr
     texts = {out: (tmp_path / out).read_text("utf-8") for out in outs}
-    assert "No route to" in texts["out.json"]
+    assert "No route to" in project.stored()
+    assert "400" in texts["out.json"] and not any("No route to" in text for text in texts.values())
     assert [out for out, text in texts.items() if re.search(r"127\.0\.0\.1|10\.1\.2\.3", text)] == []
     assert re.findall(r"\| +(anthropic|openai|ollama|httpx2?)$", done.stderr, re.MULTILINE) == []
 

@@ -52,7 +52,7 @@ def test_every_problem_is_listed_at_once_and_nothing_is_spent(project):
         )
     assert (done.returncode, done.stdout, ollama.asked, server.asked) == (2, "", [], [])
     for told in (
-        *("regex.json", "typo.json", "HOSTED_KEY", "OTHER_KEY", "Pro or Max", "Ollama is the free way"),
+        *("regex.json", "typo.json", "HOSTED_KEY", "OTHER_KEY", "billed apart", "ollama:MODEL is free"),
         *("ollama pull absent:7b", "--no-mcp-delta", "Did you mean 'ollama'", "provider:model", "'nope'"),
         *("named twice", "file/out.md", "a.pdf"),
     ):

@@ -15,9 +15,10 @@ def limited(seconds=None):
     return Raw(429, {"error": {"message": "slow down"}}, {"retry-after": seconds} if seconds else {})
 
 
-def test_retry_after_pauses_every_request_to_the_model_and_the_case_then_passes(project):
+def test_retry_after_pauses_every_request_to_the_model_and_the_case_then_passes(project, monkeypatch):
     project.cases(6)
-    times, together = [], threading.Barrier(2)
+    times, together, paused, pause = [], threading.Barrier(2), threading.Event(), retry.Requester._pause
+    monkeypatch.setattr(retry.Requester, "_pause", lambda *arguments: (pause(*arguments), paused.set()))
 
     def script(request):
         times.append(time.monotonic())
@@ -26,7 +27,7 @@ def test_retry_after_pauses_every_request_to_the_model_and_the_case_then_passes(
         together.wait(30)
         if case_number(request) == 0:
             return limited("1")
-        time.sleep(0.5)
+        paused.wait(30)
         return RIGHT
 
     with ChatServer(script) as server:
@@ -130,7 +131,7 @@ def test_a_timeout_is_an_error_and_a_late_reply_leaves_one_result(project, impat
 
 
 def test_a_sandbox_failure_is_an_error_and_the_paid_reply_is_kept(project, monkeypatch):
-    async def broken(*_):
+    async def broken(*_, **__):
         raise SandboxError("The sandbox cannot start.")
 
     with ChatServer([RIGHT]) as server:
@@ -162,11 +163,11 @@ def test_scoring_holds_no_request_slot(project, monkeypatch):
     project.cases(4)
     score = project.scorer.ascore_reply
 
-    async def after_every_request(*arguments):
+    async def after_every_request(*arguments, **more):
         async with asyncio.timeout(30):
             while len(server.asked) < 4:
                 await asyncio.sleep(0.01)
-        return await score(*arguments)
+        return await score(*arguments, **more)
 
     monkeypatch.setattr(project.scorer, "ascore_reply", after_every_request)
     with ChatServer([RIGHT]) as server:
