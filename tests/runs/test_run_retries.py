@@ -6,6 +6,7 @@ import time
 import pytest
 
 from bnevals_core import SandboxError
+from bnevals_core.generation import retry
 from bnevals_core.stats.summary import summarize
 from support.project import RIGHT, case_number, outcomes, spec
 from support.strict_servers import HANG_UP, ChatServer, OllamaServer, Raw
