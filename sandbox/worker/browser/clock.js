@@ -9,6 +9,8 @@ const SPARSE_FRAMES = 200;
 const NESTING = { levels: 5, ms: 4 };
 /** How many tasks may start one another with no time between. React's loop of effects throws nothing. */
 const MAX_CHAIN = 500;
+/** A response reads its body in a few real tasks. It is not waited for beyond these, since a stream may never end. */
+const BODY_TASKS = 20;
 
 /** @typedef {{id: number, at: number, run: () => void, nesting: number, chain: number, isFrame: boolean}} Task */
 
@@ -31,6 +33,8 @@ let passing = { start: 0, end: 0 };
 let realWork = 0;
 /** @type {(() => void) | undefined} */
 let afterRealWork;
+/** How many real tasks must run before the next virtual one. */
+let owedTasks = 0;
 
 /** @param {number} delay @param {() => void} run @param {Partial<Task>} [more] */
 function schedule(delay, run, more) {
@@ -78,18 +82,23 @@ class Channel {
   }
 }
 
-/** @param {any} owner @param {string[]} names Of its methods whose promises always settle, but take real time. */
-function waitFor(owner, names) {
-  const ended = () => void (--realWork || afterRealWork?.());
+/** @param {any} owner @param {string[]} names Of its methods that give a promise. @param {(promise: Promise<unknown>) => void} notice */
+function onCall(owner, names, notice) {
   for (const name of names) {
     const method = owner[name];
     owner[name] = function (/** @type {unknown[]} */ ...args) {
       const promise = apply(method, this, args);
-      apply(then, promise, [ended, ended]);
-      realWork++;
+      notice(promise);
       return promise;
     };
   }
+}
+
+/** @param {Promise<unknown>} promise One that always settles. */
+function waitFor(promise) {
+  const ended = () => void (--realWork || afterRealWork?.());
+  apply(then, promise, [ended, ended]);
+  realWork++;
 }
 
 export function replaceTimers() {
@@ -108,8 +117,9 @@ export function replaceTimers() {
     setTimeout(() => controller.abort(new DOMException('signal timed out', 'TimeoutError')), ms);
     return controller.signal;
   };
-  waitFor(Blob.prototype, ['text', 'arrayBuffer']);
-  waitFor(SubtleCrypto.prototype, ['digest']);
+  onCall(Blob.prototype, ['text', 'arrayBuffer'], waitFor);
+  onCall(SubtleCrypto.prototype, ['digest'], waitFor);
+  onCall(Response.prototype, ['json', 'text'], () => (owedTasks = BODY_TASKS));
 }
 
 /** Brings the frames that are waiting forward to this instant. */
@@ -127,7 +137,7 @@ export function hurryFrames() {
 export function pass(ms, done) {
   const end = now + ms;
   const isDue = () => tasks.length > 0 && tasks[0].at <= end;
-  if (!realWork && !isDue()) return (now = end), false;
+  if (!realWork && !owedTasks && !isDue()) return (now = end), false;
   passing = { start: now, end };
 
   /** @param {string} failure */
@@ -139,6 +149,7 @@ export function pass(ms, done) {
   function next() {
     afterRealWork = realWork ? () => afterRealTask(next) : undefined;
     if (realWork) return;
+    if (owedTasks) return owedTasks--, afterRealTask(next);
     try {
       if (!isDue()) return finish('');
       const task = (running = /** @type {Task} */ (tasks.shift()));

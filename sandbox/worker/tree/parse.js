@@ -9,6 +9,10 @@ export const WHOLE_DOCUMENT = /^(?:\s|<![^>]*>)*<(?:html|head|body)[\s>]/i;
 // Only these can start a comment or a template.
 const MAY_HIDE = /<[!?]|<\/[^a-z]|<template/i;
 
+/** Where a start tag breaks its lines says nothing about the answer. @param {string} tag */
+const onOneLine = (tag) =>
+  tag.replace(/=\s*(?:"[^"]*"|'[^']*')|(\s+)(>$)?/g, (all, space, end) => (space?.includes('\n') ? (end ?? ' ') : all));
+
 /** @param {ParsedNode[]} nodes @returns {Snapshot[]} */
 function toSnapshot(nodes) {
   return nodes.map((node) => {
@@ -37,15 +41,17 @@ export const parseInDiv = (source) => toSnapshot(parseFragment(DIV, source, {}).
 export const parseRendered = (source) => toSnapshot((WHOLE_DOCUMENT.test(source) ? parse(source) : parseFragment(source)).childNodes);
 
 /**
- * Rendered HTML without its comments and the content of its templates. The rest stays exactly as written.
+ * Rendered HTML without its comments and the content of its templates, and with each start tag on one line. The rest stays exactly as written.
  * @param {string} source
  */
 export function withoutHidden(source) {
-  if (!MAY_HIDE.test(source)) return source;
-  /** @type {[number, number][]} */
+  if (!MAY_HIDE.test(source) && !source.includes('\n')) return source;
+  /** Each with what goes in its place. @type {[number, number, string?][]} */
   const cuts = [];
   const pending = [...parseFragment(source, { sourceCodeLocationInfo: true }).childNodes];
   for (const node of pending) {
+    const tag = 'tagName' in node && node.sourceCodeLocation?.startTag;
+    if (tag && tag.endLine > tag.startLine) cuts.push([tag.startOffset, tag.endOffset, onOneLine(source.slice(tag.startOffset, tag.endOffset))]);
     if (node.nodeName === '#comment' && node.sourceCodeLocation) {
       cuts.push([node.sourceCodeLocation.startOffset, node.sourceCodeLocation.endOffset]);
     } else if ('content' in node && node.sourceCodeLocation?.startTag) {
@@ -54,8 +60,8 @@ export function withoutHidden(source) {
   }
   let visible = '';
   let position = 0;
-  for (const [start, end] of cuts.sort(([a], [b]) => a - b)) {
-    visible += source.slice(position, start);
+  for (const [start, end, replacement = ''] of cuts.sort(([a], [b]) => a - b)) {
+    if (start >= position) visible += source.slice(position, start) + replacement;
     position = Math.max(position, end);
   }
   return visible + source.slice(position);
