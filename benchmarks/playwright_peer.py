@@ -1,6 +1,6 @@
 """Times `bn-evals score` beside Playwright Test, on the same right answers and steps, with two workers each.
 
-Start it with `python -m benchmarks.playwright_peer`. It needs two cores, bubblewrap, npm and Debian's chromium-headless-shell.
+Start it with `python -m benchmarks.playwright_peer`. It needs two cores, bubblewrap, npm and Chromium.
 """
 
 import json

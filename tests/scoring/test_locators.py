@@ -135,7 +135,7 @@ def test_a_click_does_not_reach_into_a_collapsed_panel(scorer):
 
 
 def test_the_shim_sees_an_element_without_text_as_chromium_does(scorer):
-    tags = "p ul li span output button select textarea fieldset a pre q label".split()
+    tags = ["p", "ul", "li", "span", "output", "button", "select", "textarea", "fieldset", "a", "pre", "q", "label"]
     contents = ["", " ", "<b></b>", "<b> </b>", "<b hidden>x</b>", "<input>", "<br>", "&nbsp;", "<div></div>"]
     requests = [{"kind": "Select", "view": "rendered", "selector": "#it", "visible": True}]
     declined = 0

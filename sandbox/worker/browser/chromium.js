@@ -3,11 +3,11 @@ import { mkdtempSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { HEAP_MEGABYTES } from '../limits.js';
-import { Connection } from './connection.js';
+import { Connection, ProtocolError } from './connection.js';
 import { isKey, keyEvents } from './keyboard.js';
 
 export const ADDRESS = 'https://case.invalid/';
-export const VIEWPORT = { width: 1024, height: 768 };
+const VIEWPORT = { width: 1024, height: 768 };
 /** The function by which a document sends the worker a text. The document's first script hides it. */
 export const BINDING = 'sendToWorker';
 const OBSERVER_WORLD = 'observer';
@@ -30,7 +30,8 @@ const FLAGS = [
   '--disable-site-isolation-trials',
   '--disable-back-forward-cache',
   // Without RenderDocument, a new document keeps the frame's compositor, which saves a quarter of a case's time.
-  '--disable-features=RenderDocument,PaintHolding,SpareRendererForSitePerProcess,AvoidUnnecessaryBeforeUnloadCheckSync,MediaRouter,OptimizationHints,Translate',
+  // Without ScriptStreaming, a framework is compiled once, and not for each app.
+  '--disable-features=RenderDocument,ScriptStreaming,PaintHolding,SpareRendererForSitePerProcess,AvoidUnnecessaryBeforeUnloadCheckSync,MediaRouter,OptimizationHints,Translate',
   `--js-flags=--max-old-space-size=${HEAP_MEGABYTES}`,
 ];
 /** The headless shell can make a frame when asked, and leave it undrawn. A whole Chromium makes and draws its own. */
@@ -100,14 +101,27 @@ export class Chromium {
 
   /** @param {Record<World, string>} scripts What each document's two worlds start with. */
   static async launch(scripts) {
-    const chromium = new Chromium(String(process.env.BNEVALS_CHROMIUM));
+    const program = String(process.env.BNEVALS_CHROMIUM);
+    if (/headless.shell/.test(basename(program))) {
+      const shell = new Chromium(program, true);
+      try {
+        await shell.#openTab(scripts);
+        await shell.withFrames(Promise.resolve());
+        return shell;
+      } catch (error) {
+        // Frames on demand are experimental, so another version may lack them.
+        if (!(error instanceof ProtocolError)) throw error;
+        shell.#connection.close();
+      }
+    }
+    const chromium = new Chromium(program, false);
     await chromium.#openTab(scripts);
     return chromium;
   }
 
-  /** @param {string} program */
-  constructor(program) {
-    this.#framesOnDemand = /headless.shell/.test(basename(program));
+  /** @param {string} program @param {boolean} framesOnDemand */
+  constructor(program, framesOnDemand) {
+    this.#framesOnDemand = framesOnDemand;
     const profile = `--user-data-dir=${mkdtempSync(join(tmpdir(), 'profile-'))}`;
     this.#connection = new Connection(program, [...FLAGS, ...(this.#framesOnDemand ? FRAMES_ON_DEMAND : OWN_FRAMES), profile], crash);
   }
@@ -197,14 +211,14 @@ export class Chromium {
     return result.value;
   }
 
-  /** Waits for work that needs a frame. One is nearly always enough. @template T @param {Promise<T>} work */
+  /** Waits for work that needs a frame. One is nearly always enough, unless it is to be drawn. @template T @param {Promise<T>} work */
   async withFrames(work, drawn = false) {
     if (!this.#framesOnDemand) return work;
     let done = false;
     const ended = work.then(() => (done = true), () => (done = true));
-    for (let pause = 8; !done; pause = Math.min(2 * pause, 100)) {
+    for (let pause = drawn ? 1 : 8; !done; pause = Math.min(2 * pause, 100)) {
       await this.#send('HeadlessExperimental.beginFrame', { noDisplayUpdates: !drawn });
-      if (!done && !drawn) await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, pause))]);
+      if (!done) await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, pause))]);
     }
     return work;
   }
@@ -226,9 +240,9 @@ export class Chromium {
     else await (isKey(character) ? this.press(character) : this.#send('Input.insertText', { text: character }));
   }
 
-  /** @param {{x: number, y: number, width: number, height: number, scale: number}} clip @param {number} quality */
-  async screenshot(clip, quality) {
-    const { data } = await this.withFrames(this.#send('Page.captureScreenshot', { format: 'webp', quality, clip }), true);
-    return `data:image/webp;base64,${data}`;
+  /** @param {{format: string} & Record<string, unknown>} options Those of `Page.captureScreenshot`. */
+  async screenshot(options) {
+    const { data } = await this.withFrames(this.#send('Page.captureScreenshot', options), true);
+    return `data:image/${options.format};base64,${data}`;
   }
 }

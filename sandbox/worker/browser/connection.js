@@ -13,10 +13,12 @@ export class Connection {
   /** @type {Map<string, (params: any) => void>} */
   #listeners = new Map();
   #commands;
+  #child;
 
   /** @param {string} program @param {string[]} flags @param {(lastWords: string) => void} onEnd */
   constructor(program, flags, onEnd) {
     const child = spawn(program, [...flags, '--remote-debugging-pipe'], { stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'] });
+    this.#child = child;
     const [, , log, commands, replies] = /** @type {import('node:net').Socket[]} */ (/** @type {unknown} */ (child.stdio));
     let lastWords = '';
     log.setEncoding('utf8').on('data', (text) => (lastWords = (lastWords + text).slice(-2000)));
@@ -29,6 +31,11 @@ export class Connection {
       unread = /** @type {string} */ (pieces.pop());
       for (const piece of pieces) this.#receive(JSON.parse(piece));
     });
+  }
+
+  /** Ends the process, without `onEnd`. */
+  close() {
+    this.#child.removeAllListeners('exit').kill('SIGKILL');
   }
 
   /** @param {any} message */

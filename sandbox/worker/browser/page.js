@@ -6,7 +6,7 @@ import { ACTIONS, SCOPE_READINGS } from '../protocol.js';
 import { readBundle } from '../realms.js';
 import { WHOLE_DOCUMENT } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
-import { ADDRESS, BINDING, Chromium, ScriptError, VIEWPORT } from './chromium.js';
+import { ADDRESS, BINDING, Chromium, ScriptError } from './chromium.js';
 import { playSteps } from './steps.js';
 import { templateSite } from './templates.js';
 
@@ -38,7 +38,6 @@ const PAUSE_MS = 100;
 /** A page that goes on changing is read after so many frames, and so many more turns of the clock. */
 const MAX_ROUNDS = 10;
 const HARMLESS_SCHEME = /^(?!about:|blob:|data:)/;
-const THUMBNAIL = { scale: 0.5, quality: 50 };
 
 /** A name declared with `const` is no property of the window, so a page could only guess it. */
 const HANDLE = `_${randomBytes(12).toString('hex')}`;
@@ -181,10 +180,11 @@ export class BrowserPage extends LivePage {
     return this.#unlessOver(chromium.evaluate('observer', `${guest}(JSON.parse(${quoted(message)}))`));
   }
 
-  /** The page as a data address: small, and cut to its content, or else the whole viewport. */
-  async picture({ whole = false } = {}) {
+  /** The page as a data address: small and cut to its content, or else so much of the viewport, sharp. @param {{size?: number[]}} options */
+  async picture({ size } = {}) {
     const content = await this.observe({ kind: 'MeasureContent' });
-    return whole ? chromium.screenshot({ ...content, ...VIEWPORT, scale: 1 }, 70) : chromium.screenshot({ ...content, scale: THUMBNAIL.scale }, THUMBNAIL.quality);
+    if (!size) return chromium.screenshot({ format: 'webp', quality: 50, clip: { ...content, scale: 0.5 } });
+    return chromium.screenshot({ format: 'png', optimizeForSpeed: true, clip: { ...content, width: size[0], height: size[1], scale: 1 } });
   }
 
   /** Ends the page that is open, and loads the site. @param {import('./page-world.js').Setup['kept']} kept */

@@ -41,7 +41,9 @@ export function provideStorage(stored) {
   Object.defineProperties(window, { localStorage: { value: storageOf(local) }, sessionStorage: { value: storageOf(session) } });
   Object.defineProperty(Document.prototype, 'cookie', {
     get: () => Array.from(cookies, (pair) => pair.join('=')).join('; '),
-    set: (text) => setCookie(cookies, text),
+    set(text) {
+      setCookie(cookies, text);
+    },
   });
   // They would only throw, and an app that looks for them first can do without.
   for (const name of ['indexedDB', 'caches', 'cookieStore']) Reflect.deleteProperty(window, name);
