@@ -158,7 +158,8 @@ def _problems(error: ValidationError, flags: Mapping[str, str]) -> Iterator[str]
             problem = problem.replace(f".{shape}", "")
         place, _, message = problem.partition(": ")
         flag = flags.get(re.split(r"[.[]", place)[0])
-        yield f"{flag}: {message}." if flag else f"{problem}."
+        sentence = f"{flag}: {message}" if flag else problem
+        yield sentence if sentence.endswith((".", "?")) else f"{sentence}."
     at_top = [*Plan.model_fields, *loader.flags()]
     for fault in error.errors():
         if fault["type"] == "extra_forbidden":

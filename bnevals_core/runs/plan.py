@@ -68,6 +68,11 @@ Location = Annotated[str | Path, PlainValidator(_checked_path, json_schema_input
 Count = Annotated[PositiveInt, BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Lift = Annotated[float, Field(ge=-1, le=1)]
+# A config file's schema must also take the words that stand for these.
+_Framework = Annotated[Framework, BeforeValidator(lambda given: given, json_schema_input_type=Framework | str)]
+_Sandbox = Annotated[
+    SandboxName, BeforeValidator(short_name, json_schema_input_type=SandboxName | Literal["bubblewrap"])
+]
 
 
 def limits_by_arm(gate: float | Mapping[str, float] | None) -> Mapping[str, float]:
@@ -92,7 +97,7 @@ class ArmSpec(_Settings):
     """An arm. A name alone is a built-in one: plain, tools, checkers, reference, react, vue or vanilla."""
 
     name: Name = Field(pattern=r"^[^,=]*$")
-    framework: Framework | None = Field(
+    framework: _Framework | None = Field(
         default=None, description="What apps are written in: react, vue, vanilla, or a name with npm packages."
     )
     docs: Location | None = Field(default=None, description="A text file that goes before every prompt.")
@@ -179,7 +184,7 @@ class Plan(_Settings):
     out: Sequence[Location] = []
     reveal_hidden: bool = False
     """The reports also hold the data, expectations and output of hidden variants."""
-    sandbox: Annotated[SandboxName, BeforeValidator(short_name)] | None = None
+    sandbox: _Sandbox | None = None
     isolation: Isolation = "realm"
     engine: str | None = None
     dom: Literal["auto", "browser"] = "auto"

@@ -49,7 +49,7 @@ def test_with_nothing_changed_it_gives_the_same_run_from_the_folder_alone(old, p
 
 def test_a_changed_assertion_flips_replies_and_says_why(old, project):
     project.write({"prompts/c01.json": greeting(id="c01", prompt=old.cases["c01"]["prompt"], **NOBODY)})
-    done = command("rescore", "old", "--corpus", "prompts", "--run-dir", "new")
+    done = command("rescore", "old", "--corpus", "prompts", "--run-dir", "new", "--full")
     assert done.returncode == 0
     broken, _, fixed = done.stdout.partition("Broken: 1 answer in 1 case")[2].partition("Fixed: 1 answer in 1 case")
     assert "c01 (the case changed)" in broken
@@ -110,8 +110,7 @@ def test_a_corpus_that_no_reply_answers_is_refused(old, project):
 def test_it_tells_what_a_release_broke_and_whose_tools_the_models_saw(old, project, server, release):
     done = command("rescore", "old", "--engine", release, "--run-dir", "new", "--out", "new.md")
     assert done.returncode == 0
-    assert "Broken: 5 answers in 3 cases" in done.stdout
-    assert "c00 (the engine changed)" in done.stdout
+    assert done.stdout.startswith("Broken: 5 answers in 3 cases (c00, c01, c02). --full says why.\nThe engine was")
     assert "The models saw the tool answers of bundled" in done.stdout
     assert "stand-in tools" in (project.root / "new.md").read_text("utf-8")
     assert load_run("new").manifest.tools_engine == old.manifest.engine

@@ -23,7 +23,8 @@ num_ctx = 4096
 prices = { warm = [1, 2] }
 options.ollama = { think = true, temperature = 1 }
 models = ["openai:gpt-4o", { model = "ollama:m", label = "warm", options = { seed = 1 } }]
-arms = ["plain", { name = "docs", docs = "llms.txt" }, { name = "own", server = "node bin.js" }]
+arms = ["plain", { name = "docs", docs = "llms.txt" }, { name = "own", server = "node bin.js", framework = "vue" }]
+sandbox = "bubblewrap"
 """
 
 
@@ -62,13 +63,13 @@ def test_names_choose_among_the_files_models_and_arms(config):
     plan = load_plan(config, models=["warm"], arms=["own", "tools"])
     assert [model.options for model in plan.model_specs] == [{"seed": 1}]
     assert [arm.server for arm in plan.arm_specs] == ["node bin.js", None]
-    assert plan.num_ctx == 4096
+    assert plan.provider_flags == {"num_ctx": 4096}
     assert [arm.name for arm in load_plan(config, mcp_delta=False).arm_specs] == ["plain"]
 
 
 def test_the_files_settings_for_models_that_are_not_chosen_are_left_out(config):
     plan = load_plan(config, models=["openai:gpt-4o"])
-    assert plan.num_ctx is None
+    assert plan.provider_flags == {}
     assert plan.options == {}
     assert plan.prices == {}
 
