@@ -13,7 +13,7 @@ from typing import NamedTuple
 from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.audit.journal import Reading, read_lines
 from bnevals_core.corpus.folders import canonical
-from bnevals_core.model.arm import CHECKERS, REFERENCE, TOOLS
+from bnevals_core.model.arm import CHECKERS, CONTROLS, REFERENCE, TOOLS, Arm
 from bnevals_core.model.framework import BASENATIVE, FRAMEWORKS
 from bnevals_core.runs.arms import BUILT_IN
 from bnevals_core.store import folder as folders
@@ -159,6 +159,11 @@ def _read_setup(contents: Contents, faults: list[Finding]) -> None:
     faults += _contradictions(contents.setup)
 
 
+def is_built_in(arm: Arm) -> bool:
+    """Whether its name says what it gave the model. Before there were controls, any arm could have a control's name."""
+    return arm.name in BUILT_IN and (arm.is_control or arm.name not in CONTROLS)
+
+
 def _contradictions(setup: Setup) -> Iterator[Finding]:
     """Where the manifest and the cases are not such as any run writes."""
     manifest = setup.manifest
@@ -177,7 +182,7 @@ def _contradictions(setup: Setup) -> Iterator[Finding]:
     for arm in manifest.arms:
         shape = bool(arm.preamble), bool(arm.tools), arm.server, arm.hint, arm.framework
         usual = arm.name == REFERENCE, arm.name in (TOOLS, CHECKERS), None, None, FRAMEWORKS.get(arm.name, BASENATIVE)
-        if arm.name in BUILT_IN and shape != usual:
+        if is_built_in(arm) and shape != usual:
             yield Finding(f"the arm {arm.name}", "gave the model more or less than the built-in arm of that name")
     if not manifest.demonstration and folders.has_model_author(setup.cases):
         yield Finding(f"{MANIFEST}, demonstration", "is false, though a model wrote cases of this corpus")

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
+from bnevals_core.audit.contents import is_built_in
 from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.generation.loop import Answered, CallTools, Failed, next_step
 from bnevals_core.generation.prompt import prompts_for
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.score import Score
-from bnevals_core.runs.arms import BUILT_IN, built_in_arm
+from bnevals_core.runs.arms import built_in_arm
 from bnevals_core.runs.scoring import for_each, how_many_at_once, other_tool_answer, score_stored
 from bnevals_core.scoring.case import Case
 from bnevals_core.scoring.scorer import Scorer
@@ -48,7 +49,7 @@ class Replay:
         """A built-in arm must be what its name says, and any other arm's tools the engine's own."""
         tools = EngineTools(self._scorer.pool)
         for arm in filter(self._can_replay, self._manifest.arms):
-            if arm.name in BUILT_IN:
+            if is_built_in(arm):
                 true = wait_for(built_in_arm(arm.name, tools))
                 is_true = (arm.preamble, arm.tools) == (true.preamble, true.tools)
             else:

@@ -54,15 +54,11 @@ def false_reports(files: dict[str, File], run: Run, summary: Summary) -> list[Fi
     return [Finding(name, "is not the report that this run gives", _REBUILD) for name in unlike]
 
 
-def check_reports(
-    files: dict[str, File], run: Run, summary: Summary, found: Findings, *, is_same_code: bool, is_same_run: bool
-) -> None:
-    """Add to `found`. A report is not called false if other code wrote it, or the run may have changed since."""
+def check_reports(files: dict[str, File], run: Run, summary: Summary, found: Findings, *, is_same_code: bool) -> None:
+    """Add to `found`, for a signed folder. Other code may word a true report otherwise, so that is only a gap."""
     for finding in false_reports(files, run, summary):
         name = str(finding.subject)
-        if not is_same_run:
-            found.gaps.append(finding)
-        elif is_same_code:
+        if is_same_code:
             found.faults.append(finding)
         elif report_format(name) == "json" and not _has_true_figures(files[name].path, summary):
             found.faults.append(Finding(name, "has figures that this run does not give"))

@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bnevals_core import __version__
-from bnevals_core.audit.contents import Contents, read_contents, require_run
+from bnevals_core.audit.contents import Contents, is_built_in, read_contents, require_run
 from bnevals_core.audit.findings import Finding, Findings
 from bnevals_core.audit.replay import Replay
-from bnevals_core.audit.reports import check_reports, unchecked_files
+from bnevals_core.audit.reports import check_reports, false_reports, unchecked_files
 from bnevals_core.audit.signature import Statement, changes, false_totals, read_signature
 from bnevals_core.model.identity import EngineInfo
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.arms import BUILT_IN
 from bnevals_core.runs.controls import with_versions
 from bnevals_core.runs.scorer_info import differences, report_code, scorer_info
 from bnevals_core.runs.scoring import require_sound, stored_cases
@@ -94,8 +93,6 @@ def verify(
     run, summary, scored_again = contents.run, None, 0
     if run and contents.results is not None:
         summary = summarize(run)
-        # What was scored or reported before a line was lost, or the table changed, may have been true then.
-        is_as_written = not (contents.journal and contents.journal.unused)
         is_whole = not (contents.journal and contents.journal.is_damaged)
         found.faults += false_totals(statement, run, summary) if statement else ()
         try:
@@ -107,10 +104,11 @@ def verify(
             if not found.faults:
                 raise
             found.gaps.append(Finding("the replies", "were not scored again", str(error)))
-        if not found.faults:
-            written_by = statement.report_code if statement else run.manifest.report_code
-            is_same_code = written_by == report_code()
-            check_reports(contents.files, run, summary, found, is_same_code=is_same_code, is_same_run=is_as_written)
+        if statement and not found.faults:
+            check_reports(contents.files, run, summary, found, is_same_code=statement.report_code == report_code())
+        elif not found.faults:
+            # Nobody has vouched for them, and they may be left from an earlier command.
+            found.gaps += false_reports(contents.files, run, summary)
     found.notes += _notes(contents, key)
 
     if found.faults:
@@ -229,6 +227,6 @@ def _notes(contents: Contents, key: str | os.PathLike[str] | None) -> Iterator[F
             yield Finding(name, "had another engine's tools or reference, which were not replayed", engine_name(engine))
         if words := " ".join(filter(None, [arm.hint, arm.framework.mount])):
             yield Finding(name, "put words of its own into each prompt", words)
-        if arm.preamble and arm.name not in BUILT_IN:
+        if arm.preamble and not is_built_in(arm):
             size = counted(len(arm.preamble), "character")
             yield Finding(name, "put a text before each prompt, which cannot be checked", f"{size}, in {MANIFEST}")

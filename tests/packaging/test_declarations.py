@@ -62,7 +62,7 @@ def test_the_root_has_the_entry_points_of_its_parts():
 
 
 def test_every_plugin_has_a_project():
-    modules = [*ROOT.glob("bnevals_providers/*/*.py"), *ROOT.glob("bnevals_assertions/*/*.py")]
+    modules = [*ROOT.glob("bnevals_providers/*/bnevals_*"), *ROOT.glob("bnevals_assertions/*/*.py")]
     assert {path.parent.relative_to(ROOT) for path in modules} == set(PLUGINS)
 
 

@@ -23,7 +23,9 @@ _WRAPPING = re.compile(
     r"[\s=>].*?(?:</\1>|\Z)|<\|tool_call>.*?(?:<tool_call\|>|\Z)"
     r"|<\|tool_call_(?:begin|start)\|>.*?(?:<\|tool_call_end\|>|\Z)|(?:\[TOOL_CALLS\]|\bto=functions\.).*"
     r"|(?:<\|\w{1,30}\|>|<start_of_turn>)(?:(?:assistant|model)(?=[\n<]))?|<\uff5c[\w\u2581]{1,30}\uff5c>"
-    r"|</?(?:answer|final_answer|final|response|solution)>",
+    r"|</?(?:answer|final_answer|final|response|solution)>"
+    # Within a script, all of these are its own text.
+    r"|(?P<script><script\b(?:(?!<script\b).)*?</script>)",
     re.DOTALL,
 )
 _PROGRAM_LANGUAGE = re.compile(
@@ -62,7 +64,7 @@ def extract(reply: str, kind: Literal["template", "app"] = "template") -> str | 
 def extraction(reply: str, kind: Literal["template", "app"] = "template") -> Extraction:
     """The model's final answer, and how many the reply held."""
     blocks = [
-        block for answer in answer_parts(reply) for part in _WRAPPING.split(answer)[::2] for block in split_fences(part)
+        block for answer in answer_parts(reply) for part in _unwrapped(answer) for block in split_fences(part)
     ]
     fenced = [block for block in blocks if block.language is not None]
     unfenced = [block for block in blocks if block.language is None]
@@ -77,6 +79,16 @@ def extraction(reply: str, kind: Literal["template", "app"] = "template") -> Ext
         or [_Piece(element) for block in unfenced for element in quoted_elements(block.text)]
     )
     return _final(pieces) if pieces else Extraction(None, 0)
+
+
+def _unwrapped(answer: str) -> Iterator[str]:
+    """The stretches between calls and tokens."""
+    start = 0
+    for mark in _WRAPPING.finditer(answer):
+        if not mark["script"]:
+            yield answer[start : mark.start()]
+            start = mark.end()
+    yield answer[start:]
 
 
 def _app_in(block: Block) -> str:
