@@ -59,7 +59,7 @@ class Api:
         self._listing, self._viewer, self._scorer, self._checker, self._chat = listing, viewer, scorer, checker, chat
         calls: list[Callable[..., Awaitable[Any]]] = [
             *(self.start, self.open, self.save, self.create),
-            *(self.play, self.propose, self.score, self.check, self.prompts, self.reply),
+            *(self.play, self.first_difference, self.propose, self.score, self.check, self.prompts, self.reply),
         ]
         self.calls = {call.__name__: validate_call(call) for call in calls}
 
@@ -127,13 +127,22 @@ class Api:
         )
         return own | {"copy": other, "steps": script.steps}
 
+    async def first_difference(self, name: str, copy: str) -> Reply:
+        """The variant and the action after which a copy first differs from the answer, if it ever does."""
+        entry = await self._read(name)
+        for hidden in [None, *range(len(_sound(entry).hidden))]:
+            script = Script(entry.draft.fields, hidden)
+            if (at := await playing.first_difference(self._viewer, script, entry.answer.strip(), copy)) is not None:
+                return {"hidden": hidden, "at": at}
+        return {}
+
     async def propose(self, name: str, hidden: int | None = None) -> Reply:
         """New values for steps whose data has changed, for the person to confirm."""
         entry = await self._read(name)
         script = Script(entry.draft.fields, hidden)
         return {
             "steps": script.steps,
-            "proposed": await playing.propose(self._viewer, script, entry.answer.strip(), BASENATIVE),
+            "proposed": await playing.propose(self._viewer, script, entry.answer.strip()),
         }
 
     async def score(self, name: str) -> Reply:

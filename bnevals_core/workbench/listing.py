@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from threading import RLock
-from typing import Any
 
 from bnevals_core.corpus.authoring import write_blank_case
 from bnevals_core.corpus.drafts import Draft, read_draft
@@ -15,6 +14,7 @@ from bnevals_core.scoring.case import TEMPLATE_LIMIT
 from bnevals_core.support.errors import CorpusError, RefusedError
 from bnevals_core.support.files import digest
 from bnevals_core.workbench.case_file import CaseText, Change, read_text, save, write_text
+from bnevals_core.workbench.yaml_text import comments_in, to_yaml
 
 
 @dataclass(frozen=True)
@@ -128,13 +128,12 @@ class Listing:
                 raise RefusedError(f"Mend {original.name} before you copy it.")
             file = write_blank_case(self.corpus, case_id, tier, yaml=True)
             if original is None:
-                text = CaseText(file, read_text(file, CASE_LIMIT))
-                blank: dict[str, Any] = {"assertions": None, "hidden": None, "steps": [], "data": ""}
-                for part, value in (blank | {"kind": "app" if kind == "app" else None}).items():
-                    text = text.changed(part, value)
+                schema_link = "".join(f"{comment}\n" for comment in comments_in(read_text(file, CASE_LIMIT)))
+                named = {"kind": kind} if kind == "app" else {}
+                text = schema_link + to_yaml({"id": case_id, "tier": tier, **named, "prompt": "", "steps": []})
             else:
-                text = original.text.moved_to(file).changed("id", case_id).changed("tier", tier)
-            write_text(file, text.text)
+                text = original.text.moved_to(file).changed("id", case_id).changed("tier", tier).text
+            write_text(file, text)
             self.scan()
             entry = self.read(file.name)
             # An answer that is there already, perhaps of a deleted case, is somebody's work.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bnevals_core.isolation.pool import Failure, awaited
-from bnevals_core.model.framework import Framework
+from bnevals_core.model.framework import BASENATIVE, Framework
 from bnevals_core.model.requests import Request
 from bnevals_core.plugins.assertion import Assertion, Verdict
 from bnevals_core.scoring.case import Case, validate_case
@@ -81,7 +81,7 @@ class Script:
         for index, (step, answer) in enumerate(zip(steps[:-1], answers, strict=False)):
             try:
                 verdict = step.judge(answer)
-                verdicts[index] = {"passed": verdict.passed, "found": verdict.found}
+                verdicts[index] = {"passed": bool(verdict.passed), "found": verdict.found}
             except CorpusError as error:
                 self.unsound[index] = str(error)
         for index, problem in self.unsound.items():
@@ -106,23 +106,30 @@ async def play(
     answer: str,
     framework: Framework,
     *,
-    at: int,
+    at: int | None,
     scroll: float | None = None,
     against: Any = None,
 ) -> dict[str, Any]:
     """Each step's verdict, and the page after step `at`, where -1 is before the first.
 
-    Its changes are since the step before, or else from `against`, which is the `facts` of another answer's page.
+    Its facts are marked if they changed in that step, and if they differ from `against`, the facts of another answer.
     """
     job = {"op": "workbench_play", "at": at, "scroll": scroll, "against": against}
     reply = await _ask(scorer, job, script, answer, framework)
     if isinstance(reply, Failure):
-        reply = {"answers": [], "failure": reply.reason, "view": None, "notes": []}
+        reply = {"answers": [], "failure": reply.reason, "view": None, "facts": [], "notes": []}
     return {"verdicts": script.verdicts(reply.pop("answers")), **reply}
 
 
-async def propose(scorer: Scorer, script: Script, answer: str, framework: Framework) -> list[Any]:
+async def first_difference(scorer: Scorer, script: Script, answer: str, copy: str) -> int | None:
+    """The first action after which a copy's page differs from the answer's, or -1 if it does from the start."""
+    own = await play(scorer, script, answer, BASENATIVE, at=None)
+    other = dict((await play(scorer, script, copy, BASENATIVE, at=None))["facts"])
+    return next((index for index, facts in own["facts"] if other.get(index) != facts), None)
+
+
+async def propose(scorer: Scorer, script: Script, answer: str) -> list[Any]:
     """The steps as they would have to be for the answer to pass. Those of a variant follow the case's own."""
     original = None if script.hidden is None else Script(script.fields).wire()
-    reply = await _ask(scorer, {"op": "workbench_propose", "original": original}, script, answer, framework)
+    reply = await _ask(scorer, {"op": "workbench_propose", "original": original}, script, answer, BASENATIVE)
     return [] if isinstance(reply, Failure) else list(reply["steps"])

@@ -12,13 +12,13 @@ import textwrap
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from ruamel.yaml import YAML, tokens
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, FoldedScalarString, LiteralScalarString
 
 from bnevals_core.model.javascript import same_json
 
@@ -29,6 +29,7 @@ _OPENERS = (
     *(tokens.FlowMappingStartToken, tokens.FlowSequenceStartToken),
 )
 _CLOSERS = (tokens.BlockEndToken, tokens.FlowMappingEndToken, tokens.FlowSequenceEndToken)
+_WIDTH = 100
 _PLAIN = re.compile(r"[^\W\d](?:[\w .-]*\w)?")
 _BARE_KEY = re.compile(r" *[\w$-]+: *(?:&\S+ *)?(?:#.*)?\n")
 # Where a new field goes: before the first that comes later here.
@@ -166,6 +167,16 @@ def _written(old: _Entry | None, value: Any, location: Location, indent: int) ->
     """A new entry, with the comments of the one that it replaces."""
     key = location[-1] if isinstance(location[-1], str) else None
     styled = _styled(value, location)
+    if (
+        key
+        and isinstance(value, str)
+        and len(value) > _WIDTH
+        and value.isprintable()
+        and value == " ".join(value.split())
+    ):
+        lines = textwrap.wrap(value, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        styled = FoldedScalarString(value)
+        styled.fold_pos = [end - 1 for end in accumulate(len(line) + 1 for line in lines[:-1])]
     body = _dump([styled] if key is None else {_quoted(key): styled})
     comments = comments_in(old.body) if old else []
     if len(comments) == 1 and body.count("\n") == 1 and body[-2] in '}]"':

@@ -87,6 +87,12 @@ def test_data_is_edited_as_it_is_written(file):
     assert change(file, "data", source.replace("Fig", "Kiwi")) == CASE.replace("Fig ]", "Kiwi ]")
 
 
+def test_a_long_prompt_is_folded(file):
+    prompt = 'Say "# of tasks: 2" - and more. ' * 9 + "End."
+    assert max(map(len, change(file, "prompt", prompt).splitlines())) < 110
+    assert parts(file)["prompt"] == prompt
+
+
 @pytest.mark.parametrize("part", ["data", "hidden.0.data"])
 @pytest.mark.parametrize("source", ["# first\ncontext:\n  a: 1  # one\nstate: {b: 2}\n# last\n", "# only\n", ""])
 def test_saving_the_same_data_again_repeats_no_comment(file, part, source):

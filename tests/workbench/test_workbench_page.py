@@ -77,6 +77,7 @@ def test_a_template_case_is_made_by_pointing_and_ticking(author, bench):
     author.button("+ Hidden variant").click()
     author.write("Data of hidden variant 1", "state:\n  items: [Figs, Rice, Oats]")
     expect(author.page.locator(".why.proposed")).to_have_count(3)
+    expect(author.page.get_by_role("region", name="Live answer").locator("img")).to_be_visible()
     author.button("Confirm all").click()
     author.settled()
 

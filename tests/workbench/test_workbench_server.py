@@ -29,8 +29,8 @@ def played(bench, answer, fields="", at=-1, **options):
     return bench.call("play", name="page.yaml", at=at, **options)
 
 
-def changes(view):
-    return [fact["step"] for fact in view["facts"] if fact["changed"]]
+def changes(view, kind="changed"):
+    return [fact["step"] for fact in view["facts"] if fact.get(kind)]
 
 
 def test_nothing_is_answered_without_the_secret(bench):
@@ -125,9 +125,11 @@ def test_an_app_that_throws_says_why(bench):
 
 def test_a_copy_shows_where_the_answer_differs_from_it(bench):
     bench.add("counter.yaml", COUNTER, RIGHT)
-    reply = bench.call("play", name="counter.yaml", at=0, copy=RIGHT.replace("+ step", "+ 1"))
+    copy = RIGHT.replace("+ step", "+ 1")
+    assert bench.call("first_difference", name="counter.yaml", copy=copy) == {"hidden": None, "at": 0}
+    reply = bench.call("play", name="counter.yaml", at=0, copy=copy)
     assert [verdict["passed"] for verdict in reply["copy"]["verdicts"]] == [True, False]
-    assert changes(reply["view"])[0] == {"type": "selector_text", "selector": {"role": "status"}, "value": "5"}
+    assert changes(reply["view"], "differs")[0] == {"type": "selector_text", "selector": {"role": "status"}, "value": "5"}
 
 
 def ask(bench, text, arm="plain", **options):

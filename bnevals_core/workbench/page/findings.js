@@ -1,7 +1,7 @@
 // What `corpus check` finds in the open case.
 import { useState } from 'preact/hooks';
 import { edit, valueOf } from './saving.js';
-import { goTo } from './session.js';
+import { goTo, openCopy } from './session.js';
 import { counted, focusSoon, html, state } from './state.js';
 import { Problems } from './writing.js';
 
@@ -21,7 +21,8 @@ function FindingRow({ finding: { kind, name, message, copy } }) {
   const [isWaiving, setWaiving] = useState(false);
   const isOpen = state.copy?.finding === message;
   const hasCopy = kind !== 'fixture' && (copy || kind === 'empty');
-  const open = () => goTo({ copy: isOpen ? null : { title: kind === 'strict' ? 'A right copy that fails' : 'A wrong copy that passes', text: copy, finding: message } });
+  const title = kind === 'strict' ? 'A right copy that fails' : 'A wrong copy that passes';
+  const open = () => (isOpen ? goTo({ copy: null }) : openCopy({ title, text: copy, finding: message }));
   /** @param {any} event */
   function onSubmit(event) {
     event.preventDefault();
@@ -29,7 +30,7 @@ function FindingRow({ finding: { kind, name, message, copy } }) {
     setWaiving(false);
   }
   return html`<li class=${isOpen ? 'current' : ''}>
-    <p>${capitalised(message)}</p>
+    <p>${capitalised(message).split('`').map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece))}</p>
     <p class="tools">
       ${hasCopy && html`<button class="link" aria-pressed=${isOpen} onClick=${open}>${isOpen ? 'Close the copy' : 'Open the copy'}</button>`}
       ${name && html`<button class="link" onClick=${() => (setWaiving(!isWaiving), focusSoon('.findings input'))}>Waive…</button>`}

@@ -47,7 +47,7 @@ function Typing({ spot, style, onEnd }) {
   function onKeyDown(event) {
     event.stopPropagation();
     const isLine = spot.type !== 'textarea';
-    const isStep = (event.key === 'Enter' && (isLine || event.ctrlKey || event.metaKey)) || (/^Arrow(?:Up|Down)$/.test(event.key) && isLine && spot.use === 'type');
+    const isStep = (event.key === 'Tab' && spot.use === 'type') || (event.key === 'Enter' && (isLine || event.ctrlKey || event.metaKey)) || (/^Arrow(?:Up|Down)$/.test(event.key) && isLine && spot.use === 'type');
     if (event.isComposing || (!isStep && event.key !== 'Escape')) return;
     event.preventDefault();
     if (isStep) record({ type: 'after_press', selector, key: keyName(event) });
@@ -138,5 +138,5 @@ export function Picture({ view, isOwn, isStale }) {
       ${typing && html`<${Typing} spot=${typing} style=${placed(/** @type {number[]} */ (typingBox))} onEnd=${() => setTyping(null)} />`}
     </div>
   </div>
-  ${isOwn && html`<p class="caption" aria-hidden="true">${typing ? 'Enter is a step too. Esc ends the typing.' : hovered || (state.isPointing ? 'Point at what you want to assert.' : 'Click and type to record steps. Right-click anything to assert it.')}</p>`}`;
+  ${isOwn && !isStale && html`<p class="caption" aria-hidden="true">${typing ? 'Enter and Tab are steps too. Esc ends the typing.' : hovered || (state.isPointing ? 'Point at what you want to assert.' : 'Click and type to record steps. Right-click anything to assert it.')}</p>`}`;
 }

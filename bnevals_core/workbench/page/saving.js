@@ -81,6 +81,7 @@ export const type = (part, now) => edit(part, now, { delay: 150, group: part });
 export function settle({ name, part, now }, keepsOwn) {
   keep(keyOf(part, name), keepsOwn ? { name, part, now, was: state.doc?.parts[part] ?? null } : undefined);
   flush();
+  onSaved();
   update();
 }
 
@@ -105,6 +106,7 @@ async function save(key, draft) {
     const clashes = reply.status === 409;
     if (latest === draft || (latest && clashes)) keep(key, { ...latest, error: reply.error, clashes });
     if (clashes && name === state.name) show(await call('open', { name }));
+    onSaved();
     return update();
   }
   keep(key, latest && latest !== draft ? { ...latest, was: reply.parts[part] } : undefined);

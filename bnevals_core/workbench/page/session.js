@@ -13,8 +13,13 @@ export const currentSteps = () => asSteps(valueOf(ownPart('steps')));
 /** @param {Step | undefined} step */
 export const isAction = (step) => state.info.types[step?.type ?? ''] === 'action';
 
-/** What the picture depends on, apart from the data and the answer. */
-export const viewKey = () => spelling([state.name, state.hidden, state.copy?.text, currentSteps().slice(0, state.at + 1).filter(isAction)]);
+/** All that the picture depends on. */
+export function viewKey() {
+  const actions = currentSteps().slice(0, state.at + 1).filter(isAction);
+  return spelling([state.name, state.hidden, state.copy?.text, actions, ...playedParts().filter((part) => !part.endsWith('steps')).map(valueOf)]);
+}
+
+const playedParts = () => ['kind', 'answer', 'data', ownPart('data'), ownPart('steps')];
 
 /** Runs `work` whenever asked, but once at a time, and only once for all that was asked meanwhile. @param {() => Promise<void>} work */
 function onceAtATime(work) {
@@ -36,14 +41,14 @@ export const alternatives = new Map();
 const play = onceAtATime(async () => {
   const { name, doc, hidden, at, scroll, copy } = state;
   // The server plays what is saved, and the save will ask again.
-  if (!doc || !('data' in doc.parts) || draftOf(ownPart('steps'))) return;
+  if (!doc || !('data' in doc.parts) || playedParts().some((part) => draftOf(part) && !draftOf(part)?.error)) return;
   const key = viewKey();
   const played = await call('play', { name, hidden, at, scroll, copy: copy?.text, arm: copy?.arm });
   if (name !== state.name || hidden !== state.hidden || played.status === 0) return;
   for (const { locators } of played.view?.spots ?? []) for (const one of locators) alternatives.set(spelling(one), locators);
   // While an edit is half made, the last picture stays.
-  const view = played.view ?? (state.played?.key === key ? state.played.view : null);
-  update({ played: { ...played, view, isStale: !played.view, key, version: doc.version } });
+  const view = played.view ?? (state.played?.at === at ? state.played.view : null);
+  update({ played: { ...played, view, isStale: played.view?.after !== at, key, at } });
   if (played.verdicts && (hidden !== null || played.verdicts.some((/** @type {any} */ verdict) => verdict && !verdict.passed))) propose();
   else update({ proposal: null });
 });
@@ -88,6 +93,13 @@ export function goTo(place) {
   const isOtherVariant = 'hidden' in place && place.hidden !== state.hidden;
   update({ scroll: null, picked: null, outlined: [], ...(isOtherVariant && { played: null, proposal: null, editing: null }), ...place });
   refresh();
+}
+
+/** Shows a finding's copy beside the answer, at the first place where they differ. @param {import('./state.js').Copy} copy */
+export async function openCopy(copy) {
+  goTo({ copy });
+  const [key, place] = [viewKey(), await call('first_difference', { name: state.name, copy: copy.text })];
+  if ('at' in place && key === viewKey()) goTo(place);
 }
 
 /** Reads the open case again, after any save that is under way. */

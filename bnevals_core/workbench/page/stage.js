@@ -79,7 +79,7 @@ function Picked({ facts, index }) {
   const actions = [['Click it', { type: 'after_click', selector }]];
   if (spot?.use) actions.push(['Focus it', { type: 'after_focus', selector }], ['Leave it', { type: 'after_blur', selector }]);
   const own = facts.filter(({ about }) => about.includes(index));
-  const seen = { step: { type: 'selector_visible', selector }, about: [index], changed: false };
+  const seen = { step: { type: 'selector_visible', selector }, about: [index] };
   return html`<header>
       <h2 tabindex="-1">About ${target(selector)}</h2>
       <button class="link" onClick=${() => (update({ picked: null }), focusSoon('.picture.own'))}>Back to the changes</button>
@@ -93,16 +93,20 @@ function Facts() {
   const isCurrent = played.key === viewKey() && !played.isStale;
   /** @type {Fact[]} */
   const facts = played.view.facts.filter((/** @type {Fact} */ { step }) => step.type in state.info.types);
-  const changed = facts.filter((fact) => fact.changed);
-  const rest = [...facts.filter((fact) => !fact.changed && !['selector_style', 'selector_attribute'].includes(fact.step.type) || (!fact.changed && fact.step.name === 'disabled'))];
-  if ('accessible' in state.info.types) rest.push({ step: { type: 'accessible' }, about: [], changed: false });
-  const title = copy ? 'Where yours differs' : at < 0 ? 'What it shows at first' : 'What changed';
-  const none = copy ? 'Here the two are alike. Go to another step, use the picture, or add a hidden variant, until they differ.' : at < 0 ? 'Nothing yet.' : 'Nothing changed.';
-  return html`<section class="facts" inert=${!isCurrent} aria-busy=${!isCurrent} key=${played.key}>
+  const differing = facts.filter((fact) => fact.differs);
+  const changed = facts.filter((fact) => fact.changed && !fact.differs);
+  // Every style and attribute of every element would bury the rest. Pointing lists those.
+  const isDetail = (/** @type {Step} */ { type, name }) => type === 'selector_style' || (type === 'selector_attribute' && !/^aria-|^disabled$/.test(name));
+  const rest = facts.filter((fact) => !fact.changed && !fact.differs && !isDetail(fact.step));
+  if ('accessible' in state.info.types) rest.push({ step: { type: 'accessible' }, about: [] });
+  /** @param {string} title @param {Fact[]} some @param {string} none */
+  const list = (title, some, none) => html`<header><h2 tabindex="-1">${title}</h2><small>tick what must hold</small></header>
+    ${some.length ? html`<${FactList} facts=${some} isCut />` : html`<p class="note">${none}</p>`}`;
+  return html`<section class="facts" inert=${!isCurrent} aria-busy=${!isCurrent} key=${played.at}>
     ${picked !== null ? html`<${Picked} facts=${facts} index=${picked} />` : html`
-      <header><h2 tabindex="-1">${title}</h2><small>tick what must hold</small></header>
-      ${changed.length ? html`<${FactList} facts=${changed} isCut />` : html`<p class="note">${none}</p>`}
-      <details><summary>${copy ? 'What is alike' : at < 0 ? 'More' : 'What stayed the same'} (${rest.length})</summary><${FactList} facts=${rest} isCut /></details>
+      ${copy && list('Where yours differs', differing, 'Here the two are alike. Use the picture, or add a hidden variant, until they differ.')}
+      ${list(at < 0 ? 'What it shows at first' : 'What changed', changed, copy ? 'Nothing else.' : 'Nothing.')}
+      <details><summary>${at < 0 ? 'More' : 'What stayed the same'} (${rest.length})</summary><${FactList} facts=${rest} isCut /></details>
       ${played.view.left > 0 && html`<p class="note">${counted(played.view.left, 'more element')} can be reached by scrolling.</p>`}`}
   </section>`;
 }
@@ -111,12 +115,12 @@ function Facts() {
 function whyNoView(played) {
   if (!played) return 'Starting the browser…';
   if (played.error) return played.status === 422 ? 'It will play again once the data is sound.' : played.error;
-  return played.failure ? `It failed: ${played.failure}` : 'An earlier step cannot be done, so the page never gets here.';
+  return played.failure ? `It failed: ${played.failure}` : 'An earlier action cannot be done, so the page never gets this far.';
 }
 
 function Other() {
   const { copy, played } = state;
-  const other = played?.key === viewKey() && played.copy;
+  const other = played?.copy;
   return html`<section class="other" aria-label="The other answer">
     <header><h2>${copy?.title}</h2><button class="link" onClick=${() => goTo({ copy: null })}>Close</button></header>
     ${!copy?.arm && html`<${Difference} old=${valueOf('answer')} now=${copy?.text} />`}
@@ -134,8 +138,8 @@ export function Stage() {
     ${hasView ? html`<${Picture} key=${`${state.name} ${state.hidden}`} view=${played.view} isOwn isStale=${played.isStale} />`
       : html`<div class="picture blank"><p>${isEmpty ? 'Write your answer, and it comes alive here.' : whyNoView(played)}</p></div>`}
     ${hasView && played.isStale && html`<p class="problems" role="status">${whyNoView(played)}</p>`}
-    ${hasView && html`<${Tools} />`}
+    ${hasView && !played.isStale && html`<${Tools} />`}
     ${copy && html`<${Other} />`}
-    ${hasView && html`<${Facts} />`}
+    ${hasView && !played.isStale && html`<${Facts} />`}
   </section>`;
 }

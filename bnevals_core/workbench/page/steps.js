@@ -114,6 +114,7 @@ export function Steps() {
     ${count > 1 && html`<p class="banner"><span>${counted(count, 'step')} would read otherwise with this data.</span>
       <button class="primary" onClick=${() => setSteps(steps.map((step, index) => proposals[index] ?? step))}>Confirm all</button></p>`}
     ${lags && html`<p class="banner"><span>The case's own steps differ from these.</span><button onClick=${() => setSteps(own)}>Copy them here</button></p>`}
+    ${state.copy && html`<small>The first mark is for your answer, and the second for the other.</small>`}
     <div class="scroller">
       <${Assertions} />
       <ol>${starts.map((start) => html`<li class=${`group ${start === state.at ? 'current' : ''}`} aria-current=${start === state.at ? 'step' : undefined}>

@@ -76,6 +76,10 @@ export function Writing() {
     .map((/** @type {any} */ one) => ({ ...one, line: one.line + skipped }));
   const notes = marks.length || !answer.trim() ? [] : (played?.notes ?? []).map((/** @type {any} */ note) => note.message);
   const problems = [...marks.map((/** @type {any} */ one) => `Line ${one.line}: ${one.message}`), ...notes].slice(0, 3);
+  const found = (state.check?.version === doc?.version ? (state.check?.findings ?? []) : []).flatMap((/** @type {any} */ { message }) => {
+    const [, line, col] = /\(line (\d+), column (\d+)\)/.exec(message) ?? [];
+    return line ? [{ line: Number(line) + skipped, col: Number(col), message, severity: 'warning' }] : [];
+  });
   const isApp = valueOf('kind') === 'app';
   const removal = html`<button class="link" onClick=${removeVariant}>Delete this variant</button>`;
   return html`
@@ -84,7 +88,7 @@ export function Writing() {
       <${Part} part=${ownPart('data')} title=${hidden === null ? 'Data' : `Data of hidden variant ${hidden + 1}`} language="yaml"
         aside=${hidden === null ? 'and this, apart from code' : removal} hint=${hidden === null ? HINTS[isApp ? 'app' : 'template'] : 'context:\nstate:'}
         problems=${played?.status === 422 ? played.error.split('\n') : []} />`}
-    ${doc?.fixture && html`<${Part} part="answer" title="Your answer" aside=${doc.fixture} language="html" marks=${marks} problems=${problems}
+    ${doc?.fixture && html`<${Part} part="answer" title="Your answer" aside=${doc.fixture} language="html" marks=${[...marks, ...found]} problems=${problems}
       hint=${isApp ? 'One HTML file, with a <script type="module"> that imports from "@basenative/runtime"' : 'A template that does it'} />`}
     ${doc && 'data' in doc.parts && html`<${More} />`}`;
 }

@@ -16,7 +16,7 @@ import { ancestorsOf, broadLocators, ITEM_ROLES, matchesOf, seenText, sturdyRole
 /** They say something, and are best found without their words. */
 const MESSAGE_ROLES = words('status alert timer log tabpanel heading tooltip');
 const SERIES_ROLES = words('listitem row article treeitem option tab menuitem columnheader');
-const STATES = words(`disabled readonly open aria-expanded aria-pressed aria-selected aria-checked aria-invalid aria-current
+const STATES = words(`disabled readonly aria-expanded aria-pressed aria-selected aria-checked aria-invalid aria-current
   aria-disabled aria-sort aria-busy aria-valuenow`);
 const BOOLEANS = words('disabled readonly open required hidden inert multiple autofocus');
 /** Another fact says it better, or it is the answer's own wiring. */
@@ -70,7 +70,7 @@ function* factsAbout(element, locators) {
   if (own(element).matches('button, input, select, textarea') && !('disabled' in attributes)) {
     yield { step: { type: 'selector_attribute', selector, name: 'disabled', value: null }, about, minor: true };
   }
-  if (hasOwnText(element) || 'style' in attributes) {
+  if ((hasOwnText(element) && !own(element).matches('button')) || 'style' in attributes || 'class' in attributes) {
     const style = getComputedStyle(element);
     for (const name of new Set([...STYLES, ...(own(element).style ?? [])])) {
       yield { step: { type: 'selector_style', selector, name, value: style.getPropertyValue(name) }, about, minor: true };

@@ -5,6 +5,7 @@ import { playSteps } from '../browser/steps.js';
 import { templateSite } from '../browser/templates.js';
 import { checkTemplateSize, failureOf } from '../limits.js';
 import { lint } from '../lint.js';
+import { ACTIONS } from '../protocol.js';
 
 /** @import { Step } from './facts.js' */
 /** @typedef {Awaited<ReturnType<typeof openPage>>} Page */
@@ -13,6 +14,9 @@ import { lint } from '../lint.js';
 
 /** @param {Page} page @param {object} message @returns {Promise<any>} */
 const observe = (page, message) => page.observeWith('survey.js', message);
+
+/** @param {Script['steps'][number]} requests */
+const acts = (requests) => requests.some(({ kind }) => ACTIONS.has(kind));
 
 /**
  * Plays the steps, and calls `look` after loading, with -1, and then after each.
@@ -34,14 +38,15 @@ async function playAndLook({ answer, framework }, { data, steps }, look) {
   }
 }
 
-/** The facts that are not in the DOM: calls and signals. @param {Page} page @param {Script['data']} data */
-async function readingsOf(page, { handlers = [], functions = {}, state }) {
+/** The facts that are not in the DOM: calls and signals. @param {Page} page @param {Script} script @param {number} at */
+async function readingsOf(page, { data: { handlers = [], functions = {}, state }, steps }, at) {
+  const hasActed = steps.slice(0, at + 1).some(acts);
   /** @type {{step: Step, minor?: boolean}[]} */
   const facts = [];
   for (const name of [...handlers, ...Object.keys(functions)]) {
     const calls = /** @type {unknown[][]} */ (await page.ask({ kind: 'ReadCalls', handler: name }));
-    const idle = await page.ask({ kind: 'CountIdleCalls', handler: name });
-    if (calls.length && idle === calls.length) continue;
+    // How often a page calls what it shows is its own affair.
+    if (hasActed ? await page.ask({ kind: 'CountIdleCalls', handler: name }) : calls.length) continue;
     const args = calls.at(-1);
     if (args?.length) facts.push({ step: { type: 'handler_called', name, args } });
     facts.push({ step: { type: 'handler_called', name, count: calls.length }, minor: !calls.length });
@@ -52,26 +57,35 @@ async function readingsOf(page, { handlers = [], functions = {}, state }) {
   return facts.map((fact) => ({ ...fact, about: [] }));
 }
 
+/** @param {Page} page @param {Script} script @param {number} at @returns {Promise<{step: Step}[]>} */
+const factsAt = async (page, script, at) => [...(await observe(page, { kind: 'Facts' })), ...(await readingsOf(page, script, at))];
+
 /**
  * The answers to every step's requests, and a view of the page after step `at`.
- * @param {Job & {at: number, scroll: number | null, against: unknown[] | null}} job
+ * With an `at` of null there is no view, but the facts after loading and after each action.
+ * @param {Job & {at: number | null, scroll: number | null, against: unknown[] | null}} job `against` is the facts of another answer.
  */
 export async function play(job) {
   const { variant, at, scroll, against } = job;
   const problems = lint([variant]);
   if (problems.length) return { problems };
-  let before = against;
+  /** @type {unknown[] | null} */
+  let before = null;
+  /** @type {[number, Step[]][]} */
+  const facts = [];
   /** @type {object | null} */
   let view = null;
   const played = await playAndLook(job, variant, async (index, page) => {
-    if (index === at - 1 && !against) before = [...(await observe(page, { kind: 'Facts' })), ...(await readingsOf(page, variant.data))];
-    if (index !== at) return;
+    if (at === null && (index < 0 || acts(variant.steps[index]))) facts.push([index, (await factsAt(page, variant, index)).map(({ step }) => step)]);
+    if (index + 1 === at) before = await factsAt(page, variant, index);
+    const isStuck = at !== null && index >= 0 && index < at && acts(variant.steps[index]) && Boolean(await page.ask({ kind: 'ReadObstacle' }));
+    if (index !== at && !isStuck) return;
     const top = scroll === null ? null : await observe(page, { kind: 'Scroll', top: scroll });
-    const survey = await observe(page, { kind: 'Survey', before, readings: await readingsOf(page, variant.data) });
-    view = { ...survey, picture: await page.picture({ whole: true }) };
+    const survey = await observe(page, { kind: 'Survey', before, against, readings: await readingsOf(page, variant, index) });
+    view = { ...survey, after: index, picture: await page.picture({ whole: true }) };
     if (top !== null) await observe(page, { kind: 'Scroll', top });
   });
-  return { ...played, view };
+  return { ...played, view, facts };
 }
 
 /** Each text of the old data that the new lacks, with the one in its place. @param {any} old @param {any} now @param {string} all @returns {[string, string][]} */

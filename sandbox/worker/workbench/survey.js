@@ -72,29 +72,52 @@ function extentOf(elements) {
   return [Math.max(0, ...boxes.map(({ right }) => right)), Math.max(0, ...boxes.map(({ bottom }) => bottom))].map(Math.ceil);
 }
 
+/** A style or an attribute is news only if the same element had another. @param {Step} step */
+const topicOf = ({ type, selector, name }) => JSON.stringify(type === 'selector_attribute' ? [selector] : [selector, type, name]);
+
 /**
- * Each fact once, marked if it is news beside `before`, and with the opposite of each that has ceased to hold.
+ * The facts that are news beside `earlier`, and the opposite of each earlier one that does not hold now.
  * @param {Fact[]} facts
- * @param {{step: Step, minor?: boolean}[] | null} before
+ * @param {{step: Step, minor?: boolean}[]} earlier
+ * @returns {Fact[]}
  */
-function compare(facts, before) {
-  const had = new Set(before?.map(({ step }) => JSON.stringify(step)));
-  // A style or an attribute is news only if the same element had another before.
-  const topicOf = (/** @type {Step} */ { type, selector, name }) => JSON.stringify([selector, type === 'selector_attribute' ? '' : type, type === 'selector_style' && name]);
-  const topics = new Set(before?.flatMap(({ step }) => [topicOf(step), topicOf({ type: 'selector_attribute', selector: step.selector })]));
-  /** @type {Fact[]} */
-  const ceased = (before ?? []).flatMap(({ step, minor }) => {
+function news(facts, earlier) {
+  const had = new Set(earlier.map(({ step }) => JSON.stringify(step)));
+  const topics = new Set(earlier.flatMap(({ step }) => (step.type === 'selector_visible' ? [] : [topicOf(step), JSON.stringify([step.selector])])));
+  const ceased = earlier.flatMap(({ step, minor }) => {
     const now = opposite(step);
-    return now ? [{ step: now, about: matchesOf(now.selector), minor: minor && now.type === 'selector_visible' }] : [];
+    return now && !had.has(JSON.stringify(now)) && !(minor && now.type === 'selector_visible') ? [{ step: now, about: matchesOf(now.selector) }] : [];
   });
-  /** @type {Map<string, Fact & {changed: boolean}>} */
+  const isNews = (/** @type {Fact} */ { step, minor }) => !had.has(JSON.stringify(step)) && (!minor || topics.has(topicOf(step)));
+  return [...facts.filter(isNews), ...ceased];
+}
+
+/** What was said of each element before the action, however it was found. @type {WeakMap<Element, Set<string>>} */
+const saidBefore = new WeakMap();
+
+/** A fact without its way of finding the element, which a dialog or a new twin may change. @param {Step} step */
+const gistOf = ({ selector, ...rest }) => JSON.stringify([rest, rest.type === 'selector_visible' && (selector.name ?? selector.label ?? selector.text)]);
+
+/** @param {Fact} fact */
+const wasSaid = ({ step, about }) => about.length === 1 && Boolean(saidBefore.get(about[0])?.has(gistOf(step)));
+
+/** Whether it says that something is gone, when a modal dialog only keeps roles from finding it. @param {Step} step */
+const isBehindDialog = ({ selector, value, count }) => (value === false || count === 0) && selector?.role && !matchesOf(selector).length && Boolean(document.querySelector(':modal'));
+
+/** What a person would read comes first. @param {Step} step */
+const rankOf = ({ type, selector }) => (type === 'selector_text' && selector.role ? -2 : ['handler_called', 'selector_focused', 'selector_style', 'signal_equals'].indexOf(type));
+
+/** Each fact once, with the elements by their index. @param {Fact[]} facts @param {Fact[]} changed @param {Fact[]} differing @param {Element[]} order */
+function listed(facts, changed, differing, order) {
   const once = new Map();
-  for (const fact of [...facts, ...ceased]) {
-    const key = JSON.stringify(fact.step);
-    const isOld = had.has(key) || (fact.minor && (fact.step.type === 'selector_visible' || !topics.has(topicOf(fact.step))));
-    once.set(key, { ...fact, changed: !isOld, about: [...(once.get(key)?.about ?? []), ...fact.about] });
+  for (const { step, minor, about } of [...facts, ...changed, ...differing]) {
+    const key = JSON.stringify(step);
+    const indices = about.map((element) => order.indexOf(element)).filter((index) => index >= 0);
+    once.set(key, { step, minor, about: [...new Set([...(once.get(key)?.about ?? []), ...indices])] });
   }
-  return [...once.values()];
+  for (const { step } of changed) once.get(JSON.stringify(step)).changed = true;
+  for (const { step } of differing) once.get(JSON.stringify(step)).differs = true;
+  return [...once.values()].sort((left, right) => rankOf(left.step) - rankOf(right.step));
 }
 
 /** @type {Record<string, (message: any) => unknown>} */
@@ -104,14 +127,18 @@ const MESSAGES = {
     scrollTo({ top, behavior: 'instant' });
     return was;
   },
-  Facts: () => factsOf(seenElements().elements).map(({ step, minor }) => ({ step, minor })),
-  Survey({ before, readings }) {
+  Facts() {
+    const facts = factsOf(seenElements().elements);
+    for (const { step, about } of facts.filter((fact) => fact.about.length === 1)) saidBefore.set(about[0], (saidBefore.get(about[0]) ?? new Set()).add(gistOf(step)));
+    return facts.map(({ step, minor }) => ({ step, minor }));
+  },
+  Survey({ before, against, readings }) {
     const { elements, left } = seenElements();
     const order = [...elements.keys()];
-    const facts = compare([...factsOf(elements), ...readings], before);
+    const facts = [...factsOf(elements), ...readings];
     return {
       spots: [...elements].map(([element, locators]) => spotOf(element, locators)),
-      facts: facts.map((fact) => ({ ...fact, about: fact.about.map((element) => order.indexOf(element)).filter((index) => index >= 0) })),
+      facts: listed(facts, news(facts, before ?? []).filter((fact) => !wasSaid(fact) && !isBehindDialog(fact.step)), against ? news(facts, against) : [], order),
       left,
       extent: extentOf(order),
       size: [innerWidth, innerHeight],
