@@ -16,7 +16,7 @@ from typing import Any
 
 from tests.support.workbench import Author, chromium, serving
 
-CLICKS = 7
+CLICKS = 5
 CASE = """\
 id: {id}
 tier: T{tier}

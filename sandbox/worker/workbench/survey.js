@@ -94,6 +94,7 @@ function news(facts, earlier) {
 
 /** What was said of each element before the action, however it was found. @type {WeakMap<Element, Set<string>>} */
 const saidBefore = new WeakMap();
+let modalsBefore = 0;
 
 /** A fact without its way of finding the element, which a dialog or a new twin may change. @param {Step} step */
 const gistOf = ({ selector, ...rest }) => JSON.stringify([rest, rest.type === 'selector_visible' && (selector.name ?? selector.label ?? selector.text)]);
@@ -101,8 +102,8 @@ const gistOf = ({ selector, ...rest }) => JSON.stringify([rest, rest.type === 's
 /** @param {Fact} fact */
 const wasSaid = ({ step, about }) => about.length === 1 && Boolean(saidBefore.get(about[0])?.has(gistOf(step)));
 
-/** Whether it says that something is gone, when a modal dialog only keeps roles from finding it. @param {Step} step */
-const isBehindDialog = ({ selector, value, count }) => (value === false || count === 0) && selector?.role && !matchesOf(selector).length && Boolean(document.querySelector(':modal'));
+/** Whether it says that something is gone, when a new modal dialog only keeps roles from finding it. @param {Step} step */
+const isBehindDialog = ({ selector, value, count }) => (value === false || count === 0) && selector?.role && !matchesOf(selector).length && document.querySelectorAll(':modal').length > modalsBefore;
 
 /** What a person would read comes first. @param {Step} step */
 const rankOf = ({ type, selector }) => (type === 'selector_text' && selector.role ? -2 : ['handler_called', 'selector_focused', 'selector_style', 'signal_equals'].indexOf(type));
@@ -129,6 +130,7 @@ const MESSAGES = {
   },
   Facts() {
     const facts = factsOf(seenElements().elements);
+    modalsBefore = document.querySelectorAll(':modal').length;
     for (const { step, about } of facts.filter((fact) => fact.about.length === 1)) saidBefore.set(about[0], (saidBefore.get(about[0]) ?? new Set()).add(gistOf(step)));
     return facts.map(({ step, minor }) => ({ step, minor }));
   },
