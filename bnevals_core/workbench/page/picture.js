@@ -7,7 +7,6 @@ import { plain, target } from './wording.js';
 
 /** @typedef {{locators: any[], use: string | null, box: number[] | null, labels: number[][], value?: any, type?: string, options?: {label: string, value: string}[]}} Spot */
 
-const MARGIN = 24;
 /** Keys that the picture passes on as steps. Tab, Enter and Space work our own controls. */
 const PASSED_KEYS = /^(?:Arrow\w+|Escape|Home|End|Page\w+|Delete|Backspace)$/;
 /** @type {Record<string, string>} */
@@ -80,10 +79,14 @@ function Choosing({ spot, style, label, onContextMenu }) {
 export function Picture({ view, isOwn, isStale }) {
   const [typing, setTyping] = useState(/** @type {Spot | null} */ (null));
   const [hovered, setHovered] = useState('');
-  // Only the part that has anything on it is shown, and at its own size if that fits.
-  const [width, height] = view.size.map((/** @type {number} */ whole, /** @type {number} */ axis) => Math.min(whole, Math.max(view.extent[axis] + MARGIN, 200)));
+  const [width, height] = view.size;
   /** @param {number[]} box */
-  const placed = ([x, y, across, down]) => ({ left: `${(100 * x) / width}%`, top: `${(100 * y) / height}%`, width: `${(100 * across) / width}%`, height: `${(100 * down) / height}%` });
+  const placed = ([x, y, across, down]) => ({
+    left: `${(100 * x) / width}%`,
+    top: `${(100 * y) / height}%`,
+    width: `${(100 * Math.min(across, width - x)) / width}%`,
+    height: `${(100 * Math.min(down, height - y)) / height}%`,
+  });
 
   /** @param {number} index */
   function pick(index) {
@@ -132,7 +135,7 @@ export function Picture({ view, isOwn, isStale }) {
   return html`<div class=${`picture ${isOwn ? 'own' : ''} ${state.isPointing ? 'pointing' : ''} ${isStale ? 'stale' : ''}`} ref=${frame} tabindex="0"
       role="group" aria-label=${isOwn ? 'Your answer, live' : 'The other answer'} onKeyDown=${isOwn ? onKeyDown : undefined}>
     <div class="sheet" style=${{ width: `min(100%, ${width}px)`, aspectRatio: `${width} / ${height}` }}>
-      <img src=${view.picture} alt="" draggable="false" style=${{ width: `${(100 * view.size[0]) / width}%` }} />
+      <img src=${view.picture} alt="" draggable="false" />
       ${spots.map((spot, index) => spot.box && control(spot, index, spot.box, true))}
       ${!state.isPointing && spots.map((spot, index) => spot.labels.map((box) => control(spot, index, box, !spot.box)).map((one) => one && html`<span class="through">${one}</span>`))}
       ${typing && html`<${Typing} spot=${typing} style=${placed(/** @type {number[]} */ (typingBox))} onEnd=${() => setTyping(null)} />`}

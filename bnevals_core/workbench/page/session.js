@@ -23,15 +23,11 @@ const playedParts = () => ['kind', 'answer', 'data', ownPart('data'), ownPart('s
 
 /** Runs `work` whenever asked, but once at a time, and only once for all that was asked meanwhile. @param {() => Promise<void>} work */
 function onceAtATime(work) {
-  let [isRunning, isWanted] = [false, false];
-  return async () => {
-    isWanted = true;
-    if (isRunning) return;
-    for (isRunning = true; isWanted; ) {
-      isWanted = false;
-      await work();
-    }
-    isRunning = false;
+  let [last, isWaiting] = [Promise.resolve(), false];
+  const run = () => ((isWaiting = false), work());
+  return () => {
+    if (!isWaiting) [last, isWaiting] = [last.then(run, run), true];
+    return last;
   };
 }
 
@@ -81,11 +77,19 @@ export function refresh() {
   if (!state.doc) return;
   if (state.hidden !== null && !(ownPart('data') in state.doc.parts) && !draftOf('hidden')) update({ hidden: null });
   update({ at: currentSteps().slice(0, state.at + 1).findLastIndex(isAction) });
-  play();
-  if (checkedVersion === state.name + state.doc.version) return;
-  checkedVersion = state.name + state.doc.version;
+  // The picture comes first, since both need the same cores.
   clearTimeout(checkTimer);
-  checkTimer = window.setTimeout(() => (judge('score'), judge('check')), 300);
+  play().then(() => {
+    clearTimeout(checkTimer);
+    checkTimer = window.setTimeout(judgeIfChanged, 100);
+  });
+}
+
+function judgeIfChanged() {
+  if (!state.doc || checkedVersion === state.name + state.doc.version) return;
+  checkedVersion = state.name + state.doc.version;
+  judge('check');
+  judge('score');
 }
 
 /** Shows the page at another place. @param {Partial<typeof state>} place */

@@ -29,7 +29,7 @@ async function playAndLook({ answer, framework }, { data, steps }, look) {
   let site = {};
   try {
     checkTemplateSize(answer);
-    const page = await openPage((site = framework ? appSite(answer, data, framework) : templateSite(answer, data)));
+    const page = await openPage((site = framework ? appSite(answer, data, framework) : templateSite(answer, data)), steps);
     await look(-1, page);
     const { answers, failure } = await playSteps(page, steps, { afterStep: look });
     return { answers, failure, notes: site.notes ?? [] };
@@ -82,7 +82,7 @@ export async function play(job) {
     if (index !== at && !isStuck) return;
     const top = scroll === null ? null : await observe(page, { kind: 'Scroll', top: scroll });
     const survey = await observe(page, { kind: 'Survey', before, against, readings: await readingsOf(page, variant, index) });
-    view = { ...survey, after: index, picture: await page.picture({ whole: true }) };
+    view = { ...survey, after: index, picture: await page.picture({ whole: true, size: survey.size }) };
     if (top !== null) await observe(page, { kind: 'Scroll', top });
   });
   return { ...played, view, facts };

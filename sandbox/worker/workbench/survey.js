@@ -10,6 +10,8 @@ import { refit } from './refitting.js';
 
 /** Each costs a few searches of the whole page. */
 const MOST_ELEMENTS = 400;
+const MARGIN = 24;
+const LEAST_SIZE = [380, 200];
 const CLICKED_ROLES = words('button link tab menuitem menuitemcheckbox menuitemradio option treeitem switch checkbox radio');
 const SET_AT_ONCE = words('date time datetime-local month week color range');
 const BUTTONS = words('button submit reset image file');
@@ -59,8 +61,8 @@ function spotOf(element, locators) {
   };
 }
 
-/** How far the texts and controls reach, so that the page can show just that part of the picture. @param {Element[]} elements */
-function extentOf(elements) {
+/** The part of the viewport that the texts and controls take up. A smaller picture is quicker, and shown larger. @param {Element[]} elements */
+function sizeOf(elements) {
   const boxes = elements.flatMap((element) => {
     if (own(element).matches('input, select, textarea, button, img, svg, canvas, dialog')) return [own(element).getBoundingClientRect()];
     return [...own(element).childNodes].filter((node) => node instanceof Text && node.data.trim()).map((text) => {
@@ -69,7 +71,8 @@ function extentOf(elements) {
       return range.getBoundingClientRect();
     });
   });
-  return [Math.max(0, ...boxes.map(({ right }) => right)), Math.max(0, ...boxes.map(({ bottom }) => bottom))].map(Math.ceil);
+  const reach = (/** @type {number[]} */ edges, /** @type {number} */ least) => Math.ceil(Math.max(least, ...edges.map((edge) => edge + MARGIN)));
+  return [Math.min(innerWidth, reach(boxes.map(({ right }) => right), LEAST_SIZE[0])), Math.min(innerHeight, reach(boxes.map(({ bottom }) => bottom), LEAST_SIZE[1]))];
 }
 
 /** A style or an attribute is news only if the same element had another. @param {Step} step */
@@ -142,8 +145,7 @@ const MESSAGES = {
       spots: [...elements].map(([element, locators]) => spotOf(element, locators)),
       facts: listed(facts, news(facts, before ?? []).filter((fact) => !wasSaid(fact) && !isBehindDialog(fact.step)), against ? news(facts, against) : [], order),
       left,
-      extent: extentOf(order),
-      size: [innerWidth, innerHeight],
+      size: sizeOf(order),
       scroll: [scrollY, Math.max(0, document.documentElement.scrollHeight - innerHeight)],
     };
   },
