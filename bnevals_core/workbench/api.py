@@ -59,7 +59,16 @@ class Api:
         self._listing, self._viewer, self._scorer, self._checker, self._chat = listing, viewer, scorer, checker, chat
         calls: list[Callable[..., Awaitable[Any]]] = [
             *(self.start, self.open, self.save, self.create),
-            *(self.play, self.first_difference, self.propose, self.score, self.check, self.prompts, self.reply),
+            *(
+                self.play,
+                self.first_difference,
+                self.propose,
+                self.score,
+                self.check,
+                self.prompts,
+                self.copied,
+                self.reply,
+            ),
         ]
         self.calls = {call.__name__: validate_call(call) for call in calls}
 
@@ -168,6 +177,11 @@ class Api:
             "recordings": self._chat.recordings(),
         }
 
+    async def copied(self, name: str) -> Reply:
+        """The prompt has gone to the clipboard, so the next reply is a new draw."""
+        self._chat.note_copy(Script((await self._read(name)).draft.fields).case)
+        return {}
+
     async def reply(self, name: str, arm: str, prompt: str, text: str, recording: str | None = None) -> Reply:
         """Score a pasted reply. If it is to be recorded, that comes first, so that no score can decide it."""
         case = _sound(await self._read(name))
@@ -176,7 +190,8 @@ class Api:
             raise RefusedError("The case has changed since this prompt was shown. Copy it again.")
         if recording is not None:
             sample = self._chat.record(recording, case, asked, prompt, text)
-        self._chat.note_score(case, text)
+        else:
+            self._chat.note_score(case, text)
         try:
             score = await self._scorer.ascore_reply(text, case, framework=asked.framework)
         except BnEvalsError as error:

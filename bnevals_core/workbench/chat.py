@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
+from collections import defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ class Chat:
     def __init__(self, scorer: Scorer, plan: Plan, folder: Path) -> None:
         self._scorer, self._plan, self._folder = scorer, plan, folder
         self._arms: asyncio.Task[tuple[dict[str, Arm], list[str]]] | None = None
-        self._seen: set[str] = set()
+        self._seen: defaultdict[str, set[str]] = defaultdict(set)
 
     async def _open_arms(self) -> tuple[dict[str, Arm], list[str]]:
         problems: list[str] = []
@@ -58,7 +59,11 @@ class Chat:
 
     def note_score(self, case: Case, reply: str) -> None:
         """Remember that the person has seen this reply's score."""
-        self._seen.add(digest([case.id, reply.split()]))
+        self._seen[case.id].add(digest(reply.split()))
+
+    def note_copy(self, case: Case) -> None:
+        """A new chat may give the very same reply, and refusing that would be choosing too."""
+        self._seen.pop(case.id, None)
 
     def record(self, name: str, case: Case, arm: Arm, prompt: str, reply: str) -> int:
         """Add a reply as the next sample of its case and arm, and give that sample's number. Nothing replaces it."""
@@ -70,26 +75,22 @@ class Chat:
             )
         if not reply.strip():
             raise RefusedError("Paste the reply first.")
-        if digest([case.id, reply.split()]) in self._seen:
+        if digest(reply.split()) in self._seen[case.id]:
             raise RefusedError(
-                "You have seen this reply's score, so recording it now would be choosing among replies. Ask again in a "
-                "new chat."
+                "You have seen this reply's score, so recording it now would be choosing among replies. Copy the prompt "
+                "into a new chat."
             )
         file = self._folder / f"{name}.jsonl"
         self._folder.mkdir(parents=True, exist_ok=True)
         with file.open("a+b") as recording:
             recording.seek(0)
             text = recording.read()
-            earlier = [line for line in _lines(file, text) if (line.get("id"), line.get("arm")) == (case.id, arm.name)]
+            question = {"id": case.id, "arm": arm.name, "prompt_digest": hashlib.sha256(prompt.encode()).hexdigest()}
+            earlier = [
+                line for line in _lines(file, text) if all(line.get(key, own) == own for key, own in question.items())
+            ]
             sample = 1 + max((line.get("sample", 0) for line in earlier), default=-1)
-            asked = hashlib.sha256(prompt.encode()).hexdigest()
-            line = {
-                "id": case.id,
-                "arm": arm.name,
-                "sample": sample,
-                "prompt_digest": asked,
-                "turns": [{"text": reply}],
-            }
+            line = question | {"sample": sample, "turns": [{"text": reply}]}
             recording.write((b"\n" if text and not text.endswith(b"\n") else b"") + to_json(line).encode() + b"\n")
         return sample
 

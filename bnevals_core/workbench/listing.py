@@ -68,8 +68,12 @@ class Listing:
             if are_known and all(self.read(owners[path].name).draft.id == owners[path].draft.id for path in changed):
                 return
             problems: list[str] = []
-            files = case_files(self.corpus, problems)
-            found = [entry for file in files if not (entry := self._read(file)).draft.is_foreign]
+            # A case stays listed even while an edit leaves nothing of a case in its file.
+            listed = [entry.draft.file for entry in self.entries.values() if entry.draft.file.is_file()]
+            files = sorted({*case_files(self.corpus, problems), *listed})
+            found = [
+                entry for entry in map(self._read, files) if entry.name in self.entries or not entry.draft.is_foreign
+            ]
             ids = [entry.draft.id for entry in found if entry.draft.id]
             self._fixture_files = read_fixtures(self.fixtures, ids, problems).files
             self.entries = {

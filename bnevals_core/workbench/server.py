@@ -205,6 +205,8 @@ def serve(
         viewer = stack.enter_context(Scorer(**scorer_arguments, workers=1, dom="browser"))
         viewer.require_browser([])
         scorer = stack.enter_context(Scorer(**scorer_arguments))
+        # Any job will do to have Chromium start while the page loads.
+        viewer.pool.submit({"op": "lint", "cases": [], "dom": "browser"}, lambda _: None)
         script = prepare("bundled", choose_backend(scorer.sandbox.name), str(_PAGE)).folder / "page.js"
         for folder in (corpus, fixtures):
             folder.mkdir(parents=True, exist_ok=True)

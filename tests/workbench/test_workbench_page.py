@@ -109,9 +109,7 @@ def test_an_app_takes_typing_keys_choices_waits_and_reloads(author, bench):
     author.use("Tick checkbox “Gift”")
     author.page.keyboard.press("Escape")
     author.use("Reload")
-    author.page.locator('[aria-label="Click status"]').click(
-        button="right"
-    )
+    author.page.locator('[aria-label="Click status"]').click(button="right")
     author.tick("status reads “Ada”")
     name = {"role": "textbox", "name": "Name"}
     assert read_fields(file)["steps"] == [

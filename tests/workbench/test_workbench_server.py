@@ -58,6 +58,14 @@ def test_a_bad_call_is_refused_with_its_cause(bench, call, arguments, said):
     assert said in bench.post(call, **arguments).json()["error"]
 
 
+def test_a_file_that_is_emptied_can_still_be_written(bench):
+    file = bench.add("counter.yaml", COUNTER)
+    bench.call("save", name="counter.yaml", changes=[{"part": "file", "was": COUNTER, "now": ""}])
+    bench.call("create", case_id="other", tier="T1", kind="app")
+    bench.call("save", name="counter.yaml", changes=[{"part": "file", "was": "", "now": COUNTER}])
+    assert file.read_text() == COUNTER
+
+
 def test_a_port_in_use_is_refused(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = bn_evals("corpus", "edit", "--no-open", "--port", taken.getsockname()[1], cwd=tmp_path)
@@ -129,7 +137,11 @@ def test_a_copy_shows_where_the_answer_differs_from_it(bench):
     assert bench.call("first_difference", name="counter.yaml", copy=copy) == {"hidden": None, "at": 0}
     reply = bench.call("play", name="counter.yaml", at=0, copy=copy)
     assert [verdict["passed"] for verdict in reply["copy"]["verdicts"]] == [True, False]
-    assert changes(reply["view"], "differs")[0] == {"type": "selector_text", "selector": {"role": "status"}, "value": "5"}
+    assert changes(reply["view"], "differs")[0] == {
+        "type": "selector_text",
+        "selector": {"role": "status"},
+        "value": "5",
+    }
 
 
 def ask(bench, text, arm="plain", **options):
@@ -142,11 +154,11 @@ def test_recorded_replies_are_one_draw_each_and_a_run_plays_them(bench):
     assert ask(bench, f"Tried:\n```html\n{RIGHT}\n```")["score"]["passed"]
     assert "seen this reply's score" in ask(bench, f"Tried: ```html\n{RIGHT}\n```\n", recording="chat")["error"]
     assert "has tools" in ask(bench, RIGHT, "tools", recording="chat")["error"]
-    assert [ask(bench, text, recording="chat")["sample"] for text in ("<p>5</p>", RIGHT)] == [0, 1]
+    assert [ask(bench, text, recording="chat")["sample"] for text in ("<p>5</p>", RIGHT, RIGHT, RIGHT)] == [0, 1, 2, 3]
     stale = bench.post("reply", name="counter.yaml", arm="plain", prompt="older", text="<p>", recording="chat")
     assert "has changed" in stale.json()["error"]
 
     # The recording refuses any prompt but the one that was shown, so this proves that prompt exact too.
-    options = "--models replay:chat --arms plain --samples 2 --allow-generated --engine bundled --out report.csv"
+    options = "--models replay:chat --arms plain --samples 4 --allow-generated --engine bundled --out report.csv"
     done = bn_evals("run", *options.split(), cwd=bench.folder, env={"BNEVALS_DATA": str(bench.folder / "data")})
-    assert (done.returncode, "50" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert (done.returncode, "75" in done.stdout) == (0, True), done.stdout + done.stderr

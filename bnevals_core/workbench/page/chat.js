@@ -20,7 +20,7 @@ function Result({ result: { score, sample, recording, arm, error } }) {
   /** @param {any} one */
   const wordsOf = ({ hidden, step, expected }) => (step == null ? expected : sentence(asSteps(valueOf(hidden === null ? 'steps' : `hidden.${hidden}.steps`))[step]));
   return html`<section class="result" aria-label="The reply's score">
-    ${typeof sample === 'number' && html`<p class="note">Recorded as sample ${sample + 1} of this case in the arm ${arm}. Report on the recording with <code>bn-evals run --models replay:${recording} --arms ${arm}</code></p>`}
+    ${typeof sample === 'number' && html`<p class="note">Recorded as sample ${sample + 1} of this case in the arm ${arm}. Once every case has a reply, run <code>bn-evals run --models replay:${recording} --arms ${arm}</code></p>`}
     <${Problems} problems=${[error]} />
     ${score && html`
       <p class=${`banner ${score.passed ? 'good' : 'bad'}`} role="status"><strong>${score.passed ? 'It passes.' : `It fails at ${score.failed_at}.`}</strong>
@@ -67,7 +67,13 @@ export function Chat() {
     if (inputType === 'insertFromPaste' && !records) send();
   }
 
-  const copy = () => navigator.clipboard.writeText(arm.prompt).then(() => tell('Copied. Paste it into a new chat.'), () => tell('The browser did not allow that. Select the prompt and copy it.'));
+  function copy() {
+    pasted[name] = '';
+    setResult(null);
+    call('copied', { name });
+    navigator.clipboard.writeText(arm.prompt).then(() => tell('Copied. Paste it into a new chat.'), () => tell('The browser did not allow that. Select the prompt and copy it.'));
+  }
+
   return html`<section class="part asked">
       <header>
         <label class="inline"><h2>Prompt in the arm</h2> <select value=${arm.name} onChange=${(/** @type {any} */ event) => choose({ arm: event.target.value })}>

@@ -124,9 +124,15 @@ export function openCase(name) {
   return reopen();
 }
 
+/** @type {EventSource} */
+let events;
+
 /** Follows the list of cases, and with it any edit that is made elsewhere. */
 export function listen() {
-  const events = new EventSource('events');
+  events?.close();
+  // A browser allows only six connections to a server, over all its tabs.
+  document.onvisibilitychange = () => (document.hidden ? events.close() : listen());
+  events = new EventSource('events');
   events.onmessage = ({ data }) => {
     const news = JSON.parse(data);
     const rows = Object.fromEntries(Object.entries({ ...(!news.whole && state.rows), ...news.rows }).filter(([, row]) => row));
