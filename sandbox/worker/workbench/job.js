@@ -82,7 +82,7 @@ export async function play(job) {
     if (index !== at && !isStuck) return;
     const top = scroll === null ? null : await observe(page, { kind: 'Scroll', top: scroll });
     const survey = await observe(page, { kind: 'Survey', before, against, readings: await readingsOf(page, variant, index) });
-    view = { ...survey, after: index, picture: await page.picture({ whole: true, size: survey.size }) };
+    view = { ...survey, after: index, picture: await page.picture({ size: survey.size }) };
     if (top !== null) await observe(page, { kind: 'Scroll', top });
   });
   return { ...played, view, facts };
