@@ -186,7 +186,7 @@ class _Checker:
     def _passes(self, suspect: _Suspect) -> bool:
         """The probes only choose what is tried first: a suspect that passes has passed every page."""
         likely = suspect.differs_on or [0]
-        pages = sorted(enumerate(self._pages), key=lambda one: (one[0] not in likely, len(one[1].checks)))
+        pages = sorted(enumerate(self._pages), key=lambda one: one[0] not in likely)
         return all(_holds(self._score(suspect.flaw.template, page.case)) for _, page in pages)
 
     def _is_covered(self, suspect: _Suspect, passing: list[_Suspect]) -> bool:
