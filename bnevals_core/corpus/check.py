@@ -121,10 +121,12 @@ class _Checker:
             caught=mutants - sum(suspect.flaw.kind == "mutant" for suspect in passing),
         )
 
-    def _score(self, answer: str, case: Case, framework: Framework = BASENATIVE) -> Score:
+    def _score(self, answer: str, page: Page | None = None, framework: Framework = BASENATIVE) -> Score:
+        """Against the whole case, or against one page, which alone need not show that an app uses its framework."""
         if self._stop.is_set():
             raise CancelledError
-        return self._scorer.score(answer, case, framework=framework)
+        case = page.case if page else self._case
+        return self._scorer.submit(answer, case, framework=framework, check_framework=page is None).result()
 
     def _flaw(self, kind: Kind, template: str = "", detail: str = "", change: str = "") -> Flaw:
         return Flaw(id=self._case.id, kind=kind, template=template, detail=detail, change=change)
@@ -139,7 +141,7 @@ class _Checker:
     def _run_fixture(self, fixture: str) -> tuple[Score, dict[str, Any] | None]:
         """Its score, and the copies of it. Breaking one that fails already would show nothing."""
         job = {"template": fixture, "data": data_of(self._case), "app": self._case.kind == "app"}
-        scoring = self._jobs.submit(self._score, fixture, self._case)
+        scoring = self._jobs.submit(self._score, fixture)
         if len(fixture) > TEMPLATE_LIMIT:
             return scoring.result(), None
         probed = self._scorer.ask({"op": "probed", **job}).result()
@@ -152,11 +154,11 @@ class _Checker:
     def _sightings(self, probed: str, function: str, page: Page) -> list[Sighting] | None:
         """None if the probes disturb the page."""
         try:
-            score = self._score(probed, page.with_probes(function).case)
+            score = self._score(probed, page.with_probes(function))
         except SandboxError:
             # Probes are read on a mounted page, which may need a browser where the case itself does not.
             return None
-        return sightings_in(score) if _holds(score) else None
+        return sightings_in(score) if score.passed else None
 
     def _suspects(self, fixture: str, score: Score | None, copies: dict[str, Any] | None) -> list[_Suspect]:
         plain: dict[Kind, str | None] = {}
@@ -187,7 +189,7 @@ class _Checker:
         """The probes only choose what is tried first: a suspect that passes has passed every page."""
         likely = suspect.differs_on or [0]
         pages = sorted(enumerate(self._pages), key=lambda one: one[0] not in likely)
-        return all(_holds(self._score(suspect.flaw.template, page.case)) for _, page in pages)
+        return all(self._score(suspect.flaw.template, page).passed for _, page in pages)
 
     def _is_covered(self, suspect: _Suspect, passing: list[_Suspect]) -> bool:
         """Whether an earlier copy lacks the same part and more, so that this one says nothing new."""
@@ -212,8 +214,8 @@ class _Checker:
         ]
 
         def fault(answer: str) -> Score | None:
-            scores = (self._score(answer, page.case) for page in pages)
-            return next((score for score in scores if not _holds(score)), None)
+            scores = (self._score(answer, page) for page in pages)
+            return next((score for score in scores if not score.passed), None)
 
         if (of_all := fault(group["all"])) is None:
             return []
@@ -227,17 +229,12 @@ class _Checker:
         return list(flaws.values())
 
     def _control(self, fixture: str, framework: Framework) -> list[Flaw]:
-        score = self._score(fixture, self._case, framework)
+        score = self._score(fixture, framework=framework)
         return [] if score.passed else [self._flaw("fixture", fixture, f"in {framework.title} {failure(score)}")]
 
     def _starter(self, starter: str, framework: Framework) -> list[Flaw]:
         detail = "" if framework == BASENATIVE else f" in {framework.title}"
-        return [self._flaw("starter", starter, detail)] if self._score(starter, self._case, framework).passed else []
-
-
-def _holds(score: Score) -> bool:
-    """Whether the checks hold. A part of an app's steps need not show that it uses its framework."""
-    return score.passed or any(cause.name == "no_framework" for cause in score.causes)
+        return [self._flaw("starter", starter, detail)] if self._score(starter, framework=framework).passed else []
 
 
 def _each_once(flaws: list[Flaw]) -> list[Flaw]:

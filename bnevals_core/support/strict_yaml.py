@@ -179,9 +179,7 @@ class _Builder:
 def _number(event: Any, form: str | None) -> int | float:
     text: str = event.value
     if form in ("decimal", "float") and _LOSES_ITS_START.match(text):
-        _refuse(
-            event, f"YAML reads {excerpt(text, 60)} as a number, and drops its 0 or +. To keep it, use quotes."
-        )
+        _refuse(event, f"YAML reads {excerpt(text, 60)} as a number, and drops its 0 or +. To keep it, use quotes.")
     if form in ("decimal", "prefixed") and len(text) < 300:
         return int(text, 0)
     if form in ("decimal", "float") and math.isfinite(value := float(text)):
