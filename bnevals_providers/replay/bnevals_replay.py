@@ -76,13 +76,14 @@ class Replay(Provider):
         )
 
     async def complete(self, conversation: Conversation, tools: Sequence[Tool]) -> Turn:
-        recording = self._recordings.get((conversation.case_id, conversation.arm, conversation.sample))
-        turns, prompt = recording.turns if recording else [], conversation.messages[0]
+        by_digest = self._recordings.get((conversation.case_id, conversation.arm, conversation.sample), {})
+        prompt = conversation.messages[0]
         asked = hashlib.sha256(prompt.text.encode("utf-8")).hexdigest() if isinstance(prompt, UserMessage) else None
-        if recording and recording.prompt_digest not in (None, asked):
+        turns = by_digest.get(asked) or by_digest.get(None, [])
+        if by_digest and not turns:
             raise FinalError(
                 f"{self._path.name} answers another prompt than the case {conversation.case_id!r} now has in the arm "
-                f"{conversation.arm!r}. Delete its line for sample {conversation.sample}, and record it again.",
+                f"{conversation.arm!r}. Record sample {conversation.sample} again.",
                 doubtful=False,
             )
         played = sum(isinstance(message, Turn) for message in conversation.messages)
@@ -107,16 +108,17 @@ class Replay(Provider):
         return _read_text(self._path)
 
     @cached_property
-    def _recordings(self) -> dict[tuple[str, str, int], Recording]:
-        found: dict[tuple[str, str, int], Recording] = {}
+    def _recordings(self) -> dict[tuple[str, str, int], dict[str | None, list[Turn]]]:
+        """The turns by case, arm and sample, and then by the digest of the prompt that they answer."""
+        found: dict[tuple[str, str, int], dict[str | None, list[Turn]]] = {}
         # Not splitlines(), which also cuts at U+2028 inside a JSON string.
         for number, line in enumerate(self._text.split("\n"), 1):
             if line.strip():
                 recording = _read(line, f"{self._path}, line {number}")
-                key = (recording.id, recording.arm, recording.sample)
-                if key in found:
+                by_digest = found.setdefault((recording.id, recording.arm, recording.sample), {})
+                if recording.prompt_digest in by_digest:
                     raise ModelUnavailableError(f"{self._path}, line {number}: repeats an id, arm and sample.")
-                found[key] = recording
+                by_digest[recording.prompt_digest] = recording.turns
         if not found:
             raise ModelUnavailableError(f"The recording {self._path} is empty.")
         return found

@@ -70,8 +70,12 @@ def test_a_missing_file_is_named(tmp_path):
 def test_a_name_is_found_in_recordings_and_a_reply_to_another_prompt_is_not_played(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "recordings").mkdir()
-    replay(tmp_path / "recordings", {**PLAIN, "prompt_digest": hashlib.sha256("Now é.".encode()).hexdigest()})
+    now, first = (
+        {**PLAIN, "prompt_digest": hashlib.sha256(text.encode()).hexdigest()} for text in ("Now é.", "First.")
+    )
+    replay(tmp_path / "recordings", now, first | {"turns": [{"text": "old"}]})
     with Session("replay", model="tape") as session:
         assert session.ask(prompt="Now é.", arm="plain", case_id="a").text == "<p>é\u2028</p>"
+        assert session.ask(prompt="First.", arm="plain", case_id="a").text == "old"
         with pytest.raises(FinalError, match="answers another prompt"):
             session.ask(prompt="Before.", arm="plain", case_id="a")
