@@ -1,5 +1,6 @@
 """Writes a regular expression for text that changes, in which only the ids, times and words that change are free."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ _TIME = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
 _INSTANT = rf"{_DATE}T[0-9]{{2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:\.[0-9]+)?)?"
 _HASH = "[0-9a-f]{7,}"
 # How each kind of token is found, and what is written for one that changes.
-_GENERATED = {found: found for found in (_UUID, _INSTANT, _DATE, _TIME)}
+_GENERATED = {found: found for found in (_UUID, _UUID.replace("a-f", "A-F"), _INSTANT, _DATE, _TIME)}
 _GENERATED |= {r"[0-9]{7,}(?:\.[0-9]+)?(?![0-9a-f])": _NUMBER, _HASH: _HASH}
 # A hyphen inside a word is no minus sign, and what follows it may be an id.
 _TOKENS = {**_GENERATED, "[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])": "[0-9,]+", rf"(?!\b-){_NUMBER}": _NUMBER}
@@ -32,6 +33,8 @@ _RUN = re.compile(
 )
 _SHAPES = {"date": _DATE, "weekday": _WEEKDAY, "digits": "[0-9]+", "word": "[A-Za-z]+", "space": r"\s+"}
 _SHORTEST_TOKEN = 8
+# Digits may be a date or a count, which two runs share by chance.
+_PREFIX = re.compile("^(?:[^0-9]*[/_:])?")
 
 
 @dataclass(frozen=True)
@@ -133,9 +136,12 @@ def shape(one: str, other: str, clock: Clock) -> str | None:
         return found.regex
     if all(re.fullmatch(_NUMBER, text) for text in (one, other)):
         return f"^{_NUMBER}$"
-    # A token of some other kind must at least not vanish.
-    is_token = all(len(text) >= _SHORTEST_TOKEN and not _SPACES.search(text) for text in (one, other))
-    return rf"^\S{{{min(len(one), len(other), 2 * _SHORTEST_TOKEN) // 2},}}$" if is_token else None
+    if any(len(text) < _SHORTEST_TOKEN or _SPACES.search(text) for text in (one, other)):
+        return None
+    # A token of some other kind must keep its prefix, such as `cus_` or a URL's start, and not vanish.
+    prefix = _PREFIX.findall(os.path.commonprefix([one, other]))[0]
+    rest = min(len(one), len(other)) - len(prefix)
+    return rf"^{_literal(prefix)}\S{{{min(rest // 2, _SHORTEST_TOKEN)},}}$"
 
 
 def _pairs(separator: re.Pattern[str], one: str, other: str) -> list[tuple[str, str]] | None:

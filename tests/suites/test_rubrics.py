@@ -301,6 +301,9 @@ def test_a_date_that_was_sent_or_is_not_the_present_is_expected_back(text):
         ("2030-05-07T00:04:05+09:00", "2030-05-07T00:04:06+09:00", "2031-12-25T10:30:59+09:00", "2030-05-07"),
         (*(f"{digit * 8}-aaaa-4bbb-8ccc-{digit * 12}" for digit in "a1f"), ""),
         ("V1StGXR8_Z5jdHi6B-myT", "4f9Od13a_-42Kk0pQzx7w", "zzzzzzzz_-42Kk0pQzx7w", ""),
+        (*(f"{digit * 8}-AAAA-4BBB-8CCC-{digit * 12}" for digit in "A1F"), "not-an-id-at-all"),
+        ("cus_NffrFeUfNV2Hib", "cus_Qk3xw9TzPq1Lmn", "cus_zzzzzzzzzzzzzz", "sub_NffrFeUfNV2Hib"),
+        ("https://a.test/NffrFeUf", "https://a.test/Qk3xw9Tz", "https://a.test/zzzzzzzz", "https://b.test/NffrFeUf"),
         ("12", "13", "7", "NaN"),
     ],
 )
