@@ -198,6 +198,7 @@ def test_the_digest_follows_what_the_server_sees_but_for_logs(tmp_path):
     assert {name for name, _ in info(other).files.items() - first.files.items()} == {
         "(installed libraries)",
         "docs/a.md",
+        "server.log",
     }
 
 
