@@ -1,6 +1,5 @@
 """Writes a regular expression for text that changes, in which only the ids, times and words that change are free."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -33,8 +32,8 @@ _RUN = re.compile(
 )
 _SHAPES = {"date": _DATE, "weekday": _WEEKDAY, "digits": "[0-9]+", "word": "[A-Za-z]+", "space": r"\s+"}
 _SHORTEST_TOKEN = 8
-# Digits may be a date or a count, which two runs share by chance.
-_PREFIX = re.compile("^(?:[^0-9]*[/_:])?")
+# The start that two words share. It has no digits, which may be a date or a count.
+_PREFIX = re.compile(r"([^0-9\s]{1,200}[/_:])\S* \1")
 
 
 @dataclass(frozen=True)
@@ -139,7 +138,7 @@ def shape(one: str, other: str, clock: Clock) -> str | None:
     if any(len(text) < _SHORTEST_TOKEN or _SPACES.search(text) for text in (one, other)):
         return None
     # A token of some other kind must keep its prefix, such as `cus_` or a URL's start, and not vanish.
-    prefix = _PREFIX.findall(os.path.commonprefix([one, other]))[0]
+    prefix = shared[1] if (shared := _PREFIX.match(f"{one} {other}")) else ""
     rest = min(len(one), len(other)) - len(prefix)
     return rf"^{_literal(prefix)}\S{{{min(rest // 2, _SHORTEST_TOKEN)},}}$"
 
