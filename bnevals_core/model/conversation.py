@@ -186,3 +186,5 @@ class Exchange(Value):
     seconds: float = 0
     time: str | None = None
     """When the turn arrived, in ISO 8601. Runs of format 1 did not keep it."""
+    agent: str | None = Field(default=None, exclude_if=lambda version: version is None)
+    """The version of the agent that gave the turn, if one did."""

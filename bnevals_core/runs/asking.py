@@ -216,7 +216,9 @@ class ModelRunner:
             if lacks_count(turn):
                 self._budget.assume(at_worst)
             turn = self._ready.redactor.turn(turn, arm.preamble + question.prompt)
-            exchange = Exchange(turn=turn, cost=cost, seconds=_since(started), time=now())
+            exchange = Exchange(
+                turn=turn, cost=cost, seconds=_since(started), time=now(), agent=self._model.entry.agent
+            )
             journal.append(question, TurnLine(index=index, exchange=exchange))
         if self._model.entry.digest:
             self._asked.add(question)
