@@ -1,4 +1,5 @@
 // Finds the faults in a case that only JavaScript can see, with no browser: in patterns, locators, keys and code.
+import { createHash } from 'node:crypto';
 import vm from 'node:vm';
 import { validateTemplate } from '@basenative/validate';
 import { isKey } from './browser/keyboard.js';
@@ -63,12 +64,25 @@ function* functionProblems({ functions = {}, ...rest }) {
   }
 }
 
+/** The data whose functions were found sound. A case is scored many times, and each function takes a realm to try. @type {Set<string>} */
+const sound = new Set();
+
+/** @param {import('./realm/scope.js').Data} data */
+function unsoundFunctions(data) {
+  if (!Object.keys(data.functions ?? {}).length) return [];
+  const key = createHash('sha256').update(JSON.stringify(data)).digest('base64');
+  const problems = sound.has(key) ? [] : [...functionProblems(data)];
+  if (sound.size > 4096) sound.clear();
+  if (!problems.length) sound.add(key);
+  return problems;
+}
+
 /**
  * @param {Variant[]} variants
  * @returns {string[]} Each as "field: message".
  */
 export function lint(variants) {
-  const problems = [...functionProblems(variants[0].data), ...computedProblems(variants[0].data)];
+  const problems = [...unsoundFunctions(variants[0].data), ...computedProblems(variants[0].data)];
   variants.forEach((variant, index) => {
     for (const list of /** @type {const} */ (['assertions', 'steps'])) {
       const field = index ? `hidden[${index - 1}].${list}` : list;

@@ -200,7 +200,7 @@ export class Chromium {
     if (errorText) crash(`the page could not be closed: ${errorText}`);
     await opened;
     this.#opened = undefined;
-    await this.#send('Page.resetNavigationHistory');
+    void this.#send('Page.resetNavigationHistory');
   }
 
   /** The value of an expression. Only the observer's promises are waited for, since a page could keep its own from settling. @param {World} world @param {string} expression */

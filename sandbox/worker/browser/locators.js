@@ -9,7 +9,7 @@ import { childrenOf, elementsIn, holds, lineage, own, parentOf } from './tree.js
 const WITHOUT_TEXT = ['head', 'noscript', 'script', 'style'];
 
 /** @param {string} text */
-export const tidy = (text) => text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
+export const tidy = (text) => text.normalize().replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
 /** Without the colons and asterisks at its end, unless that is all of it. @param {string} text */
 const unmarked = (text) => tidy(text).replace(/(?<=[^\s:：*])[\s:：*]+$/, '');
 /** @param {string} wanted @param {string[]} texts */
