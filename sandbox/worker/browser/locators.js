@@ -66,7 +66,7 @@ export function textOf(element) {
 export const isExposed = (element) => isShown(element) && !lineage(element).some(isAriaHidden) && !isInert(element);
 
 /** @param {Element} element @param {Locator} locator */
-function matches(element, { role, name, label, text }) {
+export function matches(element, { role, name, label, text }) {
   if (label !== undefined) return isAmong(label, labelsOf(element));
   if (role === undefined) {
     const reads = (/** @type {Node} */ node) => node instanceof Element && textOf(node) === tidy(text ?? '');
