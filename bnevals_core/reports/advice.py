@@ -23,7 +23,7 @@ def worst_causes(summary: Summary) -> list[Mistake]:
 def advice(manifest: Manifest, summary: Summary) -> Iterator[Notice]:
     """The changes to the framework first, then those to the experiment."""
     for one in worst_causes(summary):
-        yield Notice("cause", causes.sentence(one), " ".join([causes.tally(one), *causes.example(one)]))
+        yield Notice("cause", causes.sentence(one), causes.tally(one), example=" ".join(causes.example(one)))
     weak = [one for one in summary.repairs if one.redrafted >= _FEWEST_REDRAFTS and one.repaired < one.redrafted / 2]
     if weak:
         rates = ", ".join(f"{one.code} in {one.repaired:,} of {one.redrafted:,}" for one in weak[:_NAMED])

@@ -3,7 +3,7 @@
 import re
 
 from bnevals_core.stats.mistakes import WRONG_BEHAVIOUR, Found, Mistake
-from bnevals_core.support.text import counted
+from bnevals_core.support.text import counted, one_line
 
 _UNREADABLE = "An expression is outside the language"
 _SENTENCES = {
@@ -41,31 +41,22 @@ _SENTENCES = {
     "repetition": "The model kept repeating itself",
     "reasoning_only": "The reply has reasoning but no answer",
 }
-_BY_KIND = {
-    "validator": "The validator rejects the template",
-    "runtime": "The runtime reports a problem",
-    "idiom": "Another framework's syntax is used",
-}
-_ORIGIN = re.compile(r" \(([a-z]+)\)$")
-_IN_A_TEMPLATE = ("uncalled_signal", "uncalled_handler", "unknown_name")
+_BY_KIND = {"validator": "The validator gives", "runtime": "The runtime reports"}
+_IDIOM = re.compile(r"(.+) \(([a-z]+)\)", re.DOTALL)
 
 
 def sentence(mistake: Mistake | Found) -> str:
-    """What the mistake is, without a full stop. It is always our own words."""
-    if (origin := _ORIGIN.search(mistake.code)) and origin[1] != "other":
-        return f"Syntax from {origin[1].title()} is used"
-    return _SENTENCES.get(mistake.code) or _BY_KIND.get(mistake.kind, "The app throws an error")
-
-
-def could_be_caught(mistake: Mistake) -> bool:
-    """Whether it shows in the markup, where a validator could find it."""
-    return mistake.kind in _BY_KIND or mistake.code in _IN_A_TEMPLATE
+    """What the mistake is, in one line without a full stop."""
+    if idiom := _IDIOM.fullmatch(mistake.code):
+        whose = "" if idiom[2] == "other" else f"{idiom[2].title()}'s "
+        return one_line(f"{whose}{idiom[1]} is not BaseNative")
+    return _SENTENCES.get(mistake.code) or one_line(f"{_BY_KIND.get(mistake.kind, 'The app throws')} {mistake.code}")
 
 
 def tally(mistake: Mistake) -> str:
     """How many answers have it, and how many of them the validator caught."""
     answers = counted(mistake.count, "answer")
-    if not could_be_caught(mistake):
+    if not (mistake.caught or mistake.missed):
         return f"{answers}."
     if 0 < mistake.caught < mistake.count:
         return f"{answers}; the validator caught {mistake.caught:,}."
@@ -73,8 +64,6 @@ def tally(mistake: Mistake) -> str:
 
 
 def example(mistake: Mistake) -> list[str]:
-    """Its code with what an answer says there, and then the right form if that is known."""
-    if not mistake.example:
-        return [f"{mistake.code}, as in the case {mistake.cases[0]}"]
-    name = f"{mistake.code}: "
-    return [name + mistake.example.removeprefix(name), *([f"->  {mistake.fix}"] if mistake.fix else [])]
+    """What an answer says there, and then the right form if that is known."""
+    text = mistake.example or f"As in the case {mistake.cases[0]}"
+    return [text, f"->  {mistake.fix}"] if mistake.fix else [text]

@@ -11,7 +11,6 @@ from bnevals_core.reports.document import ARM, MODEL, Cell, Column, Document, No
 from bnevals_core.reports.json_report import json_pieces
 from bnevals_core.reports.junit import JUnitCase, JUnitSuite, junit_xml
 from bnevals_core.reports.output import FORMATS, save
-from bnevals_core.reports.screen import Screen
 from bnevals_core.reports.wording import (
     both,
     clipped,
@@ -30,7 +29,6 @@ from bnevals_core.support.text import counted, excerpt, listed, one_line
 _LONGEST_REASON = 160
 _MOST_FLIPS = 200
 _MOST_ON_SCREEN = 3
-_MOST_LINES = 38
 
 
 def write_comparison(
@@ -44,7 +42,7 @@ def comparison_document(before: Run, after: Run, comparison: Comparison) -> Docu
     """The comparison of run A, `before`, with run B, `after`."""
     notes = _notes(before.manifest, after.manifest, comparison)
     tables = {
-        "changes": tabulate("From A to B", comparison.arms, _columns(comparison, strict=True), notes),
+        "changes": tabulate("From A to B", comparison.arms, _columns(comparison), notes),
         "broken": _flips("Broken", "Now fails at", _broken(comparison)),
         "fixed": _flips("Fixed", "Had failed at", [_Row(a, flip) for a in comparison.arms for flip in a.fixed]),
     }
@@ -53,37 +51,32 @@ def comparison_document(before: Run, after: Run, comparison: Comparison) -> Docu
         finding=_conclusion(comparison),
         caveats=list(_caveats(before.manifest, after.manifest, comparison)),
         scope=f"Change is in percentage points, paired over {counted(len(comparison.common_cases), 'case')}.",
-        tables=with_rows(tables, notices.agent_labels(before.manifest.models + after.manifest.models)),
+        tables=with_rows(tables, before.manifest.models + after.manifest.models),
     )
 
 
 def print_comparison(before: Run, after: Run, comparison: Comparison) -> None:
-    """Print what fits one screen: the verdicts, and the first few cases that did worse."""
+    """Print what fits one screen: the verdicts, and if B is worse the first few cases that make it so."""
     document = comparison_document(before, after, comparison)
-    agents = notices.agent_labels(before.manifest.models + after.manifest.models)
-    by_case: dict[str, _Row] = {}
+    tables = {"": tabulate("", comparison.arms, _columns(comparison, is_brief=True))}
+    screen = terminal.opening(document, with_rows(tables, before.manifest.models + after.manifest.models).values())
+    broken: dict[str, _Row] = {}
     for row in _broken(comparison):
-        by_case.setdefault(row.flip.id, row)
-    broken = list(by_case.values())
-
-    def lay_out(squeeze: terminal.Squeeze) -> Screen:
-        table = tabulate("", comparison.arms, _columns(comparison, strict=squeeze < terminal.Squeeze.NO_STRICT))
-        screen = terminal.opening(document, with_rows({"": table}, agents).values(), [], squeeze)
-        if shown := broken[:_MOST_ON_SCREEN]:
-            screen.heading(f"Did worse: {counted(len(broken), 'case')}" + ", such as" * (shown != broken))
-            for row in shown:
-                screen.line(f"{row.flip.id}, {arm_name(row.model, row.arm)}, {_passes(row)}")
-                screen.unbroken(f"  {clipped(one_line(row.flip.reason), screen.width - 2)}", "cyan")
-        screen.gap()
-        screen.line("--full lists every case that changed, and --open shows them in the browser.", "dim")
-        return screen
-
-    terminal.fitted(lay_out, _MOST_LINES).print()
+        if row.flip.same_reply or row.change.verdict == "worse":
+            broken.setdefault(row.flip.id, row)
+    if broken:
+        screen.heading(f"Did worse: {counted(len(broken), 'case')}" + ", such as" * (len(broken) > _MOST_ON_SCREEN))
+    for row in list(broken.values())[:_MOST_ON_SCREEN]:
+        screen.line(f"{row.flip.id}, {arm_name(row.model, row.arm)}, {_passes(row)}")
+        screen.unbroken(f"  {clipped(one_line(row.flip.reason), screen.width - 2)}", "cyan")
+    screen.gap()
+    screen.line("--full lists every case that changed, and --open shows them in the browser.", "dim")
+    screen.print()
 
 
-def _columns(comparison: Comparison, *, strict: bool) -> list[Column]:
+def _columns(comparison: Comparison, *, is_brief: bool = False) -> list[Column]:
     def figure(write: Callable[[float | None], str], as_scored: float | None, strictly: float | None) -> str:
-        return both(write, as_scored, strictly) if strict else write(as_scored)
+        return write(as_scored) if is_brief else both(write, as_scored, strictly)
 
     def interval(arm: ArmChange) -> str:
         return "same replies" if arm.same_replies else points_range(arm.low, arm.high)

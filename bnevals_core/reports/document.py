@@ -1,14 +1,15 @@
 """What reports are made of: notices and tables of plain text. Each format only lays them out."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from bnevals_core.store.run import ModelEntry
 from bnevals_core.support.text import one_line
 
 
 class Notice(NamedTuple):
-    """`headline` is always our own words. `detail` may quote a user or a model."""
+    """`headline` is one line, safe to print. `detail` may quote a user or a model as they wrote."""
 
     kind: str
     headline: str
@@ -17,11 +18,13 @@ class Notice(NamedTuple):
     """What the person who made the run can do about it."""
     brief: str = ""
     """The gist, for the terminal's one screen. A notice without one is left to `--full`."""
+    example: str = ""
+    """Code, which follows the detail."""
 
     @property
     def body(self) -> str:
         """All that follows the headline."""
-        return one_line(f"{self.detail} {self.remedy}")
+        return one_line(f"{self.detail} {self.example} {self.remedy}")
 
     def __str__(self) -> str:
         return f"{self.headline}. {self.body}".rstrip()
@@ -35,6 +38,8 @@ class Cell(NamedTuple):
     shade: float | None = None
     cases: Sequence[str] = ()
     """The ids of the cases that the text names, for a format that can link to them."""
+    short: str = ""
+    """A model's name without its provider, for a table that would not fit otherwise."""
 
 
 class Column(NamedTuple):
@@ -44,8 +49,8 @@ class Column(NamedTuple):
     read: Callable[[Any], str | Cell]
     numeric: bool = True
     minor: bool = False
-    groups: bool = False
-    """It comes first, and where space is short each of its values becomes a line above its rows."""
+    is_model: bool = False
+    """It names models. If it comes first, a name for which there is no room becomes a line above its rows."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class Document:
         return {heading: notices for heading, notices in lists.items() if notices}
 
 
-MODEL = Column("Model", lambda row: row.model, numeric=False, groups=True)
+MODEL = Column("Model", lambda row: row.model, numeric=False, is_model=True)
 ARM = Column("Arm", lambda row: row.arm, numeric=False)
 
 
@@ -108,13 +113,20 @@ def tabulate(title: str, items: Iterable[Any], columns: Sequence[Column], notes:
     )
 
 
-def with_rows(tables: dict[str, Table], agents: Collection[str] = ()) -> dict[str, Table]:
-    """The tables that have something to show. The models labelled `agents` are marked as such in every row."""
-    marked = {one_line(label): f"{one_line(label)} (agent)" for label in agents}
+def with_rows(tables: dict[str, Table], models: Iterable[ModelEntry]) -> dict[str, Table]:
+    """The tables that have something to show. Each model's name gains its short form, and says if it is an agent."""
+    by_label = {one_line(model.label): model for model in models}
+    shorts = [label.removeprefix(f"{model.provider}:") for label, model in by_label.items()]
+    names = {}
+    for (label, model), short in zip(by_label.items(), shorts, strict=True):
+        mark = " (agent)" if model.agent else ""
+        names[label] = Cell(label + mark, short=short + mark if shorts.count(short) == 1 else "")
 
-    def mark(table: Table) -> Table:
-        if not marked or table.columns[0].title != MODEL.title:
-            return table
-        return replace(table, rows=[[Cell(marked.get(name.text, name.text)), *rest] for name, *rest in table.rows])
+    def named(columns: list[Column], row: list[Cell]) -> list[Cell]:
+        return [names.get(cell.text, cell) if at.is_model else cell for cell, at in zip(row, columns, strict=True)]
 
-    return {name: mark(table) for name, table in tables.items() if table.rows}
+    return {
+        name: replace(table, rows=[named(table.columns, row) for row in table.rows])
+        for name, table in tables.items()
+        if table.rows
+    }

@@ -78,7 +78,7 @@ def history_document(found: History) -> Document:
         title="BaseNative eval history",
         caveats=list(_caveats(found)),
         scope=f"{counted(len(found.runs), 'run')}, on the {counted(len(found.common_cases), 'case')} common to all.",
-        tables=with_rows(tables, notices.agent_labels(model for run in found.runs for model in run.manifest.models)),
+        tables=with_rows(tables, (model for run in found.runs for model in run.manifest.models)),
     )
 
 

@@ -72,7 +72,7 @@ def verdict(run: Run, result: Result) -> dict[str, Any]:
         "attempts": [attempt.kind for attempt in result.attempts if attempt.cause != "unscored"],
         "failed_at": score.failed_at if score else None,
         "reason": reason_of(result),
-        "mistakes": [found.code for found in mistakes_in(result, manifest)],
+        "mistakes": [found.code for found in mistakes_in(run, result)],
         "validator_missed": validator_accepted(run, result),
         "repaired": [code for code, is_repaired in repairs if is_repaired],
         "not_repaired": [code for code, is_repaired in repairs if is_repaired is False],

@@ -16,7 +16,7 @@ _MOST_CASES = 3
 
 def mistake_tables(summary: Summary) -> dict[str, Table]:
     """By name, in reading order."""
-    return {"mistakes": _mistakes(summary.runs), "repairs": _repairs(summary, _MOST_ROWS)}
+    return {"mistakes": _mistakes(summary.runs), "repairs": _repairs(summary)}
 
 
 def _mistakes(arms: list[ArmSummary]) -> Table:
@@ -37,7 +37,7 @@ def _mistakes(arms: list[ArmSummary]) -> Table:
         Column("Mistake", lambda one: Cell(one.code, causes.sentence(one)), numeric=False),
         Column("Answers", lambda one: f"{one.count:,}"),
         *(by_arm(name) for name in names if len(names) > 1),
-        Column("Caught", lambda one: f"{one.caught:,}" if causes.could_be_caught(one) else UNKNOWN),
+        Column("Caught", lambda one: f"{one.caught:,}" if one.caught or one.missed else UNKNOWN),
         Column("Example", lambda one: one.example, numeric=False, minor=True),
         Column("Right form", lambda one: one.fix, numeric=False, minor=True),
         Column("Cases", lambda one: Cell(listed(one.cases, _MOST_CASES), cases=one.cases[:_MOST_CASES]), False, True),
@@ -49,7 +49,7 @@ def _mistakes(arms: list[ArmSummary]) -> Table:
     return tabulate("Why answers fail", every[:_MOST_ROWS], columns, notes + rarer_note(len(every[_MOST_ROWS:])))
 
 
-def _repairs(summary: Summary, most: int) -> Table:
+def _repairs(summary: Summary) -> Table:
     def cell(repairs: dict[str, Repair], row: Repair) -> Cell:
         its = repairs.get(row.code)
         if not (its and its.redrafted):
@@ -62,5 +62,5 @@ def _repairs(summary: Summary, most: int) -> Table:
         repairs = all_repairs(one for arm in summary.runs if arm.arm == name for one in arm.repairs)
         columns.append(Column(name, partial(cell, {one.code: one for one in repairs})))
     note = "In each arm: of the drafts with the diagnostic that another followed, those whose next was free of it."
-    notes = [note, *rarer_note(len(summary.repairs[most:]))]
-    return tabulate("Repairs by diagnostic", summary.repairs[:most], columns, notes)
+    notes = [note, *rarer_note(len(summary.repairs[_MOST_ROWS:]))]
+    return tabulate("Repairs by diagnostic", summary.repairs[:_MOST_ROWS], columns, notes)

@@ -7,7 +7,7 @@ from bnevals_core.generation.loop import Cause
 from bnevals_core.model.arm import Arm
 from bnevals_core.model.result import arm_name
 from bnevals_core.reports.document import Notice
-from bnevals_core.reports.wording import clipped, engine_name, minute, points
+from bnevals_core.reports.wording import engine_name, minute, percent
 from bnevals_core.stats.outcomes import Reuse, all_reuse
 from bnevals_core.stats.roles import roles
 from bnevals_core.stats.summary import ArmSummary, Summary
@@ -16,7 +16,7 @@ from bnevals_core.support.text import counted, excerpt, listed
 
 # A kind of notice, its headline, and the remedy where the provider names none.
 _FAULTS: dict[Cause, tuple[str, str, str]] = {
-    "malformed_call": ("malformed", "Malformed tool calls", "Check the server's chat template and tool parser."),
+    "malformed_call": ("malformed", "Malformed tool calls", "Check the server's chat template."),
     "refusal": ("refused", "Refusals", ""),
     "repetition": ("repetition", "Stopped for repetition", ""),
     "reasoning_only": ("reasoning", "Reasoning but no answer", "Check the server's reasoning parser."),
@@ -28,9 +28,7 @@ _FAULTS: dict[Cause, tuple[str, str, str]] = {
 _GRAVE = {"server-errors", *(kind for kind, _, _ in _FAULTS.values())}
 _TOOL_MODULES = {"@basenative/mcp", "@basenative/validate"}
 _MODULES = 4
-_MOST_ARMS = 8
-_NOTES_ON_SCREEN = 2
-_LONGEST_BRIEF = 220
+_MOST_ARMS = 4
 
 DEMONSTRATION = Notice(
     "demonstration",
@@ -61,8 +59,10 @@ def caveats(run: Run, summary: Summary, *, reveal_hidden: bool) -> Iterator[Noti
             f"These results are incomplete: errors leave out {summary.errors:,} of {answers}.",
         )
     if doubtful := sum(arm.doubtful for arm in summary.runs):
-        reach = max((arm.best_pass_rate or 0) - (arm.strict_pass_rate or 0) for arm in summary.runs)
-        yield doubt(f"{doubtful:,} of {answers}", reach)
+        arm = max(summary.runs, key=lambda arm: (arm.best_pass_rate or 0) - (arm.strict_pass_rate or 0))
+        reach = f"from {percent(arm.strict_pass_rate)} to {percent(arm.best_pass_rate)}"
+        moves = f" The rate of {arm_name(arm.model, arm.arm)} could be {reach}."
+        yield doubt(f"{doubtful:,} of {answers}", moves if arm.strict_pass_rate != arm.best_pass_rate else "")
     if manifest.shard:
         headline = f"This is only shard {manifest.shard[0]} of {manifest.shard[1]}"
         detail = f"It holds {len(manifest.asked_ids):,} of {counted(len(manifest.case_ids), 'case')}."
@@ -81,19 +81,15 @@ def caveats(run: Run, summary: Summary, *, reveal_hidden: bool) -> Iterator[Noti
             note = model.details.get("note") or "Played from a recording; no model was asked in this run."
             by_note.setdefault(excerpt(str(note), 500), []).append(model.label)
     for text, names in by_note.items():
-        (notice,) = replayed(manifest.models)
-        detail = f"{', '.join(names)}: {text}"
-        brief = clipped(f"Replayed: {detail}", _LONGEST_BRIEF) if len(by_note) <= _NOTES_ON_SCREEN else notice.brief
-        yield notice._replace(detail=detail, brief=brief)
+        yield next(replayed(manifest.models))._replace(detail=f"{', '.join(names)}: {text}")
     if reveal_hidden:
         yield REVEALED
 
 
-def doubt(how_many: str, reach: float = 0) -> Notice:
-    """What to know when some samples are doubtful. `reach` is the most that they could move a rate."""
+def doubt(how_many: str, moves: str = "") -> Notice:
+    """What to know when some samples are doubtful. `moves` says how far they could move a rate."""
     detail = f"For {how_many}, a fault may have cost a draw or spoilt one. The strict figures count each as a failure."
-    moves = f", which could move a rate by {points(reach).lstrip('+')} points" if reach else ""
-    return Notice("doubtful", "Some samples are doubtful", detail, brief=f"A fault leaves {how_many} doubtful{moves}.")
+    return Notice("doubtful", "Some samples are doubtful", detail, brief=f"A fault leaves {how_many} doubtful.{moves}")
 
 
 def reused(parts: Iterable[Reuse], answers: str) -> Iterator[Notice]:
@@ -111,11 +107,6 @@ def labels(models: Iterable[ModelEntry]) -> Iterator[Notice]:
     if meanings := dict.fromkeys(f"{model.label} is {model.spec}" for model in models if model.is_relabelled):
         detail = f"{'; '.join(meanings)}."
         yield Notice("labels", "Labelled models", detail, brief=detail)
-
-
-def agent_labels(models: Iterable[ModelEntry]) -> list[str]:
-    """The labels of the models that an agent ran."""
-    return [model.label for model in models if model.agent]
 
 
 def agents(models: Iterable[ModelEntry]) -> Iterator[Notice]:
@@ -190,7 +181,7 @@ def findings(run: Run, summary: Summary) -> Iterator[Notice]:
         arms = sorted(filter(count, summary.runs), key=count, reverse=True)
         if where := [f"{counted(count(arm), noun)} of {arm_name(arm.model, arm.arm)}" for arm in arms]:
             total = counted(sum(map(count, arms)), noun)
-            brief = f"{headline}: {where[0] if len(where) == 1 else total}. {remedy}" if kind in _GRAVE else ""
+            brief = f"{headline}: {total}. {remedy}" if kind in _GRAVE else ""
             yield Notice(kind, headline, f"{listed(where, _MOST_ARMS)}. {why}", remedy, brief.strip())
 
     def faults(cause: Cause, arm: ArmSummary) -> int:

@@ -8,7 +8,7 @@ from bnevals_core.reports.answer_tables import answer_tables
 from bnevals_core.reports.document import Document, with_rows
 from bnevals_core.reports.finding import finding
 from bnevals_core.reports.mistake_tables import mistake_tables
-from bnevals_core.reports.notices import agent_labels, caveats, findings
+from bnevals_core.reports.notices import caveats, findings
 from bnevals_core.reports.rate_tables import rate_tables
 from bnevals_core.reports.wording import TITLE, engine_name, framework_name
 from bnevals_core.stats.published import published_run
@@ -53,7 +53,7 @@ class Outline(Document):
             gaps=gaps,
             caveats=list(caveats(run, summary, reveal_hidden=reveal_hidden)),
             scope=_scope(manifest),
-            tables=with_rows(tables, agent_labels(manifest.models)),
+            tables=with_rows(tables, manifest.models),
             advice=list(advice(manifest, summary)),
             findings=list(findings(run, summary)),
             provenance=_provenance(manifest),
@@ -69,8 +69,8 @@ def _order(summary: Summary) -> dict[str, int]:
 
 
 def _scope(manifest: Manifest) -> str:
-    sizes = (len(manifest.models), "model"), (len(manifest.asked_ids), "case"), (manifest.samples, "sample")
-    return one_line(f"{', '.join(counted(*size) for size in sizes)} each. Engine: {engine_name(manifest.engine)}.")
+    sizes = f"{counted(len(manifest.asked_ids), 'case')}, {counted(manifest.samples, 'sample')} each"
+    return one_line(f"{sizes}. Engine: {engine_name(manifest.engine)}.")
 
 
 def _provenance(manifest: Manifest) -> dict[str, str]:

@@ -17,7 +17,7 @@ from bnevals_core.reports.outline import Outline
 from bnevals_core.reports.rate_tables import place_text
 from bnevals_core.stats.roles import roles
 from bnevals_core.stats.summary import Summary
-from bnevals_core.support.text import counted, excerpt, inert, listed, one_line
+from bnevals_core.support.text import counted, excerpt, inert, one_line
 
 _STYLES = ("page", "figures", "cases", "answer", "print")
 # Each comes after those that it imports.
@@ -68,7 +68,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {"one_line": one_line, "excerpt": excerpt, "with_code": _with_code, "breakable": _breakable}
     environment.globals |= {
-        "say": vars(wording) | {"counted": counted, "listed": listed, "place": place_text},
+        "say": vars(wording) | {"counted": counted, "place": place_text},
         "stages": page_data.STAGE_MEANINGS,
         "groups_of": _groups,
         "address": _address,
@@ -109,7 +109,7 @@ def _groups(table: Table, models: list[str]) -> tuple[int, list[tuple[str, list[
     A mistake links to the answers that made it, and a count of answers to those that it counts.
     """
     titles = [column.title for column in table.columns]
-    skip = int(table.columns[0].groups)
+    skip = int(table.columns[0].is_model)
     labels = {one_line(shown): label for label in models for shown in (f"{label} (agent)", label)}
 
     def cells(row: list[Cell]) -> list[_Cell]:

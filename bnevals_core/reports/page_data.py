@@ -16,7 +16,7 @@ from bnevals_core.stats.mistakes import WRONG_BEHAVIOUR, mistakes_in, validator_
 from bnevals_core.stats.outcomes import entries, reason_of
 from bnevals_core.stats.roles import roles
 from bnevals_core.stats.summary import tags_of, tier_of
-from bnevals_core.store.run import Manifest, Run
+from bnevals_core.store.run import Run
 from bnevals_core.support.text import inert, one_line
 
 STAGE_MEANINGS: dict[Stage, str] = {
@@ -61,7 +61,7 @@ def packs(outline: Outline) -> Iterator[str]:
         for arm, sample in product(outline.arms, range(samples)):
             result = run.results[first[arm.model, arm.arm] + row * samples + sample]
             marks.append(kinds.setdefault(_mark(result, run), len(kinds)))
-            yield from packer.add(_answer(result, variants, manifest, packer))
+            yield from packer.add(_answer(result, variants, run, packer))
     yield packer.shared()
     names, parts = [arm.name for arm in manifest.arms], roles(manifest)
     grid = {
@@ -119,21 +119,21 @@ def _variants(case: dict[str, Any]) -> list[str]:
 def _mark(result: Result, run: Run) -> _Mark:
     if (score := result.score) is None:
         return _Mark("error", result.doubtful)
-    codes = tuple(one_line(found.code) for found in mistakes_in(result, run.manifest))
+    codes = tuple(one_line(found.code) for found in mistakes_in(run, result))
     outcome = score.failed_at or result.outcome
     return _Mark(outcome, result.doubtful, tuple(map(one_line, score.drift)), validator_accepted(run, result), codes)
 
 
-def _answer(result: Result, variants: list[str], manifest: Manifest, packer: Packer) -> dict[str, Any]:
+def _answer(result: Result, variants: list[str], run: Run, packer: Packer) -> dict[str, Any]:
     doubts = [attempt.message for attempt in result.attempts if attempt.kind == "doubtful"]
     return {
-        "preamble": packer.text(manifest.arm(result.arm).preamble),
+        "preamble": packer.text(run.manifest.arm(result.arm).preamble),
         "prompt": packer.text(result.prompt, EVIDENCE),
         "reason": packer.text(reason_of(result), EVIDENCE),
         "doubts": packer.text("\n".join(doubts)),
         "causes": [
             [packer.text(text) for text in (sentence(one), one.example, one.fix)]
-            for one in mistakes_in(result, manifest)
+            for one in mistakes_in(run, result)
             if one.code != WRONG_BEHAVIOUR
         ],
         "variants": [packer.text(variant, EVIDENCE) for variant in variants],

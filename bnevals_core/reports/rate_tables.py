@@ -215,8 +215,8 @@ def _pairs(pairs: list[ModelPair]) -> Table:
         return "tied (same replies)" if pair.same_replies else judged("tied", pair.why) if pair.pairs else pair.verdict
 
     columns = [
-        Column("Model", lambda pair: pair.a, numeric=False, groups=True),
-        Column("Against", lambda pair: pair.b, numeric=False),
+        MODEL._replace(read=lambda pair: pair.a),
+        MODEL._replace(title="Against", read=lambda pair: pair.b),
         ARM,
         Column("Cases", lambda pair: str(pair.pairs), minor=True),
         Column("Lead", lambda pair: both(points, pair.difference, pair.strict_difference)),

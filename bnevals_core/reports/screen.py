@@ -73,7 +73,7 @@ class _Console(Console):
 
 
 class Screen:
-    """Lines for standard output, gathered so that they can be counted first. Rich gets only `Text`, never markup."""
+    """Lines for standard output. Rich gets only `Text`, never markup."""
 
     def __init__(self) -> None:
         self._console = _Console()
@@ -108,14 +108,19 @@ class Screen:
         """A table without its minor columns."""
         self.heading(table.title)
         columns = [column for column in table.columns if not column.minor]
-        rows = [[cell.text for cell, at in zip(row, table.columns, strict=True) if not at.minor] for row in table.rows]
-        self._grid(columns, rows)
+        cells = [[cell for cell, at in zip(row, table.columns, strict=True) if not at.minor] for row in table.rows]
+        rows = [[cell.text for cell in row] for row in cells]
+        fits = self._fits(columns, rows)
+        self._grid(columns, rows if fits else [[cell.short or cell.text for cell in row] for row in cells])
         if table.notes:
             self.line(" ".join(table.notes), "dim")
 
+    def _fits(self, columns: list[Column], rows: list[list[str]]) -> bool:
+        return sum(_widths(columns, rows)) + len(_GAP) * (len(columns) - 1) <= self.width
+
     def _grid(self, columns: list[Column], rows: list[list[str]]) -> None:
         # Rather than break a model's name, give one that is too long a line of its own above its rows.
-        skip = int(columns[0].groups and sum(_widths(columns, rows)) + len(_GAP) * (len(columns) - 1) > self.width)
+        skip = int(columns[0].is_model and not self._fits(columns, rows))
         room = self.width - len(_GAP) * (len(columns) - 1)
         widths = _widths(columns[skip:], [row[skip:] for row in rows], room)
         keys = next((place for place, column in enumerate(columns) if place and column.numeric), len(columns))

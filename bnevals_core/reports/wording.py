@@ -18,14 +18,14 @@ def percent(value: float | None) -> str:
     return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
 
 
-def points(value: float | None) -> str:
+def points(value: float | None, decimals: int = 1) -> str:
     """A difference of shares, in percentage points."""
     if value is None:
         return UNKNOWN
     if abs(value) < 1e-12:
-        return "0.0"
+        return f"{0:.{decimals}f}"
     # The sign of an interval's end decides a verdict, so a figure near zero gets the digits that show it.
-    digits = max(1, floor(1 - log10(abs(value) * 200)))
+    digits = max(decimals, floor(1 - log10(abs(value) * 200)))
     return f"{value * 100:+.{digits}f}"
 
 
@@ -34,9 +34,9 @@ def percent_range(low: float | None, high: float | None) -> str:
     return UNKNOWN if low is None or high is None else f"{low * 100:.1f} to {high:.1%}"
 
 
-def points_range(low: float | None, high: float | None) -> str:
+def points_range(low: float | None, high: float | None, decimals: int = 1) -> str:
     """The interval of a difference."""
-    return UNKNOWN if low is None else f"{points(low)} to {points(high)}"
+    return UNKNOWN if low is None else f"{points(low, decimals)} to {points(high, decimals)}"
 
 
 def p_value(p: float | None) -> str:

@@ -115,7 +115,7 @@ class AnswerCounter:
     """Takes results one at a time and keeps none, so that its size does not follow the conversations' length."""
 
     def __init__(self, run: Run, arm: Arm) -> None:
-        self._run, self._manifest, self._arm = run, run.manifest, arm
+        self._run, self._arm = run, arm
         self._ledger = Ledger()
         self._errors, self._doubts = _Causes(), _Causes()
         self._mistakes, self._missed, self._idioms = MistakeCounter(), MistakeCounter(), MistakeCounter()
@@ -156,7 +156,7 @@ class AnswerCounter:
             self._drifted += 1
             self._frameworks.update(score.drift)
             self._idioms.add(result.id, mistakes.idioms_in(score))
-        found = mistakes.mistakes_in(result, self._manifest)
+        found = mistakes.mistakes_in(self._run, result)
         self._mistakes.add(result.id, found)
         if mistakes.validator_accepted(self._run, result):
             self._validator_missed += 1

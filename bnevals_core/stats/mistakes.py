@@ -19,7 +19,8 @@ WRONG_BEHAVIOUR = "wrong_behaviour"
 _UNBOUND_NAME = "BN_E_UNBOUND_REF"
 # Right answers get these too.
 _ONLY_REMARKS = ("BN_HYDRATE_", "BN_FOR_DUPLICATE_TRACK_KEY", "BN_UNSAFE_URL")
-_FIRST_FORMAT_WITH_CAUSES = 3
+# The release that scored a run tells, and its format does not: `merge` writes old scores in the newest format.
+_RELEASES_WITHOUT_CAUSES = ("0.1.", "0.2.")
 _LONGEST_NAME = 60
 _LONGEST_EXAMPLE = 160
 
@@ -38,6 +39,8 @@ class Mistake(Value):
     """The right form of the example, if it is known."""
     caught: int = 0
     """Answers in which the validator reported it."""
+    missed: int = 0
+    """Templates in which it did not. It reads no app."""
 
 
 class Repair(Value):
@@ -59,7 +62,8 @@ class Found(NamedTuple):
     code: str
     example: str
     fix: str = ""
-    caught: bool = False
+    caught: bool | None = None
+    """By the validator. None where that had no say."""
 
 
 def ending(run: Run, result: Result) -> Answered | Failed | None:
@@ -77,16 +81,17 @@ def ending(run: Run, result: Result) -> Answered | Failed | None:
     return step if isinstance(step, Answered) else None
 
 
-def mistakes_in(result: Result, manifest: Manifest) -> list[Found]:
+def mistakes_in(run: Run, result: Result) -> list[Found]:
     """The causes of an answer's failure, the likeliest first."""
-    score = result.score
+    score, manifest = result.score, run.manifest
     if score is None or score.passed:
         return []
     if score.failed_at in ("generate", "extract"):
         end = next_step(result.exchanges, manifest.arm(result.arm).tool_names, manifest.max_tool_rounds)
         return [Found("stage", end.cause if isinstance(end, Failed) else score.failed_at, score.reason or "")]
     causes = score.causes or _derived_causes(score, manifest)
-    found = [Found(_kind(one.name, score), one.name, one.text, one.fix, one.caught) for one in causes]
+    app = is_app(run, result)
+    found = [Found(_kind(one.name, score), one.name, one.text, one.fix, None if app else one.caught) for one in causes]
     return _each_once(found) or [Found("behaviour", WRONG_BEHAVIOUR, "")]
 
 
@@ -94,7 +99,7 @@ def _derived_causes(score: Score, manifest: Manifest) -> Iterator[Cause]:
     """Older scores hold no causes, but they hold the evidence for most."""
     if score.failed_at == "validate":
         yield from (Cause(name=one.code, text=one.message, caught=True) for one in score.diagnostics if one.stands)
-    elif manifest.format < _FIRST_FORMAT_WITH_CAUSES:
+    elif manifest.version.startswith(_RELEASES_WITHOUT_CAUSES):
         yield from (Cause(name=one.code, text=one.example) for one in idioms_in(score))
         unbound = (one for one in score.diagnostics if one.code == _UNBOUND_NAME and not one.overruled)
         yield from (Cause(name="unknown_name", text=one.message, caught=True) for one in unbound)
@@ -107,7 +112,7 @@ def _kind(name: str, score: Score) -> MistakeKind:
         return "validator"
     if name.startswith("BN_"):
         return "runtime"
-    return "idiom" if name.endswith(")") else "behaviour" if name == WRONG_BEHAVIOUR else "code"
+    return "idiom" if name.endswith(")") else "code"
 
 
 def idioms_in(score: Score) -> list[Found]:
@@ -160,13 +165,13 @@ class MistakeCounter:
     def __init__(self) -> None:
         self._examples: dict[str, Found] = {}
         self._cases: dict[str, Counter[str]] = {}
-        self._caught: Counter[str] = Counter()
+        self._caught: Counter[tuple[str, bool | None]] = Counter()
 
     def add(self, case: str, found: Iterable[Found]) -> None:
         for one in found:
             self._examples[one.code] = max(self._examples.get(one.code, one), one, key=_how_telling)
             self._cases.setdefault(one.code, Counter())[case] += 1
-            self._caught[one.code] += one.caught
+            self._caught[one.code, one.caught] += 1
 
     def commonest(self) -> list[Mistake]:
         return all_mistakes(
@@ -177,7 +182,8 @@ class MistakeCounter:
                 kind=one.kind,
                 example=_short(one.example),
                 fix=_short(one.fix),
-                caught=self._caught[code],
+                caught=self._caught[code, True],
+                missed=self._caught[code, False],
             )
             for code, one in self._examples.items()
         )
@@ -200,8 +206,8 @@ def all_mistakes(mistakes: Iterable[Mistake]) -> list[Mistake]:
 
     def total(group: list[Mistake]) -> Mistake:
         cases = list(dict.fromkeys(case for one in group for case in one.cases))
-        sums = {"count": sum(one.count for one in group), "caught": sum(one.caught for one in group), "cases": cases}
-        return max(group, key=_how_telling).model_copy(update=sums)
+        sums = {name: sum(getattr(one, name) for one in group) for name in ("count", "caught", "missed")}
+        return max(group, key=_how_telling).model_copy(update={**sums, "cases": cases})
 
     return sorted(map(total, groups.values()), key=lambda mistake: (-mistake.count, mistake.code))
 

@@ -63,7 +63,7 @@ def test_many_comparisons_do_not_raise_the_rate_of_false_alarms():
     [
         ("P" * 20, "F" * 8 + "P" * 12, 1, "B is worse than A"),
         ("P" * 20, "F" * 8 + "P" * 11 + "E", 1, "beyond noise, for m (plain)"),
-        ("P" * 20, "F" * 2 + "P" * 18, 0, "case-01, m (plain), 1/1 to 0/1 assertions: no hello"),
+        ("P" * 20, "F" * 8 + "P" * 12, 1, "case-01, m (plain), 1/1 to 0/1 assertions: no hello"),
         ("PPF", "FFP", 0, "No regression beyond noise. 2 cases did worse and 1 better, but the replies differ"),
         ("F" * 20, "P" * 20, 0, "better"),
         ("P" * 20, "E" * 19 + "P", 3, "incomplete"),
@@ -93,7 +93,8 @@ def test_equal_replies_have_no_noise(compared, broken):
 def test_a_case_that_breaks_in_two_arms_counts_once(compared):
     arms = [("m", False), ("m", True)]
     _, text = compared(make_run(dict.fromkeys(arms, "PP")), make_run(dict.fromkeys(arms, "PF")))
-    assert "Did worse: 1 case " in text
+    assert "1 case did worse" in text
+    assert "Did worse" not in text
 
 
 def test_equal_replies_that_are_only_mended_are_better():

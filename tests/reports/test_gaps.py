@@ -72,6 +72,12 @@ def test_without_basenative_lifts_are_over_the_first_arm():
     assert not summary.gaps
 
 
+def test_the_validator_misses_nothing_in_an_app_since_it_reads_none():
+    cause = Cause(name="unknown_name", text="{{ Number(n) }}")
+    run = apps({("m", False): [[answer("F", score=Score(passed=False, failed_at="assertions", causes=[cause]))]]})
+    assert "** 1 answer. {{ Number(n) }}" in render_report(run, "md")
+
+
 def test_a_controls_mistakes_are_nothing_for_basenative_to_change():
     broken = [answer("F", score=Score(passed=False, failed_at="load", causes=[Cause(name="compile_error")]))]
     summary = summarize(apps({("m", False): "F", ("m", "react"): [broken]}))

@@ -11,7 +11,7 @@ from bnevals_core import Score, compare, summarize
 from bnevals_core.model.score import Cause
 from bnevals_core.reports.comparison import print_comparison
 from bnevals_core.reports.finding import finding
-from bnevals_core.reports.terminal import MOST_LINES, print_summary
+from bnevals_core.reports.terminal import print_summary
 from bnevals_core.reports.wording import points
 from support.cli import bn_evals
 from support.made_runs import BUNDLED, answer, exchange, hostile_run, make_run
@@ -59,10 +59,27 @@ def test_five_models_fit_one_screen_with_the_finding_first_and_every_warning(sho
     print_summary(troubled_run())
     lines = shown()
     text = " ".join(" ".join(lines).split())
-    assert len(lines) <= MOST_LINES
+    assert len(lines) <= 36
+    names = [label.partition(":")[2] for label in MODELS]
     assert text.startswith("This is a demonstration, not evidence. The tools help: the 5 models passed")
-    assert all(words in text for words in (*MODELS, "incomplete", "doubtful", "stand-in", "--max-tokens", "--full"))
+    assert all(words in text for words in (*names, "incomplete", "doubtful", "stand-in", "--max-tokens", "--full"))
     assert all(words in text for words in ("{{ count }} -> {{ count() }}", '@click="load()"', "Number($el.value)"))
+
+
+def test_a_model_loses_its_provider_only_for_want_of_room_and_if_it_stays_distinct(capsys, monkeypatch):
+    labels = ["anthropic:claude-sonnet-4-5", "ollama:qwen3:8b", "openaiCompatible:qwen3:8b"]
+    models = [dict(zip(("provider", "name"), label.split(":", 1), strict=True), label=label) for label in labels]
+    run = make_run({(label, arm): "PF" for label in labels for arm in (False, True)}, models=models)
+    for width, first in (80, "claude-sonnet-4-5"), (120, labels[0]):
+        monkeypatch.setenv("COLUMNS", str(width))
+        print_summary(run)
+        starts = {line.split(" ")[0] for line in capsys.readouterr().out.splitlines()}
+        assert starts >= {first, *labels[1:]}
+
+
+def test_the_screen_says_how_far_doubt_could_move_a_rate(shown):
+    print_summary(make_run({("m", False): "PPFF", ("m", True): "Pppp"}))
+    assert "The rate of m (tools) could be from 25.0% to 100.0%." in " ".join(" ".join(shown()).split())
 
 
 def test_a_comparison_of_five_models_fits_one_screen(shown):

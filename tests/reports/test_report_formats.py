@@ -198,7 +198,7 @@ def test_the_terminal_summary_fits_80_columns_and_cuts_no_figure(label, capsys, 
     print_summary(make_run({(label, False): "FF VE FF", (label, True): "PP PP PP"}, engine=BUNDLED, demonstration=True))
     text = capsys.readouterr().out
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert re.search(r" 0.0% +100.0% +\+100.0 +-10.1 to \+100.0 +inconclusive +20%/0%\n", text)
+    assert re.search(r" 0.0% +100.0% +\+100.0 +-10 to \+100 +inconclusive +20%/0%\n", text)
 
 
 def test_the_terminal_breaks_no_word_however_many_arms(capsys, monkeypatch):

@@ -4,12 +4,14 @@ import json
 
 import pytest
 
-from bnevals_core import Score, render_report, summarize
+from bnevals_core import Score, merge, render_report, summarize
 from bnevals_core.model.arm import Arm, ServerInfo
 from bnevals_core.model.conversation import Tool
 from bnevals_core.model.result import Draft
 from bnevals_core.model.score import AssertionResult, Cause, Diagnostic, Idiom, RuntimeDiagnostic
+from bnevals_core.store.questions import corpus_digest
 from support.made_runs import TOOLS, answer, exchange, make_run
+from support.stored_runs import write_run
 
 PREVENT = Idiom(framework="vue", name="submit.prevent", line=1, col=1, text="submit.prevent=go")
 CHECK = AssertionResult(type="after_submit", passed=False, detail="wanted a-secret-value")
@@ -88,8 +90,8 @@ def test_every_format_says_why_models_fail(report, words):
 @pytest.mark.parametrize(
     "words",
     [
-        "Vue is used. 1 answer; the validator missed it. submit.prevent (vue): submit.prevent=go",
-        "rejects the template. 2 answers; the validator caught it. STUBBORN: About STUBBORN.",
+        "submit.prevent is not BaseNative. 1 answer; the validator missed it. submit.prevent=go",
+        "The validator gives STUBBORN. 2 answers; the validator caught it. About STUBBORN.",
         "seldom repaired them: STUBBORN in 0 of 4.",
     ],
 )
@@ -122,13 +124,21 @@ def test_causes_are_totalled_over_all_models_with_the_best_example():
     assert (first.count, first.caught, first.example, first.fix) == (3, 2, "{{ count }}", "{{ count() }}")
     assert (second.code, second.count) == ("wrong_behaviour", 1)
     assert json.loads(render_report(run, "json"))["advice"] == [
-        "A signal is read without being called. 3 answers; the validator caught 2. "
-        "uncalled_signal: {{ count }} -> {{ count() }}"
+        "A signal is read without being called. 3 answers; the validator caught 2. {{ count }} -> {{ count() }}"
     ]
 
 
 def test_a_new_score_with_no_cause_gets_none_made_up():
-    assert [one.code for one in summarize(make_run({("m", False): [WARNED, DRIFTED]})).mistakes] == ["wrong_behaviour"]
+    run = make_run({("m", False): [WARNED, DRIFTED]}, version="0.3.0")
+    assert [one.code for one in summarize(run).mistakes] == ["wrong_behaviour"]
+
+
+def test_a_merge_of_older_runs_names_the_causes_that_they_do(tmp_path):
+    for model, failure in ("a", WARNED), ("b", DRIFTED):
+        old = {"version": "0.2.0", "corpus_digest": corpus_digest(make_run({(model, False): "F"}).cases)}
+        write_run(make_run({(model, False): [failure]}, **old), tmp_path / model)
+    merged = merge([tmp_path / "a", tmp_path / "b"], tmp_path / "both")
+    assert [one.code for one in summarize(merged).mistakes] == ["BN_EFFECT_LOOP", "submit.prevent (vue)"]
 
 
 def test_an_older_runs_unbound_name_is_unknown_and_its_remarks_are_no_causes():
