@@ -44,8 +44,9 @@ def command(folder: Path, key: str | None, show_all: bool, full: bool, **options
     click.secho(_verdict(found), bold=True)
     for title, findings in ("Does not hold", found.faults), ("Not checked", found.gaps), ("Notes", found.notes):
         if findings:
-            # Beside a table there is room for few.
-            most = None if show_all or full else 30 if not found.run else 3
+            # Beside a table there is room for one of each kind, and notes give way to what bears on the figures.
+            beside = 3 if findings is found.notes else len({one.problem for one in findings}) + 1
+            most = None if show_all or full else beside if found.run else 30
             click.secho(title, bold=True)
             click.echo("\n".join(f"  {line}" for line in abridged(findings, most)))
     if found.summary and not found.faults:

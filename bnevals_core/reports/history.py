@@ -1,6 +1,7 @@
 """The report of rates and lifts across runs."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -117,40 +118,34 @@ def _mark(run: Snapshot) -> str:
 
 def _charts(found: History) -> Iterator[Chart]:
     baselines = {lift.baseline for run in found.runs for lift in run.lifts}
-    rates: dict[str, dict[int, Figure]] = {}
-    lifts: dict[str, dict[int, Figure]] = {}
-    gaps: dict[str, dict[int, Figure]] = {}
+    rates, lifts, gaps = (defaultdict[str, dict[int, Figure]](dict) for _ in range(3))
     for number, run in enumerate(found.runs):
-        for gap in run.gaps:
-            if gap.gap is not None:
-                text = f"{gap_text(gap)}, {points_range(gap.low, gap.high)}"
-                figure = Figure(gap.gap, gap.strict_gap or 0, gap.low or 0, gap.high or 0, text)
-                gaps.setdefault(f"{arm_name(gap.model, gap.arm)} against {gap.control}", {})[number] = figure
         for rate in run.rates:
             if rate.pass_rate is not None:
                 text = f"{rate_text(rate)}, {percent_range(rate.low, rate.high)}"
                 figure = Figure(rate.pass_rate, rate.strict_pass_rate or 0, rate.low or 0, rate.high or 0, text)
-                rates.setdefault(arm_name(rate.model, rate.arm), {})[number] = figure
+                rates[arm_name(rate.model, rate.arm)][number] = figure
         for lift in run.lifts:
             if lift.lift is not None:
                 text = f"{lift_text(lift)} over {lift.baseline}, {points_range(lift.low, lift.high)}"
-                figure = Figure(lift.lift, lift.strict_lift or 0, lift.low or 0, lift.high or 0, text)
                 # Lifts over different baselines measure different things, so no line joins them.
-                name = arm_name(lift.model, lift.arm)
-                lifts.setdefault(name + f" over {lift.baseline}" * (len(baselines) > 1), {})[number] = figure
-    styles = {name: number for number, name in enumerate(rates)}
+                name = arm_name(lift.model, lift.arm) + f" over {lift.baseline}" * (len(baselines) > 1)
+                lifts[name][number] = Figure(lift.lift, lift.strict_lift or 0, lift.low or 0, lift.high or 0, text)
+        for gap in run.gaps:
+            if gap.gap is not None:
+                text = f"{gap_text(gap)}, {points_range(gap.low, gap.high)}"
+                name = f"{arm_name(gap.model, gap.arm)} against {gap.control}"
+                gaps[name][number] = Figure(gap.gap, gap.strict_gap or 0, gap.low or 0, gap.high or 0, text)
+    styles = {name: number for number, name in enumerate(rates | lifts | gaps)}
     runs = [
         (f"{number}. {run.name[:_LONGEST_LABEL]}", run.created[:10], _mark(run))
         for number, run in enumerate(found.runs, 1)
     ]
     if rates:
         yield chart("Pass rate by run", rates, styles, runs, lambda value: f"{value:.0%}")
-    if len(baselines) > 1:
-        styles = {name: number for number, name in enumerate(lifts)}
-    if lifts:
-        yield chart("Lift by run, in points", lifts, styles, runs, _tick)
-    if gaps:
-        yield chart("Gap by run, in points", gaps, {name: number for number, name in enumerate(gaps)}, runs, _tick)
+    for title, series in ("Lift", lifts), ("Gap", gaps):
+        if series:
+            yield chart(f"{title} by run, in points", series, styles, runs, _tick)
 
 
 def _tick(value: float) -> str:
