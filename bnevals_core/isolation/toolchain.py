@@ -45,8 +45,10 @@ class Toolchain(ABC):
         self._install(manifests, ["ci", "--prefer-offline"], folder, what)
 
     def _install(self, manifests: Code, command: Sequence[str], folder: Path, what: str) -> None:
+        # A dependency's own dependency may be a git repository, which can run code even with scripts off.
+        flags = ["--legacy-peer-deps", "--no-bin-links", "--git=git-is-not-allowed", *_NPM_FLAGS]
         try:
-            self._npm(manifests, [*command, "--legacy-peer-deps", "--no-bin-links", *_NPM_FLAGS], folder)
+            self._npm(manifests, [*command, *flags], folder)
         except ToolError as error:
             raise EngineError(f"npm could not install {what}:\n{error}") from error
 

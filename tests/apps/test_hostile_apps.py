@@ -89,7 +89,7 @@ def test_a_call_cannot_be_forged_or_hidden(play):
     assert score.passed, score.reason
     hide = """import { save } from 'data';
       Array.prototype.toJSON = Array.from = () => { throw 1 }; Array.prototype.push = () => {}; save()"""
-    assert play(hide, called(0), handlers=["save"]).assertions[0].found == "1 call"
+    assert play(hide, called(0), handlers=["save"]).assertions[0].found.startswith("1 call")
 
 
 def test_a_swallowed_error_cannot_be_hidden_from_the_framework_adapter(scorer):

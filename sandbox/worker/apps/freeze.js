@@ -4,6 +4,12 @@
 
 // A loop such as `while (list.firstChild) list.firstChild.remove()` would never end, so after this many each write throws.
 const MOST_WRITES = 5000;
+// Those that can change or hide a text. To guard every class would take longer than to load the app.
+const ELEMENTS = ['', 'Anchor', 'Details', 'Dialog', 'Input', 'Option', 'Output', 'Select', 'Table', 'TableRow', 'TableSection', 'TextArea'];
+const CLASSES = [
+  ...['Node', 'Element', 'SVGElement', 'CharacterData', 'Text', 'Attr', 'DocumentFragment', 'ShadowRoot', 'DOMTokenList'],
+  ...ELEMENTS.map((name) => `HTML${name}Element`),
+];
 const WRITES =
   /^(?:append|prepend|insert|remove(?!EventListener)|replace|set|toggle|add$|delete|move|before$|after$|normalize$|show|hide|close$|reset$|splitText$)/;
 
@@ -33,10 +39,7 @@ export class Freezer {
    */
   constructor(file, knowsEffects) {
     this.#file = file;
-    const nodes = Object.getOwnPropertyNames(window).filter((name) => /^(?:HTML|SVG)\w*Element$/.test(name));
-    for (const name of [...nodes, 'Node', 'Element', 'CharacterData', 'Text', 'Attr', 'DocumentFragment', 'ShadowRoot', 'DOMTokenList']) {
-      this.#guard(Reflect.get(window, name).prototype);
-    }
+    for (const name of CLASSES) this.#guard(Reflect.get(window, name).prototype);
     if (knowsEffects) this.#watchListeners();
   }
 
@@ -45,8 +48,7 @@ export class Freezer {
    * @param {F} make A function of the framework's, such as `effect`, whose callbacks are effects.
    */
   effect(make) {
-    const marked = (/** @type {unknown} */ given) =>
-      typeof given !== 'function' ? given : this.#marking('effect', given);
+    const marked = (/** @type {unknown} */ given) => (typeof given === 'function' ? this.#marking('effect', given) : given);
     return new Proxy(make, { apply: (_, self, given) => Reflect.apply(make, self, given.map(marked)) });
   }
 
@@ -82,13 +84,14 @@ export class Freezer {
       const apply = (_, self, given) => (this.#isOff(apply) ? instead(given) : Reflect.apply(real, self, given));
       return new Proxy(real, { apply });
     };
-    for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+    for (const name of Object.getOwnPropertyNames(prototype).filter((name) => !/^(?:on|aria)/.test(name))) {
+      const property = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(prototype, name));
       const { get, set, value } = property;
       if (set) Object.assign(property, { set: unless(set, () => {}) });
       // These two take any name, so the framework is handed those of an element that nobody sees.
       if (get && (name === 'style' || name === 'dataset')) Object.assign(property, { get: unless(get, () => get.call(spare(prototype))) });
       if (typeof value === 'function' && WRITES.test(name)) property.value = unless(value, ([node]) => node);
-      if (property.configurable) Object.defineProperty(prototype, name, property);
+      if (set || property.get !== get || property.value !== value) Object.defineProperty(prototype, name, property);
     }
   }
 
