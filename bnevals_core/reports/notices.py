@@ -113,7 +113,8 @@ def agents(models: Iterable[ModelEntry]) -> Iterator[Notice]:
     """Which rows an agent gave, and which version of it."""
     if names := list(dict.fromkeys(f"{model.label} (version {model.agent})" for model in models if model.agent)):
         detail = f"{listed(names)}. An agent runs its own tool loop, so its figures are not the bare model's."
-        yield Notice("agents", "Answers from an agent", detail)
+        mixed = listed([name for name in names if "," in name.rpartition("(")[2]])
+        yield Notice("agents", "Answers from an agent", detail, brief=mixed and f"Updated during the run: {mixed}.")
 
 
 def replayed(models: Iterable[ModelEntry]) -> Iterator[Notice]:

@@ -16,7 +16,7 @@ from bnevals_core.store.run import Manifest, ModelEntry, Run
 _STATUS = re.compile(r"(?:\banswered|^HTTP) ([1-5]\d\d)\b")
 _LOST_DRAWS = {
     "in_flight": "the request was sent, and no outcome was stored",
-    "replaced": "a turn was of no use, and was asked for again",
+    "replaced": "a turn was asked for again: it was of no use, or an agent was stopped half-way",
     "unscored": "the answer could not be scored",
 }
 _IN_A_VARIANT = re.compile(r"\bwith hidden\[(\d{1,6})\]: ")

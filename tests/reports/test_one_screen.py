@@ -82,6 +82,14 @@ def test_the_screen_says_how_far_doubt_could_move_a_rate(shown):
     assert "The rate of m (tools) could be from 25.0% to 100.0%." in " ".join(" ".join(shown()).split())
 
 
+@pytest.mark.parametrize("version", ["2.1.358", "2.1.358, 2.1.360"])
+def test_the_screen_warns_of_an_agent_that_was_updated(shown, version):
+    print_summary(
+        make_run({("m", False): "P"}, models=[{"label": "m", "provider": "a", "name": "m", "agent": version}])
+    )
+    assert (f"! Updated during the run: m (version {version})." in shown()) == ("," in version)
+
+
 def test_a_comparison_of_five_models_fits_one_screen(shown):
     before, after = troubled_run(1), troubled_run(2)
     print_comparison(before, after, compare(before, after))
