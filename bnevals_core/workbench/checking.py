@@ -18,7 +18,10 @@ _PAUSE_SECONDS = 3.0
 
 
 def _finding(flaw: Flaw) -> dict[str, Any]:
-    return {"kind": flaw.kind, "name": flaw.name, "message": flaw.message, "copy": flaw.template}
+    # Most findings are of this kind, and the page's column is narrow.
+    message = f"still passes if you {flaw.detail}" if flaw.kind == "mutant" else flaw.message
+    message = message.replace("its fixture", "your answer", 1)
+    return {"kind": flaw.kind, "name": flaw.name, "message": message, "copy": flaw.template}
 
 
 def _check(entry: Entry, scorer: Scorer, stop: Event) -> dict[str, Any]:

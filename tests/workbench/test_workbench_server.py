@@ -120,6 +120,16 @@ def test_what_changed_is_offered_and_all_that_is_offered_holds(bench, scorer):
     assert scorer.score(PANEL, {"state": {"open": False}, "handlers": ["seen"], "steps": steps}).reason is None
 
 
+def test_a_long_page_can_be_scrolled_to_its_end(bench):
+    answer = "<ul>" + "".join(f"<li>Item {number}. <button>Pick</button></li>" for number in range(300)) + "</ul>"
+    last = [spot for spot in played(bench, answer, scroll=10**6)["view"]["spots"] if spot["box"]][-1]
+    assert last["locators"][0] == {
+        "role": "button",
+        "name": "Pick",
+        "within": {"role": "listitem", "text": "Item 299."},
+    }
+
+
 def test_an_unsound_step_is_named_and_the_rest_are_played(bench):
     steps = "[{type: nonsense}, {type: after_click, selector: '>>'}, 7, {type: selector_count, selector: p, count: 1}]"
     verdicts = played(bench, "<p>a</p>", f"steps: {steps}")["verdicts"]

@@ -19,6 +19,7 @@ const choose = (changes) => (Object.assign(chosen, changes), update());
 function Result({ result: { score, sample, recording, arm, error } }) {
   /** @param {any} one */
   const wordsOf = ({ hidden, step, expected }) => (step == null ? expected : sentence(asSteps(valueOf(hidden === null ? 'steps' : `hidden.${hidden}.steps`))[step]));
+  useEffect(() => document.querySelector('.result')?.scrollIntoView({ block: 'nearest' }), []);
   return html`<section class="result" aria-label="The reply's score">
     ${typeof sample === 'number' && html`<p class="note">Recorded as sample ${sample + 1} of this case in the arm ${arm}. Once every case has a reply, run <code>bn-evals run --models replay:${recording} --arms ${arm}</code></p>`}
     <${Problems} problems=${[error]} />

@@ -141,5 +141,5 @@ export function Picture({ view, isOwn, isStale }) {
       ${typing && html`<${Typing} spot=${typing} style=${placed(/** @type {number[]} */ (typingBox))} onEnd=${() => setTyping(null)} />`}
     </div>
   </div>
-  ${isOwn && !isStale && html`<p class="caption" aria-hidden="true">${typing ? 'Enter and Tab are steps too. Esc ends the typing.' : hovered || (state.isPointing ? 'Point at what you want to assert.' : 'Click and type to record steps. Right-click anything to assert it.')}</p>`}`;
+  ${isOwn && !isStale && html`<p class="caption" aria-hidden="true">${typing ? 'Enter and Tab are steps too. Esc ends the typing.' : hovered || (state.isPointing ? 'Point at what you want to assert.' : 'Click to record a step. Right-click to assert.')}</p>`}`;
 }

@@ -55,7 +55,9 @@ function Tools() {
 function FactList({ facts, isCut }) {
   const [showsAll, setShowsAll] = useState(false);
   const given = givenWords();
-  const shown = isCut && !showsAll && facts.length > FIRST_FACTS + 2 ? facts.slice(0, FIRST_FACTS) : facts;
+  const isUnfair = (/** @type {Fact} */ { step }) => Number(ungivenWords(step, given).length > 0);
+  const ordered = facts.toSorted((left, right) => isUnfair(left) - isUnfair(right));
+  const shown = isCut && !showsAll && facts.length > FIRST_FACTS + 2 ? ordered.slice(0, FIRST_FACTS) : ordered;
   return html`<ul>
     ${shown.map(({ step, about }) => {
       const [enter, leave] = [() => update({ outlined: about }), () => update({ outlined: [] })];

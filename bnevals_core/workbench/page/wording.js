@@ -8,9 +8,13 @@ import { counted, html } from './state.js';
 /** @type {Record<string, string>} */
 const NOUNS = { listitem: 'list item', columnheader: 'column header', tabpanel: 'tab panel', menuitem: 'menu item', img: 'image', textbox: 'field', combobox: 'select' };
 
+const MOST_LISTED = 12;
+
 /** @param {unknown} value @returns {any} */
 function quoted(value) {
-  if (Array.isArray(value) && value.length) return value.map((one, index) => [index ? ', ' : '', quoted(one)]);
+  if (Array.isArray(value) && value.length) {
+    return [value.slice(0, MOST_LISTED).map((one, index) => [index ? ', ' : '', quoted(one)]), value.length > MOST_LISTED && ` and ${value.length - MOST_LISTED} more`];
+  }
   return typeof value === 'string' ? html`<b>${`“${value}”`}</b>` : html`<code>${JSON.stringify(value)}</code>`;
 }
 

@@ -7,8 +7,8 @@ import { html, state } from './state.js';
 
 const HINTS = {
   prompt: 'What must it do? Name every word that a person will look for.',
-  template: 'context:    # plain values\nstate:      # signals, with their first values\ncomputed:   # name: expression\nhandlers:   # names, whose calls are recorded\nfunctions:  # name: {js, doc}',
-  app: 'context:    # values to import from "data"\nhandlers:   # names, whose calls are recorded\nfunctions:  # name: {js, doc}',
+  template: 'context:    # plain values\nstate:      # signals\ncomputed:   # name: expression\nhandlers:   # [names]\nfunctions:  # name: {js, doc}',
+  app: 'context:    # from "data"\nhandlers:   # [names]\nfunctions:  # name: {js, doc}',
 };
 
 /** @param {{problems?: (string | undefined | false)[]}} props */
@@ -75,7 +75,7 @@ export function Writing() {
     .filter((/** @type {any} */ one) => !one.overruled)
     .map((/** @type {any} */ one) => ({ ...one, line: one.line + skipped }));
   const notes = marks.length || !answer.trim() ? [] : (played?.notes ?? []).map((/** @type {any} */ note) => note.message);
-  const problems = [...marks.map((/** @type {any} */ one) => `Line ${one.line}: ${one.message}`), ...notes].slice(0, 3);
+  const problems = [...marks.filter((/** @type {any} */ one) => one.severity === 'error').map((/** @type {any} */ one) => `Line ${one.line}: ${one.message}`), ...notes].slice(0, 3);
   const found = (state.check?.version === doc?.version ? (state.check?.findings ?? []) : []).flatMap((/** @type {any} */ { message }) => {
     const [, line, col] = /\(line (\d+), column (\d+)\)/.exec(message) ?? [];
     return line ? [{ line: Number(line) + skipped, col: Number(col), message, severity: 'warning' }] : [];

@@ -1,10 +1,11 @@
 // Everything that could be asserted about the page as it is, each as a step that would hold.
-import { describe, isSeen, own, valueOf } from '../browser/elements.js';
+import { describe, own, valueOf } from '../browser/elements.js';
 import { focusedElement } from '../browser/tree.js';
 import { words } from '../words.js';
-import { ancestorsOf, broadLocators, ITEM_ROLES, matchesOf, seenText, sturdyRole } from './locating.js';
+import { ancestorsOf, broadLocators, ITEM_ROLES, seenText, sturdyRole } from './locating.js';
+import { matchesOf, seenMatches } from './matching.js';
 
-/** @import { Selector } from './locating.js' */
+/** @import { Selector } from './matching.js' */
 /** @typedef {{type: string} & Record<string, any>} Step */
 /**
  * @typedef {object} Fact
@@ -26,9 +27,6 @@ const CONTROLS = 'button, input, select, textarea, a[href]';
 
 /** @param {Element} element */
 const hasOwnText = (element) => [...own(element).childNodes].some((node) => node instanceof Text && node.data.trim());
-
-/** @param {Selector} selector */
-export const seenMatches = (selector) => matchesOf(selector).filter((match) => isSeen(match));
 
 /** How a person would say that this is there, or undefined if it is only a wrapper. @param {Element} element */
 function presence(element) {
@@ -80,6 +78,7 @@ function* factsAbout(element, locators) {
 
 /** The texts and the number of the elements that share a role: in each named holder, or else in the page. @param {Element[]} elements @returns {Generator<Fact>} */
 function* factsByRole(elements) {
+  const told = new Set();
   for (const element of elements) {
     const role = sturdyRole(element);
     if (!MESSAGE_ROLES.has(role) && !SERIES_ROLES.has(role)) continue;
@@ -91,7 +90,8 @@ function* factsByRole(elements) {
       const [value, [named]] = [seenText(element), broadLocators(element)];
       const isLabelled = named?.name && named.name !== value;
       if (value) yield { step: { type: 'selector_text', selector: isLabelled ? named : selector, value }, about: [element] };
-    } else if (about[0] === element) {
+    } else if (!told.has(about)) {
+      told.add(about);
       const texts = { step: { type: 'selector_texts', selector, values: about.map(seenText) }, about };
       const count = { step: { type: 'selector_count', selector, count: matchesOf(selector).length }, about };
       // With buttons in them, the whole texts would dictate the order of each item's parts.

@@ -60,6 +60,14 @@ async function readingsOf(page, { data: { handlers = [], functions = {}, state }
 /** @param {Page} page @param {Script} script @param {number} at @returns {Promise<{step: Step}[]>} */
 const factsAt = async (page, script, at) => [...(await observe(page, { kind: 'Facts' })), ...(await readingsOf(page, script, at))];
 
+/** Looks at the page scrolled to `top`, and leaves it as the steps left it. @template T @param {Page} page @param {number | null} top @param {() => Promise<T>} look */
+async function scrolled(page, top, look) {
+  const was = top === null ? null : await observe(page, { kind: 'Scroll', top });
+  const seen = await look();
+  if (was !== null) await observe(page, { kind: 'Scroll', top: was });
+  return seen;
+}
+
 /**
  * The answers to every step's requests, and a view of the page after step `at`.
  * With an `at` of null there is no view, but the facts after loading and after each action.
@@ -77,13 +85,13 @@ export async function play(job) {
   let view = null;
   const played = await playAndLook(job, variant, async (index, page) => {
     if (at === null && (index < 0 || acts(variant.steps[index]))) facts.push([index, (await factsAt(page, variant, index)).map(({ step }) => step)]);
-    if (index + 1 === at) before = await factsAt(page, variant, index);
+    if (index + 1 === at) before = await scrolled(page, scroll, () => factsAt(page, variant, index));
     const isStuck = at !== null && index >= 0 && index < at && acts(variant.steps[index]) && Boolean(await page.ask({ kind: 'ReadObstacle' }));
     if (index !== at && !isStuck) return;
-    const top = scroll === null ? null : await observe(page, { kind: 'Scroll', top: scroll });
-    const survey = await observe(page, { kind: 'Survey', before, against, readings: await readingsOf(page, variant, index) });
-    view = { ...survey, after: index, picture: await page.picture({ size: survey.size }) };
-    if (top !== null) await observe(page, { kind: 'Scroll', top });
+    view = await scrolled(page, scroll, async () => {
+      const survey = await observe(page, { kind: 'Survey', before, against, readings: await readingsOf(page, variant, index) });
+      return { ...survey, after: index, picture: await page.picture({ size: survey.size }) };
+    });
   });
   return { ...played, view, facts };
 }

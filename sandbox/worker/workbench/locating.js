@@ -1,11 +1,11 @@
 // Chooses the locators for an element: those first that other right answers are most likely to satisfy too.
 import { describe, own } from '../browser/elements.js';
-import { find, labelsOf, nameOf, roleOf, textOf, tidy } from '../browser/locators.js';
-import { isShown } from '../browser/sight.js';
+import { labelsOf, nameOf, roleOf, textOf, tidy } from '../browser/locators.js';
 import { lineage } from '../browser/tree.js';
 import { words } from '../words.js';
+import { matchesOf, remembered, shownMatches } from './matching.js';
 
-/** @typedef {string | {role?: string, name?: string, label?: string, text?: string, within?: Selector, nth?: number}} Selector */
+/** @import { Locator, Selector } from './matching.js' */
 
 /** Another right answer would have used another tag. */
 const INCIDENTAL_ROLES = words(`generic none presentation paragraph strong emphasis code time mark deletion insertion
@@ -16,28 +16,13 @@ const ROLES_OF_A_TYPE = words('searchbox spinbutton');
 export const ITEM_ROLES = words('listitem row article treeitem');
 const LONGEST_TEXT = 200;
 
-/** What has been looked up since the page last changed. @type {Map<string, Element[]>} */
-const known = new Map();
-/** @type {Map<Element, Exclude<Selector, string>[]>} */
-const described = new Map();
-
-export const forgetMatches = () => (known.clear(), described.clear());
-
-/** @param {Selector} selector */
-export function matchesOf(selector) {
-  const key = JSON.stringify(selector);
-  if (!known.has(key)) known.set(key, find(selector));
-  return /** @type {Element[]} */ (known.get(key));
-}
-
 /** The text as `selector_text` reads it. @param {Element} element */
 export const seenText = (element) => (describe(element).spaced_text ?? '').replace(/\s+/g, ' ').trim();
 
-/** @param {Element} element @returns {string} */
-export function sturdyRole(element) {
+export const sturdyRole = remembered((/** @type {Element} */ element) => {
   const role = roleOf(element);
   return role && !INCIDENTAL_ROLES.has(role) ? role : '';
-}
+});
 
 /** @param {Element} element @returns {Element[]} Innermost first. */
 export const ancestorsOf = (element) => lineage(element).slice(1, -2);
@@ -54,14 +39,8 @@ function keyOf(item, role) {
   return ranked.find((text) => matchesOf({ role, text }).length === 1) ?? ranked[0];
 }
 
-/** The locators that match the element, and perhaps others too. @param {Element} element @returns {Exclude<Selector, string>[]} */
-export function broadLocators(element) {
-  if (!described.has(element)) described.set(element, findBroadLocators(element));
-  return described.get(element) ?? [];
-}
-
-/** @param {Element} element @returns {Exclude<Selector, string>[]} */
-function findBroadLocators(element) {
+/** The locators that match the element, and perhaps others too. @type {(element: Element) => Locator[]} */
+export const broadLocators = remembered((element) => {
   const role = sturdyRole(element);
   const name = role && nameOf(element);
   const key = ITEM_ROLES.has(role) && keyOf(element, role);
@@ -75,9 +54,9 @@ function findBroadLocators(element) {
     text && text.length <= LONGEST_TEXT && { text },
   ];
   return candidates.flatMap((one) => (one && matchesOf(one).includes(element) ? [one] : []));
-}
+});
 
-/** The locator, narrowed to the element by what holds it. @param {Exclude<Selector, string>} locator @param {Element} element */
+/** The locator, narrowed to the element by what holds it. @param {Locator} locator @param {Element} element */
 function narrowed(locator, element) {
   if (matchesOf(locator).length === 1) return locator;
   const holders = ancestorsOf(element).filter(sturdyRole);
@@ -114,5 +93,5 @@ export function locatorsFor(element) {
   const broad = broadLocators(element);
   const exact = broad.flatMap((locator) => narrowed(locator, element) ?? []);
   const counted = broad.filter((locator) => matchesOf(locator).length > 1).slice(0, 1);
-  return [...exact, ...counted.map((locator) => ({ ...locator, nth: matchesOf(locator).filter(isShown).indexOf(element) })), cssFor(element)];
+  return [...exact, ...counted.map((locator) => ({ ...locator, nth: shownMatches(locator).indexOf(element) })), cssFor(element)];
 }

@@ -1,8 +1,8 @@
 // Fits a step that was written for other data to the page as it is.
 import { describe, own, valueOf } from '../browser/elements.js';
 import { focusedElement } from '../browser/tree.js';
-import { seenMatches } from './facts.js';
-import { broadLocators, locatorsFor, matchesOf, seenText } from './locating.js';
+import { broadLocators, locatorsFor, seenText } from './locating.js';
+import { matchesOf, seenMatches } from './matching.js';
 
 /** @import { Step } from './facts.js' */
 

@@ -2,13 +2,14 @@
 import { isSeen, own, valueOf } from '../browser/elements.js';
 import { elementAt, elementsIn, holds } from '../browser/tree.js';
 import { words } from '../words.js';
-import { factsOf, opposite, seenMatches } from './facts.js';
-import { forgetMatches, locatorsFor, matchesOf, placeOf, sturdyRole } from './locating.js';
+import { factsOf, opposite } from './facts.js';
+import { locatorsFor, placeOf, sturdyRole } from './locating.js';
+import { forget, matchesOf, seenMatches } from './matching.js';
 import { refit } from './refitting.js';
 
 /** @import { Fact, Step } from './facts.js' */
 
-/** Each costs a few searches of the whole page. */
+/** More than fit in the picture. The rest are reached by scrolling. */
 const MOST_ELEMENTS = 400;
 const MARGIN = 24;
 const LEAST_SIZE = [380, 200];
@@ -155,6 +156,6 @@ const MESSAGES = {
 
 /** @param {{kind: string}} message */
 export function answer(message) {
-  forgetMatches();
+  forget();
   return MESSAGES[message.kind](message);
 }
