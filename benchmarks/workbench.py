@@ -38,9 +38,9 @@ steps:
 MARKUP = """\
 <label>New task <input :value="draft()" @input="draft.set($el.value)" /></label>
 <button @click="add()">Add</button>
-<ul>
-  <template @for="task of tasks(); track task"><li>{{ task }} <button @click="drop(task)">Remove</button></li></template>
-</ul>
+<ul><template @for="task of tasks(); track task">
+  <li>{{ task }} <button @click="drop(task)">Remove</button></li>
+</template></ul>
 <p role="status">{{ tasks().length }} left</p>
 """
 ADD = "() => { tasks.set([...tasks(), draft()]); draft.set('') }"
@@ -62,7 +62,7 @@ hydrate(document.getElementById('app'), {{ tasks, draft, add: {ADD}, drop: {DROP
 }
 # Timed in the page, so that the driver's own round trips do not count.
 TIME_A_CLICK = """async () => {
-  const until = async (selector) => { while (!document.querySelector(selector)) await new Promise(requestAnimationFrame) };
+  const until = async (css) => { while (!document.querySelector(css)) await new Promise(requestAnimationFrame) };
   const start = performance.now();
   document.querySelector('[aria-label="Click button “Add”"]').click();
   await Promise.resolve();
@@ -105,7 +105,7 @@ def measure(browser: Any, count: int) -> None:
     with tempfile.TemporaryDirectory() as place:
         write_corpus(Path(place), count)
         start = time.perf_counter()
-        with serving(Path(place)) as address:  # type: ignore[no-untyped-call]
+        with serving(Path(place)) as address:
             author: Any = Author(browser.new_page(viewport={"width": 1440, "height": 900}))  # type: ignore[no-untyped-call]
             author.page.goto(f"{address}#case=template-0.yaml")
             author.page.get_by_role("link", name="template-0").wait_for()
@@ -123,7 +123,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cases", type=int, nargs="+", default=[100, 1000])
     counts = parser.parse_args().cases
-    with chromium() as browser:  # type: ignore[no-untyped-call]
+    with chromium() as browser:
         for count in counts:
             measure(browser, count)
 

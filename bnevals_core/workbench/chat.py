@@ -70,9 +70,7 @@ class Chat:
         if not re.fullmatch(r"[^\W_][\w.-]{0,99}", name):
             raise RefusedError("Name the recording after its model, in letters, digits, '.', '-' and '_'.")
         if arm.tools:
-            raise RefusedError(
-                f"The arm {arm.name} has tools, which a chat cannot call. Its replies cannot be recorded."
-            )
+            raise RefusedError(f"The arm {arm.name} has tools, which a chat cannot call, so it cannot be recorded.")
         if not reply.strip():
             raise RefusedError("Paste the reply first.")
         if digest(reply.split()) in self._seen[case.id]:

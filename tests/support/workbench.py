@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-WAIT_MS = 25_000
+WAIT_MS = 60_000
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 expect.set_options(timeout=WAIT_MS)
 

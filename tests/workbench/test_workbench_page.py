@@ -63,12 +63,14 @@ def test_a_template_case_is_made_by_pointing_and_ticking(author, bench):
     author.write("Prompt", "List the items, each with a button Remove. A status reads like 2 left.")
     author.write(
         "Data",
-        "state:\n  items: [Tea, Milk]  # two\nfunctions:\n  drop:\n    js: (one) => items.set(items().filter((item) => item !== one))",
+        "state:\n  items: [Tea, Milk]  # two\n"
+        "functions:\n  drop:\n    js: (one) => items.set(items().filter((item) => item !== one))",
     )
     row = '<li>{{ item }} <button @click="drop(item)">Remove</button></li>'
     author.write(
         "Your answer",
-        f'<ul><template @for="item of items(); track item">{row}</template></ul><output>{{{{ items().length }}}} left</output>',
+        f'<ul><template @for="item of items(); track item">{row}</template></ul>'
+        f"<output>{{{{ items().length }}}} left</output>",
     )
     author.use("Click button “Remove” in list item with “Milk”")
     expect(author.page.locator(".facts :checked")).to_have_count(0)
@@ -93,7 +95,8 @@ def test_a_template_case_is_made_by_pointing_and_ticking(author, bench):
 
 
 def test_an_app_takes_typing_keys_choices_waits_and_reloads(author, bench):
-    app = """<label>Name <input></label> <label>Size <select><option>S</option><option value="l">Large</option></select></label>
+    app = """<label>Name <input></label>
+    <label>Size <select><option>S</option><option value="l">Large</option></select></label>
     <label><input type="checkbox"> Gift</label> <p role="status"></p><script type="module">
     const show = () => (document.querySelector('p').textContent = localStorage.getItem('name') ?? 'nobody'); show();
     const keep = ({ value }) => setTimeout(() => show(localStorage.setItem('name', value)), 250);

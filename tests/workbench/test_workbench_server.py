@@ -93,7 +93,8 @@ def test_each_control_gets_its_sturdiest_locator(bench):
     ]
 
 
-PANEL = """<button :aria-expanded="open() ? 'true' : 'false'" :disabled="open()" @click="open.set(true); seen('panel')">More</button>
+PANEL = """<button :aria-expanded="open() ? 'true' : 'false'" :disabled="open()"
+  @click="open.set(true); seen('panel')">More</button>
 <label>Note <input :value="open() ? 'hi' : ''" /></label><h2>Title <b>here</b></h2>
 <template @if="open()"><p role="alert">Opened</p><ul><li>One</li><li>Two <a href="#">edit</a></li></ul></template>
 <template @else><p>Closed <em>now</em></p></template>

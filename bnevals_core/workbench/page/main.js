@@ -66,7 +66,7 @@ function Unsaved({ draft }) {
   const isPresent = isOpen && draft.part in (state.doc?.parts ?? {}) && draft.name in state.rows;
   if (isPresent && !draft.clashes && /(?:prompt|data|answer|starter|file)$/.test(draft.part)) return null;
   return html`<div class="alert" role="alert">
-    <p><strong>${draft.error}</strong> Your edit of the ${draft.part} is kept here, and not saved.</p>
+    <p><strong>${draft.error}</strong> Your edit of the ${draft.part} is kept here, and not saved. The file's lines have −, and yours +.</p>
     <${Difference} old=${isPresent ? asText(state.doc?.parts[draft.part]) : ''} now=${asText(draft.now)} />
     <p class="tools">
       ${isOpen && html`<button onClick=${() => settle(draft, true)}>${draft.clashes ? 'Save mine' : 'Try again'}</button>`}
