@@ -14,7 +14,7 @@ from click.core import ParameterSource
 
 from bnevals_core.cli.new_run import show
 from bnevals_core.cli.options import start_scorer
-from bnevals_core.cli.run_options import RunCommand, run_options
+from bnevals_core.cli.run_options import RunCommand, provider_flags, run_options
 from bnevals_core.support.errors import BnEvalsError, RefusedError
 from bnevals_core.support.text import counted, excerpt, inert, listed
 
@@ -81,7 +81,7 @@ def _plan(options: dict[str, Any]) -> Plan:
     from bnevals_core.cli.progress import say
     from bnevals_core.runs.config import make_plan
 
-    fields = dict(options)
+    fields = options | provider_flags()
     if fields.pop("no_mcp_delta", False):
         fields["mcp_delta"] = False
     if config := fields.pop("config", None):

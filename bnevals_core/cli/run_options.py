@@ -122,28 +122,39 @@ _OPTIONS = [
 
 
 class RunCommand(click.Command):
-    """A command that also takes the flags that providers add, such as the address of a server."""
+    """A command that also takes the flags that providers add, such as the address of a server.
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # Loading the plugins would hold up the sandbox's start, so it waits until a flag is not one of the core's.
-        own = {flag for parameter in self.params for flag in parameter.opts}
-        if ctx.resilient_parsing or any(word.startswith("-") and word.partition("=")[0] not in own for word in args):
-            self._add_provider_flags()
-        return super().parse_args(ctx, args)
+    Loading the plugins would hold up the sandbox's start, so those flags are left for `provider_flags` to read.
+    """
+
+    allow_extra_args = ignore_unknown_options = True
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        _with_provider_flags(self).format_options(ctx, formatter)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
-        self._add_provider_flags()
-        return super().shell_complete(ctx, incomplete)
+        return _with_provider_flags(self).shell_complete(ctx, incomplete)
 
-    def _add_provider_flags(self) -> None:
-        from bnevals_core.plugins import loader
 
-        names = {parameter.name for parameter in self.params}
-        self.params += [
-            click.Option([f"--{name.replace('_', '-')}"], metavar=flag.metavar, help=flag.help)
-            for name, flag in loader.flags().items()
-            if name not in names
-        ]
+def _with_provider_flags(command: click.Command) -> click.Command:
+    from bnevals_core.plugins import loader
+
+    names = {parameter.name for parameter in command.params}
+    flags = [
+        click.Option([f"--{name.replace('_', '-')}"], metavar=flag.metavar, help=flag.help)
+        for name, flag in loader.flags().items()
+        if name not in names
+    ]
+    return click.Command(command.name, params=[*command.params, *flags])
+
+
+def provider_flags() -> dict[str, Any]:
+    """The values of those that the current `RunCommand` was given. Any other word that it left is a usage error."""
+    ctx = click.get_current_context()
+    if not ctx.args:
+        return {}
+    parsed = _with_provider_flags(ctx.command).make_context(ctx.info_name, list(ctx.args), ctx.parent)
+    return {name: value for name, value in parsed.params.items() if name not in ctx.params and value is not None}
 
 
 def run_options(command: Command) -> Command:

@@ -111,7 +111,10 @@ def _judge_verdict(delta: Delta) -> tuple[GateOutcome, str]:
     if delta.verdict == "helps":
         return "pass", "helps, as --must-help requires."
     if delta.verdict_as_scored == "helps":
-        return "undecided", "helps as scored, but not if its doubtful samples fail, so --must-help is not met."
+        return (
+            "undecided",
+            "helps as scored, but not if the doubtful samples fall against it, so --must-help is not met.",
+        )
     if delta.verdict_at_best == "helps":
         return "undecided", "helps only if the doubtful samples fall in its favour, so --must-help is not met."
     return "fail", f"has the verdict {delta.verdict}, and --must-help requires helps."

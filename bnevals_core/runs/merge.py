@@ -11,7 +11,7 @@ from bnevals_core.model.result import Key, arm_name
 from bnevals_core.reports.wording import engine_name
 from bnevals_core.runs.controls import controls_last
 from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
-from bnevals_core.runs.scorer_info import differences, report_code
+from bnevals_core.runs.scorer_info import differences
 from bnevals_core.store.lines import ErrorLine, SampleLog
 from bnevals_core.store.questions import Question, Setup, corpus_digest
 from bnevals_core.store.run import Manifest, ModelEntry, Run
@@ -92,7 +92,6 @@ def _setup(parts: Sequence[Source]) -> Setup:
     changes = {
         "created": min(manifest.created for manifest in manifests),
         "commands": sorted({began for manifest in manifests for began in manifest.commands}),
-        "report_code": report_code(),
         "scorer": scorers[0].model_copy(update=of_any) if scorers else None,
         "models": list(models.values()),
         "arms": controls_last(arms.values()),

@@ -16,7 +16,7 @@ from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
 from bnevals_core.runs.controls import control_problems, frameworks_of, with_versions
 from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
-from bnevals_core.runs.scorer_info import report_code, scorer_info
+from bnevals_core.runs.scorer_info import scorer_info
 from bnevals_core.runs.scoring import (
     for_each,
     how_many_at_once,
@@ -144,7 +144,6 @@ def _manifest(before: Run, cases: dict[str, dict[str, Any]], scorer: Scorer) -> 
     return old.model_copy(
         update={
             "version": __version__,
-            "report_code": report_code(),
             "engine": scorer.engine,
             "scorer": scorer_info(scorer, cases, old).model_copy(update={"screenshots": scorer.screenshots}),
             "sandbox": scorer.sandbox,

@@ -146,6 +146,24 @@ def read_journal(path: Path) -> tuple[JournalIndex, int]:
     return history, whole
 
 
+def _encoded(question: Question, line: Line) -> bytes:
+    about = {
+        "format": FORMAT,
+        "kind": line.kind,
+        "model": question.model,
+        "arm": question.arm,
+        "id": question.id,
+        "sample": question.sample,
+        "request": question.request,
+    }
+    try:
+        fields = line.model_dump_json(ensure_ascii=True)
+    except ValueError:
+        # Pydantic's encoder is several times as fast, but refuses a lone surrogate.
+        fields = to_json(line.model_dump())
+    return f"{to_json(about)[:-1]}{'' if fields == '{}' else ','}{fields[1:]}\n".encode("ascii")
+
+
 class Journal:
     """A journal open for appending. The caller holds the folder's lock. `command` is when this command began."""
 
@@ -166,16 +184,7 @@ class Journal:
         """Write one line. A new turn is stamped with this command."""
         if isinstance(line, TurnLine) and "command" not in line.model_fields_set:
             line = TurnLine(index=line.index, exchange=line.exchange, command=self._command)
-        about = {
-            "format": FORMAT,
-            "kind": line.kind,
-            "model": question.model,
-            "arm": question.arm,
-            "id": question.id,
-            "sample": question.sample,
-            "request": question.request,
-        }
-        text, start = to_json(about | line.model_dump()).encode("ascii") + b"\n", self._size
+        text, start = _encoded(question, line), self._size
         self._write(text)
         self.history.add(question.request, start, len(text), line)
 

@@ -65,8 +65,6 @@ class Manifest(Value):
     """When the last command that asked began. A merged run has one for each part, and one of format 1 none."""
     version: str
     """Of bn-evals."""
-    report_code: str | None = None
-    """A digest of the code that wrote its reports. Only the same code must give the same reports."""
     engine: EngineInfo
     scorer: ScorerInfo | None = None
     """Runs of format 1 did not keep it."""

@@ -95,6 +95,12 @@ def test_a_providers_flag_is_given_like_a_field_and_a_misspelt_one_is_named(tmp_
         load_plan(tmp_path / "bn-evals.toml", models=["ollama:m"])
 
 
+@pytest.mark.parametrize(("words", "told"), [(["--numctx", "9"], "'--num-ctx'"), (["stray"], "extra argument (stray)")])
+def test_a_word_that_is_no_flag_of_the_core_or_of_a_provider_is_refused(project, words, told):
+    done = project.cli("any:one", *words)
+    assert (done.returncode, told in done.stderr) == (2, True)
+
+
 class OutOfTime:
     """A pool in which every job meets a limit. A real one would take seconds to."""
 
