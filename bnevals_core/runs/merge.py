@@ -75,7 +75,8 @@ def _setup(parts: Sequence[Source]) -> Setup:
     models: dict[str, ModelEntry] = {}
     arms: dict[str, Arm] = {}
     for manifest in sorted(manifests, key=lambda manifest: manifest.shard or ()):
-        models |= {model.label: model for model in manifest.models if model.label not in models}
+        for model in manifest.models:
+            models[model.label] = _with_agents_of(models.get(model.label, model), model)
     # The baseline is that of the first run which has one. A lone arm is none, unless it is the plain one.
     for manifest in sorted(manifests, key=_has_no_baseline):
         arms |= {arm.name: arm for arm in manifest.arms if arm.name not in arms or arm.continued_by}
@@ -98,6 +99,11 @@ def _setup(parts: Sequence[Source]) -> Setup:
         "shard": None,
     }
     return Setup(manifests[0].model_copy(update=changes), parts[0].run.cases, prompts)
+
+
+def _with_agents_of(model: ModelEntry, other: ModelEntry) -> ModelEntry:
+    versions = {version for entry in (model, other) if entry.agent for version in entry.agent.split(", ")}
+    return model.model_copy(update={"agent": ", ".join(sorted(versions)) or None})
 
 
 def _has_no_baseline(manifest: Manifest) -> bool:
@@ -234,7 +240,6 @@ def _model(model: ModelEntry) -> dict[str, Any]:
     return {
         "name": model.spec,
         "digest": model.digest,
-        "version of the agent": model.agent,
         "endpoint": "its own machine" if is_own else model.endpoint,
         **{f"option {name}": value for name, value in model.options.items()},
         **{f"detail {name}": value for name, value in model.details.items()},

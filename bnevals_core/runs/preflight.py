@@ -99,6 +99,7 @@ async def _ready(plan: Plan, scorer: Scorer | None, stack: AsyncExitStack, offli
     setup = await asyncio.to_thread(_setup, plan, scorer, corpus, [case.id for case in asked], models, table, earlier)
     labels, names = {model.label for model in models}, {live.arm.name for live in arms}
     setup = await asyncio.to_thread(resume.with_mixed_arms_marked, setup, folder, labels, names)
+    setup = await asyncio.to_thread(resume.with_versions_of_agents, setup, folder)
     live_arms = {live.arm.name: replace(live, arm=setup.manifest.arm(live.arm.name)) for live in arms}
     notes += resume.changes(earlier, setup.manifest) if earlier else []
     kept = {case.id: case for case in corpus.cases[:_KEPT_CASES]}
@@ -154,7 +155,7 @@ async def _close(provider: Provider) -> None:
 def _assume_same_weights(models: list[LiveModel], earlier: Manifest) -> None:
     """With no service contacted, a model's weights are taken to be those that the folder last saw."""
     resume.joined_models(models, earlier)
-    seen = {model_key(old): {"digest": old.digest, "agent": old.agent} for old in earlier.models}
+    seen = {model_key(old): {"digest": old.digest} for old in earlier.models}
     for model in models:
         model.entry = model.entry.model_copy(update=seen.get(model_key(model.entry)))
 

@@ -143,6 +143,29 @@ def with_mixed_arms_marked(setup: Setup, folder: Path, labels: set[str], names: 
     return replace(setup, manifest=manifest.model_copy(update={"arms": arms}))
 
 
+def with_versions_of_agents(setup: Setup, folder: Path) -> Setup:
+    """`setup`, naming for each agent the versions that have answered, and its present one if that has more to answer.
+
+    An agent may update itself daily, so a run that began again with each version might never end.
+    """
+    manifest = setup.manifest
+    if not any(model.agent for model in manifest.models):
+        return setup
+    history, _ = read_journal(folder / folders.JOURNAL)
+
+    def marked(model: ModelEntry) -> ModelEntry:
+        if not model.agent:
+            return model
+        versions: set[str | None] = set()
+        for question in setup.questions(model):
+            log = history.log(question)
+            is_open = is_unanswered(log, manifest.arm(question.arm), manifest)
+            versions.update(model.agent.split(", ") if is_open else (exchange.agent for exchange in log.exchanges))
+        return model.model_copy(update={"agent": ", ".join(sorted(filter(None, versions))) or model.agent})
+
+    return replace(setup, manifest=manifest.model_copy(update={"models": list(map(marked, manifest.models))}))
+
+
 def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
     """Each limit, model, arm or scorer of the folder that is not what it was, and what follows from that."""
     sizes = {
@@ -161,11 +184,8 @@ def changes(earlier: Manifest, manifest: Manifest) -> Iterator[tuple[str, str]]:
             is_same = model_key(old) == model_key(model)
             if is_same and old.digest and model.digest and old.digest != model.digest:
                 yield model.label, "its digest has changed, so answers from the earlier one are not used"
-            elif is_same and old.agent != model.agent:
-                yield (
-                    model.label,
-                    f"the agent was {old.agent} and is {model.agent}, so its earlier answers are not used",
-                )
+            elif is_same and model.agent not in (None, old.agent):
+                yield model.label, f"its agent was updated. Stored answers are kept, and reports name {model.agent}"
             elif old.label == model.label and not is_same:
                 yield model.label, "its options or its server have changed, so answers given before are not used"
     arms = {arm.name: arm for arm in earlier.arms}

@@ -64,10 +64,9 @@ class Setup:
     def questions(self, model: ModelEntry) -> Iterator[Question]:
         """One model's questions, by arm, then case, then sample."""
         manifest, who = self.manifest, self._who(model)
-        weights = [model.digest, model.agent] if model.agent else model.digest
         browser = manifest.scorer.browser if manifest.scorer else None
         for arm in manifest.arms:
-            asked, tools = digest([who, weights, self._offer(arm)]), bool(arm.tools)
+            asked, tools = digest([who, model.digest, self._offer(arm)]), bool(arm.tools)
             for case_id in manifest.asked_ids:
                 prompt, scoring = self.prompts[case_id][arm.name], self._scorings[case_id]
                 if arm.is_control:

@@ -32,7 +32,7 @@ class ModelEntry(Value):
     recording: bool = False
     """Its answers were played from a file."""
     agent: str | None = None
-    """The version of the agent that ran the model and its tool loop, if one did."""
+    """The version of the agent that ran the model and its tool loop, if one did. Several are joined by commas."""
     private_options: list[str] = []
     """Those that say where it is and not how it answers, which reports leave out."""
 
