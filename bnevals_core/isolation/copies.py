@@ -28,8 +28,8 @@ class Copies:
 
 
 @contextmanager
-def packed_copies(launch: Launch) -> Iterator[Copies]:
-    """The archives last as long as the block."""
+def packed_copies(launch: Launch, *, owns_mounts: bool = True) -> Iterator[Copies]:
+    """The archives last as long as the block. Only a mount point's owner can give it a time and a mode."""
     if not launch.copies:
         yield Copies(None, {}, list(launch.command))
         return
@@ -37,7 +37,8 @@ def packed_copies(launch: Launch) -> Iterator[Copies]:
         sizes, steps = {}, []
         for number, (at, source) in enumerate(sorted(launch.copies.items())):
             with tarfile.open(Path(folder, f"{number}.tar"), "w") as archive:
-                # Not the folder itself, whose mount point may be another user's.
+                if owns_mounts:
+                    archive.add(source.resolve(), ".", recursive=False, filter=_timeless)
                 for entry in sorted(source.iterdir()):
                     archive.add(entry, f"./{entry.name}", filter=_timeless)
                 sizes[at] = SCRATCH_LIMIT + sum(member.size + _PAGE for member in archive.getmembers())

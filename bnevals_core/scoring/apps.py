@@ -109,7 +109,7 @@ def app_jobs(
 
     for hidden in _every_variant(case):
         first = {"lint": variants, "review": framework == BASENATIVE, "picture": screenshot} if hidden is None else {}
-        found, steps = _judged(case, hidden, (yield job(hidden, **first)))
+        found, steps = _judged(case, hidden, (yield job(hidden, None, **first)))
         shown = shown or found
         results += steps
         causes = [*_own_mistake(found, steps), *shown.get("causes", [])]

@@ -34,9 +34,7 @@ class Docker:
     def __init__(self) -> None:
         self.api, about = connect()
         self.version: str = about["Version"]
-        # Podman refuses an owner for a tmpfs. Under Docker a mode is lost if the image has the folder already.
-        is_podman = any("podman" in part["Name"].lower() for part in about.get("Components") or [])
-        self._writable = "mode=1777" if is_podman else f"uid={NOBODY},gid={NOBODY}"
+        self._is_podman = any("podman" in part["Name"].lower() for part in about.get("Components") or [])
         self._baking = threading.Lock()
         self._browser_image: BrowserImage | None = None
         try:
@@ -47,7 +45,7 @@ class Docker:
     def start(self, launch: Launch) -> Confined:
         """Start a process. Safe to call from several threads. Raises `SandboxError`."""
         try:
-            with ExitStack() as undo, packed_copies(launch) as copies:
+            with ExitStack() as undo, packed_copies(launch, owns_mounts=not self._is_podman) as copies:
                 name = self._create(launch, copies)
                 undo.callback(remove, self.api, name)
                 attached = Attached(self.api, name)
@@ -91,7 +89,9 @@ class Docker:
         # The engine would give each volume that an image declares a writable folder on its disk.
         tmpfs = dict.fromkeys(config.get("Volumes") or [], "ro")
         writable = launch.scratch_sizes | copies.sizes
-        tmpfs |= {at: f"rw,exec,nosuid,nodev,{self._writable},size={size}" for at, size in writable.items()}
+        # Podman refuses an owner for a tmpfs. Docker may replace a mode by that of the image's folder.
+        access = "mode=1777" if self._is_podman else f"uid={NOBODY},gid={NOBODY}"
+        tmpfs |= {at: f"rw,exec,nosuid,nodev,{access},size={size}" for at, size in writable.items()}
         # The files of a copy are in memory, and must not leave the program less than it has under bubblewrap.
         memory = launch.memory_limit + sum(size - SCRATCH_LIMIT for size in copies.sizes.values())
         if launch.browser:
