@@ -119,7 +119,8 @@ def _from_host(api: APIClient, node: Program) -> Image:
 
 def is_from_host(image: Image) -> bool:
     """Whether it was made from this machine's Node."""
-    return any(tag.startswith(f"{_HOST_IMAGES}:") for tag in image.get("RepoTags") or ())
+    # Podman puts a registry's name before each tag.
+    return any(tag.rpartition("/")[2].startswith(f"{_HOST_IMAGES}:") for tag in image.get("RepoTags") or ())
 
 
 def imported(api: APIClient, name: str, files: Files, changes: list[str] | None = None) -> Image:
