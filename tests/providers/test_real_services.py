@@ -64,6 +64,16 @@ FRAGMENTS = {
     "pieces, then the whole": ([piece(FIRST[:5], NAME), piece(FIRST[5:]), piece(FIRST.replace(" ", ""))], [FIRST]),
     "an empty object first": ([piece("{}", NAME, id="a"), piece(FIRST[:5]), piece(FIRST[5:])], [FIRST]),
     "two under one index": ([piece(FIRST, NAME), piece(SECOND[:1], NAME), piece(SECOND[1:])], [FIRST, SECOND]),
+    "a new id for each piece": ([piece(FIRST[:5], NAME, id="a"), piece(FIRST[5:], NAME, id="b")], [FIRST]),
+    "two in turn, told apart by id": (
+        [
+            piece(FIRST[:5], NAME, id="a"),
+            piece(SECOND[:5], NAME, id="b"),
+            piece(FIRST[5:], id="a"),
+            piece(SECOND[5:], id="b"),
+        ],
+        [FIRST, SECOND],
+    ),
     "a name in pieces": ([piece("", NAME[:4], id="a"), piece(FIRST, NAME[4:])], [FIRST]),
     "a piece that repeats the one before": (
         [piece('{"a":', NAME, id="a"), piece('{"a":'), piece("1}"), piece("}")],

@@ -56,6 +56,11 @@ def _by_index(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
     return calls
 
 
+def _by_id(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
+    """Each fragment's id says whose it is."""
+    return _by_index([fragment | {"index": str(fragment.get("id"))} for fragment in fragments])
+
+
 def _by_name(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
     """The indexes mean nothing: a call goes on until another name or id comes."""
     calls: list[StreamedCall] = []
@@ -67,9 +72,9 @@ def _by_name(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
 
 
 def _by_arguments(fragments: list[dict[str, Any]]) -> list[StreamedCall]:
-    """The same, but a call also ends where a piece closes its arguments and another object follows."""
+    """Nor do the ids: a call ends at another name, or where a piece closes its arguments and an object follows."""
     calls: list[StreamedCall] = []
-    for call in _by_name(fragments):
+    for call in _by_name([fragment | {"id": None} for fragment in fragments]):
         calls.append(part := StreamedCall(call.name))
         part.fields = call.fields
         for piece in filter(None, call.pieces):
@@ -130,7 +135,7 @@ class CompletionJoiner(Joiner):
     def _calls(self) -> list[StreamedCall]:
         """The first reading of the fragments that is sound. A call is the model's fault only if none is."""
         whole = []
-        for read in (_by_index, _by_name, _by_arguments):
+        for read in (_by_index, _by_name, _by_id, _by_arguments):
             calls = read(self._fragments)
             if all(call.is_whole for call in calls):
                 if all(call.name in self._offered for call in calls):
