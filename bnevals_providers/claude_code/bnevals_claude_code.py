@@ -86,24 +86,32 @@ class Transcript:
     """Puts the program's events together as the model's turns, and raises for anything else that ends a draw."""
 
     def __init__(self, login_advice: str) -> None:
+        self.limit = ""
+        """What to tell the user, once the subscription's limit is reached."""
         self._login_advice = login_advice
         self._blocks: list[dict[str, Any]] = []
         self._message: dict[str, Any] = {}
         self._error: dict[str, Any] = {}
-        self._limit: dict[str, Any] = {}
-        self._has_answered = False
+        self._answer: Turn | None = None
 
     def add(self, event: dict[str, Any]) -> Turn | None:
         """The turn that the event ends, if it ends one."""
         match event:
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"} as info}:
+                resets = info.get("resetsAt")
+                when = f"at {datetime.fromtimestamp(resets).astimezone():%H:%M %Z on %Y-%m-%d}" if resets else "later"
+                self.limit = f"The subscription's limit is reached. It resets {when}."
+            case {"type": "stream_event", "event": {"type": "message_stop"}} if self._answer:
+                pass
+            case _ if self._answer:
+                answer, self._answer = self._answer, None
+                return answer
             case {"type": "stream_event", "event": inner}:
                 return self._streamed(inner)
             case {"type": "assistant", "error": _}:
                 self._error = event
             case {"type": "assistant", "message": message}:
                 self._blocks += message["content"]
-            case {"type": "rate_limit_event", "rate_limit_info": info}:
-                self._limit = info
             case {"type": "system", "subtype": "model_fallback"}:
                 raise ModelUnavailableError(f"Claude Code turned to another model: {event.get('content')}.")
             case {"type": "system", "subtype": "api_retry"} | {"type": "user", "isSynthetic": True}:
@@ -111,9 +119,7 @@ class Transcript:
             case {"type": "result", "is_error": True}:
                 return self._failure(event)
             case {"type": "result"}:
-                if not self._has_answered:
-                    raise FinalError("Claude Code finished, and we saw no last turn of the model's.")
-                self._has_answered = False
+                raise FinalError("Claude Code finished, and we saw no last turn of the model's.")
         return None
 
     def _streamed(self, event: dict[str, Any]) -> Turn | None:
@@ -151,20 +157,18 @@ class Transcript:
             raw=blocks,
         )
         calls = [_call(block) for block in blocks if block["type"] == "tool_use"]
-        self._blocks, self._message, self._has_answered = [], {}, not calls
+        self._blocks, self._message = [], {}
         still_answering(turn.usage)
-        return turn.calling(calls)
+        if calls or turn.stop != "end":
+            return turn.calling(calls)
+        # The program is ended once it has answered, and it tells of the limit only after the reply.
+        self._answer = turn
+        return None
 
     def _failure(self, result: dict[str, Any]) -> Turn:
         status, about = result.get("api_error_status"), self._error.get("api_error_params") or {}
-        if status == 429 and self._limit.get("status") == "rejected":
-            resets = self._limit.get("resetsAt")
-            when = f"at {datetime.fromtimestamp(resets).astimezone():%H:%M %Z on %Y-%m-%d}" if resets else "later"
-            spent = ModelUnavailableError(
-                f"The subscription's limit is reached. It resets {when}, and the same command then goes on."
-            )
-            spent.status = status
-            raise spent
+        if status == 429 and self.limit:
+            raise ModelUnavailableError(self.limit)
         said = about.get("server_message") or result.get("result") or str(result.get("errors") or result.get("subtype"))
         if self._error.get("error") == "authentication_failed":
             raise ModelUnavailableError(f"{result.get('result')}. {self._login_advice}")
@@ -217,6 +221,7 @@ class ClaudeCode(Agent):
     reports_calls = True
 
     _version = ""
+    _limit = ""
 
     def __init__(self, model: str, options: ClaudeCodeOptions, key: str | None = None) -> None:
         super().__init__(model, options, None if options.base_url else key)
@@ -252,6 +257,9 @@ class ClaudeCode(Agent):
         return ModelInfo()
 
     async def converse(self, task: AgentTask) -> AsyncGenerator[Turn, str | None]:
+        if self._limit:
+            # On a plan with extra usage the program would go on past the limit, and that is billed.
+            raise ModelUnavailableError(self._limit)
         server = {"type": "http", "url": task.mcp_url, "headers": {"Authorization": "Bearer ${BNEVALS_MCP_TOKEN}"}}
         servers = json.dumps({"mcpServers": {SERVER: server} if task.mcp_url else {}})
         command = [*self._command, *FLAGS, f"--model={self.model}", "--mcp-config", servers]
@@ -266,6 +274,7 @@ class ClaudeCode(Agent):
                     elif turn := transcript.add(event):
                         if not is_checked:
                             raise FinalError("Claude Code did not list its tools.", doubtful=False)
+                        self._limit = self._limit or transcript.limit
                         if results := (yield turn):
                             _say(process, results)
                 ending = await process.ending()
@@ -275,9 +284,7 @@ class ClaudeCode(Agent):
     def _check(self, start: dict[str, Any], task: AgentTask) -> None:
         task.check_tools([_own_name(name) for name in start["tools"]])
         if self._version and start.get("claude_code_version", self._version) != self._version:
-            raise ModelUnavailableError(
-                "Claude Code was updated during the run, and one table never mixes two versions."
-            )
+            raise ModelUnavailableError("Claude Code was updated meanwhile, and a run must record each version.")
         if not self.endpoint and (source := start.get("apiKeySource", "none")) != "none":
             raise ModelUnavailableError(f"Claude Code would bill an API key ({source}), and not use a subscription.")
 
@@ -330,6 +337,7 @@ async def _events(process: AgentProcess) -> AsyncIterator[dict[str, Any]]:
         # A wrapper around the program may print lines of its own.
         if line.startswith('{"'):
             yield json.loads(line)
+    yield {"type": "exit"}
 
 
 @hookimpl

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -217,22 +218,53 @@ def test_the_preflight_gives_the_command_that_signs_in(project):
         project.run({"model": "claude-code:sonnet", "options": {"command": str(project.aside / "none")}})
 
 
-def test_at_the_subscriptions_limit_the_run_stops_and_the_same_command_goes_on(project, monkeypatch):
+RESETS = int(time.time()) + 7200
+AT_THE_LIMIT = {"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": RESETS}
+
+
+def test_at_the_subscriptions_limit_the_run_stops_and_the_same_command_goes_on_even_after_an_update(
+    project, monkeypatch
+):
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", TOKEN)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "canary-key")
     project.cases(3)
-    resets = int(time.time()) + 7200
-    headers = {"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": resets}
-    with Service([RIGHT, refusal(429, "limit", "rate_limit_error", headers), RIGHT]) as server:
+    with Service([RIGHT, refusal(429, "limit", "rate_limit_error", AT_THE_LIMIT), RIGHT]) as server:
         server.key = TOKEN
-        model = project.model(server.url, subscription=True)
-        stopped = project.run(model, arms=["plain"], concurrency=1)
+        model, wrapper = project.model(server.url, subscription=True), project.aside / "claude"
+        command, model["options"]["command"] = model["options"]["command"], str(wrapper)
+
+        def run_as(version):
+            rename = rf"s/[0-9.]+( \(Claude Code)/{version}\1/; s/(claude_code_version...)[0-9.]+/\1{version}/"
+            wrapper.write_text(f"#!/bin/sh\n{command} \"$@\" | sed -uE '{rename}'\n", encoding="utf-8")
+            wrapper.chmod(0o755)
+            return project.run(model, arms=["plain"], concurrency=1, run_dir="run")
+
+        stopped = run_as("9.0.1")
         assert sorted(outcomes(stopped)) == ["error", "error", "pass"]
-        assert all(time.strftime("%H:%M", time.localtime(resets)) in r.error for r in stopped.results if r.error)
-        finished = project.run(model, arms=["plain"], concurrency=1)
+        assert all(time.strftime("%H:%M", time.localtime(RESETS)) in r.error for r in stopped.results if r.error)
+        run_as("9.0.2")
+        finished = run_as("9.0.3")
     assert [(result.outcome, result.doubtful) for result in finished.results] == [("pass", False)] * 3
     assert len(server.asked) == 4
+    assert finished.manifest.models[0].agent == "9.0.1, 9.0.2"
+    assert sorted(result.exchanges[0].agent for result in finished.results) == ["9.0.1", "9.0.2", "9.0.2"]
     assert TOKEN not in project.stored() and "canary" not in repr(project.starts)
+
+
+@pytest.mark.parametrize(("arm", "turns"), [("plain", [RIGHT]), ("tools", [validate(VUE), RIGHT])])
+def test_no_sample_begins_on_extra_usage_which_is_billed(project, monkeypatch, arm, turns):
+    class PastTheLimit(Service):
+        def respond(self, request):
+            reply = super().respond(request)
+            return replace(reply, headers={**reply.headers, **AT_THE_LIMIT, **extra_usage})
+
+    extra_usage = {"anthropic-ratelimit-unified-overage-status": "allowed"}
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", TOKEN)
+    project.cases(2)
+    with PastTheLimit(turns) as server:
+        stopped = project.run(project.model(server.url, subscription=True), arms=[arm], concurrency=1)
+    assert sorted((r.outcome, r.doubtful) for r in stopped.results) == [("error", False), ("pass", False)]
+    assert len(server.asked) == len(turns)
 
 
 def is_running(group):
