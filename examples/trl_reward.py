@@ -22,8 +22,11 @@ def basenative_reward(completions: list[Any], case: list[str], **_: Any) -> list
 
 
 def _text(completion: str | list[dict[str, Any]]) -> str:
-    """Of a plain completion, or of a conversation's last message, which may have parts or only tool calls."""
-    content = completion if isinstance(completion, str) else (completion and completion[-1].get("content")) or ""
+    """Of a plain completion, or of the model's last message, which may have parts or only tool calls."""
+    if isinstance(completion, str):
+        return completion
+    said = [message.get("content") for message in completion if message.get("role", "assistant") == "assistant"]
+    content = (said and said[-1]) or ""
     return content if isinstance(content, str) else "".join(part["text"] for part in content if part["type"] == "text")
 
 

@@ -62,6 +62,13 @@ def test_trl_rewards_plain_and_conversational_completions(trl):
     assert trl(prompts=[""] * 4, completions=completions, case=[CASE] * 4, trainer_state=None) == [1, 1, 0, 0]
 
 
+def test_trl_rewards_only_what_the_model_wrote(trl):
+    calls = {"role": "assistant", "tool_calls": [{"type": "function"}]}
+    parts = {"role": "assistant", "content": [{"type": "text", "text": GREETING_ANSWER}, {"type": "image"}]}
+    result = {"role": "tool", "content": GREETING_ANSWER}
+    assert trl(completions=[[calls], [calls, result], [calls, result, parts]], case=[CASE] * 3) == [0, 0, 1]
+
+
 def test_trl_is_stopped_by_an_unsound_case(trl):
     with pytest.raises(CorpusError):
         trl(completions=[GREETING_ANSWER], case=['{"assertions": [{"type": "renders_matches", "value": "("}]}'])
