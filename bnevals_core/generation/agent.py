@@ -73,6 +73,13 @@ class AgentProcess:
             still_answering()
             yield line.decode("utf-8", "replace").rstrip("\r\n")
 
+    async def output(self) -> str:
+        """All its output. Raises if it fails, so that its complaint is never scored as the model's answer."""
+        text = "\n".join([line async for line in self.lines()])
+        if await self._process.wait():
+            raise FinalError(f"The agent's program failed, with {await self.ending()} {excerpt(text)}".strip())
+        return text
+
     async def ending(self) -> str:
         """Once its output has ended: its exit code and its last words, for an error's message."""
         code = await self._process.wait()

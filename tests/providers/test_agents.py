@@ -1,6 +1,7 @@
 """The contract of an agent, as a third party would use it, with the official MCP client at our endpoint."""
 
 import asyncio
+import sys
 
 import aiohttp
 import httpx2
@@ -104,6 +105,22 @@ async def says_nothing(task):
 def test_an_agent_that_goes_on_without_its_tools_gives_no_answer(converse, words):
     with pytest.raises(FinalError, match=words):
         turns_of(agent_that(converse, reports_calls=True))
+
+
+def test_what_a_failed_program_printed_is_no_answer():
+    def agent(code):
+        async def converse(task):
+            command = [sys.executable, "-Sc", f"print('Not signed in.'); raise SystemExit({code})"]
+            async with connected(task) as client:
+                await client.list_tools()
+            async with made.spawn(command, task.folder) as process:
+                yield Turn(text=await process.output())
+
+        return (made := agent_that(converse))
+
+    assert turns_of(agent(0))[0].text == "Not signed in."
+    with pytest.raises(FinalError, match=r"exit code 1.*Not signed in"):
+        turns_of(agent(1))
 
 
 def test_a_silent_agent_is_ended():
