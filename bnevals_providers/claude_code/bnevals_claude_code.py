@@ -168,7 +168,9 @@ class Transcript:
     def _failure(self, result: dict[str, Any]) -> Turn:
         status, about = result.get("api_error_status"), self._error.get("api_error_params") or {}
         if status == 429 and self.limit:
-            raise ModelUnavailableError(self.limit)
+            spent = ModelUnavailableError(self.limit)
+            spent.status = status
+            raise spent
         said = about.get("server_message") or result.get("result") or str(result.get("errors") or result.get("subtype"))
         if self._error.get("error") == "authentication_failed":
             raise ModelUnavailableError(f"{result.get('result')}. {self._login_advice}")

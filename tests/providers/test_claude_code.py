@@ -177,6 +177,17 @@ def test_only_we_ask_again_and_a_lost_reply_is_doubtful(project, step, doubtful)
     assert (result.outcome, result.doubtful, len(result.attempts)) == ("pass", doubtful, 1)
 
 
+def test_a_whole_answer_stands_if_its_stream_is_then_cut(project):
+    class LacksItsLastEvent:
+        say = RIGHT
+
+        def spoil(self, events, server):
+            return events[:-1]
+
+    result, _ = project.one([LacksItsLastEvent(), VUE], arm="plain")
+    assert (result.outcome, result.attempts) == ("pass", ())
+
+
 def test_a_tool_that_it_does_not_have_is_not_run(project):
     marker = project.aside / "ran"
     calls = [("Bash", {"command": f"touch {marker}"}), ("validate_template", {"template": VUE})]
