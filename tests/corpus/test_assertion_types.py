@@ -93,7 +93,7 @@ def test_a_misspelt_style_gives_no_verdict(scorer, wrapped):
     [
         ("<form></form>", after("submit", "form", navigates=True)),
         ("<p>On<span hidden>Off</span></p>", on("text", "p", value="On")),
-        ("<p></p>", on("visible", "p", value=True)),
+        ("<p></p>", on("visible", "p", value=False)),
         ("<p hidden>a</p>", on("count", "p", count=1)),
         ('<p style="color:#f00">a</p>', on("style", "p", name="color", value="red")),
         ("<b>a</b>", on("style", "b", name="font-weight", value="bold")),
