@@ -61,6 +61,16 @@ def test_promises_settle_between_timers(scorer):
     assert said(scorer, script) == ["read", "7", "between", "40"]
 
 
+def test_time_stands_still_while_the_browser_reads_a_file_or_goes_back(scorer):
+    script = """
+        const reader = Object.assign(new FileReader(), { onload: () => (say(reader.result), history.back()) });
+        history.pushState({}, '', '/next');
+        onpopstate = () => say(location.pathname);
+        setTimeout(() => reader.readAsText(new Blob(['read'])), 1);
+        setTimeout(say, 2, 'later')"""
+    assert said(scorer, script) == ["read", "/", "later"]
+
+
 def test_an_hour_of_frames_and_intervals_is_no_burden(scorer):
     script = """
         let ticks = 0; const id = setInterval(() => ++ticks === 3000 && clearInterval(id), 1000);

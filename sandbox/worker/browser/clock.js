@@ -11,11 +11,14 @@ const NESTING = { levels: 5, ms: 4 };
 const MAX_CHAIN = 500;
 /** A response reads its body in a few real tasks. It is not waited for beyond these, since a stream may never end. */
 const BODY_TASKS = 20;
+/** How long to wait for an event that may never come, such as that of going back from the first page. */
+const PATIENCE_MS = 2000;
 
 /** @typedef {{id: number, at: number, run: () => void, nesting: number, chain: number, isFrame: boolean}} Task */
 
 const { apply } = Reflect;
 const { then } = Promise.prototype;
+const realTimeout = setTimeout.bind(window);
 const report = reportError.bind(window);
 const { scheduler } = /** @type {any} */ (window);
 /** @type {(callback: () => void) => void} */
@@ -35,6 +38,7 @@ let realWork = 0;
 let afterRealWork;
 /** How many real tasks must run before the next virtual one. */
 let owedTasks = 0;
+let hasWaitedInVain = false;
 
 /** @param {number} delay @param {() => void} run @param {Partial<Task>} [more] */
 function schedule(delay, run, more) {
@@ -82,23 +86,40 @@ class Channel {
   }
 }
 
-/** @param {any} owner @param {string[]} names Of its methods that give a promise. @param {(promise: Promise<unknown>) => void} notice */
+/** @param {any} owner @param {string[]} names Of its methods. @param {(result: any, self: any) => void} notice */
 function onCall(owner, names, notice) {
   for (const name of names) {
     const method = owner[name];
     owner[name] = function (/** @type {unknown[]} */ ...args) {
-      const promise = apply(method, this, args);
-      notice(promise);
-      return promise;
+      const result = apply(method, this, args);
+      notice(result, this);
+      return result;
     };
   }
 }
 
+const endRealWork = () => void (--realWork || afterRealWork?.());
+
 /** @param {Promise<unknown>} promise One that always settles. */
 function waitFor(promise) {
-  const ended = () => void (--realWork || afterRealWork?.());
-  apply(then, promise, [ended, ended]);
+  apply(then, promise, [endRealWork, endRealWork]);
   realWork++;
+}
+
+/** @param {EventTarget} target @param {string} type */
+function waitForEvent(target, type) {
+  if (hasWaitedInVain) return;
+  let isWaiting = true;
+  /** @param {boolean} inVain */
+  function end(inVain) {
+    if (!isWaiting) return;
+    isWaiting = false;
+    hasWaitedInVain ||= inVain;
+    endRealWork();
+  }
+  realWork++;
+  realTimeout(() => end(true), PATIENCE_MS);
+  target.addEventListener(type, () => end(false), { once: true });
 }
 
 export function replaceTimers() {
@@ -119,6 +140,8 @@ export function replaceTimers() {
   };
   onCall(Blob.prototype, ['text', 'arrayBuffer'], waitFor);
   onCall(SubtleCrypto.prototype, ['digest'], waitFor);
+  onCall(FileReader.prototype, ['readAsText', 'readAsDataURL', 'readAsArrayBuffer'], (_, reader) => waitForEvent(reader, 'loadend'));
+  onCall(History.prototype, ['back', 'forward', 'go'], (_, { length }) => length > 1 && waitForEvent(window, 'popstate'));
   onCall(Response.prototype, ['json', 'text'], () => (owedTasks = BODY_TASKS));
 }
 

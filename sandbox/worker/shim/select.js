@@ -10,10 +10,10 @@ import { words } from '../words.js';
 /** @typedef {import('domhandler').AnyNode} AnyNode */
 
 /** Each has an area with no text in it. */
-export const ALWAYS_SEEN = words('button fieldset input li option select td textarea th title');
+const ALWAYS_SEEN = words('button fieldset input li option select td textarea th title');
 /** Each has an area only for what is in it. White space takes up room only in the second kind. */
-export const PLAIN_BLOCKS = words('address article aside blockquote dd div dl dt figcaption figure footer form h1 h2 h3 h4 h5 h6 header main menu nav ol p section ul');
-export const PLAIN_INLINES = words('a abbr b cite code del em i ins kbd label mark output s small span strong time u');
+const PLAIN_BLOCKS = words('address article aside blockquote dd div dl dt figcaption figure footer form h1 h2 h3 h4 h5 h6 header main menu nav ol p section ul');
+const PLAIN_INLINES = words('a abbr b cite code del em i ins kbd label mark output s small span strong time u');
 
 /** @type {WeakMap<object, boolean | undefined>} */
 const liveCheckedness = new WeakMap();
