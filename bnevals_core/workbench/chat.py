@@ -75,8 +75,8 @@ class Chat:
             raise RefusedError("Paste the reply first.")
         if digest(reply.split()) in self._seen[case.id]:
             raise RefusedError(
-                "You have seen this reply's score, so recording it now would be choosing among replies. Copy the prompt "
-                "into a new chat."
+                "You have seen this reply's score, so recording it now would be choosing among replies. "
+                "Copy the prompt into a new chat."
             )
         file = self._folder / f"{name}.jsonl"
         self._folder.mkdir(parents=True, exist_ok=True)

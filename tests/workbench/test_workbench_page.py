@@ -155,6 +155,14 @@ def test_steps_are_recorded_changed_moved_deleted_and_undone_by_keyboard(author,
     assert counter.read_text() == COUNTER
 
 
+def test_a_signal_can_be_set(author, counter):
+    author.page.get_by_label("Set a signal").select_option("count")
+    author.page.get_by_label("value", exact=True).fill("9")
+    author.use("Change")
+    author.tick("status reads “9”")
+    assert read_fields(counter)["steps"][1:] == [{"type": "after_set", "signal": "count", "value": 9}, status("9")]
+
+
 def test_outside_edits_are_followed_and_never_overwritten(author, bench, counter):
     (bench.folder / "fixtures/counter.html").write_text(RIGHT.replace("Add", "Plus"))
     expect(author.button("Click button “Plus”")).to_be_attached()

@@ -65,8 +65,8 @@ export function move(index, way) {
 export async function addVariant() {
   await flush();
   const variants = asSteps(valueOf('hidden'));
-  const data = Object.entries(state.doc?.values ?? {}).filter(([, values]) => values && Object.keys(values).length);
-  edit('hidden', [...variants, { ...Object.fromEntries(data), steps: asSteps(valueOf('steps')) }]);
+  const fields = { ...state.doc?.values, assertions: valueOf('assertions'), steps: valueOf('steps') };
+  edit('hidden', [...variants, Object.fromEntries(Object.entries(fields).filter(([, value]) => value && Object.keys(value).length))]);
   await flush();
   goTo({ hidden: variants.length, tab: 'write' });
 }

@@ -5,6 +5,7 @@ import { placeOfCheck, record, toggleCheck } from './recording.js';
 import { valueOf } from './saving.js';
 import { currentSteps, goTo, viewKey } from './session.js';
 import { counted, focusSoon, html, same, spelling, state, update } from './state.js';
+import { change } from './steps.js';
 import { givenWords, sentence, target, ungivenWords } from './wording.js';
 import { Difference } from './writing.js';
 
@@ -29,6 +30,14 @@ function Tools() {
     setAwaitsKey(false);
     record({ type: 'after_press', key: keyName(event) });
   }
+  /** @type {Fact[]} */
+  const signals = state.played.view.facts.filter((/** @type {Fact} */ { step }) => step.type === 'signal_equals');
+  /** The step starts with the signal's present value, to be changed. @param {any} event */
+  function setSignal({ target: select }) {
+    const { step } = signals[select.selectedIndex - 1];
+    select.selectedIndex = 0;
+    change(record({ ...step, type: 'after_set' }));
+  }
   /** @param {Event} event */
   function wait(event) {
     event.preventDefault();
@@ -44,6 +53,7 @@ function Tools() {
       <label><input type="number" min="1" required value=${ms} aria-label="Milliseconds to wait" onInput=${(/** @type {any} */ event) => setMs(event.target.value)} /> ms</label>
     </form>
     ${valueOf('kind') === 'app' && html`<button onClick=${() => record({ type: 'after_reload' })}>Reload</button>`}
+    ${signals.length > 0 && html`<select aria-label="Set a signal" onChange=${setSignal}><option>Set…</option>${signals.map(({ step }) => html`<option>${step.signal}</option>`)}</select>`}
     ${most > 0 && html`<span class="joined">
       <button disabled=${top <= 0} aria-label="Scroll up" onClick=${() => goTo({ scroll: top - 600 })}>↑</button>
       <button disabled=${top >= most} aria-label="Scroll down" onClick=${() => goTo({ scroll: top + 600 })}>↓</button>

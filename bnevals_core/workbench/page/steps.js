@@ -24,9 +24,9 @@ function proposalFor(index) {
 }
 
 /** @param {number} index */
-function change(index) {
+export function change(index) {
   goTo({ editing: index, at: index });
-  focusSoon('.step-form :is(input, textarea, select, button)');
+  focusSoon(currentSteps()[index]?.type === 'after_set' ? '.step-form label + label input' : '.step-form :is(input, textarea, select, button)');
 }
 
 /** @param {KeyboardEvent} event @param {number} index */
@@ -82,7 +82,8 @@ function Variants() {
   return html`<div class="tabs" role="group" aria-label="Variants">
     ${[null, ...Array(count).keys()].map((hidden) => html`<button aria-pressed=${hidden === state.hidden} onClick=${() => goTo({ hidden })}>
       ${hidden === null ? 'Steps' : `Hidden ${hidden + 1}`}${failing.has(hidden) && html` <${Mark} verdict=${{ passed: false }} />`}</button>`)}
-    <button class="link" onClick=${addVariant} title="Play the same steps with other data, which the model never sees">+ Hidden variant</button>
+    <button class="link" disabled=${!asSteps(valueOf('steps')).length && !asSteps(valueOf('assertions')).length} onClick=${addVariant}
+      title="Play the same steps with other data, which the model never sees">+ Hidden variant</button>
   </div>`;
 }
 
