@@ -128,15 +128,19 @@ class Workbench:
 
     async def _follow_files(self, stop: asyncio.Event) -> None:
         folders = self._listing.corpus, self._listing.fixtures
-        async for changes in awatch(
-            *folders,
-            watch_filter=lambda _, path: not Path(path).name.startswith("."),
-            stop_event=stop,
-            ignore_permission_denied=True,
-        ):
-            await asyncio.to_thread(self._listing.scan, {Path(path) for _, path in changes})
-            self._checker.stir()
-            self._tell_pages()
+        try:
+            async for changes in awatch(
+                *folders,
+                watch_filter=lambda _, path: not Path(path).name.startswith("."),
+                stop_event=stop,
+                ignore_permission_denied=True,
+            ):
+                await asyncio.to_thread(self._listing.scan, {Path(path) for _, path in changes})
+                self._checker.stir()
+                self._tell_pages()
+        except OSError as error:
+            advice = "Edits made elsewhere show only when you return to the page. WATCHFILES_FORCE_POLLING=1 may help."
+            click.echo(inert(f"The files cannot be watched ({error}). {advice}"), err=True)
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[str]:

@@ -65,17 +65,18 @@ function Tools() {
 function FactList({ facts, isCut }) {
   const [showsAll, setShowsAll] = useState(false);
   const given = givenWords();
-  const isUnfair = (/** @type {Fact} */ { step }) => Number(ungivenWords(step, given).length > 0);
+  const isUnfair = (/** @type {Fact} */ { step, brittle }) => Number(brittle || ungivenWords(step, given).length > 0);
   const ordered = facts.toSorted((left, right) => isUnfair(left) - isUnfair(right));
   const shown = isCut && !showsAll && facts.length > FIRST_FACTS + 2 ? ordered.slice(0, FIRST_FACTS) : ordered;
   return html`<ul>
-    ${shown.map(({ step, about }) => {
+    ${shown.map(({ step, about, brittle }) => {
       const [enter, leave] = [() => update({ outlined: about }), () => update({ outlined: [] })];
       const ungiven = ungivenWords(step, given);
       return html`<li key=${spelling(step)}><label onPointerEnter=${enter} onPointerLeave=${leave}>
         <input type="checkbox" checked=${placeOfCheck(step) >= 0} onChange=${() => toggleCheck(step)} onFocus=${enter} onBlur=${leave} />
         <span class="sentence">${sentence(step)}</span>
         ${ungiven.length > 0 && html`<span class="tag warm" aria-hidden="true" title=${`The prompt and the data never say: ${ungiven.join(', ')}`}>not in prompt</span>`}
+        ${brittle && !ungiven.length && html`<span class="tag warm" aria-hidden="true" title="These texts hold those of buttons, which a right answer may place otherwise">dictates layout</span>`}
         <span class="tag" aria-hidden="true">${TOPICS[step.type]}</span>
       </label></li>`;
     })}

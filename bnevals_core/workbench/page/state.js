@@ -6,7 +6,7 @@ import { h } from 'preact';
 export const html = htm.bind(/** @type {any} */ (h));
 
 /** @typedef {{type: string} & Record<string, any>} Step */
-/** @typedef {{step: Step, about: number[], changed?: boolean, differs?: boolean, minor?: boolean}} Fact */
+/** @typedef {{step: Step, about: number[], changed?: boolean, differs?: boolean, minor?: boolean, brittle?: boolean}} Fact */
 /** @typedef {{passed: boolean, found?: string, problem?: string} | null} Verdict */
 /** @typedef {{id: string, tier: string, kind: string, state: string, findings: number, version: string}} Row */
 /** @typedef {{name: string, version: string, path: string, fixture: string | null, parts: Record<string, any>, values: Record<string, object | null>, problems: string[]}} Doc */

@@ -11,6 +11,7 @@ import { matchesOf, seenMatches } from './matching.js';
  * @typedef {object} Fact
  * @property {Step} step
  * @property {Element[]} about
+ * @property {boolean} [brittle] Its texts hold those of controls, so it dictates where those stand.
  * @property {boolean} [minor] Worth listing only when it changes on an element that was there before.
  */
 
@@ -23,7 +24,6 @@ const BOOLEANS = words('disabled readonly open required hidden inert multiple au
 /** Another fact says it better, or it is the answer's own wiring. */
 const UNTOLD = /^(?:[@:]|on|(?:style|id|for|role|value|checked|selected|aria-labelledby|aria-describedby|aria-controls)$)/;
 const STYLES = ['color', 'background-color', 'font-weight', 'text-decoration-line', 'opacity'];
-const CONTROLS = 'button, input, select, textarea, a[href]';
 
 /** @param {Element} element */
 const hasOwnText = (element) => [...own(element).childNodes].some((node) => node instanceof Text && node.data.trim());
@@ -92,10 +92,9 @@ function* factsByRole(elements) {
       if (value) yield { step: { type: 'selector_text', selector: isLabelled ? named : selector, value }, about: [element] };
     } else if (!told.has(about)) {
       told.add(about);
-      const texts = { step: { type: 'selector_texts', selector, values: about.map(seenText) }, about };
-      const count = { step: { type: 'selector_count', selector, count: matchesOf(selector).length }, about };
-      // With buttons in them, the whole texts would dictate the order of each item's parts.
-      yield* about.some((one) => own(one).querySelector(CONTROLS)) ? [count, texts] : [texts, count];
+      const brittle = about.some((one) => own(one).querySelector('button, select, a[href]'));
+      yield { step: { type: 'selector_texts', selector, values: about.map(seenText) }, about, brittle };
+      yield { step: { type: 'selector_count', selector, count: matchesOf(selector).length }, about };
     }
   }
 }

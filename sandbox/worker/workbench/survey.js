@@ -115,10 +115,10 @@ const rankOf = ({ type, selector }) => (type === 'selector_text' && selector.rol
 /** Each fact once, with the elements by their index. @param {Fact[]} facts @param {Fact[]} changed @param {Fact[]} differing @param {Element[]} order */
 function listed(facts, changed, differing, order) {
   const once = new Map();
-  for (const { step, minor, about } of [...facts, ...changed, ...differing]) {
+  for (const { step, minor, brittle, about } of [...facts, ...changed, ...differing]) {
     const key = JSON.stringify(step);
     const indices = about.map((element) => order.indexOf(element)).filter((index) => index >= 0);
-    once.set(key, { step, minor, about: [...new Set([...(once.get(key)?.about ?? []), ...indices])] });
+    once.set(key, { step, minor, brittle, about: [...new Set([...(once.get(key)?.about ?? []), ...indices])] });
   }
   for (const { step } of changed) once.get(JSON.stringify(step)).changed = true;
   for (const { step } of differing) once.get(JSON.stringify(step)).differs = true;
