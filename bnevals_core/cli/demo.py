@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from bnevals_core import demo
+from bnevals_core.cli.progress import say
 from bnevals_core.cli.run import execute, given_options
 from bnevals_core.cli.run_options import RunCommand, run_options
 from bnevals_core.corpus.reading import read_fields
@@ -35,6 +36,8 @@ def command(apps: bool, **options: Any) -> None:
         _require_recorded(recorded, options, apps=apps)
         provider = recorded[0].partition(":")[0]
         options.setdefault("options", {}).setdefault(provider, {})["folder"] = str(demo.RECORDINGS)
+        if not set(recorded).isdisjoint(demo.PLANTED):
+            say("The model-written answers have planted mistakes: their figures measure no model and no framework.")
     execute(options | {"corpus": cases, "fixtures": fixtures, "allow_generated": True})
 
 

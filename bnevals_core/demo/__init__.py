@@ -14,3 +14,6 @@ APP_CASES = Path(__file__).with_name("apps") / "cases"
 APP_FIXTURES = APP_CASES.with_name("fixtures")
 APP_MODELS = ("replay:model-written-apps",)
 APP_ARMS = ("plain", "tools", "react")
+
+PLANTED = (MODELS[0], *APP_MODELS)
+"""The recordings whose answers a model wrote on purpose."""

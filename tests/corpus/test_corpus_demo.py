@@ -69,7 +69,7 @@ def test_the_cases_use_every_family_of_assertions():
 
 def test_it_ranks_both_recordings_and_says_that_it_is_a_demonstration(shown):
     done, folder = shown
-    for report in (done.stdout, (folder / "demo.md").read_text(encoding="utf-8")):
+    for report in (done.stderr + done.stdout, (folder / "demo.md").read_text(encoding="utf-8")):
         assert "demonstration" in report[:400].lower()
         assert "model-written-samples" in report
         assert "granite-350m" in report
@@ -94,7 +94,7 @@ def test_the_real_tools_reject_the_drafts_that_the_samples_repair(samples):
 def test_the_apps_show_basenative_beside_react_on_one_screen(apps_shown):
     done, folder = apps_shown
     assert len((done.stdout + done.stderr).splitlines()) <= 40
-    assert "measure no model and no framework" in " ".join(done.stdout.split())
+    assert "measure no model and no framework" in done.stderr
     results = list(load_run(folder / "run").results)
     assert Counter(result.arm for result in results if result.score.passed) == {"plain": 2, "tools": 6, "react": 7}
     causes = {cause.name for result in results for cause in result.score.causes}
