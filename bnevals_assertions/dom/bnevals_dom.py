@@ -267,7 +267,7 @@ class SelectorAttribute(_OnMatches):
         return None
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        values = [element["attributes"].get(self.name.lower()) for element in answers[0]]
+        values = [self._value_on(element) for element in answers[0]]
         if self._asks_for_presence:
             passed, wanted = any(value is not None for value in values), f"with {self.name}"
         else:
@@ -276,6 +276,10 @@ class SelectorAttribute(_OnMatches):
         if not passed and self.name.lower() in ("checked", "selected", "value") and _are_controls(answers[0]):
             found += " (using a control changes no attribute; selector_value reads what it holds)"
         return Verdict(passed, f"{show(self.selector)} {wanted}", found)
+
+    def _value_on(self, element: requests.Element) -> str | None:
+        name = self.name.lower()
+        return "" if name == "disabled" and element.get("in_disabled_fieldset") else element["attributes"].get(name)
 
     def _meaning(self, value: str | None) -> object:
         """Classes are a set: their order and the space between them mean nothing."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypedDict, get_args
+from typing import Any, ClassVar, Literal, NotRequired, TypedDict, get_args
 
 from pydantic_core import MISSING
 
@@ -47,6 +47,8 @@ class Element(TypedDict):
     tag: str
     attributes: dict[str, str]
     text: str
+    in_disabled_fieldset: NotRequired[bool]
+    """There, and true, for a control that is disabled only by a fieldset around it."""
     visible: bool
     """Whether a user sees it: it is not hidden or transparent, and something of it has an area."""
     empty: bool

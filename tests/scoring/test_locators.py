@@ -80,6 +80,13 @@ TABLE = '<table><tr><th id="column">A</th><th id="other">B</th></tr><tr><th id="
         ({"role": "listitem", "text": "Tea"}, '<li id="a">Green Tea</li><li>Jam <i hidden>Tea</i></li>', "a"),
         ({"text": "x", "within": "nav"}, '<b>x</b><nav><p><b id="a">x</b></p></nav>', "a"),
         ({"role": "button"}, '<p aria-hidden="true"><button></button></p><button id="a"></button>', "a"),
+        ({"role": "button", "name": "Sort"}, '<button id="a">🗄️ Sort↑</button><button>Sort all</button>', "a"),
+        ({"role": "button", "name": "Sort"}, '<button id="a">Sort</button><button>Sort ↑</button>', "a"),
+        ({"role": "button", "name": "C"}, '<button>C++</button><button id="a">+ C</button>', "a"),
+        ({"role": "button", "name": "1"}, "<button>+1</button><button>- 1</button>", ""),
+        ({"role": "button", "name": "Cut"}, '<button id="a" aria-label="Cut tea">Cut</button>', "a"),
+        ({"role": "button", "name": "Cut"}, '<button aria-label="Close">Cut</button>', ""),
+        ({"label": "Size"}, '<label>Size <input id="a" aria-label="Size of tea"></label>', "a"),
         ({"role": "columnheader"}, TABLE, "column other"),
         ({"role": "rowheader"}, TABLE, "row"),
         ({"role": "cell"}, TABLE, "cell"),
@@ -91,6 +98,15 @@ def test_what_a_locator_finds(scorer, selector, template, found):
     each = [{"type": "selector_attribute", "selector": selector, "name": "id", "value": one} for one in ids]
     score = check(scorer, template, {"type": "selector_count", "selector": selector, "count": len(ids)}, *each)
     assert score.passed, score.reason
+
+
+@pytest.mark.parametrize("selector", ["button", {"role": "button"}])
+@pytest.mark.parametrize(
+    ("button", "value"), [("<p><button></button></p>", True), ("<legend><button></button></legend>", None)]
+)
+def test_a_fieldset_disables_all_but_its_legend(scorer, selector, button, value):
+    disabled = {"type": "selector_attribute", "selector": selector, "name": "disabled", "value": value}
+    assert check(scorer, f"<fieldset disabled>{button}</fieldset>", disabled).passed
 
 
 TALL = '<div style="height: 2000px"></div>'
@@ -126,6 +142,13 @@ def test_what_is_seen(scorer, seen, template):
 def test_unseen_text_is_no_part_of_what_holds_it(scorer):
     template = '<p>Copy <b style="opacity: 0">done</b><select><option>S</option></select></p>'
     assert check(scorer, template, {"type": "selector_text", "selector": "p", "value": "Copy S"}).passed
+
+
+@pytest.mark.parametrize(("label", "passed"), [("<label>", True), ("<label hidden>", False)])
+@pytest.mark.parametrize("action", [{"type": "after_click"}, {"type": "after_check", "value": True}])
+def test_a_hidden_box_is_ticked_by_its_label(scorer, action, label, passed):
+    tick = action | {"selector": "input", "then": {"type": "selector_count", "selector": ":checked", "count": 1}}
+    assert check(scorer, f'{label}<input type="checkbox" hidden> Done</label>', tick).passed == passed
 
 
 def test_a_click_does_not_reach_into_a_collapsed_panel(scorer):

@@ -121,6 +121,14 @@ def test_the_end_of_a_transition_and_of_a_dialog_are_heard(scorer):
     assert said(scorer, script, CLICK, markup=markup) == ["ended"]
 
 
+def test_what_starts_two_frames_after_a_transition_is_over_too(scorer):
+    script = """
+        const soon = (run) => requestAnimationFrame(() => requestAnimationFrame(run));
+        go.onclick = () => soon(() => (go.style.opacity = 0));
+        go.ontransitionend = () => (go.style.opacity === '0' ? soon(() => (go.style.opacity = 1)) : say('back'))"""
+    assert said(scorer, script, CLICK, markup="<style>#go { transition: opacity 9s }</style>") == ["back"]
+
+
 def test_a_page_redraws_between_keys(scorer):
     script = """form.oninput = ({ target }) => {
         form.innerHTML = `<input value="${(out.textContent = target.value)}">`;

@@ -146,9 +146,12 @@ export function reachable(matches) {
   return (present.length > 1 && present.find(isInTheOpen)) || present.at(0);
 }
 
+/** A box that is hidden is ticked by its label. @param {Element} element */
+const labelsOfBox = (element) => (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type) ? [...(element.labels ?? [])] : []);
+
 /** @param {Element[]} matches At least one. @param {{kind: string}} request */
 export function act(matches, request) {
-  const element = reachable(matches);
+  const element = reachable(matches) ?? (['Click', 'Check'].includes(request.kind) ? reachable(matches.flatMap(labelsOfBox).filter(isSeen)) : undefined);
   if (element) return { ...ACTIONS[request.kind](element, request), target: obstacle('', own(element)).detail };
   const shown = matches.find(isShown);
   return shown ? blocked('inert', shown) : blocked('hidden', matches[0]);

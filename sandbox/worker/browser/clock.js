@@ -14,7 +14,7 @@ const BODY_TASKS = 20;
 /** How long to wait for an event that may never come, such as that of going back from the first page. */
 const PATIENCE_MS = 2000;
 
-/** @typedef {{id: number, at: number, run: () => void, nesting: number, chain: number, isFrame: boolean}} Task */
+/** @typedef {{id: number, at: number, run: () => void, nesting: number, chain: number, isFrame: boolean, hurried: number}} Task */
 
 const { apply } = Reflect;
 const { then } = Promise.prototype;
@@ -42,7 +42,7 @@ let hasWaitedInVain = false;
 
 /** @param {number} delay @param {() => void} run @param {Partial<Task>} [more] */
 function schedule(delay, run, more) {
-  const task = { id: ++lastId, at: now + delay, run, nesting: 0, chain: delay || !running ? 0 : running.chain + 1, isFrame: false, ...more };
+  const task = { id: ++lastId, at: now + delay, run, nesting: 0, chain: delay || !running ? 0 : running.chain + 1, isFrame: false, hurried: 0, ...more };
   tasks.splice(tasks.findLastIndex(({ at }) => at <= task.at) + 1, 0, task);
   return task.id;
 }
@@ -67,6 +67,7 @@ const timer = (repeats) => (/** @type {any} */ callback, ms = 0, /** @type {unkn
 
 /** @param {() => void} run */
 function onFrame(run) {
+  if (running && running.hurried > 0) return schedule(0, run, { isFrame: true, hurried: running.hurried - 1 });
   const sparse = Math.min(passing.end - SMOOTH_MS - now, Math.floor((passing.end - passing.start) / SPARSE_FRAMES));
   return schedule(Math.max(FRAME_MS - (now % FRAME_MS), sparse), run, { isFrame: true });
 }
@@ -145,9 +146,13 @@ export function replaceTimers() {
   onCall(Response.prototype, ['json', 'text'], () => (owedTasks = BODY_TASKS));
 }
 
-/** Brings the frames that are waiting forward to this instant. */
-export function hurryFrames() {
-  for (const task of tasks) if (task.isFrame) task.at = now;
+/** Brings the frames that are waiting forward to this instant. @param {number} more How many of those that they ask for come at once too. */
+export function hurryFrames(more = 0) {
+  for (const task of tasks) {
+    if (!task.isFrame) continue;
+    task.at = now;
+    task.hurried = more;
+  }
   tasks.sort((a, b) => a.at - b.at);
 }
 

@@ -51,6 +51,7 @@ export function describe(element, withVisibility = true) {
     tag: own(element).localName.toLowerCase(),
     attributes: Object.fromEntries(attributes),
     text: textsOf(element)[0],
+    ...(own(element).matches(':is(button, input, select, textarea):disabled:not([disabled])') && { in_disabled_fieldset: true }),
     ...(withVisibility && visibilityOf(element)),
   };
 }

@@ -1,11 +1,13 @@
 // Finds elements as a person would: by role, label or text. This runs in the observer's world.
 import { getAriaLabelledByElements, getAriaRole, getElementAccessibleName } from 'ivya/utils';
 import { isInert, textsOf } from './elements.js';
-import { isShown } from './sight.js';
+import { isOnePixel, isShown } from './sight.js';
 import { childrenOf, elementsIn, holds, lineage, own, parentOf } from './tree.js';
 
 /** @import { Locator, Selector } from '../protocol.js' */
 
+/** Symbols at either end that a space sets off, or that no keyboard has. */
+const DECORATION = /^(?:[^\p{L}\p{N}]+ |[^\p{L}\p{N} -~]+)|(?<=[\p{L}\p{N}!-~])(?: [^\p{L}\p{N}]+|[^\p{L}\p{N}\p{M} -~][^\p{L}\p{N}]*)$/gu;
 const WITHOUT_TEXT = ['head', 'noscript', 'script', 'style'];
 
 /** @param {string} text */
@@ -65,16 +67,33 @@ export function textOf(element) {
 /** Whether a role finds it. @param {Element} element */
 export const isExposed = (element) => isShown(element) && !lineage(element).some(isAriaHidden) && !isInert(element);
 
-/** @param {Element} element @param {Locator} locator */
-export function matches(element, { role, name, label, text }) {
-  if (label !== undefined) return isAmong(label, labelsOf(element));
+/** Without the icons and arrows at either end. @param {string} text */
+const undecorated = (text) => text.replace(DECORATION, '');
+
+/**
+ * What else a person would call an element: its names without decoration, and the words that they see where its name only adds to those.
+ * @param {Element} element
+ * @param {string[]} names
+ */
+function otherNames(element, names) {
+  const isForEyes = (/** @type {Text} */ text) => isShown(text) && !isOnePixel(own(parentOf(text)).getBoundingClientRect());
+  const seen = [textsOf(element, isForEyes)[1], ...Array.from(own(element).labels ?? [], wordsOf)].map((words) => undecorated(unmarked(words)));
+  const isInName = (/** @type {string} */ words) => names.some((name) => name.toLowerCase().includes(words.toLowerCase()));
+  return [...names.map(undecorated), ...seen.filter(isInName)].filter((words) => /\p{L}/u.test(words));
+}
+
+/** @param {Element} element @param {Locator} locator @param {boolean} loosely Whether to go by its other names. */
+export function matches(element, { role, name, label, text }, loosely = false) {
+  const isCalled = (/** @type {string} */ wanted, /** @type {string[]} */ names) =>
+    names.length > 0 && isAmong(wanted, loosely ? otherNames(element, names) : names);
+  if (label !== undefined) return isCalled(label, labelsOf(element));
   if (role === undefined) {
     const reads = (/** @type {Node} */ node) => node instanceof Element && textOf(node) === tidy(text ?? '');
     return reads(element) && !childrenOf(element).some(reads);
   }
   if (roleOf(element) !== role || !isExposed(element)) return false;
   if (text !== undefined && !textsOf(element, isShown).some((all) => tidy(all).includes(tidy(text)))) return false;
-  return name === undefined || isAmong(name, [accessibleName(element), ...labelsOf(element).slice(-1)]);
+  return name === undefined || isCalled(name, [accessibleName(element), ...labelsOf(element).slice(-1)]);
 }
 
 /** The elements among which a locator looks. @param {Locator} locator @param {ParentNode} root */
@@ -87,7 +106,9 @@ export function scopeOf({ within }, root) {
 /** @param {Selector} selector @param {ParentNode} root @returns {Element[]} */
 export function find(selector, root = document.body) {
   if (typeof selector === 'string') return [...root.querySelectorAll(selector)];
-  const found = scopeOf(selector, root).filter((element) => matches(element, selector));
+  const scope = scopeOf(selector, root);
+  let found = scope.filter((element) => matches(element, selector));
+  if (!found.length && (selector.name ?? selector.label)) found = scope.filter((element) => matches(element, selector, true));
   // A person counts only what is shown.
   return selector.nth === undefined ? found : found.filter(isShown).slice(selector.nth, selector.nth + 1);
 }

@@ -6,6 +6,7 @@ import { act, aimAgain, endClick } from './actions.js';
 import { describe, focusTarget, valueOf } from './elements.js';
 import { find } from './locators.js';
 import { nearest } from './nearest.js';
+import { AFTER_ANIMATION } from './signal.js';
 import { focusedElement, own } from './tree.js';
 
 /** @import { Snapshot } from '../protocol.js' */
@@ -18,6 +19,8 @@ const ANY_CHANGE = { subtree: true, childList: true, attributes: true, character
 /** What the answer is in: the body for a part of a page. @type {HTMLElement | Document} */
 let root;
 let isApp = false;
+/** Whether one has ended since time last passed. */
+let hasAnimationEnded = false;
 
 /** How far an animation has got depends on the clock. So it is ended, or held at its start if it has no end. */
 function stopAnimations() {
@@ -58,6 +61,7 @@ function guardDocument() {
   // No picture or style sheet loads here, though it would in the real page. So the answer hears of neither success nor failure.
   const silence = (/** @type {Event} */ event) => event.isTrusted && !(event.target instanceof HTMLScriptElement) && event.stopImmediatePropagation();
   for (const type of ['load', 'error']) document.addEventListener(type, silence, true);
+  for (const type of ['transitionend', 'animationend']) addEventListener(type, () => (hasAnimationEnded = true), true);
   // The clipboard outlasts the page.
   addEventListener('paste', (event) => (event.preventDefault(), event.stopImmediatePropagation()), true);
 }
@@ -121,7 +125,9 @@ const MESSAGES = {
   async Rest({ ms, signal, readings, force }) {
     endClick();
     if ((await nextFrame()) && !force) return { isChanging: true };
-    if (!dispatchEvent(new CustomEvent(signal, { detail: ms, cancelable: true }))) return {};
+    const detail = ms === 0 && hasAnimationEnded ? AFTER_ANIMATION : ms;
+    hasAnimationEnded = false;
+    if (!dispatchEvent(new CustomEvent(signal, { detail, cancelable: true }))) return {};
     const snapshot = isApp ? withoutScripts(takeSnapshot(document.body ?? document, [], own)) : takeSnapshot(root, [], own);
     return { snapshot, values: readings.map(valueFor) };
   },

@@ -1,6 +1,7 @@
 // What every page's main world starts with, whatever the answer: our end of the binding, the clock, storage, and stand-ins for
 // whatever would reach the tab, which outlasts the page.
 import { OUTPUT_BYTES } from '../limits.js';
+import { AFTER_ANIMATION } from './signal.js';
 import { hurryFrames, pass, replaceTimers } from './clock.js';
 import { fixDate, fixRandom } from './fixed-values.js';
 import { provideStorage } from './storage.js';
@@ -83,7 +84,9 @@ export function answer(binding) {
   function onSignal(event) {
     apply(stopImmediatePropagation, event, []);
     const ms = apply(detailOf, event, []);
-    if (ms !== null && letPass(ms)) apply(preventDefault, event, []);
+    // What follows an animation, such as the second half of a swap, often starts a frame or two after its end.
+    if (ms === AFTER_ANIMATION) hurryFrames(2);
+    if (ms !== null && letPass(ms === AFTER_ANIMATION ? 0 : ms)) apply(preventDefault, event, []);
     else atRest();
   }
 

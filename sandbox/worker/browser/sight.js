@@ -42,6 +42,8 @@ export function isShown(node) {
 const hasArea = ({ left, top, right, bottom }) => right > left && bottom > top;
 /** @param {Box} a @param {Box} b @returns {Box} */
 const overlap = (a, b) => ({ left: Math.max(a.left, b.left), top: Math.max(a.top, b.top), right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) });
+/** Such a box is for screen readers. @param {DOMRect} box */
+export const isOnePixel = ({ width, height }) => width === 1 && height === 1;
 /** @param {Element} element */
 const isTopLayer = (element) => own(element).matches(':modal, :popover-open');
 
@@ -101,8 +103,8 @@ function survives(box, node) {
     const overflows = contains && element !== node && element !== document.body && element !== document.documentElement && style.display !== 'inline';
     const port = own(element).getBoundingClientRect();
     if (overflows && style.overflow !== 'visible') box = throughOverflow(box, element, style, port);
-    // A box of one pixel is for screen readers, wherever it is put and however it is clipped.
-    box = port.width === 1 && port.height === 1 ? EVERYWHERE : overlap(box, clipOf(port, style));
+    // A box of one pixel counts wherever it is put and however it is clipped.
+    box = isOnePixel(port) ? EVERYWHERE : overlap(box, clipOf(port, style));
     if (!hasArea(box)) return false;
     if (contains) position = style.position;
     if (isTopLayer(element)) break;

@@ -72,6 +72,16 @@ function visibilityOf(element) {
   return { visible, empty: isVisible(element) && !text.trim(), visible_text: text, spaced_text: textOf(element, true, ' ') };
 }
 
+/** Whether it is a control that only a fieldset disables. One in the fieldset's first legend stays enabled. @param {Element} element */
+function isInDisabledFieldset(element) {
+  if (!['button', 'input', 'select', 'textarea'].includes(element.name) || 'disabled' in element.attribs) return false;
+  for (let part = element; part.parent instanceof Element; part = part.parent) {
+    const { name, attribs, children } = part.parent;
+    if (name === 'fieldset' && 'disabled' in attribs && part !== children.find((child) => child instanceof Element && child.name === 'legend')) return true;
+  }
+  return false;
+}
+
 /** A snapshot in a document's body, ready to be searched. */
 export class SelectableTree {
   /** @type {AnyNode} */
@@ -122,6 +132,7 @@ export class SelectableTree {
       tag: match.name,
       attributes: match.attribs,
       text: textOf(match, false),
+      ...(isInDisabledFieldset(match) && { in_disabled_fieldset: true }),
       ...(withVisibility && visibilityOf(match)),
     }));
   }
