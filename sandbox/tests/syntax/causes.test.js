@@ -99,3 +99,13 @@ test('a handler is no cause in a case that never acts, nor is a name that only a
   const variants = [{ data: DATA }, { data: { context: { error: 'x' } } }];
   assert.deepEqual(causes('<i @click="load">{{ error }}</i>', { variants }), []);
 });
+
+test('a name that only guards its own call is no cause', () => {
+  for (const text of ['{{ items && items().length }}', '{{ n ? n() : 0 }}', '@if="isOk && isOk()"']) assert.deepEqual(causes(inPlace(text)), [], text);
+  assert.equal(causes('<p>{{ open && n() }}</p>')[0].name, 'uncalled_signal');
+});
+
+test('no right form is given that would not work either', () => {
+  assert.equal(causes(inPlace('@click="n.update(1)"'))[0].fix, '');
+  assert.equal(causes(inPlace('@for="x of a"'), { notes: [{ code: 'BN_FOR_NON_ARRAY', expression: 'a' }] })[0].fix, '');
+});

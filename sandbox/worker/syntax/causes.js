@@ -35,7 +35,8 @@ const MEANT = { event: '$event', e: '$event', this: '$el', index: '$index' };
 /** It prints as `[object Object]`. */
 const CLASS_OBJECT = ':class="{…}" (vue)';
 const PATH = /^\s*([\w$]+)(?:\.[\w$.]+)?\s*$/;
-const CHANGES_IN_PLACE = /^(?:push|pop|shift|unshift|splice)$/;
+/** Calling the signal first would not mend these. */
+const WRITES = /^(?:push|pop|shift|unshift|splice|update|mutate)$/;
 
 /**
  * One cause of each name, in the order of the source.
@@ -120,7 +121,7 @@ function misuses(template, expressions, variants, drifts) {
       return { name: CLASS_OBJECT };
     }
     const name = node.type === 'ThisExpression' ? 'this' : isVariable(node) && node.name;
-    if (!name || HARMLESS_NAMES.has(name) || name in Object.prototype) return undefined;
+    if (!name || HARMLESS_NAMES.has(name) || name in Object.prototype || isGuard(template, node)) return undefined;
     const loops = [...loopsAround(expression)];
     if (loops.some(({ item }) => item === name) || (loops.length && LOOP_NAMES.has(name))) return undefined;
     if (signals.has(name)) return uncalledSignal(node, functions);
@@ -155,6 +156,13 @@ const isWhole = (node) => node.parent?.type === 'ExpressionStatement';
 /** @param {Node} node */
 const isArgument = (node) => Boolean(node.parent?.arguments?.includes(node));
 
+/** As in `user && user().name`, which works. @param {string} template @param {Node} node */
+function isGuard(template, node) {
+  const { operator, left, right, test, consequent } = /** @type {Node} */ (node.parent);
+  const guarded = operator === '&&' && left === node ? right : test === node && consequent;
+  return Boolean(guarded) && textOf(template, guarded).startsWith(`${node.name}(`);
+}
+
 /** Whether nothing is done with a value. @param {Node} node @returns {boolean} */
 function isDiscarded(node) {
   const parent = /** @type {Node} */ (node.parent);
@@ -172,7 +180,7 @@ function uncalledSignal(node, functions) {
     return undefined;
   }
   const name = 'uncalled_signal';
-  if (CHANGES_IN_PLACE.test(member)) return { name };
+  if (WRITES.test(member)) return { name };
   const span = member === 'value' ? parent : (member === 'get' && callOf(parent)) || node;
   return { name, span, to: `${parent.shorthand ? `${node.name}: ` : ''}${node.name}()` };
 }

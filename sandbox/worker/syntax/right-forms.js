@@ -56,6 +56,8 @@ const NAME_OR_STRING = /'[^']*'|(?<![\w$.])[\w$]+(?![\w$(]|\.(?:set|peek)\()/g;
  */
 export function rightForm(cause, text, callable) {
   if (cause === 'BN_E_ORPHAN_BRANCH') return ORPHANS[text.split('=')[0]] ?? '';
+  // Its form is right, and its value wrong.
+  if (cause === 'BN_FOR_NON_ARRAY') return '';
   const isExpression = cause.includes('_EXPR_');
   const row = (isExpression ? EXPRESSIONS : MARKUP).find(([pattern]) => pattern.test(text));
   // A plain dot allows null.
