@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from bnevals_core.model.javascript import texts_in
 from bnevals_core.plugins import loader
 from bnevals_core.support.strict_json import field_name
 
@@ -19,8 +20,9 @@ _Location = tuple[str | int, ...]
 def slips_in(fields: dict[str, Any]) -> list[str]:
     """Each as "field: message"."""
     found = list(dict.fromkeys(_slips(fields, ())))
-    if isinstance(prompt := fields.get("prompt"), str) and any(map(_is_a_type, _CHECKS_IN_TEXT.findall(prompt))):
-        found.append(f"prompt: holds checks, {_OUTDENT}")
+    for name in ("prompt", "starter"):
+        if any(_is_a_type(kind) for text in texts_in(fields.get(name)) for kind in _CHECKS_IN_TEXT.findall(text)):
+            found.append(f"{name}: holds checks, {_OUTDENT}")
     return found
 
 

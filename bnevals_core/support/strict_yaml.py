@@ -34,8 +34,10 @@ _PADDED = re.compile(r"\.[0-9]*0$")
 _COLON = re.compile(r"\s*:")
 # `selector: form #email` would silently mean `form`.
 _CUT_BY_COMMENT = re.compile(r":?[ \t]+#\w")
-# In a prompt, a # with a space after it may be the text's own too.
-_PROMPT_CUT_BY_COMMENT = re.compile(r"\s*[ \t]#")
+# In a prompt, a # with a space after it may be the text's own too, unless two spaces set it off.
+_PROMPT_CUT_BY_COMMENT = re.compile(r"(?![ \t]{2,}#\s)\s*[ \t]#")
+# `|+` asks for the last line break, and `|` only happens to keep it.
+_PLAIN_BLOCK = re.compile(r"(?:[&!]\S*\s+)*[|>](?!\d?\+)")
 _CHECKS = re.compile(r"(hidden\.)?(assertions|steps)\.(?!(.*\.)?note$)")
 _QUOTE_IT = "Put the text in quotes."
 
@@ -160,18 +162,20 @@ class _Builder:
 
     def _scalar(self, event: Any, keys: _Keys) -> Any:
         text: str = event.value
-        if event.style in ("|", ">") and text.endswith("\n") and _CHECKS.match(".".join(filter(None, keys))):
+        ends_in_a_break = event.style and text.endswith("\n") and _PLAIN_BLOCK.match(self._text, event.start_mark.index)
+        if ends_in_a_break and _CHECKS.match(".".join(filter(None, keys))):
             _refuse(event, f"after {event.style} the text ends in a line break. Write {event.style}- to leave it out.")
-        is_prompt = keys == ("prompt",)
-        comment = _PROMPT_CUT_BY_COMMENT if is_prompt else _CUT_BY_COMMENT
-        is_cut = not event.style and self._comes_after(event, comment)
+        is_prose = keys in (("prompt",), ("starter",))
+        # The other fields at the top, such as `tier` and `notes`, reach neither the model nor a check.
+        comment = _PROMPT_CUT_BY_COMMENT if is_prose else _CUT_BY_COMMENT
+        is_cut = not event.style and (is_prose or len(keys) > 1) and self._comes_after(event, comment)
         is_text = event.tag == f"{_TAG}str" if event.tag else event.style
         if not is_text and text in _WORDS and (text or not is_cut):
             return _WORDS[text]
         if not is_text and (number := _NUMBER.fullmatch(text)):
             return _number(event, number.lastgroup)
         if is_cut:
-            remedy = "put the comment on the line above" if is_prompt else "put a space after the #"
+            remedy = "put two spaces before the # and one after it" if is_prose else "put a space after the #"
             _refuse(event, f"YAML reads # as the start of a comment. Quote the text, or {remedy}.")
         return text
 
@@ -179,7 +183,7 @@ class _Builder:
 def _number(event: Any, form: str | None) -> int | float:
     text: str = event.value
     if form in ("decimal", "float") and _LOSES_ITS_START.match(text):
-        _refuse(event, f"YAML reads {excerpt(text, 60)} as a number, and drops its 0 or +. To keep it, use quotes.")
+        _refuse(event, f"YAML reads {excerpt(text, 60)} as a number, and drops its 0 or +. Omit that, or use quotes.")
     if form in ("decimal", "prefixed") and len(text) < 300:
         return int(text, 0)
     if form in ("decimal", "float") and math.isfinite(value := float(text)):

@@ -85,15 +85,15 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("value: @if\n", "Put the text in quotes"),
         ("prompt: Show this: a name\n", "Put the text in quotes"),
         ("value: {{ n }}\n", "Put the text in quotes"),
-        ("id: a\nselector: form #email\n", "line 2: YAML reads # as the start of a comment"),
-        ("value: #1\n", "YAML reads # as the start of a comment"),
+        ("id: a\nin: {selector: form #email\n}", "line 2: YAML reads # as the start of a comment"),
+        ("- value: #1\n", "YAML reads # as the start of a comment"),
         ("value: !done\n", "as a tag"),
         ("value: !!python/name:os.getcwd\n", "as a tag"),
         ("value: .nan\n", "finite number"),
         ("value: 1e999\n", "finite number"),
         ("value: *gone\n", "it has no anchor"),
         ("{type: uses_directive, value: :class}", "Put the text in quotes"),
-        ("id: é😀\r\nselector: form #email\n", "line 2: YAML reads # as the start of a comment"),
+        ("id: é😀\r\nin: {selector: form #email\n}", "line 2: YAML reads # as the start of a comment"),
         ("value: a\x1b\n", "control character"),
         ("a: &a [*a]\n", "holds itself"),
         pytest.param(BOMB, "too large once its aliases are expanded", id="aliases"),
@@ -152,8 +152,8 @@ def test_a_number_that_would_lose_its_zeros_is_refused_only_as_a_text(tmp_path, 
         ("value: Bo", r'value: "\bBo\b"', r"hidden[0].assertions[0].value: between double quotes, \b is a control"),
         ("value: Bo", r'value: "\d+"', "Use single quotes"),
         ("value: Bo", "value: |\n          Bo", "Write |- to leave it out"),
-        (">-\n  Show the name\n", "Show the order # and the total\n#", "put the comment on the line above"),
-        (">-\n  Show the name\n  in", "Show the order\n  # in", "put the comment on the line above"),
+        (">-\n  Show the name\n", "Show the order # and the total\n#", "put two spaces before the #"),
+        (">-\n  Show the name\n  in", "Show the order\n  # in", "put two spaces before the #"),
     ],
 )
 def test_yaml_that_means_something_else_is_refused_with_the_remedy(tmp_path, right, slip, remedy):
@@ -204,3 +204,21 @@ assertions:
         {"type": "address", "done": None, "price": 0.5, "zip": "01234", "ask": "Is it?", "at": "12:30"}
     ]
     assert case.assertions[0].value == r"\bBo"
+
+
+@pytest.mark.parametrize(
+    ("text", "data"),
+    [
+        ("prompt: Show the total.  # reword this\n", {"prompt": "Show the total."}),
+        ("tier: T1 #easy\n", {"tier": "T1"}),
+        ("steps:\n  - value: |+\n      a\n", {"steps": [{"value": "a\n"}]}),
+    ],
+)
+def test_what_can_mean_only_one_thing_is_not_refused(text, data):
+    assert parse(text) == data
+
+
+def test_checks_indented_into_the_starter_are_refused(tmp_path):
+    text = TYPED + "starter: |\n  <p></p>\n  steps:\n    - {type: after_click, selector: p}\n"
+    with pytest.raises(CorpusError, match="starter: holds checks"):
+        load_corpus(write_files(tmp_path, {"prompts/a.yaml": text}))
