@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from bnevals_core.corpus.corpus import Corpus, failure
 from bnevals_core.corpus.flaws import CorpusCheck, Flaw, Kind
-from bnevals_core.corpus.pages import Page, Sighting, pages_of, sightings_in
+from bnevals_core.corpus.pages import Page, is_undecided, pages_of, sightings_in
 from bnevals_core.model.framework import BASENATIVE, FRAMEWORKS, Framework
 from bnevals_core.model.javascript import collapse_space
 from bnevals_core.model.requests import AttributeNames
@@ -87,6 +87,8 @@ class _Checker:
     def __init__(self, case: Case, scorer: Scorer, jobs: ThreadPoolExecutor, stop: Event) -> None:
         self._case, self._scorer, self._jobs, self._stop = case, scorer, jobs, stop
         self._pages = pages_of(case)
+        self._probed: list[Score | None] = [None] * len(self._pages)
+        """For each page, the score of the fixture with probes, unless they disturb it."""
 
     def check(self, fixture: str | None, controls: Mapping[Framework, str | None]) -> CorpusCheck:
         """`controls` has the fixture in each other framework."""
@@ -145,20 +147,24 @@ class _Checker:
         if len(fixture) > TEMPLATE_LIMIT:
             return scoring.result(), None
         probed = self._scorer.ask({"op": "probed", **job}).result()
-        seen = self._jobs.map(partial(self._sightings, probed["template"], probed["function"]), self._pages)
+        probing = self._jobs.map(partial(self._probe, probed), self._pages)
         if not (score := scoring.result()).passed:
             return score, None
-        pages = list(seen)
-        return score, self._scorer.ask({"op": "copies", **job, "pages": None if None in pages else pages}).result()
+        self._probed = list(probing)
+        seen = [sightings_in(one) for one in self._probed if one]
+        # The probes are tried first on a copy with less white space, which saves that rewrite a run of its own.
+        dense = all(one and one.template == probed["templates"][0] for one in self._probed)
+        job |= {"pages": seen if len(seen) == len(self._pages) else None, "dense": dense}
+        return score, self._scorer.ask({"op": "copies", **job}).result()
 
-    def _sightings(self, probed: str, function: str, page: Page) -> list[Sighting] | None:
-        """None if the probes disturb the page."""
+    def _probe(self, probed: dict[str, Any], page: Page) -> Score | None:
+        """The score of the first of the copies with probes that passes."""
+        scores = (self._score(template, page.with_probes(probed["function"])) for template in probed["templates"])
         try:
-            score = self._score(probed, page.with_probes(function))
+            return next((score for score in scores if score.passed), None)
         except SandboxError:
             # Probes are read on a mounted page, which may need a browser where the case itself does not.
             return None
-        return sightings_in(score) if score.passed else None
 
     def _suspects(self, fixture: str, score: Score | None, copies: dict[str, Any] | None) -> list[_Suspect]:
         plain: dict[Kind, str | None] = {}
@@ -188,8 +194,13 @@ class _Checker:
     def _passes(self, suspect: _Suspect) -> bool:
         """The probes only choose what is tried first: a suspect that passes has passed every page."""
         likely = suspect.differs_on or [0]
-        pages = sorted(enumerate(self._pages), key=lambda one: one[0] not in likely)
-        return all(self._score(suspect.flaw.template, page).passed for _, page in pages)
+        order = sorted(range(len(self._pages)), key=lambda at: at not in likely)
+        return all(self._passes_page(suspect.flaw.template, self._pages[at], self._probed[at]) for at in order)
+
+    def _passes_page(self, answer: str, page: Page, probed: Score | None) -> bool:
+        if probed and not is_undecided(score := self._score(answer, page.until_it_differs(probed))):
+            return score.passed
+        return self._score(answer, page).passed
 
     def _is_covered(self, suspect: _Suspect, passing: list[_Suspect]) -> bool:
         """Whether an earlier copy lacks the same part and more, so that this one says nothing new."""

@@ -7,11 +7,13 @@ from typing import Any, Literal, Self
 
 from bnevals_core.model import requests
 from bnevals_core.model.score import Score
-from bnevals_core.plugins.assertion import ActionAssertion, Assertion, Verdict
+from bnevals_core.plugins.assertion import ActionAssertion, AnyAssertion, Assertion, Verdict, step_needs
 from bnevals_core.scoring.case import Case, Function, Variant
 
 Sighting = tuple[int, Any]
 """A probe's number, and a value that it saw."""
+
+_DIGEST = "the fixture's digest"
 
 
 class _ReadProbes(Assertion):
@@ -30,6 +32,33 @@ class _ReadProbes(Assertion):
 def _simple(value: Any = None) -> Any:
     """Only a simple value can be written into a copy, so all others count as one."""
     return [] if isinstance(value, dict | list) else None if value == "[undefined]" else value
+
+
+@dataclass(frozen=True)
+class _Digest(requests.Request):
+    """A digest of the step's other answers. If one is `wanted` and it is another, the steps end there."""
+
+    kind = "Digest"
+    wanted: str | None
+
+
+class _Compared(Assertion):
+    """A step that reports the digest of its answers. If it holds with other answers than `wanted`, it is undecided."""
+
+    step: AnyAssertion
+    wanted: str | None = None
+
+    def parts(self) -> Sequence[Assertion]:
+        return [self.step]
+
+    def needs(self) -> Sequence[requests.Request]:
+        return [*step_needs(self.step), _Digest(self.wanted)]
+
+    def judge(self, answers: Sequence[Any]) -> Verdict:
+        *own, digest = answers
+        if not (verdict := self.step.judge(own)).passed:
+            return verdict
+        return Verdict(self.wanted in (None, digest), _DIGEST, digest)
 
 
 @dataclass(frozen=True)
@@ -55,10 +84,25 @@ class Page:
         return any(isinstance(action, requests.Click | requests.Type) for action in actions)
 
     def with_probes(self, function: str) -> Self:
-        """With a function for an answer's probes to call, whose calls are read at the end."""
+        """With a function for an answer's probes to call, whose calls are read at the end, and steps' digests."""
         read = _ReadProbes(type="", function=function)
         functions = self.case.functions | {function: Function(js="(probe, value) => value")}
-        return self.with_checks([*self.checks, read], functions=functions)
+        checks = [_Compared(type=step.type, step=step) for step in self.case.steps] or self.checks
+        return self.with_checks([*checks, read], functions=functions)
+
+    def until_it_differs(self, probed: Score) -> Self:
+        """With steps that end where an answer first reads otherwise than the fixture did `with_probes`.
+
+        Only the host can judge a reading, so the sandbox would else play on past the step that fails.
+        """
+        digests = (result.found for result in probed.assertions)
+        steps = [_Compared(type=step.type, step=step, wanted=next(digests)) for step in self.case.steps]
+        return self.with_checks([*steps] or self.checks)
+
+
+def is_undecided(score: Score) -> bool:
+    """Whether steps `until_it_differs` ended at one that holds."""
+    return any(not result.passed and result.expected == _DIGEST for result in score.assertions)
 
 
 def sightings_in(score: Score) -> list[Sighting]:

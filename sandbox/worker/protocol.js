@@ -10,7 +10,7 @@
 /** @typedef {{snapshot: Snapshot[], obstacle?: Obstacle | null}} Change The page after a mount or an action. */
 
 /**
- * How a variant's steps went. They end at an obstacle or a failure; whether a reading is right is for the host to say.
+ * How a variant's steps went. They end at an obstacle, a failure or an unwanted `Digest`; whether a reading is right is for the host to say.
  * @typedef {object} Played
  * @property {unknown[][]} answers For each step that was finished, the answers to its requests.
  * @property {string | null} failure What ended the page in the step after those.

@@ -10,6 +10,7 @@ import pytest
 from bnevals_core import Case, CorpusError, load_corpus
 from bnevals_core.corpus.check import check_case, check_corpus
 from bnevals_core.corpus.corpus import failing_references
+from bnevals_core.corpus.pages import is_undecided, pages_of
 from bnevals_core.model.framework import BASENATIVE, REACT
 from support.cli import bn_evals
 from support.corpora import GREETING, GREETING_ANSWER, greeting, write_files
@@ -142,3 +143,22 @@ def test_a_blank_draft_and_other_cases_problems_do_not_block_a_case(tmp_path):
     ):
         with pytest.raises(CorpusError, match=problem):
             load_corpus(folder, only=[glob], skip_blank=True)
+
+
+@pytest.mark.browser
+def test_a_copy_is_played_only_until_it_reads_otherwise_than_the_fixture(scorer):
+    click = {"type": "after_click", "selector": "button"}
+    fixture = '<button @click="n.set(n() + 1)">Add</button><p>{{ n() }}</p>'
+    [page] = pages_of(Case(id="add", state={"n": 0}, steps=[click, texts("p", "1"), click, click, texts("p", "3")]))
+    short = page.until_it_differs(scorer.score(fixture, page.with_probes("probe").case)).case
+
+    wrong = scorer.score(fixture.replace("+ 1", "+ 2"), short)
+    assert (wrong.passed, is_undecided(wrong), len(wrong.dom)) == (False, False, 2)
+    assert is_undecided(scorer.score(fixture.replace("<p>", '<p class="total">'), short))
+    assert scorer.score(fixture.replace("<p>", "<p>\n  "), short).passed
+
+
+@pytest.mark.browser
+def test_a_copy_that_reads_otherwise_and_still_passes_is_found(scorer):
+    case = Case(id="tip", context={"tip": "Hi"}, steps=[texts("p", "a")], waive={"hard-coded": "static"})
+    assert ("mutant", 'remove the binding :title="tip"') in names(check_case(case, '<p :title="tip">a</p>', scorer))

@@ -12,7 +12,7 @@ function copiesOf(template, ...contexts) {
   const probed = COPY_JOBS.probed(job);
   const pages = contexts.map((context) => {
     const seen = [];
-    const html = render(probed.template, { ...context, [probed.function]: (id, value) => (seen.push([id, value]), value) });
+    const html = render(probed.templates.at(-1), { ...context, [probed.function]: (id, value) => (seen.push([id, value]), value) });
     assert.equal(html, render(template, context));
     return seen;
   });
@@ -100,7 +100,7 @@ test("breaks an app's scripts, and every copy still parses", () => {
   for (const part of ['const most = 3', 'if (true)', 'if (false)', 'list.set(list())', '.slice(0, 0)', 'save, 150', 'save, 600', '[1, ...list()]', 'return; ; setTimeout']) {
     assert.ok(copies.some((copy) => copy.includes(part)), part);
   }
-  const { template } = COPY_JOBS.probed({ template: `<script>${code}; const f = () => ({}); if (a) b = c ? d : e\nelse f()</script>`, data: {}, app: true });
+  const { templates: [template] } = COPY_JOBS.probed({ template: `<script>${code}; const f = () => ({}); if (a) b = c ? d : e\nelse f()</script>`, data: {}, app: true });
   for (const copy of [...copies, template.slice(template.lastIndexOf('<script>') + 8, -9)]) assert.ok(nodesOf(copy, 0, 'module').length, copy);
 });
 

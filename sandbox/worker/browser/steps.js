@@ -1,12 +1,21 @@
 // Plays a variant's steps on a page: a template's or an app's, for a score or for the workbench.
+import { createHash } from 'node:crypto';
 import { failureOf } from '../limits.js';
 import { ACTIONS } from '../protocol.js';
 
 /** @import { Played, Request } from '../protocol.js' */
 /** @import { BrowserPage } from './page.js' */
 
+/** Leaves out what seldom decides a step: white space, and the words for a failure. @param {Request[]} requests @param {unknown[]} answers */
+function digestOf(requests, answers) {
+  const read = answers.filter((_, at) => requests[at].kind !== 'FindNearest');
+  const text = JSON.stringify(read, (_, value) => (typeof value === 'string' ? value.replace(/\s/g, '') : value));
+  return createHash('sha256').update(text).digest('base64');
+}
+
 /**
- * Only the host can tell whether a reading is right, so the steps go on until an action cannot be done or the page fails.
+ * Only the host can tell whether a reading is right. So the steps go on until an action cannot be done, the page fails,
+ * or a step's `Digest` is not the one that the host wanted.
  * @param {BrowserPage} page
  * @param {Request[][]} steps
  * @param {{pictures?: boolean, afterStep?: (index: number, page: BrowserPage) => unknown}} options
@@ -18,16 +27,17 @@ export async function playSteps(page, steps, { pictures = false, afterStep } = {
   const upcoming = steps.flat();
   try {
     for (const [index, requests] of steps.entries()) {
+      /** @type {unknown[]} */
       const answers = [];
       for (const request of requests) {
         upcoming.shift();
-        answers.push(await page.ask(request, upcoming));
+        answers.push(request.kind === 'Digest' ? digestOf(requests, answers) : await page.ask(request, upcoming));
       }
       played.answers.push(answers);
       const done = answers.filter((_, at) => ACTIONS.has(requests[at].kind));
       if (pictures) played.pictures.push((!done.length && played.pictures.at(-1)) || (await page.picture()));
       await afterStep?.(index, page);
-      if (done.includes(false)) break;
+      if (done.includes(false) || requests.some(({ kind, wanted }, at) => kind === 'Digest' && wanted && wanted !== answers[at])) break;
     }
   } catch (error) {
     played.failure = failureOf(error);

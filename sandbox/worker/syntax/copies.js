@@ -4,7 +4,7 @@ import { codeMutations } from './code-mutants.js';
 import { applyEdits, linesOf } from './edits.js';
 import { hedgedCopy, markupMutations } from './markup-mutants.js';
 import { PROBE, branchesOf, withProbes } from './probes.js';
-import { rewritesOf } from './rewrites.js';
+import { denser, rewritesOf } from './rewrites.js';
 
 /** @import {Probe} from './probes.js' */
 /** @import {Span} from './scan.js' */
@@ -31,13 +31,14 @@ function plan({ template, data, app }) {
   return { answer, mutations, branches, probes };
 }
 
-/** @param {Job} job */
+/** The answer with probes: with less white space, and in case that fails, as it is. @param {Job} job */
 function probed(job) {
   const { answer, probes } = plan(job);
-  return { template: withProbes(answer, probes), function: PROBE };
+  const template = withProbes(answer, probes);
+  return { templates: [...new Set([denser(template), template])], function: PROBE };
 }
 
-/** @param {Job & {pages: Sightings[] | null}} job Without `pages`, nothing is known of what is reached. */
+/** @param {Job & {pages: Sightings[] | null, dense?: boolean}} job Without `pages`, nothing is known of what is reached. `dense`: it passed with less white space. */
 function copies(job) {
   const { template, pages } = job;
   const { answer, mutations, branches } = plan(job);
@@ -70,7 +71,7 @@ function copies(job) {
     unreached,
     broken: broken.filter((copy) => !dead.some((branch) => holds(branch.whole ?? branch, copy))),
     hedged: hedgedCopy(answer) ?? null,
-    rewrites: rewritesOf(template, job.app),
+    rewrites: rewritesOf(template, job.app, job.dense),
   };
 }
 

@@ -75,6 +75,9 @@ function indent(source, space) {
   });
 }
 
+/** What 'indent it less' makes of an answer. @param {string} source */
+export const denser = (source) => applyEdits(source, indent(source, '')).text;
+
 /** @param {string} source @returns {Edit[]} */
 function tieLabels(source) {
   const elements = elementsOf(source);
@@ -134,13 +137,13 @@ const REWRITES = {
 
 /**
  * Each rewrite that changes the answer, in two groups. A group's `all` has its rewrites at once, so that one run clears them.
- * @param {string} source @param {boolean} isApp
+ * @param {string} source @param {boolean} isApp @param {boolean} [passesDenser] Whether that is known already.
  */
-export function rewritesOf(source, isApp) {
+export function rewritesOf(source, isApp, passesDenser) {
   const rewritten = (/** @type {string} */ text, /** @type {string} */ change) => applyEdits(text, REWRITES[change](text, isApp)).text;
   const changes = Object.keys(REWRITES).filter((change) => rewritten(source, change) !== source);
   const isLess = (/** @type {string} */ change) => change === 'indent it less';
-  return [changes.filter((change) => !isLess(change)), changes.filter(isLess)]
+  return [changes.filter((change) => !isLess(change)), passesDenser ? [] : changes.filter(isLess)]
     .filter((group) => group.length)
     .map((group) => ({ all: group.reduce(rewritten, source), each: group.map((change) => ({ change, template: rewritten(source, change) })) }));
 }
