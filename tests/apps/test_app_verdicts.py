@@ -109,7 +109,7 @@ DRAW = """const draw = (n) => {
   const out = document.querySelector('output'); while (out.firstChild) out.firstChild.remove(); out.append(n) };"""
 REACT = "import React from 'react'; import { createRoot } from 'react-dom/client';"
 VUE = "import { createApp, ref, watchEffect } from 'vue';"
-BASENATIVE = "import { signal, effect, hydrate } from '@basenative/runtime';"
+BASENATIVE = "import { signal, computed, effect, hydrate } from '@basenative/runtime';"
 SHELL = "const Shell = ({ add }) => <><output>1</output><button onClick={add}>Add</button></>;"
 ADD = '<button @click="add()">'
 USES = {
@@ -118,6 +118,20 @@ USES = {
         '<button @click="n.set(2)">',
         f"{BASENATIVE} const n = signal(1); effect(() => draw(n())); hydrate(app, {{ n }})",
         True,
+    ),
+    "an effect draws later": (
+        "basenative",
+        '<button @click="n.set(2)">',
+        f"""{BASENATIVE} const n = signal(1); hydrate(app, {{ n }});
+        effect(async () => {{ const now = n(); await new Promise((done) => setTimeout(done, 50)); draw(now) }})""",
+        True,
+    ),
+    "signals that a handler draws": (
+        "basenative",
+        ADD,
+        f"""{BASENATIVE} const n = signal(1), same = computed(() => n()); effect(() => {{ localStorage.n = n() }});
+        hydrate(app, {{ add() {{ n.set(2); draw(same()) }} }})""",
+        False,
     ),
     "only @click": ("basenative", ADD, f"{BASENATIVE} hydrate(app, {{ add: () => draw(2) }})", False),
     "useEffect draws": (

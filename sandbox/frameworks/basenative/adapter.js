@@ -2,7 +2,7 @@
 
 export const modules = { '@basenative/runtime': '@basenative/runtime' };
 
-export const effects = ['effect', 'computed'];
+export const effects = ['effect'];
 
 // An exception that has a code of its own is reported under that code.
 const THROWN = /^(?:BN_EXPR_EVALUATION_FAILED|BN_EFFECT_LOOP)$|^(?!BN_)/;

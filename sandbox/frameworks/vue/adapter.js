@@ -2,7 +2,7 @@
 
 export const modules = { vue: 'vue/dist/vue.esm-browser.prod.js' };
 
-export const effects = ['effect', 'watch', 'watchEffect', 'watchSyncEffect'];
+export const effects = ['effect', 'watch', 'watchEffect', 'watchPostEffect', 'watchSyncEffect'];
 
 /** It catches what a handler, a watcher or a template throws, and only logs it. */
 export const logsErrors = true;

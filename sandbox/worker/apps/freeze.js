@@ -1,6 +1,7 @@
 // Switches off a framework's own writes to the DOM. An app that still works then does not use its framework.
 //
 // A write is the framework's if its file is on the stack, unless it is there only to hand an event to the app's handler.
+// Its effects do not run at all, since what one writes later, after a timer or a promise, has no such stack.
 
 // A loop such as `while (list.firstChild) list.firstChild.remove()` would never end, so after this many each write throws.
 const MOST_WRITES = 5000;
@@ -30,8 +31,8 @@ export class Freezer {
   isOn = false;
   #file;
   #blocked = 0;
-  /** What the innermost call from the framework to the app is for, as far as we know. @type {'effect' | 'event' | null} */
-  #within = null;
+  /** Whether a listener of the framework's is running. */
+  #inEvent = false;
 
   /**
    * @param {string} file The framework's address.
@@ -48,20 +49,22 @@ export class Freezer {
    * @param {F} make A function of the framework's, such as `effect`, whose callbacks are effects.
    */
   effect(make) {
-    const marked = (/** @type {unknown} */ given) => (typeof given === 'function' ? this.#marking('effect', given) : given);
-    return new Proxy(make, { apply: (_, self, given) => Reflect.apply(make, self, given.map(marked)) });
+    /** @type {ProxyHandler<Function>} */
+    const unlessOff = { apply: (callback, self, given) => (this.isOn ? undefined : Reflect.apply(callback, self, given)) };
+    const guarded = (/** @type {unknown} */ given) => (typeof given === 'function' ? new Proxy(given, unlessOff) : given);
+    return new Proxy(make, { apply: (_, self, given) => Reflect.apply(make, self, given.map(guarded)) });
   }
 
-  /** @param {'effect' | 'event'} purpose @param {Function} callback @returns {any} */
-  #marking(purpose, callback) {
+  /** @param {Function} callback @returns {any} */
+  #listening(callback) {
     return new Proxy(callback, {
       apply: (_, self, given) => {
-        const outer = this.#within;
-        this.#within = purpose;
+        const outer = this.#inEvent;
+        this.#inEvent = true;
         try {
           return Reflect.apply(callback, self, given);
         } finally {
-          this.#within = outer;
+          this.#inEvent = outer;
         }
       },
     });
@@ -71,7 +74,7 @@ export class Freezer {
   #isOff(write) {
     if (!this.isOn) return false;
     const files = callers(write);
-    const isOwn = this.#within === 'event' ? files[0] === this.#file : files.includes(this.#file);
+    const isOwn = this.#inEvent ? files[0] === this.#file : files.includes(this.#file);
     if (isOwn && ++this.#blocked > MOST_WRITES) throw new Error('the framework cannot write');
     return isOwn;
   }
@@ -102,7 +105,7 @@ export class Freezer {
     /** @type {ProxyHandler<Function>['apply'] & Function} */
     const add = (_, target, [type, listener, options]) => {
       if (typeof listener === 'function' && !marked.has(listener) && callers(add)[0] === this.#file) {
-        marked.set(listener, this.#marking('event', listener));
+        marked.set(listener, this.#listening(listener));
       }
       return addEventListener.call(target, type, marked.get(listener) ?? listener, options);
     };
