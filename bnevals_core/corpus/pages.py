@@ -1,19 +1,20 @@
 """Splits a case into the pages that it opens, so that a broken answer can be tried where it should fail first."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, Literal, Self
 
 from bnevals_core.model import requests
 from bnevals_core.model.score import Score
-from bnevals_core.plugins.assertion import ActionAssertion, AnyAssertion, Assertion, Verdict, step_needs
+from bnevals_core.plugins.assertion import ActionAssertion, Assertion, Verdict
 from bnevals_core.scoring.case import Case, Function, Variant
 
 Sighting = tuple[int, Any]
 """A probe's number, and a value that it saw."""
 
-_DIGEST = "the fixture's digest"
+_CHECKPOINT = "checkpoint"
 
 
 class _ReadProbes(Assertion):
@@ -36,29 +37,22 @@ def _simple(value: Any = None) -> Any:
 
 @dataclass(frozen=True)
 class _Digest(requests.Request):
-    """A digest of the step's other answers. If one is `wanted` and it is another, the steps end there."""
+    """A digest of all the answers so far. If another is `wanted`, the steps end there."""
 
     kind = "Digest"
     wanted: str | None
 
 
-class _Compared(Assertion):
-    """A step that reports the digest of its answers. If it holds with other answers than `wanted`, it is undecided."""
+class _Checkpoint(Assertion):
+    """A step that reports the digest, and fails if another is `wanted`."""
 
-    step: AnyAssertion
-    wanted: str | None = None
-
-    def parts(self) -> Sequence[Assertion]:
-        return [self.step]
+    wanted: str | None
 
     def needs(self) -> Sequence[requests.Request]:
-        return [*step_needs(self.step), _Digest(self.wanted)]
+        return [_Digest(self.wanted)]
 
     def judge(self, answers: Sequence[Any]) -> Verdict:
-        *own, digest = answers
-        if not (verdict := self.step.judge(own)).passed:
-            return verdict
-        return Verdict(self.wanted in (None, digest), _DIGEST, digest)
+        return Verdict(self.wanted in (None, answers[0]), "", answers[0])
 
 
 @dataclass(frozen=True)
@@ -84,25 +78,29 @@ class Page:
         return any(isinstance(action, requests.Click | requests.Type) for action in actions)
 
     def with_probes(self, function: str) -> Self:
-        """With a function for an answer's probes to call, whose calls are read at the end, and steps' digests."""
+        """With checkpoints, and a function for an answer's probes to call, whose calls are read at the end."""
         read = _ReadProbes(type="", function=function)
         functions = self.case.functions | {function: Function(js="(probe, value) => value")}
-        checks = [_Compared(type=step.type, step=step) for step in self.case.steps] or self.checks
-        return self.with_checks([*checks, read], functions=functions)
+        return self.with_checks([*self._with_checkpoints(repeat(None)), read], functions=functions)
 
     def until_it_differs(self, probed: Score) -> Self:
-        """With steps that end where an answer first reads otherwise than the fixture did `with_probes`.
+        """With steps that take no further action once they have read otherwise than the fixture did `with_probes`.
 
         Only the host can judge a reading, so the sandbox would else play on past the step that fails.
         """
-        digests = (result.found for result in probed.assertions)
-        steps = [_Compared(type=step.type, step=step, wanted=next(digests)) for step in self.case.steps]
-        return self.with_checks([*steps] or self.checks)
+        digests = (result.found for result in probed.assertions if result.type == _CHECKPOINT)
+        return self.with_checks(list(self._with_checkpoints(digests)))
+
+    def _with_checkpoints(self, digests: Iterator[str | None]) -> Iterator[Assertion]:
+        for check in self.checks:
+            if self.field == "steps" and isinstance(check, ActionAssertion):
+                yield _Checkpoint(type=_CHECKPOINT, wanted=next(digests))
+            yield check
 
 
 def is_undecided(score: Score) -> bool:
-    """Whether steps `until_it_differs` ended at one that holds."""
-    return any(not result.passed and result.expected == _DIGEST for result in score.assertions)
+    """Whether steps `until_it_differs` ended early, though all had held so far."""
+    return any(result.type == _CHECKPOINT and not result.passed for result in score.assertions)
 
 
 def sightings_in(score: Score) -> list[Sighting]:

@@ -160,5 +160,5 @@ def test_a_copy_is_played_only_until_it_reads_otherwise_than_the_fixture(scorer)
 
 @pytest.mark.browser
 def test_a_copy_that_reads_otherwise_and_still_passes_is_found(scorer):
-    case = Case(id="tip", context={"tip": "Hi"}, steps=[texts("p", "a")], waive={"hard-coded": "static"})
+    case = Case(id="tip", context={"tip": "Hi"}, steps=[texts("p", "a"), {"type": "after_click", "selector": "p"}])
     assert ("mutant", 'remove the binding :title="tip"') in names(check_case(case, '<p :title="tip">a</p>', scorer))

@@ -15,7 +15,7 @@ function digestOf(requests, answers) {
 
 /**
  * Only the host can tell whether a reading is right. So the steps go on until an action cannot be done, the page fails,
- * or a step's `Digest` is not the one that the host wanted.
+ * or a `Digest` is not the one that the host wanted.
  * @param {BrowserPage} page
  * @param {Request[][]} steps
  * @param {{pictures?: boolean, afterStep?: (index: number, page: BrowserPage) => unknown}} options
@@ -31,13 +31,13 @@ export async function playSteps(page, steps, { pictures = false, afterStep } = {
       const answers = [];
       for (const request of requests) {
         upcoming.shift();
-        answers.push(request.kind === 'Digest' ? digestOf(requests, answers) : await page.ask(request, upcoming));
+        answers.push(request.kind === 'Digest' ? digestOf(steps.flat(), played.answers.flat()) : await page.ask(request, upcoming));
       }
       played.answers.push(answers);
       const done = answers.filter((_, at) => ACTIONS.has(requests[at].kind));
       if (pictures) played.pictures.push((!done.length && played.pictures.at(-1)) || (await page.picture()));
       await afterStep?.(index, page);
-      if (done.includes(false) || requests.some(({ kind, wanted }, at) => kind === 'Digest' && wanted && wanted !== answers[at])) break;
+      if (done.includes(false) || (requests[0]?.kind === 'Digest' && ![null, answers[0]].includes(requests[0].wanted))) break;
     }
   } catch (error) {
     played.failure = failureOf(error);
