@@ -70,7 +70,7 @@ def _loading(case: Case, framework: Framework) -> str:
         for name in (*case.context, *case.handlers, *case.functions)
     ]
     sources = [_json(name) for name in framework.imports]
-    subpaths = ", with any exported subpath" if framework.packages else ""
+    subpaths = ", with any subpath that is exported by name" if framework.packages else ""
     imports = [f"{', '.join(sources)} by bare name{subpaths}"] if sources else []
     imports += [f'{{ {", ".join(names)} }} from "data"'] if names else []
     offer = f'A <script type="module"> can import {", and ".join(imports)}. ' if imports else ""

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from bnevals_core.isolation.bundles import Bundles, kept_build
 from bnevals_core.isolation.sources import SOURCES, Code, hash_code, read_code, read_manifests
+from bnevals_core.model.framework import FRAMEWORKS, Framework
 
 if TYPE_CHECKING:
     from bnevals_core.isolation.toolchain import Toolchain
-    from bnevals_core.model.framework import Framework
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Library:
 
 def library_of(framework: Framework, bundles: Bundles) -> Library:
     """Raises `EngineError` if the packages cannot be installed or bundled."""
-    own = {} if framework.packages else _built_in(framework.name)
+    own = _adapter_for(framework) if framework.packages else _built_in(framework.name)
     names = list(json.loads(own["package.json"])["dependencies"]) if "package.json" in own else list(framework.imports)
     wanted = {"packages": names, "jsx": framework.jsx_source, "asked": framework.packages}
     pins: Code = {name: own.pop(name) for name in ("package.json", "package-lock.json") if name in own}
@@ -50,9 +50,14 @@ def library_of(framework: Framework, bundles: Bundles) -> Library:
     return Library(key, version, json.dumps(library).encode("ascii"))
 
 
-def _built_in(name: str) -> Code:
-    folder = SOURCES / "frameworks" / name
-    return {file.name: file.read_bytes() for file in folder.glob("*.js*")}
+def _built_in(name: str, files: str = "*.js*") -> Code:
+    return {file.name: file.read_bytes() for file in (SOURCES / "frameworks" / name).glob(files)}
+
+
+def _adapter_for(framework: Framework) -> Code:
+    """That of the built-in framework whose main package it lists, such as Vue at another version or beside Pinia."""
+    names = [name for name, known in FRAMEWORKS.items() if known.imports and known.imports[0] in framework.imports]
+    return _built_in(names[0], "adapter.js") if names else {}
 
 
 def _installed(framework: Framework, pins: Code, tools: Toolchain) -> Code:

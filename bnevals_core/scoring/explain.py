@@ -19,6 +19,8 @@ def _lines(score: Score) -> Iterator[str]:
     pages += [(f"After action {index}" if index else "Mounted", dom) for index, dom in enumerate(score.dom)]
     for title, markup in pages:
         yield f"{title}\n{indent(excerpt(markup.strip(), 4000) or '(nothing)', '  ')}\n"
+    if pages and any(result.hidden_data for result in score.assertions):
+        yield "Those pages have the case's own data. To see a hidden variant's, make its data and checks the case's.\n"
     if score.assertions:
         yield "Assertions"
         for result in score.assertions:
@@ -34,7 +36,7 @@ def _lines(score: Score) -> Iterator[str]:
     if score.drift:
         yield f"Drift: {', '.join(score.drift)}"
     for cause in score.causes:
-        yield f"Cause: {cause.name}" + (f": {cause.text}" if cause.text else "")
+        yield f"Cause: {cause.name}" + (f": {cause.text.removeprefix(f'{cause.name}: ')}" if cause.text else "")
         if cause.fix:
             yield f"  write {cause.fix}"
     failed = [result for result in score.assertions if not result.passed]

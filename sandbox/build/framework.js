@@ -1,5 +1,5 @@
 // Bundles a framework for apps: `node build/framework.js OUT`. framework.json names the packages, which lie in
-// ./node_modules, and a built-in framework has an adapter.js beside it. No code of a package is run here.
+// ./node_modules, and an adapter.js may lie beside it. No code of a package is run here.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -11,11 +11,15 @@ const readJson = (file) => JSON.parse(readFileSync(join(root, file), 'utf8'));
 /** @param {string} module */
 const importing = (module) => `export * as all from ${JSON.stringify(module)};`;
 
+/** The build to take in place of a package's default one. @type {Record<string, string>} */
+let alias = {};
+
 /** @param {string} contents */
 const bundleForPage = (contents) =>
   bundle({
     stdin: { contents, resolveDir: root },
     outfile: 'framework.js',
+    alias,
     platform: 'browser',
     target: 'es2022',
     format: 'iife',
@@ -26,47 +30,40 @@ const bundleForPage = (contents) =>
   });
 
 /**
- * A package and each subpath that it exports by name, if that can run in a page.
+ * A package, and each subpath that it exports by name if that can run in a page.
  * @param {string} name
  */
 async function modulesOf(name) {
   const paths = Object.keys(readJson(`node_modules/${name}/package.json`).exports ?? {});
-  const subpaths = paths.filter((path) => /^\.\/[^*]*[^*/]$/.test(path) && !/\.(json|css)$/.test(path));
-  const usable = [];
-  const errors = [];
-  for (const module of [name, ...subpaths.map((path) => name + path.slice(1))]) {
-    try {
-      await bundleForPage(importing(module));
-      usable.push(module);
-    } catch (error) {
-      errors.push(error);
-    }
+  const usable = [name];
+  for (const path of paths.filter((path) => /^\.\/[^*]*[^*/]$/.test(path) && !/\.(json|css)$/.test(path))) {
+    const module = name + path.slice(1);
+    if (await bundleForPage(importing(module)).catch(() => false)) usable.push(module);
   }
-  if (usable.length === 0) throw errors[0];
   return usable;
 }
 
 await runBuild(async () => {
-  /** @type {{packages: string[], jsx: string}} */
-  const { packages, jsx } = readJson('framework.json');
-  const adapter = join(root, 'adapter.js');
-  if (!existsSync(adapter)) writeFileSync(adapter, 'export {}');
-  /** @type {Record<string, string>} What an app may import, and what it gets. */
-  const modules = { ...(await import(pathToFileURL(adapter).href)).modules };
-  if (Object.keys(modules).length === 0) {
-    for (const name of packages) for (const module of await modulesOf(name)) modules[module] = module;
-  }
+  /** @type {{packages: string[], jsx: string, asked: string[]}} */
+  const { packages, jsx, asked } = readJson('framework.json');
+  const file = join(root, 'adapter.js');
+  if (!existsSync(file)) writeFileSync(file, 'export {}');
+  const adapter = await import(pathToFileURL(file).href);
+  alias = adapter.builds ?? {};
+  /** What an app may import. @type {string[]} */
+  const modules = asked.length ? [] : (adapter.modules ?? []);
+  if (asked.length) for (const name of packages) modules.push(...(await modulesOf(name)));
   const jsxRuntime = jsx && `${jsx}/jsx-runtime`;
-  if (jsxRuntime && !modules[jsxRuntime]) throw new Error(`${jsx} has no jsx-runtime.`);
+  if (jsxRuntime && !modules.includes(jsxRuntime)) throw new Error(`${jsx} has no jsx-runtime.`);
 
   // Each module runs only if the app names it, since some change the framework by being imported.
-  const loaders = Object.entries(modules).map(([name, file], at) => {
-    writeFileSync(join(root, `module-${at}.js`), importing(file));
+  const loaders = modules.map((name, at) => {
+    writeFileSync(join(root, `module-${at}.js`), importing(name));
     return `${JSON.stringify(name)}: () => require('./module-${at}.js').all`;
   });
   await bundleForPage(`export * as adapter from './adapter.js'; export const modules = {${loaders}};`);
   const library = {
-    imports: Object.keys(modules),
+    imports: modules,
     jsxRuntime,
     versions: Object.fromEntries(packages.map((name) => [name, readJson(`node_modules/${name}/package.json`).version])),
     code: readFileSync(join(out, 'framework.js'), 'utf8'),

@@ -194,6 +194,15 @@ def test_any_list_of_packages_is_a_framework(scorer):
         scorer.framework_version({"name": "Old", "packages": ["preact@0.0.0-none"]})
 
 
+def test_a_built_in_frameworks_package_brings_its_adapter(scorer):
+    own = {"name": "Vue with Pinia", "packages": ["vue@3.5", "pinia@2"]}
+    store = "import { createPinia } from 'pinia'; createPinia()"
+    score = scorer.score(counter("vue", first=store), app_case(), framework=own)
+    assert score.passed, score.reason
+    swallowed = scorer.score(counter("vue", on_click="throw 'no'"), app_case(), framework=own)
+    assert swallowed.reason.endswith("found Error: no")
+
+
 def test_calls_are_recorded_across_a_reload(scorer):
     fields = {"handlers": ["save"], "functions": {"twice": {"js": "(n) => n * 2 + start"}}}
     app = counter("vue", first="import { save, twice } from 'data'", on_click="save({ n: twice(count.value) })")
@@ -234,4 +243,4 @@ def test_one_failure_names_its_cause(tmp_path):
     done = bn_evals("score", *options, "app.html", cwd=tmp_path)
     assert done.returncode == 1
     assert "FAIL  after_click (steps[1])" in done.stdout
-    assert "Cause: TypeError" in done.stdout
+    assert "Cause: TypeError: Cannot read" in done.stdout

@@ -1,6 +1,6 @@
 // The runtime of the engine that scores the run.
 
-export const modules = { '@basenative/runtime': '@basenative/runtime' };
+export const modules = ['@basenative/runtime'];
 
 export const effects = ['effect'];
 

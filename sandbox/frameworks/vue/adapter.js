@@ -1,6 +1,7 @@
-// The production build that has the template compiler.
+export const modules = ['vue'];
 
-export const modules = { vue: 'vue/dist/vue.esm-browser.prod.js' };
+/** The production build that has the template compiler. */
+export const builds = { vue: 'vue/dist/vue.esm-browser.prod.js' };
 
 export const effects = ['effect', 'watch', 'watchEffect', 'watchPostEffect', 'watchSyncEffect'];
 

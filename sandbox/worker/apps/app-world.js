@@ -101,7 +101,7 @@ export function answer({ data, imports, jsxRuntime, freezes }, makers, send) {
     const script = /** @type {HTMLScriptElement} */ (document.currentScript);
     const logger = Object.create(console);
     const { adapter, modules } = bundle(logger);
-    if (adapter.logsErrors) logger.error = (/** @type {any} */ error) => reporter.fail(String(error?.name), String(error?.message ?? error));
+    if (adapter.logsErrors) logger.error = (/** @type {any} */ error) => reporter.fail(String(error?.name ?? 'Error'), String(error?.message ?? error));
     if (freezes) freezer = new Freezer(script.src, 'effects' in adapter);
 
     /** @param {string} name */
