@@ -19,7 +19,7 @@ _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
 @scorer_options
 @dom_option
-@click.option("--screenshots", is_flag=True, help="Add a picture of the last state to each line, as a data: URL.")
+@click.option("--screenshots", is_flag=True, help="Add a picture of the page to each line, as a data: URL.")
 def command(file: str, case_file: str | None, framework: str | None, **sandbox: Any) -> None:
     """Score templates, apps or replies that you already have.
 
