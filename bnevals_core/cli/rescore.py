@@ -31,6 +31,7 @@ Flips = dict[str, dict[str, list[str]]]
 @click.option("--corpus", metavar="DIR", type=PATH, help="The cases to score against.  [default: the run's own]")
 @fixtures_option
 @allow_generated_option
+@click.option("--allow-packages", is_flag=True, help="Install the npm packages that an arm names as its framework.")
 @new_run_options
 @scorer_options
 @dom_option

@@ -114,6 +114,8 @@ AnyFramework = Framework | str | dict[str, Any] | None
 
 def as_framework(framework: AnyFramework) -> Framework:
     """The framework that a caller means. Raises `RefusedError` if there is none such."""
+    if isinstance(framework, Framework):
+        return framework
     try:
         return BASENATIVE if framework is None else Framework.model_validate(framework)
     except ValidationError as error:

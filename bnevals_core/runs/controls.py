@@ -8,7 +8,7 @@ from bnevals_core.model.framework import Framework
 from bnevals_core.runs.plan import ArmSpec
 from bnevals_core.scoring.case import Case
 from bnevals_core.scoring.scorer import Scorer
-from bnevals_core.support.errors import CorpusError
+from bnevals_core.support.errors import CorpusError, RefusedError
 from bnevals_core.support.text import listed
 
 AnyArm = TypeVar("AnyArm", Arm, ArmSpec)
@@ -22,6 +22,15 @@ def controls_last(arms: Iterable[AnyArm]) -> list[AnyArm]:
 def frameworks_of(arms: Iterable[Arm]) -> list[Framework]:
     """Each framework that the arms ask in, once."""
     return list(dict.fromkeys(arm.framework for arm in arms))
+
+
+def require_no_packages(arms: Iterable[Arm]) -> None:
+    """Refuse a stored run's own frameworks, since whoever made the folder chose what npm would install."""
+    if packages := [package for arm in arms for package in arm.framework.packages]:
+        raise RefusedError(
+            f"The run's arms need these from npm: {listed(packages)}. No package is installed on a folder's word. "
+            "If they are the real frameworks, add --allow-packages."
+        )
 
 
 def with_versions(arms: Iterable[Arm], scorer: Scorer) -> list[Arm]:

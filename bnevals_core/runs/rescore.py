@@ -14,7 +14,7 @@ from bnevals_core.model.result import Key, Result
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.controls import control_problems, frameworks_of, with_versions
+from bnevals_core.runs.controls import control_problems, frameworks_of, require_no_packages, with_versions
 from bnevals_core.runs.copies import Source, load_source, new_run, place_problems
 from bnevals_core.runs.scorer_info import scorer_info
 from bnevals_core.runs.scoring import (
@@ -60,6 +60,7 @@ def rescore(
     corpus: str | os.PathLike[str] | None = None,
     fixtures: str | Path | None = None,
     allow_generated: bool = False,
+    allow_packages: bool = False,
     run_dir: str | os.PathLike[str] | None = None,
     engine: str | os.PathLike[str] | None = None,
     sandbox: str | None = None,
@@ -71,8 +72,11 @@ def rescore(
 
     No model is asked and `folder` is only read. The new run is kept in `run_dir`, or under `.bn-evals/`.
     If the run has screenshots they are taken again, unless `screenshots` is False.
+    An arm's own framework is installed only with `allow_packages`.
     """
     before = load_source(Path(folder))
+    if not allow_packages:
+        require_no_packages(before.manifest.arms)
     problems = place_problems(run_dir, [Path(folder)])
     if fixtures is not None and corpus is None:
         problems.append("--fixtures belongs to a corpus. Give --corpus too.")
