@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("bn-evals")
-    group.addoption("--bn-sandbox", choices=["docker", "bubblewrap", "bwrap"], help="The sandbox of the bn_scorer fixture.")
+    group.addoption(
+        "--bn-sandbox", choices=["docker", "bubblewrap", "bwrap"], help="The sandbox of the bn_scorer fixture."
+    )
     group.addoption("--bn-engine", metavar="bundled|npm:VERSION|PATH", help="The engine of the bn_scorer fixture.")
     group.addoption("--bn-dom", choices=["auto", "browser"], default="auto", help="The DOM of the bn_scorer fixture.")
 

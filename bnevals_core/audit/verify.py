@@ -16,7 +16,7 @@ from bnevals_core.model.identity import EngineInfo
 from bnevals_core.model.sandboxes import Isolation
 from bnevals_core.model.score import Dom
 from bnevals_core.reports.wording import engine_name
-from bnevals_core.runs.controls import with_versions
+from bnevals_core.runs.controls import require_no_packages, with_versions
 from bnevals_core.runs.scorer_info import differences, report_code, scorer_info
 from bnevals_core.runs.scoring import require_sound, stored_cases
 from bnevals_core.scoring.scorer import Scorer
@@ -97,7 +97,7 @@ def verify(
         found.faults += false_totals(statement, run, summary) if statement else ()
         try:
             if not allow_packages:
-                _require_no_packages(run.manifest)
+                require_no_packages(run.manifest.arms)
             with Scorer(sandbox, isolation, engine or _default_engine(path, run), dom=dom) as scorer:
                 scored_again = _replay(contents.results, scorer, found, _remedy(run.manifest, statement), is_whole)
         except RefusedError as error:
@@ -117,14 +117,6 @@ def verify(
         advice = "" if expected else "--allow-unsigned checks only what it holds"
         found.faults.append(Finding(SIGNATURE, "is missing, so the run is not signed", advice))
     return Verification(found.faults, found.gaps, found.notes, signer, run, summary, scored_again)
-
-
-def _require_no_packages(manifest: Manifest) -> None:
-    if packages := [package for arm in manifest.arms for package in arm.framework.packages]:
-        raise RefusedError(
-            f"The run's arms need these from npm: {listed(packages)}. No package is installed on a folder's word. "
-            "If they are the real frameworks, add --allow-packages."
-        )
 
 
 def _default_engine(folder: Path, run: Run) -> str | None:

@@ -44,7 +44,7 @@ def read_engine(engine: str | None, toolchain: "Callable[[], Toolchain]") -> tup
 
 
 def _checkout_around(folder: Path) -> Path | None:
-    """The BaseNative checkout that `folder` lies in. It is known by its runtime, so one that lacks a module is refused."""
+    """The BaseNative checkout that `folder` lies in. Its runtime marks it, so one that lacks a module is refused."""
     runtime = f"{SCOPE}/runtime"
     places = (folder, *folder.parents)
     return next((root for root in places if _manifest(root / "packages/runtime").get("name") == runtime), None)

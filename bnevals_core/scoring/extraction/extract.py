@@ -63,9 +63,7 @@ def extract(reply: str, kind: Literal["template", "app"] = "template") -> str | 
 
 def extraction(reply: str, kind: Literal["template", "app"] = "template") -> Extraction:
     """The model's final answer, and how many the reply held."""
-    blocks = [
-        block for answer in answer_parts(reply) for part in _unwrapped(answer) for block in split_fences(part)
-    ]
+    blocks = [block for answer in answer_parts(reply) for part in _unwrapped(answer) for block in split_fences(part)]
     fenced = [block for block in blocks if block.language is not None]
     unfenced = [block for block in blocks if block.language is None]
     if kind == "app":
