@@ -65,6 +65,7 @@ def test_what_came_nearest(scorer, selector, template, nearest):
     assert score.assertions[0].found.endswith(f"nearest: {nearest}")
 
 
+SILENT_ICON = '<style>b::after { content: " ↑" / "" }</style>'
 TABLE = '<table><tr><th id="column">A</th><th id="other">B</th></tr><tr><th id="row">C</th><td id="cell">1</td></tr>'
 
 
@@ -80,13 +81,16 @@ TABLE = '<table><tr><th id="column">A</th><th id="other">B</th></tr><tr><th id="
         ({"role": "listitem", "text": "Tea"}, '<li id="a">Green Tea</li><li>Jam <i hidden>Tea</i></li>', "a"),
         ({"text": "x", "within": "nav"}, '<b>x</b><nav><p><b id="a">x</b></p></nav>', "a"),
         ({"role": "button"}, '<p aria-hidden="true"><button></button></p><button id="a"></button>', "a"),
-        ({"role": "button", "name": "Sort"}, '<button id="a">🗄️ Sort↑</button><button>Sort all</button>', "a"),
-        ({"role": "button", "name": "Sort"}, '<button id="a">Sort</button><button>Sort ↑</button>', "a"),
-        ({"role": "button", "name": "C"}, '<button>C++</button><button id="a">+ C</button>', "a"),
-        ({"role": "button", "name": "1"}, "<button>+1</button><button>- 1</button>", ""),
-        ({"role": "button", "name": "Cut"}, '<button id="a" aria-label="Cut tea">Cut</button>', "a"),
-        ({"role": "button", "name": "Cut"}, '<button aria-label="Close">Cut</button>', ""),
-        ({"label": "Size"}, '<label>Size <input id="a" aria-label="Size of tea"></label>', "a"),
+        ({"role": "button", "name": "Sort"}, "<button>Sort ↑</button>", ""),
+        ({"role": "button", "name": "Follow"}, '<button aria-label="Unfollow">Follow</button>', ""),
+        ({"role": "button", "name": "Sort"}, f'{SILENT_ICON}<button id="a"><b>Sort</b></button>', "a"),
+        ({"role": "spinbutton", "name": "Age"}, '<input id="a" type="number" placeholder="Age">', "a"),
+        ({"role": "option"}, '<select><option hidden>S</option><option id="a">M</option></select>', "a"),
+        ({"role": "option", "name": "Small"}, '<select><option id="a" label="Small">S</option></select>', "a"),
+        ({"text": "Clear"}, '<input id="a" type="reset" value="Clear">', "a"),
+        ({"text": "Tea", "within": "li"}, '<li id="a">Tea</li><p>Tea</p>', "a"),
+        ({"role": "listitem", "within": "li"}, "<li>Tea</li>", ""),
+        ({"role": "rowheader"}, '<table><tr><th id="a" scope="rowgroup">A</th></tr></table>', "a"),
         ({"role": "columnheader"}, TABLE, "column other"),
         ({"role": "rowheader"}, TABLE, "row"),
         ({"role": "cell"}, TABLE, "cell"),
@@ -127,6 +131,13 @@ TALL = '<div style="height: 2000px"></div>'
         (False, '<div style="height: 0; overflow: auto"><p>x</p></div>'),
         (False, '<div style="display:grid;grid-template-rows:0fr"><div style="overflow:hidden"><p>x</p></div></div>'),
         (False, '<div style="position: fixed; right: 0; transform: translateX(100%)"><p>x</p></div>'),
+        (True, "<style>p { animation: in 1s infinite } @keyframes in { from { opacity: 0 } }</style><p>x</p>"),
+        (False, "<style>p { opacity: 0; animation: a 1s infinite } @keyframes a { to { rotate: 1turn } }</style><p>x"),
+        (True, '<p style="clip-path: polygon(0 0, 100% 0, 0 100%)">x</p>'),
+        (False, '<p style="clip-path: polygon(0 0, 100% 0, 100% 0, 0 0)">x</p>'),
+        (False, '<div style="max-height: 0; overflow: hidden; border: 1px solid"><p style="margin: 0">x</p></div>'),
+        (False, '<div style="height: 0; contain: paint"><p>x</p></div>'),
+        (False, '<div style="height: 0; overflow: hidden"><p><select><option>x</option></select></p></div>'),
         (False, '<p style="transform: scale(0)">x</p>'),
         (False, '<p style="clip-path: inset(0 0 100% 0)">x</p>'),
         (False, '<p style="font-size: 0">x</p>'),
@@ -144,11 +155,29 @@ def test_unseen_text_is_no_part_of_what_holds_it(scorer):
     assert check(scorer, template, {"type": "selector_text", "selector": "p", "value": "Copy S"}).passed
 
 
-@pytest.mark.parametrize(("label", "passed"), [("<label>", True), ("<label hidden>", False)])
-@pytest.mark.parametrize("action", [{"type": "after_click"}, {"type": "after_check", "value": True}])
-def test_a_hidden_box_is_ticked_by_its_label(scorer, action, label, passed):
-    tick = action | {"selector": "input", "then": {"type": "selector_count", "selector": ":checked", "count": 1}}
-    assert check(scorer, f'{label}<input type="checkbox" hidden> Done</label>', tick).passed == passed
+BOX = '<label>Done <input type="checkbox" %s></label>'
+OVERLAY = '<div style="position: fixed; inset: 0">%s</div>'
+
+
+@pytest.mark.parametrize(
+    ("template", "passed"),
+    [
+        (BOX % 'id="it" style="position: absolute; left: -999px"', True),
+        (BOX % "" + OVERLAY % (BOX % 'id="it"'), True),
+        (BOX % 'id="it"' + OVERLAY % "", False),
+        (BOX % 'id="it" hidden', False),
+    ],
+)
+def test_a_box_is_reached_by_its_label_unless_that_is_covered(scorer, template, passed):
+    ticked = {"type": "selector_value", "selector": "#it", "value": True}
+    tick = {"type": "after_check", "selector": {"label": "Done"}, "value": True, "then": ticked}
+    assert check(scorer, template, tick).passed == passed
+
+
+def test_a_click_passes_over_a_match_that_is_scaled_to_nothing(scorer):
+    template = '<button style="scale: 0">Go</button><button @click="go()">Go</button>'
+    click = {"type": "after_click", "selector": "button", "then": {"type": "handler_called", "name": "go"}}
+    assert check(scorer, template, click, handlers=["go"]).passed
 
 
 def test_a_click_does_not_reach_into_a_collapsed_panel(scorer):

@@ -31,8 +31,10 @@ const takesText = (field) =>
   field instanceof HTMLInputElement ? !TAKE_NO_TEXT.includes(field.type) : field instanceof HTMLTextAreaElement || own(field).isContentEditable;
 /** Whether the text is a date or a time as the field holds one, which is not how it is typed. @param {any} field @param {string} value */
 const isWholeValue = ({ type }, value) => DATES_AND_TIMES.includes(type) && Object.assign(document.createElement('input'), { type, value }).value !== '';
+/** @param {Element} element */
+const isInTheOpen = (element) => !isClippedAway(element) && !aimAt(element).covered;
 /** A styled box is often under its label's artwork, or off the page. @param {Element} element */
-const standsBehindLabel = (element) => element instanceof HTMLInputElement && [...(element.labels ?? [])].some(isSeen);
+const standsBehindLabel = (element) => element instanceof HTMLInputElement && [...(element.labels ?? [])].some((label) => isSeen(label) && isInTheOpen(label));
 const moveCaretToEnd = () => getSelection()?.modify('move', 'forward', 'documentboundary');
 
 /** Whether the focus went there. A listener may have sent it on, or replaced the element. @param {Element} element */
@@ -137,21 +139,15 @@ const ACTIONS = {
   },
 };
 
-/** @param {Element} element */
-const isInTheOpen = (element) => standsBehindLabel(element) || !(isClippedAway(element) || aimAt(element).covered);
-
 /** The first match that a user can reach, or else the first that is neither hidden nor inert. @param {Element[]} matches */
 export function reachable(matches) {
   const present = matches.filter((match) => isShown(match) && !isInert(match));
-  return (present.length > 1 && present.find(isInTheOpen)) || present.at(0);
+  return (present.length > 1 && present.find((match) => isInTheOpen(match) || standsBehindLabel(match))) || present.at(0);
 }
-
-/** A box that is hidden is ticked by its label. @param {Element} element */
-const labelsOfBox = (element) => (element instanceof HTMLInputElement && ['checkbox', 'radio'].includes(element.type) ? [...(element.labels ?? [])] : []);
 
 /** @param {Element[]} matches At least one. @param {{kind: string}} request */
 export function act(matches, request) {
-  const element = reachable(matches) ?? (['Click', 'Check'].includes(request.kind) ? reachable(matches.flatMap(labelsOfBox).filter(isSeen)) : undefined);
+  const element = reachable(matches);
   if (element) return { ...ACTIONS[request.kind](element, request), target: obstacle('', own(element)).detail };
   const shown = matches.find(isShown);
   return shown ? blocked('inert', shown) : blocked('hidden', matches[0]);

@@ -1,13 +1,11 @@
 // Finds elements as a person would: by role, label or text. This runs in the observer's world.
 import { getAriaLabelledByElements, getAriaRole, getElementAccessibleName } from 'ivya/utils';
 import { isInert, textsOf } from './elements.js';
-import { isOnePixel, isShown } from './sight.js';
-import { childrenOf, elementsIn, holds, lineage, own, parentOf } from './tree.js';
+import { isShown } from './sight.js';
+import { childrenOf, elementsIn, lineage, own } from './tree.js';
 
 /** @import { Locator, Selector } from '../protocol.js' */
 
-/** Symbols at either end that a space sets off, or that no keyboard has. */
-const DECORATION = /^(?:[^\p{L}\p{N}]+ |[^\p{L}\p{N} -~]+)|(?<=[\p{L}\p{N}!-~])(?: [^\p{L}\p{N}]+|[^\p{L}\p{N}\p{M} -~][^\p{L}\p{N}]*)$/gu;
 const WITHOUT_TEXT = ['head', 'noscript', 'script', 'style'];
 
 /** @param {string} text */
@@ -19,8 +17,10 @@ const isAmong = (wanted, texts) => texts.some((text) => unmarked(text).toLowerCa
 /** @param {Element} element */
 const isAriaHidden = (element) => own(element).ariaHidden?.toLowerCase() === 'true';
 
-/** What a header cell with no `scope` heads: its row if data stands beside it, and otherwise its column. @param {Element} cell */
+/** What a header cell heads: its `scope`, or else its row if data stands beside it, or else its column. @param {Element} cell */
 function headerRole(cell) {
+  const scope = cell.getAttribute('scope')?.toLowerCase() ?? '';
+  if (/^(?:row|col)/.test(scope)) return scope.startsWith('row') ? 'rowheader' : 'columnheader';
   const neighbours = [cell.previousElementSibling, cell.nextElementSibling].filter((other) => other !== null);
   const holdsData = (/** @type {Element} */ other) => other.localName === 'td' && Boolean(other.textContent?.trim() || other.firstElementChild);
   return neighbours.some(holdsData) ? 'rowheader' : 'columnheader';
@@ -53,62 +53,56 @@ export function labelsOf(element) {
   return [...texts, ...(texts.length > 1 ? [texts.join(' ')] : [])].map(unmarked).filter(Boolean);
 }
 
-/** @param {Element} element */
-const accessibleName = (element) => unmarked(getElementAccessibleName(element, false));
+/** The library's, with three rules that it lacks. @param {Element} element */
+function accessibleName(element) {
+  if (element instanceof HTMLOptionElement && !element.ariaLabel && element.getAttribute('label')) return unmarked(element.label);
+  let name = getElementAccessibleName(element, false) || (element instanceof HTMLInputElement && element.type === 'number' ? element.placeholder : '');
+  // In `content: "↑" / "up"`, only the second text is read out.
+  for (const part of name.includes('" / "') ? [element, ...elementsIn(element)] : []) {
+    for (const side of ['::before', '::after']) {
+      const [, both, spoken] = /^"(.*" \/ "(.*))"$/.exec(getComputedStyle(part, side).content) ?? [];
+      if (both) name = name.replace(both.trim(), () => spoken);
+    }
+  }
+  return unmarked(name);
+}
+
 /** @param {Element} element @returns {string} */
 export const nameOf = (element) => labelsOf(element).at(-1) ?? accessibleName(element);
 
 /** The text by which `{text}` finds an element. @param {Element} element */
 export function textOf(element) {
-  if (element instanceof HTMLInputElement) return ['button', 'submit'].includes(element.type) ? tidy(element.value) : '';
+  if (element instanceof HTMLInputElement) return ['button', 'reset', 'submit'].includes(element.type) ? tidy(element.value) : '';
   return lineage(element).some((holder) => WITHOUT_TEXT.includes(own(holder).localName)) ? '' : tidy(textsOf(element)[0]);
 }
 
-/** Whether a role finds it. @param {Element} element */
-export const isExposed = (element) => isShown(element) && !lineage(element).some(isAriaHidden) && !isInert(element);
+/** Whether a role finds it. A hidden option is as seen as its select, but is not offered. @param {Element} element */
+export const isExposed = (element) =>
+  isShown(element) && !isInert(element) && !lineage(element).some((holder) => isAriaHidden(holder) || getComputedStyle(holder).display === 'none');
 
-/** Without the icons and arrows at either end. @param {string} text */
-const undecorated = (text) => text.replace(DECORATION, '');
-
-/**
- * What else a person would call an element: its names without decoration, and the words that they see where its name only adds to those.
- * @param {Element} element
- * @param {string[]} names
- */
-function otherNames(element, names) {
-  const isForEyes = (/** @type {Text} */ text) => isShown(text) && !isOnePixel(own(parentOf(text)).getBoundingClientRect());
-  const seen = [textsOf(element, isForEyes)[1], ...Array.from(own(element).labels ?? [], wordsOf)].map((words) => undecorated(unmarked(words)));
-  const isInName = (/** @type {string} */ words) => names.some((name) => name.toLowerCase().includes(words.toLowerCase()));
-  return [...names.map(undecorated), ...seen.filter(isInName)].filter((words) => /\p{L}/u.test(words));
-}
-
-/** @param {Element} element @param {Locator} locator @param {boolean} loosely Whether to go by its other names. */
-export function matches(element, { role, name, label, text }, loosely = false) {
-  const isCalled = (/** @type {string} */ wanted, /** @type {string[]} */ names) =>
-    names.length > 0 && isAmong(wanted, loosely ? otherNames(element, names) : names);
-  if (label !== undefined) return isCalled(label, labelsOf(element));
+/** @param {Element} element @param {Locator} locator */
+export function matches(element, { role, name, label, text }) {
+  if (label !== undefined) return isAmong(label, labelsOf(element));
   if (role === undefined) {
     const reads = (/** @type {Node} */ node) => node instanceof Element && textOf(node) === tidy(text ?? '');
     return reads(element) && !childrenOf(element).some(reads);
   }
   if (roleOf(element) !== role || !isExposed(element)) return false;
   if (text !== undefined && !textsOf(element, isShown).some((all) => tidy(all).includes(tidy(text)))) return false;
-  return name === undefined || isCalled(name, [accessibleName(element), ...labelsOf(element).slice(-1)]);
+  return name === undefined || isAmong(name, [accessibleName(element), ...labelsOf(element).slice(-1)]);
 }
 
-/** The elements among which a locator looks. @param {Locator} locator @param {ParentNode} root */
-export function scopeOf({ within }, root) {
+/** The elements among which a locator looks. A text may stand directly in what it is `within`. @param {Locator} locator @param {ParentNode} root */
+export function scopeOf({ within, role, label }, root) {
   if (!within) return elementsIn(root);
-  const holders = find(within, root);
-  return elementsIn(root).filter((element) => holders.some((holder) => holds(holder, parentOf(element))));
+  const holders = new Set(find(within, root));
+  return elementsIn(root).filter((element) => lineage(element).slice((role ?? label) ? 1 : 0).some((holder) => holders.has(holder)));
 }
 
 /** @param {Selector} selector @param {ParentNode} root @returns {Element[]} */
 export function find(selector, root = document.body) {
   if (typeof selector === 'string') return [...root.querySelectorAll(selector)];
-  const scope = scopeOf(selector, root);
-  let found = scope.filter((element) => matches(element, selector));
-  if (!found.length && (selector.name ?? selector.label)) found = scope.filter((element) => matches(element, selector, true));
+  const found = scopeOf(selector, root).filter((element) => matches(element, selector));
   // A person counts only what is shown.
   return selector.nth === undefined ? found : found.filter(isShown).slice(selector.nth, selector.nth + 1);
 }

@@ -77,7 +77,6 @@ class ShimPage extends LivePage {
   /** @param {Request} request */
   async act(request) {
     const target = request.selector ? this.#tree.target(selectorOf(this.#tree, request)) : undefined;
-    if (request.kind === 'Click' && target?.hidden && this.#tree.matches('label').length && this.#tree.matches('[type=checkbox]').length) decline('a box that may be hidden behind its label');
     // Of several matches, an action passes over one that is covered.
     if (request.kind === 'Click' || target?.hasRivals) decline(beyondShimWhenClicked(this.#snapshot));
     return this.#change({ ...request, ...target });
