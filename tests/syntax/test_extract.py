@@ -327,7 +327,7 @@ def test_without_a_fence_whole_lines_are_taken(reply, template):
     assert extract(reply) == template
 
 
-APP = '<div id="app"></div>\n<script type="module">\nconst help = `\n```js\n`;\nstart(<b>{help}</b>, "<answer>");\n</script>'
+APP = '<div id="app"></div>\n<script>\nconst help = `\n```js\n`;\nstart(<b>{help}</b>, "<answer>");\n</script>'
 OTHER_APP = "<script>begin()</script>"
 
 
