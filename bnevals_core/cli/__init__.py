@@ -113,7 +113,9 @@ def program() -> None:
 def _tune_process() -> None:
     """Savings that suit a process of our own, and that the library must not impose on its host."""
     # Nearly all that a run allocates is kept, so frequent collections would only walk it again and again.
-    gc.set_threshold(50_000)
+    # The first comes later still, since starting makes about 200,000 objects and no garbage to speak of.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)
 
 

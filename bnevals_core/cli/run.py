@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,20 +59,7 @@ def execute(options: dict[str, Any]) -> None:
     elif options.pop("dry_run", False):
         _show_preview(_plan(options))
     else:
-        # Where no file has a say in it, the sandbox starts while the plan's libraries load.
-        plan = _plan(options) if "config" in options or "models" not in options else None
-        settings = dict(plan) if plan else options
-        scorer = None
-        # The preflight meets any refusal again, and lists it with the other problems.
-        with suppress(RefusedError):
-            scorer = start_scorer(**{name: settings[name] for name in _SCORER_OPTIONS if name in settings})
-        try:
-            plan = plan or _plan(options)
-            finished = _run(plan, scorer)
-        finally:
-            if scorer:
-                # Docker takes a moment to remove the containers, and only our exit has to wait for that.
-                threading.Thread(target=scorer.close).start()
+        plan, finished = _run(options)
         show(finished.run, finished.summary, plan.out, full=full, open_page=open_page, reveal_hidden=plan.reveal_hidden)
         _conclude(finished, plan)
 
@@ -89,15 +76,31 @@ def _plan(options: dict[str, Any]) -> Plan:
     return make_plan(config, fields, {str(parameter.name): parameter.opts[0] for parameter in command.params})
 
 
-def _run(plan: Plan, scorer: Scorer | None) -> Finished:
+def _run(options: dict[str, Any]) -> tuple[Plan, Finished]:
+    # Where no file has a say in it, the sandbox starts while the plan's libraries load.
+    plan = _plan(options) if "config" in options or "models" not in options else None
+    settings, scorer = dict(plan) if plan else options, None
+    with ExitStack() as sandbox:
+        # The preflight meets any refusal again, and lists it with the other problems.
+        with suppress(RefusedError):
+            scorer = start_scorer(**{name: settings[name] for name in _SCORER_OPTIONS if name in settings})
+            # Docker takes a moment to remove the containers, and only our exit has to wait for that.
+            sandbox.callback(threading.Thread(target=scorer.close).start)
+        plan = plan or _plan(options)
+        return plan, _ask_and_report(plan, scorer, sandbox)
+
+
+def _ask_and_report(plan: Plan, scorer: Scorer | None, sandbox: ExitStack) -> Finished:
     from bnevals_core.cli.progress import display, say
-    from bnevals_core.runs.runner import run_plan
+    from bnevals_core.runs.runner import ask_and_score, write_reports
     from bnevals_core.support.blocking import wait_for
 
     progress = display()
     try:
-        with closing(progress):
-            return wait_for(run_plan(plan, scorer, progress))
+        with sandbox, closing(progress):
+            finished = wait_for(ask_and_score(plan, scorer, progress))
+        write_reports(finished, plan)
+        return finished
     except KeyboardInterrupt:
         if progress.folder:
             say(f"What was answered is in {progress.folder}.\n{_resuming(plan, progress.folder)} goes on from there.")

@@ -25,7 +25,7 @@ _current: ContextVar["Watch | Relay | None"] = ContextVar("watch", default=None)
 class Watch:
     """Ends a request that falls silent or never ends. Once tokens are reported, any error is doubtful and has them."""
 
-    def __init__(self, silence: float, advice: str, *, longest: float) -> None:
+    def __init__(self, silence: float, advice: Callable[[], str], *, longest: float) -> None:
         # Every command imports the providers, and most never start an event loop.
         import asyncio
 
@@ -43,12 +43,13 @@ class Watch:
     def of(cls, provider: Provider) -> Self:
         """The watch over one of a provider's requests to its model."""
         timeout = provider.options.timeout
-        return cls(timeout, f"Raise {provider.setting('timeout')}.", longest=MOST_TIMEOUTS * timeout)
+        return cls(timeout, lambda: f"Raise {provider.setting('timeout')}.", longest=MOST_TIMEOUTS * timeout)
 
     async def __aenter__(self) -> None:
         await self._timeout.__aenter__()
-        self._token = _current.set(self)
+        # In this order, or the alarm's context and the watch would keep each other alive.
         self._alarm = self._loop.call_later(self._silence, self._check)
+        self._token = _current.set(self)
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
@@ -64,7 +65,7 @@ class Watch:
             problem = f"Nothing came for {self._silence:g} s."
             if self._end < self._heard + self._silence:
                 problem = f"The reply had not ended after {self._longest:g} s."
-            raise TimedOutError(f"{problem} {self._advice}", usage=self.usage) from None
+            raise TimedOutError(f"{problem} {self._advice()}", usage=self.usage) from None
 
     def hear(self, usage: Usage | None) -> None:
         self._heard = self._loop.time()

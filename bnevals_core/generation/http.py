@@ -145,7 +145,7 @@ class HttpProvider(Provider):
     def watch(self, *, lookup: bool = False) -> Watch:
         """Bounds a request in time, in an `async with`."""
         if lookup:
-            return Watch(LOOKUP_SECONDS, f"It was a look-up at {self.shown_endpoint}.", longest=LOOKUP_SECONDS)
+            return Watch(LOOKUP_SECONDS, lambda: f"It was a look-up at {self.shown_endpoint}.", longest=LOOKUP_SECONDS)
         return Watch.of(self)
 
     def reply(self, status: int, headers: Mapping[str, str], content: bytes, **more: Any) -> Reply:
@@ -273,13 +273,14 @@ class HttpProvider(Provider):
         import asyncio
 
         error = joiner.body.get("error")
+        wait, clock = min(_LAST_WAIT_SECONDS, self.options.timeout / 2), asyncio.get_running_loop().time
         with suppress(ProviderError, TimeoutError, RecursionError, *MISSHAPEN):
-            while True:
-                async with asyncio.timeout(min(_LAST_WAIT_SECONDS, self.options.timeout / 2)):
-                    event = await anext(stream, None)
-                if event is None or event.get("error"):
-                    break
-                joiner.add(event)
+            async with asyncio.timeout(wait) as silence:
+                async for event in stream:
+                    if event is None or event.get("error"):
+                        break
+                    joiner.add(event)
+                    silence.reschedule(clock() + wait)
         joiner.whole = True
         if not error:
             joiner.body.pop("error", None)

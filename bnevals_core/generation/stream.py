@@ -110,8 +110,11 @@ def _as_json(buffer: StringIO) -> str:
 async def events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Any, None]:
     """The JSON data of server-sent events, or of JSON lines, up to any `[DONE]`, for which it gives None."""
     pending: list[bytes] = []
-    is_error = False
-    async for chunk in _with_last_line_ended(chunks):
+    is_error = has_ended = False
+    while not has_ended:
+        chunk = await anext(chunks, None)
+        # The last line may lack its break.
+        chunk, has_ended = (b"\n", True) if chunk is None else (chunk, False)
         pending.append(chunk)
         if b"\n" in chunk:
             lines, _, rest = b"".join(pending).rpartition(b"\n")
@@ -121,12 +124,6 @@ async def events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Any, None]:
                     is_error = line[6:].strip() == "error"
                 elif data := _data(line):
                     yield _error(data) if is_error else None if data == "[DONE]" else json.loads(data)
-
-
-async def _with_last_line_ended(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
-    async for chunk in chunks:
-        yield chunk
-    yield b"\n"
 
 
 def _error(data: str) -> dict[str, Any]:

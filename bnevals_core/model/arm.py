@@ -58,7 +58,7 @@ class Arm(Value):
     @property
     def is_control(self) -> bool:
         """Whether it asks in another framework. In a run of only such arms, they have lifts over the first."""
-        return self.framework != BASENATIVE
+        return self.framework.key != BASENATIVE.key
 
     @property
     def is_from_engine(self) -> bool:

@@ -32,6 +32,8 @@ class Finished:
 
     run: Run
     labels: list[str]
+    is_complete: bool
+    """Whether all that the plan names has a score."""
 
     @cached_property
     def summary(self) -> Summary:
@@ -44,7 +46,9 @@ async def arun(plan: Plan, *, scorer: Scorer | None = None, progress: Progress |
     Raises `RefusedError`, with nothing spent, if the preflight finds problems. What goes unanswered is an error among
     the results, not an exception. A given `scorer` replaces the plan's sandbox and engine, and stays open.
     """
-    return (await run_plan(plan, scorer, progress or Progress())).run
+    finished = await ask_and_score(plan, scorer, progress or Progress())
+    await asyncio.to_thread(write_reports, finished, plan)
+    return finished.run
 
 
 def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None = None) -> Run:
@@ -52,28 +56,27 @@ def run(plan: Plan, *, scorer: Scorer | None = None, progress: Progress | None =
     return wait_for(arun(plan, scorer=scorer, progress=progress))
 
 
-async def run_plan(plan: Plan, scorer: Scorer | None, progress: Progress) -> Finished:
-    """`arun`, with what else the command line needs to end."""
+async def ask_and_score(plan: Plan, scorer: Scorer | None, progress: Progress) -> Finished:
+    """All of `arun` that needs the sandbox."""
     async with preflight(plan, scorer) as ready:
         with open_folder(ready.folder, ready.setup) as journal:
             is_complete = await _ask_all(ready, journal, progress)
-            finished = Finished(await asyncio.to_thread(journal.run), [model.label for model in ready.models])
-    for path in plan.out:
-        await asyncio.to_thread(_report, finished, Path(path), plan)
-    if is_complete:
-        mark_finished(ready.folder)
-    return finished
+            return Finished(await asyncio.to_thread(journal.run), [model.label for model in ready.models], is_complete)
 
 
-def _report(finished: Finished, path: Path, plan: Plan) -> None:
-    try:
-        write_report(finished.run, path, finished.summary, reveal_hidden=plan.reveal_hidden)
-    except (OSError, RefusedError) as error:
-        # No longer a refusal, which would say that nothing was spent.
-        why = f"{path}: cannot be written: {error.strerror}" if isinstance(error, OSError) else error
-        raise BnEvalsError(
-            f"{why}. The answers are safe: `bn-evals report {finished.run.folder}` writes their reports."
-        ) from error
+def write_reports(finished: Finished, plan: Plan) -> None:
+    """Write the plan's reports. Only then does a complete run count as finished."""
+    for path in map(Path, plan.out):
+        try:
+            write_report(finished.run, path, finished.summary, reveal_hidden=plan.reveal_hidden)
+        except (OSError, RefusedError) as error:
+            # No longer a refusal, which would say that nothing was spent.
+            why = f"{path}: cannot be written: {error.strerror}" if isinstance(error, OSError) else error
+            raise BnEvalsError(
+                f"{why}. The answers are safe: `bn-evals report {finished.run.folder}` writes their reports."
+            ) from error
+    if finished.is_complete:
+        mark_finished(finished.run.folder)
 
 
 async def _ask_all(ready: Ready, journal: Journal, progress: Progress) -> bool:
