@@ -114,7 +114,7 @@ def test_an_app_takes_typing_keys_choices_waits_and_reloads(author, bench):
     author.use("Reload")
     author.page.locator('[aria-label="Click status"]').click(button="right")
     author.tick("status reads “Ada”")
-    name = {"role": "textbox", "name": "Name"}
+    name = {"label": "Name"}
     assert read_fields(file)["steps"] == [
         {"type": "after_type", "selector": name, "value": "Ada"},
         {"type": "after_press", "selector": name, "key": "Enter"},

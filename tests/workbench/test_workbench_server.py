@@ -79,10 +79,10 @@ def test_each_control_gets_its_sturdiest_locator(bench):
         <div tabindex="0">Open</div><div tabindex="0" class="knob" style="height: 9px"></div>"""
     spots = played(bench, answer)["view"]["spots"]
     found = [spot["locators"][0] for spot in spots if spot["use"]]
-    assert found.pop(2) in ({"label": "Code"}, {"role": "textbox", "name": "Code"})
     assert found == [
         {"role": "button", "name": "Add"},
-        {"role": "textbox", "name": "Name"},
+        {"label": "Name"},
+        {"label": "Code"},
         {"label": "Find"},
         {"role": "button", "name": "Remove", "within": {"role": "listitem", "text": "Green tea"}},
         {"role": "button", "name": "Remove", "within": {"role": "listitem", "text": "Coffee"}},
@@ -108,7 +108,7 @@ def test_what_changed_is_offered_and_all_that_is_offered_holds(bench, scorer):
     for step in (
         {"type": "selector_text", "selector": {"role": "alert"}, "value": "Opened"},
         {"type": "selector_count", "selector": {"role": "listitem"}, "count": 2},
-        {"type": "selector_value", "selector": {"role": "textbox", "name": "Note"}, "value": "hi"},
+        {"type": "selector_value", "selector": {"label": "Note"}, "value": "hi"},
         {"type": "selector_visible", "selector": {"text": "Closed now"}, "value": False},
         {"type": "selector_attribute", "selector": more, "name": "aria-expanded", "value": "true"},
         {"type": "selector_attribute", "selector": more, "name": "disabled", "value": True},
@@ -119,6 +119,27 @@ def test_what_changed_is_offered_and_all_that_is_offered_holds(bench, scorer):
     assert "Title" not in json.dumps(changes(view))
     steps = [{"type": "after_click", "selector": "button"}, *(fact["step"] for fact in view["facts"])]
     assert scorer.score(PANEL, {"state": {"open": False}, "handlers": ["seen"], "steps": steps}).reason is None
+
+
+def test_a_field_and_a_list_that_go_are_offered_as_gone(bench):
+    gone = "<label>Title <input></label><ul><li>Tea</li></ul>"
+    answer = f"""<button @click="open.set(true)">Done</button><template @if="!open()">{gone}</template>"""
+    changed = changes(played(bench, answer, OPENING, at=0)["view"])
+    assert {"type": "selector_visible", "selector": {"label": "Title"}, "value": False} in changed
+    assert {"type": "selector_texts", "selector": {"role": "listitem"}, "values": []} in changed
+
+
+def test_what_is_behind_a_modal_dialog_is_no_change(bench):
+    answer = """<ul><li>Tea <button @click="$el.closest('ul').nextElementSibling.showModal()">Drop</button></li></ul>
+        <dialog><h2>Sure?</h2></dialog>"""
+    changed = json.dumps(changes(played(bench, answer, OPENING, at=0)["view"]))
+    assert ["Sure?" in changed, "listitem" in changed, "Tea" in changed] == [True, False, False]
+
+
+def test_a_fact_that_the_copy_satisfies_is_no_difference(bench):
+    view = played(bench, "<ul><li>Tea</li></ul>", copy="<ul><li>Tea or Tea</li></ul>")["view"]
+    assert {"type": "selector_visible", "selector": {"role": "listitem", "text": "Tea"}} not in changes(view, "differs")
+    assert {"type": "selector_texts", "selector": {"role": "listitem"}, "values": ["Tea"]} in changes(view, "differs")
 
 
 def test_a_long_page_can_be_scrolled_to_its_end(bench):

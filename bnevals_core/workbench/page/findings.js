@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { edit, valueOf } from './saving.js';
 import { goTo, openCopy } from './session.js';
 import { counted, focusSoon, html, state } from './state.js';
+import { variantName } from './steps.js';
 import { Problems } from './writing.js';
 
 /** @typedef {{kind: string, name: string | null, message: string, copy: string}} Finding */
@@ -21,6 +22,9 @@ function FindingRow({ finding: { kind, name, message, copy } }) {
   const [isWaiving, setWaiving] = useState(false);
   const isOpen = state.copy?.finding === message;
   const hasCopy = kind !== 'fixture' && (copy || kind === 'empty');
+  // The list of steps says why, in plainer words.
+  const failed = kind === 'fixture' && state.score?.assertions?.find((/** @type {any} */ one) => !one.passed);
+  const words = failed ? `Your answer fails where ✕ stands under ${variantName(failed.hidden)}. Confirm the new values if they are right, or mend your answer.` : message;
   const title = kind === 'strict' ? 'A right copy that fails' : 'A wrong copy that passes';
   const open = () => (isOpen ? goTo({ copy: null }) : openCopy({ title, text: copy, finding: message }));
   /** @param {any} event */
@@ -30,7 +34,7 @@ function FindingRow({ finding: { kind, name, message, copy } }) {
     setWaiving(false);
   }
   return html`<li class=${isOpen ? 'current' : ''}>
-    <p>${capitalised(message).split('`').map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece))}</p>
+    <p>${capitalised(words).split('`').map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece))}</p>
     <p class="tools">
       ${hasCopy && html`<button class="link" aria-pressed=${isOpen} onClick=${open}>${isOpen ? 'Close the copy' : 'Open the copy'}</button>`}
       ${name && html`<button class="link" onClick=${() => (setWaiving(!isWaiving), focusSoon('.findings input'))}>Waive…</button>`}

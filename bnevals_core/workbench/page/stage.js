@@ -49,7 +49,7 @@ function Tools() {
       onKeyUp=${(/** @type {KeyboardEvent} */ event) => event.key === ' ' && same(currentSteps()[state.at], { type: 'after_press', key: 'Space' }) && event.preventDefault()}
       onBlur=${() => setAwaitsKey(false)}>${awaitsKey ? 'Press it now' : 'Key…'}</button>
     <form class="joined" onSubmit=${wait}>
-      <button>Wait</button>
+      <button title="This comes on top of the 100 ms that pass after every other action">Wait</button>
       <label><input type="number" min="1" required value=${ms} aria-label="Milliseconds to wait" onInput=${(/** @type {any} */ event) => setMs(event.target.value)} /> ms</label>
     </form>
     ${valueOf('kind') === 'app' && html`<button onClick=${() => record({ type: 'after_reload' })}>Reload</button>`}
@@ -76,7 +76,7 @@ function FactList({ facts, isCut }) {
         <input type="checkbox" checked=${placeOfCheck(step) >= 0} onChange=${() => toggleCheck(step)} onFocus=${enter} onBlur=${leave} />
         <span class="sentence">${sentence(step)}</span>
         ${ungiven.length > 0 && html`<span class="tag warm" aria-hidden="true" title=${`The prompt and the data never say: ${ungiven.join(', ')}`}>not in prompt</span>`}
-        ${brittle && !ungiven.length && html`<span class="tag warm" aria-hidden="true" title="These texts hold those of buttons, which a right answer may place otherwise">dictates layout</span>`}
+        ${brittle && !ungiven.length && html`<span class="tag warm" aria-hidden="true" title="A right answer may arrange these texts otherwise, unless the prompt says how">dictates layout</span>`}
         <span class="tag" aria-hidden="true">${TOPICS[step.type]}</span>
       </label></li>`;
     })}

@@ -76,12 +76,15 @@ function StepRow({ index, given }) {
   </div>`;
 }
 
+/** @param {number | null} hidden */
+export const variantName = (hidden) => (hidden === null ? 'Steps' : `Hidden ${hidden + 1}`);
+
 function Variants() {
   const count = asSteps(valueOf('hidden')).length;
   const failing = new Set(state.score?.assertions?.filter((/** @type {any} */ one) => !one.passed).map((/** @type {any} */ one) => one.hidden));
   return html`<div class="tabs" role="group" aria-label="Variants">
     ${[null, ...Array(count).keys()].map((hidden) => html`<button aria-pressed=${hidden === state.hidden} onClick=${() => goTo({ hidden })}>
-      ${hidden === null ? 'Steps' : `Hidden ${hidden + 1}`}${failing.has(hidden) && html` <${Mark} verdict=${{ passed: false }} />`}</button>`)}
+      ${variantName(hidden)}${failing.has(hidden) && html` <${Mark} verdict=${{ passed: false }} />`}</button>`)}
     <button class="link" disabled=${!asSteps(valueOf('steps')).length && !asSteps(valueOf('assertions')).length} onClick=${addVariant}
       title="Play the same steps with other data, which the model never sees">+ Hidden variant</button>
   </div>`;
@@ -114,7 +117,6 @@ export function Steps() {
     <${Variants} />
     ${count > 1 && html`<p class="banner"><span>${counted(count, 'step')} would read otherwise with this data.</span>
       <button class="primary" onClick=${() => setSteps(steps.map((step, index) => proposals[index] ?? step))}>Confirm all</button></p>`}
-    ${lags && html`<p class="banner"><span>The case's own steps differ from these.</span><button onClick=${() => setSteps(own)}>Copy them here</button></p>`}
     ${state.copy && html`<small>The first mark is for your answer, and the second for the other.</small>`}
     <div class="scroller">
       <${Assertions} />
@@ -123,6 +125,7 @@ export function Steps() {
           onKeyDown=${(/** @type {KeyboardEvent} */ event) => onStepKey(event, -1)}><span class="mark quiet" aria-hidden="true">●</span>When it loads</button></div>`}
         ${[...steps.keys()].slice(Math.max(start, 0), endOfGroup(steps, start)).map((index) => html`<${StepRow} index=${index} given=${given} />`)}
       </li>`)}</ol>
+      ${lags && html`<p class="note">The case's own steps differ. <button class="link" onClick=${() => setSteps(own)}>Replace these with them</button></p>`}
       ${!steps.length && html`<p class="note">Use the picture, and each click becomes a step. Then tick what must hold.</p>`}
     </div>
   </section>`;

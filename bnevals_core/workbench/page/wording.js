@@ -9,6 +9,8 @@ import { counted, html } from './state.js';
 const NOUNS = { listitem: 'list item', columnheader: 'column header', tabpanel: 'tab panel', menuitem: 'menu item', img: 'image', textbox: 'field', combobox: 'select' };
 
 const MOST_LISTED = 12;
+/** Every right answer uses these for what they do, so a prompt need not name them. */
+const PLAIN_ATTRIBUTES = ['disabled', 'href', 'src'];
 
 /** @param {unknown} value @returns {any} */
 function quoted(value) {
@@ -94,8 +96,8 @@ export function ungivenWords(step, given) {
   /** @param {any} selector @returns {unknown[]} */
   const demanded = (selector) =>
     typeof selector === 'string' ? [selector.replace(/:[\w-]+/g, '')] : selector ? [selector.name, selector.label, selector.text, ...demanded(selector.within)] : [];
-  const attribute = step?.type === 'selector_attribute' && [step.name, !['true', 'false'].includes(step.value) && step.value];
+  const attribute = step?.type === 'selector_attribute' && [!PLAIN_ATTRIBUTES.includes(step.name) && step.name, !['true', 'false'].includes(step.value) && step.value];
   const texts = ['selector_text', 'selector_texts'].includes(step?.type) && [step.value, step.values];
-  const words = wordsIn([demanded(step?.selector), texts, step?.name !== 'disabled' && attribute]);
+  const words = wordsIn([demanded(step?.selector), texts, attribute]);
   return [...new Set(words.filter((word) => !given.has(word.toLowerCase())))];
 }

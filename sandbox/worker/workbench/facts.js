@@ -11,7 +11,7 @@ import { matchesOf, seenMatches } from './matching.js';
  * @typedef {object} Fact
  * @property {Step} step
  * @property {Element[]} about
- * @property {boolean} [brittle] Its texts hold those of controls, so it dictates where those stand.
+ * @property {boolean} [brittle] It dictates how an item's texts and controls are arranged.
  * @property {boolean} [minor] Worth listing only when it changes on an element that was there before.
  */
 
@@ -42,15 +42,17 @@ function presence(element) {
 function* factsAbout(element, locators) {
   const [about, selector, css] = [[element], locators[0], String(locators.at(-1))];
   const there = presence(element);
-  const holders = ancestorsOf(element);
+  const holders = ancestorsOf(element).filter((holder) => own(holder).localName !== 'label');
   // What an item or a sentence holds comes and goes with it.
   const isPart = holders.some((holder) => ITEM_ROLES.has(sturdyRole(holder)) || hasOwnText(holder) || MESSAGE_ROLES.has(sturdyRole(holder)));
-  const isLabel = own(element).closest('label, legend');
+  const isLabel = own(element).closest('label, legend') && !own(element).matches('input, select, textarea');
   if (there) yield { step: { type: 'selector_visible', selector: there }, about, minor: Boolean(isPart || isLabel) };
   const item = holders.find((holder) => ITEM_ROLES.has(sturdyRole(holder)));
   if (item && there && !there.role && !there.label) {
     const [within] = broadLocators(item);
-    if (within?.text && within.text !== there.text) yield { step: { type: 'selector_visible', selector: { ...there, within } }, about };
+    // Only in a table does every right answer give this text an element of its own.
+    const brittle = within?.role !== 'row';
+    if (within?.text && within.text !== there.text) yield { step: { type: 'selector_visible', selector: { ...there, within } }, about, brittle };
   }
   // For a prompt that names the tag, the id or the class.
   if (hasOwnText(element) && !sturdyRole(element) && !isLabel && !css.includes(':nth')) {
@@ -114,6 +116,6 @@ export function opposite(step) {
     const matches = matchesOf(selector);
     return step.value !== null && matches.length && !matches.some((match) => own(match).hasAttribute(name)) ? { ...step, value: null } : undefined;
   }
-  const isGone = ['selector_text', 'selector_count'].includes(type) && selector.role && !seenMatches(selector).some(seenText);
-  return isGone && step.count !== 0 ? { type: 'selector_count', selector, count: 0 } : undefined;
+  if (type === 'selector_texts') return seenMatches(selector).length ? undefined : { type, selector, values: [] };
+  return type === 'selector_text' && selector.role && !seenMatches(selector).some(seenText) ? { type: 'selector_count', selector, count: 0 } : undefined;
 }

@@ -10,8 +10,8 @@ import { matchesOf, remembered, shownMatches } from './matching.js';
 /** Another right answer would have used another tag. */
 const INCIDENTAL_ROLES = words(`generic none presentation paragraph strong emphasis code time mark deletion insertion
   subscript superscript rowgroup document term definition caption blockquote`);
-/** These come from an input's `type`, which a prompt seldom dictates. */
-const ROLES_OF_A_TYPE = words('searchbox spinbutton');
+/** Which of these a field has depends on its `type`, which a prompt seldom dictates. */
+const ROLES_OF_A_TYPE = words('textbox searchbox spinbutton');
 /** Known by a word that they hold, since their whole text has their buttons' too. */
 export const ITEM_ROLES = words('listitem row article treeitem');
 const LONGEST_TEXT = 200;

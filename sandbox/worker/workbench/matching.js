@@ -62,7 +62,8 @@ export const matchesOf = remembered((selector) => {
   if (nth !== undefined) return shownMatches({ ...broad, within }).slice(nth, nth + 1);
   if (within === undefined) return candidatesFor(broad).filter((element) => matches(element, broad));
   const all = matchSet(broad);
-  return [...new Set(matchesOf(within).flatMap((holder) => elementsIn(holder)))].filter((element) => all.has(element));
+  const inside = (/** @type {Element} */ holder) => ((broad.role ?? broad.label) ? elementsIn(holder) : [holder, ...elementsIn(holder)]);
+  return [...new Set(matchesOf(within).flatMap(inside))].filter((element) => all.has(element));
 });
 
 /** @type {(selector: Selector) => Element[]} */

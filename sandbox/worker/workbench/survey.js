@@ -1,5 +1,5 @@
 // The workbench's part of the observer's world: what is on the page, where it is, and what has changed.
-import { isSeen, own, valueOf } from '../browser/elements.js';
+import { isInert, isSeen, own, valueOf } from '../browser/elements.js';
 import { elementAt, elementsIn, holds } from '../browser/tree.js';
 import { words } from '../words.js';
 import { factsOf, opposite } from './facts.js';
@@ -37,9 +37,9 @@ function boxOf(element) {
   return width > 1 && height > 1 && isHit ? [x, y, width, height].map(Math.round) : null;
 }
 
-/** The elements that a person sees, each with its locators. A control counts as one. */
+/** The elements that a person sees, each with its locators. A control counts as one, and what is behind a modal dialog as none. */
 function seenElements() {
-  const all = elementsIn(document.body).filter((element) => !own(element).matches('script, style, template, br, svg *, button *, select *'));
+  const all = elementsIn(document.body).filter((element) => !own(element).matches('script, style, template, br, svg *, button *, select *') && !isInert(element));
   const seen = all.filter((element) => isSeen(element) || [.../** @type {any} */ (element).labels ?? []].some((label) => isSeen(label)));
   const isInView = (/** @type {Element} */ element) => own(element).getBoundingClientRect().bottom >= 0;
   const start = Math.max(0, Math.min(seen.findIndex((element) => !own(element).children.length && isInView(element)), seen.length - MOST_ELEMENTS));
@@ -92,7 +92,10 @@ function news(facts, earlier) {
     const now = opposite(step);
     return now && !had.has(JSON.stringify(now)) && !(minor && now.type === 'selector_visible') ? [{ step: now, about: matchesOf(now.selector) }] : [];
   });
-  const isNews = (/** @type {Fact} */ { step, minor }) => !had.has(JSON.stringify(step)) && (!minor || topics.has(topicOf(step)));
+  // Beside a role, `text` means "contains", so a longer one says it too.
+  const isImplied = (/** @type {Step} */ { type, selector }) =>
+    type === 'selector_visible' && selector.role && selector.text && earlier.some(({ step }) => step.type === type && step.value !== false && step.selector.role === selector.role && step.selector.text?.includes(selector.text));
+  const isNews = (/** @type {Fact} */ { step, minor }) => !had.has(JSON.stringify(step)) && !isImplied(step) && (!minor || topics.has(topicOf(step)));
   return [...facts.filter(isNews), ...ceased];
 }
 
@@ -107,7 +110,7 @@ const gistOf = ({ selector, ...rest }) => JSON.stringify([rest, rest.type === 's
 const wasSaid = ({ step, about }) => about.length === 1 && Boolean(saidBefore.get(about[0])?.has(gistOf(step)));
 
 /** Whether it says that something is gone, when a new modal dialog only keeps roles from finding it. @param {Step} step */
-const isBehindDialog = ({ selector, value, count }) => (value === false || count === 0) && selector?.role && !matchesOf(selector).length && document.querySelectorAll(':modal').length > modalsBefore;
+const isBehindDialog = ({ selector, value, values, count }) => (value === false || count === 0 || values) && selector?.role && !matchesOf(selector).length && document.querySelectorAll(':modal').length > modalsBefore;
 
 /** What a person would read comes first. @param {Step} step */
 const rankOf = ({ type, selector }) => (type === 'selector_text' && selector.role ? -2 : ['handler_called', 'selector_focused', 'selector_style', 'signal_equals'].indexOf(type));
