@@ -5,11 +5,10 @@ import { basename, join } from 'node:path';
 import { HEAP_MEGABYTES } from '../limits.js';
 import { Connection, ProtocolError } from './connection.js';
 import { isKey, keyEvents } from './keyboard.js';
+import { BINDING } from './signal.js';
 
 export const ADDRESS = 'https://case.invalid/';
 const VIEWPORT = { width: 1024, height: 768 };
-/** The function by which a document sends the worker a text. The document's first script hides it. */
-export const BINDING = 'sendToWorker';
 const OBSERVER_WORLD = 'observer';
 const FLAGS = [
   '--headless',
@@ -97,6 +96,8 @@ export class Chromium {
   #worlds = { main: 0, observer: 0 };
   /** Called once the empty document has loaded. @type {((value?: unknown) => void) | undefined} */
   #opened;
+  /** Called when the observer has begun to wait for a frame. @type {((value?: unknown) => void) | undefined} */
+  #frameWanted;
   #mouseIsIn = false;
 
   /** @param {Record<World, string>} scripts What each document's two worlds start with. */
@@ -106,7 +107,7 @@ export class Chromium {
       const shell = new Chromium(program, true);
       try {
         await shell.#openTab(scripts);
-        await shell.withFrames(Promise.resolve());
+        await shell.#makeFrame(false);
         return shell;
       } catch (error) {
         // Frames on demand are experimental, so another version may lack them.
@@ -161,7 +162,10 @@ export class Chromium {
       if (auxData.frameId === this.#frameId && !this.watcher) this.#worlds[name === OBSERVER_WORLD ? 'observer' : 'main'] = id;
     });
     connection.on('Runtime.executionContextsCleared', () => this.watcher?.gone());
-    connection.on('Runtime.bindingCalled', ({ executionContextId, payload }) => executionContextId === this.#worlds.main && this.watcher?.message(payload));
+    connection.on('Runtime.bindingCalled', ({ executionContextId: world, payload }) => {
+      if (world === this.#worlds.main) this.watcher?.message(payload);
+      else if (world === this.#worlds.observer) this.#frameWanted?.();
+    });
     connection.on('Runtime.exceptionRevoked', ({ exceptionId }) => this.watcher?.error(exceptionId, null));
     connection.on('Runtime.exceptionThrown', ({ exceptionDetails: details }) => {
       const message = messageOf(details).split(/\n\s+at /)[0].slice(0, 1000);
@@ -211,13 +215,20 @@ export class Chromium {
     return result.value;
   }
 
+  /** @param {boolean} drawn */
+  #makeFrame(drawn) {
+    return this.#send('HeadlessExperimental.beginFrame', { noDisplayUpdates: !drawn });
+  }
+
   /** Waits for work that needs a frame. One is nearly always enough, unless it is to be drawn. @template T @param {Promise<T>} work */
   async withFrames(work, drawn = false) {
     if (!this.#framesOnDemand) return work;
     let done = false;
     const ended = work.then(() => (done = true), () => (done = true));
-    for (let pause = drawn ? 1 : 8; !done; pause = Math.min(2 * pause, 100)) {
-      await this.#send('HeadlessExperimental.beginFrame', { noDisplayUpdates: !drawn });
+    // A frame that is sent at once often overtakes the command that wants it.
+    if (!drawn) await Promise.race([ended, new Promise((resolve) => (this.#frameWanted = resolve))]);
+    for (let pause = drawn ? 1 : 50; !done; pause = Math.min(2 * pause, 100)) {
+      await this.#makeFrame(drawn);
       if (!done) await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, pause))]);
     }
     return work;

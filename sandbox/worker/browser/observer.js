@@ -6,7 +6,7 @@ import { act, aimAgain, endClick } from './actions.js';
 import { describe, focusTarget, valueOf } from './elements.js';
 import { find } from './locators.js';
 import { nearest } from './nearest.js';
-import { AFTER_ANIMATION } from './signal.js';
+import { AFTER_ANIMATION, BINDING } from './signal.js';
 import { focusedElement, own } from './tree.js';
 
 /** @import { Snapshot } from '../protocol.js' */
@@ -41,6 +41,7 @@ async function nextFrame() {
   const watcher = new MutationObserver(() => (changed = true));
   watcher.observe(document, ANY_CHANGE);
   stopAnimations();
+  Reflect.get(window, BINDING)('frame');
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   watcher.disconnect();
   return stopAnimations() || changed;

@@ -6,7 +6,8 @@ import { ACTIONS, SCOPE_READINGS } from '../protocol.js';
 import { readBundle } from '../realms.js';
 import { WHOLE_DOCUMENT } from '../tree/parse.js';
 import { readSelector } from '../tree/selectors.js';
-import { ADDRESS, BINDING, Chromium, ScriptError } from './chromium.js';
+import { ADDRESS, Chromium, ScriptError } from './chromium.js';
+import { BINDING } from './signal.js';
 import { playSteps } from './steps.js';
 import { templateSite } from './templates.js';
 

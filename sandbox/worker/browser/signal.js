@@ -2,3 +2,6 @@
 
 /** In place of 0 ms: an animation has just been ended, so the frames that wait on it are due. */
 export const AFTER_ANIMATION = -1;
+
+/** The function by which a document sends the worker a text. The main world's first script hides it. */
+export const BINDING = 'sendToWorker';
