@@ -17,10 +17,10 @@ steps:
   - { type: selector_text, selector: { role: status }, value: "Total: $32.00" }
   - { type: after_input, selector: { label: Quantity, within: { role: listitem, text: Green tea } }, value: "4" }
   - { type: selector_text, selector: { role: status }, value: "Total: $36.00" }
-  - { type: after_click, selector: { role: button, name: Remove, within: { role: listitem, text: Teapot } } }
+  - { type: after_click, selector: { role: button, text: Remove, within: { role: listitem, text: Teapot } } }
   - { type: selector_text, selector: { role: status }, value: "Total: $23.00" }
   - { type: selector_value, selector: { label: Quantity }, value: "4" }
-  - { type: after_click, selector: { role: button, name: Remove } }
+  - { type: after_click, selector: { role: button, text: Remove } }
   - { type: selector_text, selector: { role: status }, value: Your basket is empty }
 hidden:
   - context:

@@ -36,3 +36,9 @@ hidden:
       - { type: after_wait, ms: 1000 }
       - { type: selector_texts, selector: { role: listitem }, values: [] }
       - { type: handler_called, name: findCities, count: 1 }
+  - steps:
+      - { type: after_type, selector: { label: City }, value: li }
+      - { type: after_wait, ms: 250 }
+      - { type: after_type, selector: { label: City }, value: s }
+      - { type: after_wait, ms: 150 }
+      - { type: selector_texts, selector: { role: listitem }, values: [] }

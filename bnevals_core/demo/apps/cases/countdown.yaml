@@ -10,25 +10,26 @@ context: { seconds: 62 }
 handlers: [ring]
 steps:
   - { type: selector_text, selector: { role: timer }, value: "1:02" }
-  - { type: after_click, selector: { role: button, name: Start } }
+  - { type: after_click, selector: { role: button, text: Start } }
   - { type: after_wait, ms: 3200 }
-  - { type: after_click, selector: { role: button, name: Pause } }
+  - { type: after_click, selector: { role: button, text: Pause } }
   - { type: after_wait, ms: 5000 }
   - { type: selector_text, selector: { role: timer }, value: "0:59" }
-  - { type: after_click, selector: { role: button, name: Start } }
-  - { type: after_click, selector: { role: button, name: Reset } }
+  - { type: after_click, selector: { role: button, text: Start } }
+  - { type: selector_text, selector: { role: timer }, value: "0:59" }
+  - { type: after_click, selector: { role: button, text: Reset } }
   - { type: after_wait, ms: 2000 }
   - { type: selector_text, selector: { role: timer }, value: "1:02" }
   - { type: handler_called, name: ring, count: 0 }
 hidden:
   - context: { seconds: 2 }
     steps:
-      - { type: after_click, selector: { role: button, name: Start } }
+      - { type: after_click, selector: { role: button, text: Start } }
       - { type: after_wait, ms: 6000 }
       - { type: selector_text, selector: { role: timer }, value: "0:00" }
       - { type: handler_called, name: ring, count: 1 }
-      - { type: selector_visible, selector: { role: button, name: Start } }
-      - { type: after_click, selector: { role: button, name: Reset } }
+      - { type: selector_visible, selector: { role: button, text: Start } }
+      - { type: after_click, selector: { role: button, text: Reset } }
       - { type: selector_text, selector: { role: timer }, value: "0:02" }
 waive:
   drop left.peek() === 0 from !running() || left.peek() === 0: the prompt does not say what Start does at 0:00

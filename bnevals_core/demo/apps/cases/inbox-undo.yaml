@@ -15,25 +15,25 @@ context:
 handlers: [archive]
 steps:
   - { type: selector_texts, selector: h3, values: [Invoice, Lunch, Roadmap] }
-  - { type: after_click, selector: { role: button, name: Archive, within: { role: listitem, text: Lunch } } }
+  - { type: after_click, selector: { role: button, text: Archive, within: { role: listitem, text: Lunch } } }
   - { type: selector_texts, selector: h3, values: [Invoice, Roadmap] }
-  - { type: after_click, selector: { role: button, name: Undo } }
+  - { type: after_click, selector: { role: button, text: Undo } }
   - { type: after_wait, ms: 6000 }
   - { type: selector_texts, selector: h3, values: [Invoice, Lunch, Roadmap] }
-  - { type: after_click, selector: { role: button, name: Archive, within: { role: listitem, text: Roadmap } } }
+  - { type: after_click, selector: { role: button, text: Archive, within: { role: listitem, text: Roadmap } } }
   - { type: after_wait, ms: 5500 }
   - { type: handler_called, name: archive, count: 1, args: [13] }
-  - { type: selector_visible, selector: { role: button, name: Undo }, value: false }
+  - { type: selector_visible, selector: { role: button, text: Undo }, value: false }
 hidden:
   - context:
       messages:
         - { id: 4, subject: Tickets }
         - { id: 5, subject: Minutes }
     steps:
-      - { type: after_click, selector: { role: button, name: Archive, within: { role: listitem, text: Tickets } } }
+      - { type: after_click, selector: { role: button, text: Archive, within: { role: listitem, text: Tickets } } }
       - { type: after_wait, ms: 3000 }
-      - { type: after_click, selector: { role: button, name: Archive } }
+      - { type: after_click, selector: { role: button, text: Archive } }
       - { type: handler_called, name: archive, count: 1, args: [4] }
       - { type: after_wait, ms: 3000 }
-      - { type: after_click, selector: { role: button, name: Undo } }
+      - { type: after_click, selector: { role: button, text: Undo } }
       - { type: selector_texts, selector: h3, values: [Minutes] }

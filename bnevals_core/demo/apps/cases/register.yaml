@@ -23,7 +23,7 @@ steps:
   - { type: after_type, selector: { label: Username }, value: a }
   - { type: after_click, selector: { role: button, name: Register } }
   - { type: selector_text, selector: { role: status }, value: Saving }
-  - { type: selector_attribute, selector: { role: button, name: Register }, name: disabled, value: true }
+  - { type: selector_attribute, selector: { role: button }, name: disabled, value: true }
   - { type: after_wait, ms: 1000 }
   - { type: selector_text, selector: { role: status }, value: "Welcome, ada" }
   - { type: handler_called, name: register, count: 1, args: [ada] }

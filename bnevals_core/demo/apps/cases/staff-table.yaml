@@ -15,12 +15,12 @@ context:
     - { name: Priya, years: 5 }
 steps:
   - { type: selector_texts, selector: tbody tr, values: [Marta 9, Omar 12, Lin 2, Priya 5] }
-  - { type: after_click, selector: { role: button, name: Sort by years } }
+  - { type: after_click, selector: { role: button, text: Sort by years } }
   - { type: selector_texts, selector: tbody tr, values: [Lin 2, Priya 5, Marta 9, Omar 12] }
   - { type: after_type, selector: { label: Filter }, value: MAR }
   - { type: selector_texts, selector: tbody tr, values: [Marta 9, Omar 12] }
   - { type: selector_text, selector: { role: status }, value: 2 of 4 shown }
-  - { type: after_click, selector: { role: button, name: Sort by years } }
+  - { type: after_click, selector: { role: button, text: Sort by years } }
   - { type: selector_texts, selector: tbody tr, values: [Omar 12, Marta 9] }
 hidden:
   - context:
@@ -29,7 +29,7 @@ hidden:
         - { name: Abe, years: 4 }
     steps:
       - { type: selector_text, selector: { role: status }, value: 2 of 2 shown }
-      - { type: after_click, selector: { role: button, name: Sort by years } }
+      - { type: after_click, selector: { role: button, text: Sort by years } }
       - { type: selector_texts, selector: tbody tr, values: [Abe 4, Zoe 30] }
       - { type: after_type, selector: { label: Filter }, value: q }
       - { type: selector_text, selector: { role: status }, value: 0 of 2 shown }

@@ -19,9 +19,13 @@ steps:
   - { type: after_check, selector: { label: Water the plants }, value: true }
   - { type: after_reload }
   - { type: selector_value, selector: { label: Water the plants }, value: true }
-  - { type: after_click, selector: { role: button, name: Clear done } }
+  - { type: after_click, selector: { role: button, text: Clear done } }
   - { type: selector_texts, selector: { role: listitem }, values: [Pay rent] }
   - { type: selector_text, selector: { role: status }, value: 1 left }
+  - { type: after_check, selector: { label: Pay rent }, value: true }
+  - { type: after_click, selector: { role: button, text: Clear done } }
+  - { type: after_reload }
+  - { type: selector_text, selector: { role: status }, value: 0 left }
 hidden:
   - context:
       firstTasks: [Book the dentist, Call Sam]
