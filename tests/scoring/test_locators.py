@@ -87,6 +87,8 @@ TABLE = '<table><tr><th id="column">A</th><th id="other">B</th></tr><tr><th id="
         ({"role": "spinbutton", "name": "Age"}, '<input id="a" type="number" placeholder="Age">', "a"),
         ({"role": "option"}, '<select><option hidden>S</option><option id="a">M</option></select>', "a"),
         ({"role": "option", "name": "Small"}, '<select><option id="a" label="Small">S</option></select>', "a"),
+        ({"role": "button", "text": "Go"}, '<input id="a" type="submit" value="Go on"><input type="button">', "a"),
+        ({"role": "textbox", "text": "Go"}, '<input value="Go">', ""),
         ({"text": "Clear"}, '<input id="a" type="reset" value="Clear">', "a"),
         ({"text": "Tea", "within": "li"}, '<li id="a">Tea</li><p>Tea</p>', "a"),
         ({"role": "listitem", "within": "li"}, "<li>Tea</li>", ""),

@@ -88,7 +88,8 @@ export function matches(element, { role, name, label, text }) {
     return reads(element) && !childrenOf(element).some(reads);
   }
   if (roleOf(element) !== role || !isExposed(element)) return false;
-  if (text !== undefined && !textsOf(element, isShown).some((all) => tidy(all).includes(tidy(text)))) return false;
+  const shownTexts = () => (element instanceof HTMLInputElement ? [textOf(element)] : textsOf(element, isShown));
+  if (text !== undefined && !shownTexts().some((all) => tidy(all).includes(tidy(text)))) return false;
   return name === undefined || isAmong(name, [accessibleName(element), ...labelsOf(element).slice(-1)]);
 }
 
