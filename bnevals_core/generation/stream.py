@@ -79,7 +79,7 @@ class Joiner(ABC):
 
     def content(self) -> bytes:
         """`body` as JSON."""
-        return json.dumps(self.body, default=_as_json).encode("ascii")
+        return _body_json(self.body).encode("ascii")
 
 
 def _is_object(text: str) -> bool:
@@ -105,6 +105,9 @@ class _Arguments(StringIO):
 
 def _as_json(buffer: StringIO) -> str:
     return Joiner.arguments(buffer.pieces) if isinstance(buffer, _Arguments) else buffer.getvalue()
+
+
+_body_json = json.JSONEncoder(default=_as_json).encode
 
 
 async def events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Any, None]:

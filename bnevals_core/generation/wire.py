@@ -27,6 +27,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError)
 """What reading JSON data of the wrong shape raises."""
 
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 # A gateway's own 404 can quote the path, which holds "/models".
 _NO_SUCH_MODEL = re.compile(r"not_found_error|NOT_FOUND|(?<!/)[Mm]odel")
@@ -47,7 +48,7 @@ def encode(body: Mapping[str, Any]) -> bytes:
     """A request's JSON, without the top-level fields that are None."""
     given = {name: value for name, value in body.items() if value is not None}
     # Services refuse a whole request for one lone surrogate, and only the arm with tools sends a turn back.
-    return _LONE_SURROGATE.sub("\ufffd", json.dumps(given, ensure_ascii=False, separators=(",", ":"))).encode("utf-8")
+    return _LONE_SURROGATE.sub("\ufffd", _compact_json(given)).encode("utf-8")
 
 
 def quote(text: str, secrets: Sequence[str]) -> str:

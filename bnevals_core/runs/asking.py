@@ -219,7 +219,7 @@ class ModelRunner:
             exchange = Exchange(
                 turn=turn, cost=cost, seconds=_since(started), time=now(), agent=self._model.entry.agent
             )
-            journal.append(question, TurnLine(index=index, exchange=exchange))
+            journal.append(question, TurnLine(index=index, exchange=exchange, command=journal.command))
         if self._model.entry.digest:
             self._asked.add(question)
 

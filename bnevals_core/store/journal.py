@@ -12,6 +12,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
+import pydantic_core
+
 from bnevals_core.model.result import Outcome, Result
 from bnevals_core.store.formats import FORMAT, format_of
 from bnevals_core.store.lines import DAMAGE, AttemptLine, ErrorLine, Line, SampleLog, ScoreLine, TurnLine, parse_line
@@ -157,11 +159,12 @@ def _encoded(question: Question, line: Line) -> bytes:
         "request": question.request,
     }
     try:
+        start = pydantic_core.to_json(about, ensure_ascii=True).decode("ascii")
         fields = line.model_dump_json(ensure_ascii=True)
     except ValueError:
         # Pydantic's encoder is several times as fast, but refuses a lone surrogate.
-        fields = to_json(line.model_dump())
-    return f"{to_json(about)[:-1]}{'' if fields == '{}' else ','}{fields[1:]}\n".encode("ascii")
+        start, fields = to_json(about), to_json(line.model_dump())
+    return f"{start[:-1]}{'' if fields == '{}' else ','}{fields[1:]}\n".encode("ascii")
 
 
 class Journal:
@@ -170,7 +173,7 @@ class Journal:
     def __init__(self, path: Path, command: str | None) -> None:
         self.path = path
         self.history, self._size = read_journal(path)
-        self._command = command
+        self.command = command
         self._failure: JournalError | None = None
         # Unbuffered, so that a killed process has lost nothing. Only a power cut could, hence one fsync at the end.
         self._file = path.open("a+b", buffering=0)
@@ -181,9 +184,7 @@ class Journal:
         self.history.open()
 
     def append(self, question: Question, line: Line) -> None:
-        """Write one line. A new turn is stamped with this command."""
-        if isinstance(line, TurnLine) and "command" not in line.model_fields_set:
-            line = TurnLine(index=line.index, exchange=line.exchange, command=self._command)
+        """Write one line."""
         text, start = _encoded(question, line), self._size
         self._write(text)
         self.history.add(question.request, start, len(text), line)

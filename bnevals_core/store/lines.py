@@ -35,7 +35,7 @@ class TurnLine(_Line):
     index: int
     exchange: Exchange
     command: str | None = None
-    """When the command that asked for it began. The journal fills it in."""
+    """When the command that asked for it began."""
 
 
 class ToolsLine(_Line):

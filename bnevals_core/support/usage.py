@@ -26,9 +26,10 @@ class Usage(Value):
 def count_at(data: object, *path: str) -> int:
     """The count of tokens at `path` in JSON data, or 0 for anything else: odd counts must not cost a paid answer."""
     for name in path:
-        data = data.get(name) if isinstance(data, dict) else None
+        if not isinstance(data, dict) or (data := data.get(name)) is None:
+            return 0
     try:
-        count = float(data) if isinstance(data, int | float | str) else 0
+        count = float(data) if isinstance(data, (int, float, str)) else 0
     except (ValueError, OverflowError):
         return 0
     return round(count) if 0 < count < _MOST_TOKENS else 0
