@@ -155,6 +155,17 @@ def test_steps_are_recorded_changed_moved_deleted_and_undone_by_keyboard(author,
     assert counter.read_text() == COUNTER
 
 
+def test_the_editors_take_text_key_by_key(author, bench, counter):
+    for name, text in (("Data", "state:\ncount: 4"), ("Your answer", f"<div><p>{RIGHT}</p></div>")):
+        author.editor(name).click()
+        author.page.keyboard.press("ControlOrMeta+a")
+        author.page.keyboard.press("Delete")
+        author.page.keyboard.type(text)
+    author.settled()
+    assert read_fields(counter)["state"] == {"count": 4}
+    assert (bench.folder / "fixtures/counter.html").read_text() == text
+
+
 def test_a_signal_can_be_set(author, counter):
     author.page.get_by_label("Set a signal").select_option("count")
     author.page.get_by_label("value", exact=True).fill("9")

@@ -3,7 +3,7 @@ import { autocompletion, closeBrackets, closeBracketsKeymap } from '@codemirror/
 import { defaultKeymap, history, historyKeymap, indentWithTab } from '@codemirror/commands';
 import { html as htmlLanguage } from '@codemirror/lang-html';
 import { yaml } from '@codemirror/lang-yaml';
-import { bracketMatching, indentOnInput, syntaxHighlighting } from '@codemirror/language';
+import { bracketMatching, indentOnInput, indentService, syntaxHighlighting } from '@codemirror/language';
 import { setDiagnostics } from '@codemirror/lint';
 import { Annotation, Transaction } from '@codemirror/state';
 import { EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view';
@@ -14,12 +14,14 @@ import { html, spelling } from './state.js';
 /** @typedef {{line: number, col: number, message: string, severity: string}} Mark */
 
 const fromOutside = Annotation.define();
+// The YAML mode indents only under a key that has a value already.
+const indentAfterKey = indentService.of((context, at) => (/^\s*\w+:\s*$/.test(context.lineAt(at, -1).text) ? context.lineIndent(at, -1) + context.unit : undefined));
 
 /** @param {string} language */
 function extensionsFor(language) {
   if (language === 'text') return [];
   return [
-    language === 'html' ? [htmlLanguage(), autocompletion({ activateOnTyping: false })] : yaml(),
+    language === 'html' ? [htmlLanguage({ autoCloseTags: false }), autocompletion({ activateOnTyping: false })] : [yaml(), indentAfterKey],
     lineNumbers(),
     indentOnInput(),
     bracketMatching(),
