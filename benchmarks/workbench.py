@@ -60,14 +60,17 @@ hydrate(document.getElementById('app'), {{ tasks, draft, add: {ADD}, drop: {DROP
 </script>""",
     ),
 }
-# Timed in the page, so that the driver's own round trips do not count.
+# Timed in the page, so that the driver's round trips do not count, and without polling, which would take a core's time.
 TIME_A_CLICK = """async () => {
-  const until = async (css) => { while (!document.querySelector(css)) await new Promise(requestAnimationFrame) };
+  let wake = () => {};
+  new MutationObserver(() => wake()).observe(document.body, { attributes: true, childList: true, subtree: true });
+  const until = async (css) => { while (!document.querySelector(css)) await new Promise((done) => (wake = done)) };
   const start = performance.now();
   document.querySelector('[aria-label="Click button “Add”"]').click();
   await Promise.resolve();
   await until('.facts[aria-busy="false"]');
   await document.querySelector('.picture img').decode();
+  await new Promise(requestAnimationFrame);
   const picture = performance.now() - start;
   await until('.findings[aria-busy="false"]');
   return [picture, performance.now() - start];

@@ -59,16 +59,8 @@ class Api:
         self._listing, self._viewer, self._scorer, self._checker, self._chat = listing, viewer, scorer, checker, chat
         calls: list[Callable[..., Awaitable[Any]]] = [
             *(self.start, self.open, self.save, self.create),
-            *(
-                self.play,
-                self.first_difference,
-                self.propose,
-                self.score,
-                self.check,
-                self.prompts,
-                self.copied,
-                self.reply,
-            ),
+            *(self.play, self.first_difference, self.propose, self.score, self.check),
+            *(self.prompts, self.copied, self.reply),
         ]
         self.calls = {call.__name__: validate_call(call) for call in calls}
 

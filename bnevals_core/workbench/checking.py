@@ -36,7 +36,6 @@ def _check(entry: Entry, scorer: Scorer, stop: Event) -> dict[str, Any]:
     return {
         "state": "fails" if "fixture" in kinds else "findings" if kinds else "ready",
         "findings": list(map(_finding, checked.findings)),
-        "waived": list(map(_finding, checked.waived)),
         "copies": checked.mutants,
     }
 
