@@ -99,9 +99,9 @@ class Api:
     async def save(self, name: str, changes: list[Change]) -> Reply:
         """Change a case. The reply has its text from just before too, to which undo returns."""
         self._checker.stop()
-        before = await self._read(name)
-        saved = await asyncio.to_thread(lambda: _document(self._listing.save(name, changes)))
-        return saved | {"before": before.text.text}
+        self._checker.stir()
+        before, saved = await asyncio.to_thread(self._listing.save, name, changes)
+        return await asyncio.to_thread(_document, saved) | {"before": before.text.text}
 
     async def create(self, case_id: str, tier: Tier, kind: Kind, like: str | None = None) -> Reply:
         """Start a case, or duplicate one."""
@@ -179,11 +179,10 @@ class Api:
         case = _sound(await self._read(name))
         asked, sample = (await self._chat.arms())[0].get(arm), None
         if asked is None or (await self._chat.prompts(case)).get(arm) != prompt:
-            raise RefusedError("The case has changed since this prompt was shown. Copy it again.")
+            raise RefusedError("The case has changed since this prompt was copied. Copy it again.")
         if recording is not None:
             sample = self._chat.record(recording, case, asked, prompt, text)
-        else:
-            self._chat.note_score(case, text)
+        self._chat.note_score(case, text)
         try:
             score = await self._scorer.ascore_reply(text, case, framework=asked.framework)
         except BnEvalsError as error:

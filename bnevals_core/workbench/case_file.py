@@ -9,7 +9,9 @@ import json
 import os
 import re
 import stat
+import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -116,15 +118,16 @@ class CaseText:
         return parts
 
     def _data(self, location: Location) -> str:
-        """As it is written, with its comments, if it can be read by itself."""
+        """As it is written, if it can be read by itself. Otherwise it is spelt out, below its comments."""
         data = {name: value for name, value in _at(self.fields, location).items() if name in DATA}
-        try:
+        comments = ""
+        with suppress(LookupError, YAMLError):
             source = yaml_text.source_of(self._whole_lines, location, DATA) if self._is_yaml else ""
-            if same_json(_parsed_data(source), data):
-                return source
-        except (LookupError, YAMLError, CorpusError):
-            pass
-        return yaml_text.to_yaml(data)
+            with suppress(CorpusError):
+                if same_json(_parsed_data(source), data):
+                    return source
+            comments = yaml_text.comment_lines(source)
+        return comments + yaml_text.to_yaml(data)
 
     @property
     def _whole_lines(self) -> str:
@@ -140,7 +143,7 @@ class CaseText:
             return CaseText(self.path, value)
         *location, name = _location(part)
         if name == "data":
-            value = value.rstrip() + "\n"
+            value = textwrap.dedent(value).rstrip() + "\n"
             if value.strip() and not _parsed_data(value):
                 value += "context: {}\n"  # Comments need a field to stand above.
         # Through JSON, so that what an alias shares is changed in one place only.
@@ -206,18 +209,19 @@ def save(case: CaseText, fixture: Path | None, changes: Sequence[Change]) -> Non
             if fixture is None:
                 raise RefusedError("The case needs an id, which names the file of its answer.")
             if _is_needed(change, read_text(fixture, TEMPLATE_LIMIT), fixture):
-                writes[fixture] = change.now, TEMPLATE_LIMIT
+                writes[fixture] = change.was, change.now, TEMPLATE_LIMIT
         elif change.part not in before.parts:
             raise ConflictError(f"{case.path.name} was changed in another editor, and no longer has this part.")
         elif _is_needed(change, before.parts[change.part], case.path):
             case = case.changed(change.part, change.now)
-            writes[case.path] = case.text, CASE_LIMIT
-    for file, (text, limit) in writes.items():
+            writes[case.path] = before.text, case.text, CASE_LIMIT
+    for file, (was, text, limit) in writes.items():
         if len(text.encode(errors="surrogatepass")) > limit:
             raise RefusedError(f"{file.name} would be too large: it may hold {limit // 1024} KiB.")
-        # A file that we cannot read was shown as empty, and is not ours to replace.
-        read_text(file, limit)
-    for file, (text, _) in writes.items():
+        # Rewriting YAML takes long enough for another editor to save. Nor is an unreadable file ours to replace.
+        if read_text(file, limit) != was:
+            raise ConflictError(f"{file.name} was changed in another editor.")
+    for file, (_, text, _) in writes.items():
         write_text(file, text)
 
 

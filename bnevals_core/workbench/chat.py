@@ -76,7 +76,7 @@ class Chat:
         if digest(reply.split()) in self._seen[case.id]:
             raise RefusedError(
                 "You have seen this reply's score, so recording it now would be choosing among replies. "
-                "Copy the prompt into a new chat."
+                "Press Copy for each new chat."
             )
         file = self._folder / f"{name}.jsonl"
         self._folder.mkdir(parents=True, exist_ok=True)

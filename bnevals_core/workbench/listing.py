@@ -14,7 +14,7 @@ from bnevals_core.scoring.case import TEMPLATE_LIMIT
 from bnevals_core.support.errors import CorpusError, RefusedError
 from bnevals_core.support.files import digest
 from bnevals_core.workbench.case_file import CaseText, Change, read_text, save, write_text
-from bnevals_core.workbench.yaml_text import comments_in, to_yaml
+from bnevals_core.workbench.yaml_text import comment_lines, to_yaml
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,9 @@ class Listing:
                 for path in (entry.draft.file, entry.fixture)
                 if path and changed
             }
-            are_known = changed and all(path in owners and owners[path].draft.file.is_file() for path in changed)
-            if are_known and all(self.read(owners[path].name).draft.id == owners[path].draft.id for path in changed):
+            if changed and all(path in owners and owners[path].draft.file.is_file() for path in changed):
+                for path in changed:
+                    self._renew(owners[path])
                 return
             problems: list[str] = []
             # A case stays listed even while an edit leaves nothing of a case in its file.
@@ -106,23 +107,28 @@ class Listing:
         fixture = self._fixture(draft.id) if draft.fields or not old else old.fixture
         return Entry(name, case, draft, fixture, read(fixture, TEMPLATE_LIMIT), unreadable)
 
+    def _renew(self, old: Entry) -> Entry:
+        entry = self._read(old.draft.file)
+        self.entries = self.entries | {entry.name: entry}
+        if entry.draft.id != old.draft.id:
+            self.scan()  # The answer of the new id may be in any subfolder.
+        return self.entries.get(entry.name, entry)
+
     def read(self, name: str) -> Entry:
         """A case as it is on disk now. Only a listed file can be asked for, so no name leads out of the corpus."""
         with self._lock:
             if name not in self.entries:
                 self.scan()
-            if name not in self.entries or not (file := self.corpus / name).exists():
+            if name not in self.entries or not (self.corpus / name).exists():
                 raise RefusedError(f"{name} is not in {self.corpus}. It may have been moved or deleted.")
-            entry = self._read(file)
-            self.entries = self.entries | {name: entry}
-            return entry
+            return self._renew(self.entries[name])
 
-    def save(self, name: str, changes: list[Change]) -> Entry:
-        """Change a case, as `case_file.save` does."""
+    def save(self, name: str, changes: list[Change]) -> tuple[Entry, Entry]:
+        """Change a case, as `case_file.save` does. Gives it as it was, and as it is."""
         with self._lock:
             entry = self.read(name)
             save(entry.text, entry.fixture, changes)
-            return self.read(name)
+            return entry, self.read(name)
 
     def create(self, case_id: str, tier: str, kind: str, like: str | None = None) -> Entry:
         """A blank case, or a copy of the case `like` with its answer."""
@@ -132,7 +138,7 @@ class Listing:
                 raise RefusedError(f"Mend {original.name} before you copy it.")
             file = write_blank_case(self.corpus, case_id, tier, yaml=True)
             if original is None:
-                schema_link = "".join(f"{comment}\n" for comment in comments_in(read_text(file, CASE_LIMIT)))
+                schema_link = comment_lines(read_text(file, CASE_LIMIT))
                 named = {"kind": kind} if kind == "app" else {}
                 text = schema_link + to_yaml({"id": case_id, "tier": tier, **named, "prompt": "", "steps": []})
             else:

@@ -158,9 +158,18 @@ def to_yaml(fields: dict[str, Any]) -> str:
 
 def comments_in(text: str) -> list[str]:
     """Every comment in the text."""
-    spans = [(token.start_mark.index, token.end_mark.index) for token in _scan(text)]
-    gaps = (text[end:start] for (_, end), (start, _) in pairwise(spans))
+    gaps = []
+    for token, following in pairwise(_scan(text)):
+        start = following.start_mark.index
+        # A block scalar's token begins with a line that may hold a comment.
+        is_block = getattr(following, "style", None) in ("|", ">")
+        gaps.append(text[token.end_mark.index : text.find("\n", start) if is_block else start])
     return [comment for gap in gaps for comment in re.findall(r"#.*", gap)]
+
+
+def comment_lines(text: str) -> str:
+    """The same, each on a line of its own."""
+    return "".join(f"{comment}\n" for comment in comments_in(text))
 
 
 def _written(old: _Entry | None, value: Any, location: Location, indent: int) -> _Entry:
@@ -200,11 +209,15 @@ def _patched(block: _Block, old: Any, new: Any, location: Location) -> str:
 
 
 def _fields(block: _Block, old: dict[str, Any], new: dict[str, Any], location: Location) -> list[_Entry]:
-    entries = [
-        entry if key == "<<" else _changed(entry, old[key], new[key], (*location, key), block.indent)
-        for entry in block.entries
-        if (key := str(entry.key)) in new or key == "<<"
-    ]
+    """A field that is removed leaves its comments behind."""
+    entries = []
+    for entry in block.entries:
+        if (key := str(entry.key)) not in old:  # Such as `<<` and `$schema`.
+            entries.append(entry)
+        elif key in new:
+            entries.append(_changed(entry, old[key], new[key], (*location, key), block.indent))
+        else:
+            entries.append(_Entry(key, textwrap.indent(comment_lines(entry.lead + entry.body), " " * block.indent), ""))
     own = {entry.key for entry in entries}
     for key, value in new.items():
         if key not in own and not (key in old and same_json(old[key], value)):
@@ -244,7 +257,7 @@ def rewritten(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
     """The text that held the fields `old`, holding `new`."""
     if block := _block(text):
         return _patched(block, old, new, ())
-    return "".join(f"{comment}\n" for comment in comments_in(text)) + to_yaml(new)
+    return comment_lines(text) + to_yaml(new)
 
 
 def _at(block: _Block, location: Location, change: Callable[[_Block], str]) -> str:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bnevals_core.corpus.reading import read_fields
 from bnevals_core.support.errors import RefusedError
 from bnevals_core.workbench.case_file import CaseText, Change, ConflictError, save
+from bnevals_core.workbench.listing import Listing
 
 CASE = """\
 # yaml-language-server: $schema=case.schema.json
@@ -81,6 +82,27 @@ def test_a_changed_step_keeps_its_comments(file):
     )
 
 
+@pytest.mark.parametrize(
+    ("lines", "part", "now"),
+    [
+        ("$schema: kept.json\n", "tier", "T2"),
+        ("prompt: |  # kept\n  Say # one.\n", "prompt", "Say two."),
+        ("# kept\nstarter: <p>\n", "starter", None),
+        ("assertions:\n  - {type: accessible}  # kept\n", "assertions", None),
+        ("state: {a: 1}\n", "data", "  state:\n    a: 2  # kept\n"),
+    ],
+)
+def test_a_change_drops_no_comment_and_no_schema(file, lines, part, now):
+    file.write_text(f"id: a\ntier: T1\n{lines}steps: []\n")
+    text = change(file, part, now)
+    assert (text.count("kept"), "# one" in text) == (1, False)
+
+
+def test_data_with_an_alias_keeps_its_comments(file):
+    file.write_text("id: a\ncontext: &all {a: 1}\nhidden:\n  - context:\n      <<: *all\n      b: 2  # kept\n")
+    assert "# kept" in change(file, "hidden.0.data", parts(file)["hidden.0.data"].replace("2", "3"))
+
+
 def test_data_is_edited_as_it_is_written(file):
     source = parts(file)["data"]
     assert source == "# The data.\nstate:\n  fruit: [ Pear, Fig ]  # unsorted\nhandlers: [save]\n"
@@ -123,6 +145,24 @@ def test_another_editors_change_is_kept_or_reported(file):
         )
     assert (parts(file)["tier"], parts(file)["prompt"]) == ("T2", "Name the fruit.\n")
     assert "# for now" in file.read_text()
+
+
+def test_an_edit_made_during_a_save_is_not_overwritten(file):
+    case = read(file)
+    file.write_text(theirs := CASE + "# Theirs.\n")
+    with pytest.raises(ConflictError):
+        save(case, None, [Change(part="tier", was="T3", now="T2")])
+    assert file.read_text() == theirs
+
+
+def test_a_mended_case_finds_its_answer_in_a_subfolder(file, tmp_path):
+    (tmp_path / "T3").mkdir()
+    (tmp_path / "T3/fruit.html").write_text("<p>Mine</p>")
+    file.write_text(broken := CASE + "oops: [\n")
+    (listing := Listing(tmp_path, tmp_path)).scan()
+    listing.save(file.name, [Change(part="file", was=broken, now=CASE)])
+    listing.scan({file})
+    assert listing.read(file.name).answer == "<p>Mine</p>"
 
 
 def test_a_file_that_was_broken_elsewhere_is_left_so(file):

@@ -186,7 +186,10 @@ def test_recorded_replies_are_one_draw_each_and_a_run_plays_them(bench):
     assert ask(bench, f"Tried:\n```html\n{RIGHT}\n```")["score"]["passed"]
     assert "seen this reply's score" in ask(bench, f"Tried: ```html\n{RIGHT}\n```\n", recording="chat")["error"]
     assert "has tools" in ask(bench, RIGHT, "tools", recording="chat")["error"]
-    assert [ask(bench, text, recording="chat")["sample"] for text in ("<p>5</p>", RIGHT, RIGHT, RIGHT)] == [0, 1, 2, 3]
+    for sample, text in enumerate(("<p>5</p>", RIGHT, RIGHT, RIGHT)):
+        bench.call("copied", name="counter.yaml")
+        assert ask(bench, text, recording="chat")["sample"] == sample
+        assert "seen this reply's score" in ask(bench, text, recording="chat")["error"]
     stale = bench.post("reply", name="counter.yaml", arm="plain", prompt="older", text="<p>", recording="chat")
     assert "has changed" in stale.json()["error"]
 
