@@ -155,6 +155,13 @@ def test_steps_are_recorded_changed_moved_deleted_and_undone_by_keyboard(author,
     assert counter.read_text() == COUNTER
 
 
+def test_an_undo_is_not_called_saved_until_it_is(author, counter):
+    author.use("Click button “Add”")
+    author.page.route("**/save", lambda route: None)
+    author.button("Undo").click()
+    assert author.page.locator(".saving").inner_text() == "Saving…"
+
+
 def test_the_editors_take_text_key_by_key(author, bench, counter):
     for name, text in (("Data", "state:\ncount: 4"), ("Your answer", f"<div><p>{RIGHT}</p></div>")):
         author.editor(name).click()
@@ -164,6 +171,14 @@ def test_the_editors_take_text_key_by_key(author, bench, counter):
     author.settled()
     assert read_fields(counter)["state"] == {"count": 4}
     assert (bench.folder / "fixtures/counter.html").read_text() == text
+
+
+def test_the_first_option_after_a_placeholder_can_be_chosen(author, counter):
+    options = "<option disabled selected>Choose</option><option>Small</option><option>Large</option>"
+    author.write("Your answer", f'{RIGHT}<select aria-label="Size">{options}</select>')
+    author.page.get_by_label("Choose in select “Size”").press("ArrowDown")
+    author.settled()
+    assert read_fields(counter)["steps"][-1]["value"] == "Small"
 
 
 def test_a_signal_can_be_set(author, counter):
@@ -216,6 +231,19 @@ def test_nested_assertions_in_json_open_and_can_be_duplicated_as_steps(author, b
     assert (copy["steps"], "assertions" in copy, copy["author"]) == ([ADD, status("5")], False, "model")
     assert json.loads(original.read_text()) == case
     expect(author.page.get_by_role("navigation")).to_contain_text("2/20")
+
+
+def test_a_reply_is_not_recorded_for_a_prompt_that_changed_after_it_was_copied(author, bench, counter):
+    author.use("Ask a chat")
+    author.use("Copy")
+    counter.write_text(COUNTER.replace("Show the count", "Print the count"))
+    expect(author.page.get_by_label("The exact prompt")).to_contain_text("Print the count")
+    author.page.get_by_label("Record it").check()
+    author.page.get_by_label("The recording's name").fill("late")
+    author.editor("The reply").fill(f"<div>{RIGHT}</div>")
+    author.use("Record and score")
+    assert "has changed" in author.page.get_by_label("The reply's score").inner_text()
+    assert not (bench.folder / "recordings/late.jsonl").exists()
 
 
 def test_what_is_pasted_stays_text(author, counter):

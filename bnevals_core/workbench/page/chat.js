@@ -11,6 +11,8 @@ import { Problems } from './writing.js';
 const chosen = { arm: 'plain', records: false, recording: '' };
 /** What is pasted and not yet sent, by case. @type {Record<string, string>} */
 const pasted = {};
+/** The prompt that was last copied, by case and arm. A recorded reply answers that one. @type {Record<string, string>} */
+const copied = {};
 
 /** @param {Partial<typeof chosen>} changes */
 const choose = (changes) => (Object.assign(chosen, changes), update());
@@ -48,14 +50,16 @@ export function Chat() {
 
   const arm = offer.arms.find((/** @type {any} */ one) => one.name === chosen.arm) ?? offer.arms[0];
   const records = chosen.records && !arm.tools.length;
+  const question = `${name}\n${arm.name}`;
 
   /** @param {Event} [event] */
   async function send(event) {
     event?.preventDefault();
     const recording = records ? chosen.recording.trim() : undefined;
+    const prompt = (records && copied[question]) || arm.prompt;
     setBusy(true);
     setResult(null);
-    const reply = await call('reply', { name, arm: arm.name, prompt: arm.prompt, text: pasted[name] ?? '', recording });
+    const reply = await call('reply', { name, arm: arm.name, prompt, text: pasted[name] ?? '', recording });
     if (typeof reply.sample === 'number') pasted[name] = '';
     setResult({ ...reply, recording, arm: arm.name });
     setBusy(false);
@@ -69,6 +73,7 @@ export function Chat() {
   }
 
   function copy() {
+    copied[question] = arm.prompt;
     pasted[name] = '';
     setResult(null);
     call('copied', { name });

@@ -3,7 +3,7 @@ import { render } from 'preact';
 import { addressOf, Badge, Cases, closeDialog, Dialog, NewCase } from './cases.js';
 import { Chat } from './chat.js';
 import { Findings } from './findings.js';
-import { allDrafts, edit, flush, historyOf, settle, startSaving, travel, valueOf } from './saving.js';
+import { allDrafts, edit, flush, historyOf, isSaved, settle, startSaving, travel, valueOf } from './saving.js';
 import { goTo, listen, openCase, refresh } from './session.js';
 import { Stage } from './stage.js';
 import { call, drawWith, focusSoon, html, state, update } from './state.js';
@@ -38,7 +38,7 @@ function toggleTheme() {
 function Header() {
   const [row, { done, undone }, drafts] = [state.rows[state.name ?? ''], historyOf(), allDrafts()];
   const hasFields = state.doc && 'data' in state.doc.parts;
-  const saving = !drafts.length ? 'Saved' : state.isOnline && !drafts.some(({ error }) => error) ? 'Saving…' : 'Not saved yet';
+  const saving = isSaved() ? 'Saved' : state.isOnline && !drafts.some(({ error }) => error) ? 'Saving…' : 'Not saved yet';
   return html`<header class="top">
     <button class="icon" aria-label="List of cases" aria-pressed=${state.showsList} onClick=${() => update({ showsList: !state.showsList })}>☰</button>
     <h1>${row?.id || state.name || 'Workbench'}</h1>

@@ -62,7 +62,12 @@ function Typing({ spot, style, onEnd }) {
 
 /** @param {{spot: Spot, style: object, label: string, onContextMenu: (event: Event) => void}} props */
 function Choosing({ spot, style, label, onContextMenu }) {
-  const chosen = [spot.value].flat();
+  const field = useRef(/** @type {any} */ (null));
+  // Left to itself a select takes its first option, and choosing that one would then be no change.
+  useLayoutEffect(() => {
+    field.current.selectedIndex = -1;
+    spot.options?.forEach(({ value }, index) => [spot.value].flat().includes(value) && (field.current.options[index].selected = true));
+  }, [spot]);
   /** @param {any} event */
   function choose({ target: select }) {
     const options = spot.options ?? [];
@@ -70,8 +75,8 @@ function Choosing({ spot, style, label, onContextMenu }) {
     const names = [...select.selectedOptions].map(({ index }) => options[index]).map(({ label, value }) => (options.some((other) => other.value === label && other.value !== value) ? value : label || value));
     record({ type: 'after_select', selector: spot.locators[0], value: select.multiple ? names : names[0] });
   }
-  return html`<select class="spot usable" style=${style} aria-label=${label} multiple=${Array.isArray(spot.value)} onChange=${choose} onContextMenu=${onContextMenu}>
-    ${spot.options?.map(({ label, value }) => html`<option selected=${chosen.includes(value)}>${label}</option>`)}
+  return html`<select class="spot usable" style=${style} ref=${field} aria-label=${label} multiple=${Array.isArray(spot.value)} onChange=${choose} onContextMenu=${onContextMenu}>
+    ${spot.options?.map(({ label }) => html`<option>${label}</option>`)}
   </select>`;
 }
 

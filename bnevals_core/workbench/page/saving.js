@@ -22,6 +22,8 @@ const untidied = new Map();
 const histories = new Map();
 let onSaved = () => {};
 let timer = 0;
+/** How many undos and redos are under way. */
+let travels = 0;
 let queue = Promise.resolve();
 
 const storagePrefix = () => `bn-evals\n${state.info.corpus}\n`;
@@ -57,6 +59,7 @@ export function startSaving(saved) {
 /** @param {string} part */
 export const draftOf = (part) => drafts.get(keyOf(part));
 export const allDrafts = () => [...drafts.values()];
+export const isSaved = () => !drafts.size && !travels;
 
 /** A part of the open case, as the person sees it. @param {string} part */
 export function valueOf(part) {
@@ -141,6 +144,8 @@ function remember(name, made) {
 /** Undoes or redoes the last edit of the case's file, whole, so that comments come back too. @param {'undo' | 'redo'} way */
 export function travel(way) {
   const { name } = state;
+  travels++;
+  update();
   flush();
   return inTurn(async () => {
     const { done, undone } = historyOf(name);
@@ -154,5 +159,5 @@ export function travel(way) {
     to.push({ .../** @type {Edit} */ (from.pop()), group: undefined });
     if (name === state.name) update({ hidden: made.hidden, at: made.at, editing: null });
     show(reply);
-  });
+  }).finally(() => (travels--, update()));
 }
