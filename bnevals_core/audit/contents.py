@@ -56,9 +56,7 @@ class Contents:
 
     @property
     def run(self) -> Run | None:
-        if self.results is None:
-            return None
-        return Run(self.results.setup.manifest, self.results.setup.cases, self.results, self.folder)
+        return None if self.results is None else folders.assemble(self.results, self.folder)
 
 
 def require_run(folder: Path) -> None:

@@ -66,6 +66,8 @@ def read_lines(path: Path, results: Results | None, found: Findings) -> Reading:
         question = questions.get(request)
         if question is None or results is None:
             strays[key] = None
+            if results is not None:
+                results.history.add(request, start, len(text), line)  # It counts towards the cost.
             continue
         # A label is no part of a request, so a model may have had another, but not that of a second model.
         if key[1:] != question.key[1:] or (key.model != question.model and key.model in models):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bnevals_core.store import folder as folders
@@ -26,9 +27,9 @@ class Source:
     def manifest(self) -> Manifest:
         return self.results.setup.manifest
 
-    @property
+    @cached_property
     def run(self) -> Run:
-        return Run(self.manifest, self.results.setup.cases, self.results, self.folder)
+        return folders.assemble(self.results, self.folder)
 
 
 def load_source(folder: Path) -> Source:

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from bnevals_core.model.result import Outcome
 from bnevals_core.store.formats import FORMAT, Data, current_cases, current_manifest
-from bnevals_core.store.journal import Journal, JournalIndex, read_journal
+from bnevals_core.store.journal import Journal, read_journal
 from bnevals_core.store.lines import ErrorLine, ScoreLine
 from bnevals_core.store.questions import Question, Setup
 from bnevals_core.store.results import LazyList, Results
@@ -80,9 +80,9 @@ def has_model_author(cases: Mapping[str, Data]) -> bool:
     return any(names_a_model(case.get("author")) for case in cases.values())
 
 
-def assemble(setup: Setup, history: JournalIndex, folder: Path) -> Run:
+def assemble(results: Results, folder: Path) -> Run:
     """The run that a setup and a journal amount to."""
-    results = Results(setup, history)
+    setup, history = results.setup, results.history
     replaced = LazyList(history.other_questions(results.questions), history.result)
     return Run(setup.manifest, setup.cases, results, folder, replaced)
 
@@ -90,7 +90,7 @@ def assemble(setup: Setup, history: JournalIndex, folder: Path) -> Run:
 def load_run(path: str | os.PathLike[str]) -> Run:
     """The run in the folder `path`, finished or not. It needs no key, plugin or sandbox."""
     folder = Path(path)
-    return assemble(read_setup(folder), read_journal(folder / JOURNAL)[0], folder)
+    return assemble(Results(read_setup(folder), read_journal(folder / JOURNAL)[0]), folder)
 
 
 def mark_finished(folder: Path) -> None:
@@ -199,7 +199,7 @@ class RunJournal(Journal):
 
     def run(self) -> Run:
         """The run as it stands."""
-        return assemble(self._setup, self.history, self.path.parent)
+        return assemble(Results(self._setup, self.history), self.path.parent)
 
 
 @contextmanager
