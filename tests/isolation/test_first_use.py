@@ -48,7 +48,7 @@ def test_bubblewrap_stands_in_for_docker_unless_docker_was_asked_for(sandbox, tm
 
 def test_no_name_turns_the_sandbox_off(monkeypatch):
     monkeypatch.setenv("BNEVALS_SANDBOX", "none")
-    with pytest.raises(NoSandboxError, match="docker or bwrap"):
+    with pytest.raises(NoSandboxError, match="docker or bubblewrap"):
         choose_backend(None)
 
 

@@ -63,6 +63,7 @@ def test_the_core_alone_refuses_to_build_an_sdist_that_would_lack_the_sandbox(ch
 def test_a_plugin_is_a_wheel_of_its_own(checkout, folder, tmp_path):
     files = unpacked(build(checkout / folder, tmp_path))
     module = f"bnevals_{folder.name}"
-    assert [name for name in files if not name.startswith("dist-info/")] == [f"{module}.py"]
+    assert {name.partition("/")[0].removesuffix(".py") for name in files} == {"dist-info", module}
+    assert not any(map(JUNK.search, files))
     assert files["dist-info/entry_points.txt"].decode("utf-8") == f"[bnevals]\n{folder.name} = {module}\n"
     assert files["dist-info/licenses/LICENSE"] == LICENCE
