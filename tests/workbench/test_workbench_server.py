@@ -93,6 +93,13 @@ def test_each_control_gets_its_sturdiest_locator(bench):
     ]
 
 
+def test_twins_that_are_not_shown_are_not_counted(bench):
+    answer = '<label><input type="checkbox" style="display: none"> Done</label>' * 2
+    locators = [locator for spot in played(bench, answer)["view"]["spots"] for locator in spot["locators"]]
+    assert locators
+    assert all(locator.get("nth", 0) >= 0 for locator in locators if isinstance(locator, dict))
+
+
 PANEL = """<button :aria-expanded="open() ? 'true' : 'false'" :disabled="open()"
   @click="open.set(true); seen('panel')">More</button>
 <label>Note <input :value="open() ? 'hi' : ''" /></label><h2>Title <b>here</b></h2>

@@ -92,6 +92,6 @@ function cssFor(element) {
 export function locatorsFor(element) {
   const broad = broadLocators(element);
   const exact = broad.flatMap((locator) => narrowed(locator, element) ?? []);
-  const counted = broad.filter((locator) => matchesOf(locator).length > 1).slice(0, 1);
+  const counted = broad.filter((locator) => matchesOf(locator).length > 1 && shownMatches(locator).includes(element)).slice(0, 1);
   return [...exact, ...counted.map((locator) => ({ ...locator, nth: shownMatches(locator).indexOf(element) })), cssFor(element)];
 }
