@@ -122,6 +122,7 @@ test('makes no copy that could not differ', () => {
     assert.ok(!broken(guarded).some((copy) => copy.includes('"true"')), guarded);
   }
   assert.deepEqual(scriptsOf('const a = [u && u.name, list ?? [], list.length > 0, list.slice()]; console.log(a)'), []);
+  for (const test of ['s.length < 3', "!s.startsWith('a')"]) assert.ok(scriptsOf(`if (s && ${test});`).includes(`if (${test});`), test);
 });
 
 test('hedges on every value in the text, and on none in an attribute', () => {

@@ -70,12 +70,14 @@ function dropASide(node, place) {
     watch: side,
     differs: (value) => (isAnd ? !value : Boolean(value)),
   });
-  // `user && user.name` only guards against null, and `list || []` is as good as its left side.
-  const isGuard = isAnd && place.text(right).replace(/^!/, '').startsWith(`${place.text(left)}.`);
-  if (isGuard || isNothing(right)) return [];
+  // `list || []` is as good as its left side.
+  if (isNothing(right)) return [];
+  // `user && user.name` only guards against null. In `name && name.length < 3`, the guard decides.
+  const isGuard = isAnd && place.text(right).startsWith(`${place.text(left)}.`) && !/^[<!]/.test(right.operator ?? '');
   const isStatement = node.parent?.type === 'ExpressionStatement' && (place.expression?.role ?? 'handler') === 'handler';
+  const isPlain = isAnd && (isLiteral(right) || (isGuard && right.type === 'MemberExpression'));
   // In `a && b && c`, dropping `a` and dropping `b` each tell more than dropping both.
-  return [...(left.operator === operator ? [] : [drop(left, right)]), ...(isStatement || (isAnd && isLiteral(right)) ? [] : [drop(right, left)])];
+  return [...(isGuard || left.operator === operator ? [] : [drop(left, right)]), ...(isStatement || isPlain ? [] : [drop(right, left)])];
 }
 
 /** @param {Node} node @param {Place} place @returns {Mutation[]} */
