@@ -143,6 +143,48 @@ def test_what_is_behind_a_modal_dialog_is_no_change(bench):
     assert ["Sure?" in changed, "listitem" in changed, "Tea" in changed] == [True, False, False]
 
 
+def test_a_class_is_asserted_by_which_elements_have_it(bench):
+    rows = '<table><tr class="late wide"><td>Tea</td></tr><tr class=""><td>Milk</td></tr></table>'
+    view = played(bench, rows, copy=rows.replace("late ", ""))["view"]
+    assert changes(view, "differs") == [{"type": "selector_texts", "selector": ".late", "values": ["Tea"]}]
+    cell = next(spot for spot in view["spots"] if spot["locators"][0] == {"role": "cell", "name": "Tea"})
+    assert view["spots"][cell["holder"]]["locators"][0] == {"role": "row", "text": "Tea"}
+
+
+def test_a_copy_that_shows_every_panel_differs_by_their_number(bench):
+    panel = '<p role="tabpanel">One</p>'
+    view = played(bench, panel, copy=panel + panel.replace("One", "Two"))["view"]
+    assert {"type": "selector_count", "selector": {"role": "tabpanel"}, "count": 1} in changes(view, "differs")
+
+
+def test_the_only_dialog_is_found_without_its_name(bench):
+    view = played(bench, '<dialog open aria-label="Sure?"><p>Really</p></dialog>')["view"]
+    assert {"type": "selector_visible", "selector": {"role": "dialog"}} in changes(view)
+    assert "Sure?" not in json.dumps(changes(view))
+
+
+def test_what_a_later_step_looks_for_can_be_asserted_absent(bench):
+    steps = OPENING.replace("}]", "}, {type: selector_text, selector: {role: alert}, value: Opened}]")
+    offered = [fact["step"] for fact in played(bench, PANEL, steps)["view"]["facts"]]
+    assert {"type": "selector_count", "selector": {"role": "alert"}, "count": 0} in offered
+
+
+def test_css_without_quotes_is_read_as_when_it_is_scored(bench):
+    step = {"type": "selector_text", "selector": "[data-id=1]", "value": "Tea"}
+    assert played(bench, '<p data-id="1">Figs</p>', f"steps: [{json.dumps(step)}]")["view"]
+    assert bench.call("propose", name="page.yaml")["proposed"] == [step | {"value": "Figs"}]
+
+
+def test_a_locator_that_still_finds_something_is_not_renamed(bench):
+    steps = "steps: [{type: after_click, selector: {role: button, name: Tea}}]"
+    fields = f"context: {{name: Tea}}\n{steps}\nhidden: [{{context: {{name: Figs}}, {steps}}}]"
+    bench.add(
+        "page.yaml", f"id: page\ntier: T1\nprompt: x\n{fields}", "<button>{{ name }}</button><button>Tea</button>"
+    )
+    reply = bench.call("propose", name="page.yaml", hidden=0)
+    assert reply["proposed"] == reply["steps"]
+
+
 def test_a_fact_that_the_copy_satisfies_is_no_difference(bench):
     view = played(bench, "<ul><li>Tea</li></ul>", copy="<ul><li>Tea or Tea</li></ul>")["view"]
     assert {"type": "selector_visible", "selector": {"role": "listitem", "text": "Tea"}} not in changes(view, "differs")

@@ -87,7 +87,7 @@ function FactList({ facts, isCut }) {
 /** @param {{facts: Fact[], index: number}} props */
 function Picked({ facts, index }) {
   const spot = state.played.view.spots[index];
-  const selector = spot?.locators[0];
+  const [selector, holder] = [spot?.locators[0], state.played.view.spots[spot?.holder]];
   /** @type {[string, Step][]} */
   const actions = [['Click it', { type: 'after_click', selector }]];
   if (spot?.use) actions.push(['Focus it', { type: 'after_focus', selector }], ['Leave it', { type: 'after_blur', selector }]);
@@ -98,7 +98,8 @@ function Picked({ facts, index }) {
       <button class="link" onClick=${() => (update({ picked: null }), focusSoon('.picture.own'))}>Back to the changes</button>
     </header>
     <${FactList} facts=${own.some(({ step }) => step.type === 'selector_visible') ? own : [...own, seen]} />
-    <p class="tools">${actions.map(([label, step]) => html`<button onClick=${() => record(step)}>${label}</button>`)}</p>`;
+    <p class="tools">${actions.map(([label, step]) => html`<button onClick=${() => record(step)}>${label}</button>`)}
+      ${holder && html`<button onClick=${() => update({ picked: spot.holder })}>About ${target(holder.locators[0])}</button>`}</p>`;
 }
 
 function Facts() {
@@ -109,7 +110,7 @@ function Facts() {
   const differing = facts.filter((fact) => fact.differs);
   const changed = facts.filter((fact) => fact.changed && !fact.differs);
   // Every style and attribute of every element would bury the rest. Pointing lists those.
-  const isDetail = (/** @type {Step} */ { type, name }) => type === 'selector_style' || (type === 'selector_attribute' && !/^aria-|^disabled$/.test(name));
+  const isDetail = (/** @type {Step} */ { type, name }) => type === 'selector_style' || (type === 'selector_attribute' && !/^aria-|^(?:disabled|href|src)$/.test(name));
   const rest = facts.filter((fact) => !fact.changed && !fact.differs && !isDetail(fact.step));
   if ('accessible' in state.info.types) rest.push({ step: { type: 'accessible' }, about: [] });
   /** @param {string} title @param {Fact[]} some @param {string} none */

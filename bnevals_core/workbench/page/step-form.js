@@ -70,7 +70,7 @@ export function StepForm({ index }) {
   }
   return html`<form class="step-form fields" onSubmit=${onSubmit} onKeyDown=${(/** @type {KeyboardEvent} */ event) => (event.stopPropagation(), event.key === 'Escape' && close())}>
     ${Object.entries(step ?? {}).filter(([name]) => name !== 'type' && name !== 'selector').map(([name, value]) => html`
-      <${Field} name=${name} value=${value} isData=${DATA_FIELDS.includes(`${step.type}.${name}`)} onChange=${(/** @type {unknown} */ now) => setStep({ ...step, [name]: now })} />`)}
+      <${Field} name=${step.type === 'selector_visible' && name === 'value' ? 'is shown' : name} value=${value} isData=${DATA_FIELDS.includes(`${step.type}.${name}`)} onChange=${(/** @type {unknown} */ now) => setStep({ ...step, [name]: now })} />`)}
     ${ways.length > 1 && html`<label>found as <select onChange=${choose}>${ways.map((way) => html`<option>${plain(target(way))} (by ${way.role ? 'role' : way.label ? 'label' : way.text ? 'text' : 'CSS'})</option>`)}</select></label>`}
     ${step?.selector !== undefined && html`<${SelectorFields} key=${choice} selector=${step.selector} onChange=${(/** @type {unknown} */ selector) => setStep({ ...step, selector })} />`}
     <p class="tools"><button class="primary">Change</button><button type="button" onClick=${close}>Cancel</button></p>

@@ -97,7 +97,7 @@ export function ungivenWords(step, given) {
   const demanded = (selector) =>
     typeof selector === 'string' ? [selector.replace(/:[\w-]+/g, '')] : selector ? [selector.name, selector.label, selector.text, ...demanded(selector.within)] : [];
   const attribute = step?.type === 'selector_attribute' && [!PLAIN_ATTRIBUTES.includes(step.name) && step.name, !['true', 'false'].includes(step.value) && step.value];
-  const texts = ['selector_text', 'selector_texts'].includes(step?.type) && [step.value, step.values];
+  const texts = ['selector_text', 'selector_texts', 'selector_value'].includes(step?.type) && [step.value, step.values];
   const words = wordsIn([demanded(step?.selector), texts, attribute]);
   return [...new Set(words.filter((word) => !given.has(word.toLowerCase())))];
 }

@@ -2,7 +2,7 @@
 import { describe, own, valueOf } from '../browser/elements.js';
 import { focusedElement } from '../browser/tree.js';
 import { words } from '../words.js';
-import { ancestorsOf, broadLocators, ITEM_ROLES, seenText, sturdyRole } from './locating.js';
+import { ancestorsOf, broadLocators, FRAME_ROLES, ITEM_ROLES, seenText, sturdyRole } from './locating.js';
 import { matchesOf, seenMatches } from './matching.js';
 
 /** @import { Selector } from './matching.js' */
@@ -22,7 +22,7 @@ const STATES = words(`disabled readonly aria-expanded aria-pressed aria-selected
   aria-disabled aria-sort aria-busy aria-valuenow`);
 const BOOLEANS = words('disabled readonly open required hidden inert multiple autofocus');
 /** Another fact says it better, or it is the answer's own wiring. */
-const UNTOLD = /^(?:[@:]|on|(?:style|id|for|role|value|checked|selected|aria-labelledby|aria-describedby|aria-controls)$)/;
+const UNTOLD = /^(?:[@:]|on|(?:class|style|id|for|role|value|checked|selected|aria-labelledby|aria-describedby|aria-controls)$)/;
 const STYLES = ['color', 'background-color', 'font-weight', 'text-decoration-line', 'opacity'];
 
 /** @param {Element} element */
@@ -32,9 +32,9 @@ const hasOwnText = (element) => [...own(element).childNodes].some((node) => node
 function presence(element) {
   const role = sturdyRole(element);
   const locators = broadLocators(element);
+  if (FRAME_ROLES.has(role)) return locators[0];
   const named = locators.find((locator) => locator.name || locator.label || (locator.role && locator.text));
   if (named && role !== 'cell') return named;
-  if (['dialog', 'alertdialog', 'table', 'menu', 'form', 'progressbar'].includes(role)) return { role };
   return hasOwnText(element) && !MESSAGE_ROLES.has(role) ? locators.find((locator) => locator.text) : undefined;
 }
 
@@ -78,6 +78,13 @@ function* factsAbout(element, locators) {
   }
 }
 
+/** @param {Selector} selector @returns {Fact} */
+function textsFact(selector) {
+  const about = seenMatches(selector);
+  const brittle = about.some((one) => own(one).querySelector('button, select, a[href]'));
+  return { step: { type: 'selector_texts', selector, values: about.map(seenText) }, about, brittle };
+}
+
 /** The texts and the number of the elements that share a role: in each named holder, or else in the page. @param {Element[]} elements @returns {Generator<Fact>} */
 function* factsByRole(elements) {
   const told = new Set();
@@ -88,23 +95,31 @@ function* factsByRole(elements) {
     const isApart = holder && matchesOf({ role, within: holder }).length < matchesOf({ role }).length;
     const selector = isApart ? { role, within: holder } : { role };
     const about = seenMatches(selector);
+    const count = { type: 'selector_count', selector, count: matchesOf(selector).length };
     if (MESSAGE_ROLES.has(role)) {
       const [value, [named]] = [seenText(element), broadLocators(element)];
       const isLabelled = named?.name && named.name !== value;
       if (value) yield { step: { type: 'selector_text', selector: isLabelled ? named : selector, value }, about: [element] };
+      // An empty alert or status is not counted, so its number is best left to its text.
+      if (about.every(seenText)) yield { step: count, about, minor: true };
     } else if (!told.has(about)) {
       told.add(about);
-      const brittle = about.some((one) => own(one).querySelector('button, select, a[href]'));
-      yield { step: { type: 'selector_texts', selector, values: about.map(seenText) }, about, brittle };
-      yield { step: { type: 'selector_count', selector, count: matchesOf(selector).length }, about };
+      yield textsFact(selector);
+      yield { step: count, about };
     }
   }
+}
+
+/** Which elements have each class. That holds whatever other classes an answer gives. @param {Element[]} elements @returns {Fact[]} */
+function factsByClass(elements) {
+  const names = new Set(elements.flatMap((element) => [...own(element).classList]));
+  return [...names].map((name) => textsFact(`.${CSS.escape(name)}`));
 }
 
 /** @param {Map<Element, Selector[]>} elements Each with its locators. @returns {Fact[]} */
 export function factsOf(elements) {
   const single = [...elements].flatMap(([element, locators]) => [...factsAbout(element, locators)]);
-  return [...factsByRole([...elements.keys()]), ...single];
+  return [...factsByRole([...elements.keys()]), ...single, ...factsByClass([...elements.keys()])];
 }
 
 /** What says that a fact has ceased to hold, if no fact of the present page would. @param {Step} step @returns {Step | undefined} */

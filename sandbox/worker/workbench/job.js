@@ -89,7 +89,7 @@ export async function play(job) {
     const isStuck = at !== null && index >= 0 && index < at && acts(variant.steps[index]) && Boolean(await page.ask({ kind: 'ReadObstacle' }));
     if (index !== at && !isStuck) return;
     view = await scrolled(page, scroll, async () => {
-      const survey = await observe(page, { kind: 'Survey', before, against, readings: await readingsOf(page, variant, index) });
+      const survey = await observe(page, { kind: 'Survey', before, against, written: variant.written, readings: await readingsOf(page, variant, index) });
       return { ...survey, after: index, picture: await page.picture({ size: survey.size }) };
     });
   });
@@ -142,7 +142,7 @@ export async function propose(job) {
     if (!next) return;
     const chosen = next.type === 'after_select' && names.has(next.value) ? { value: names.get(next.value) } : {};
     const step = next.selector
-      ? await observe(page, { kind: 'Refit', step: { ...next, ...chosen, selector: renamed(next.selector, names) }, place: places[index + 1] ?? null })
+      ? await observe(page, { kind: 'Refit', step: { ...next, ...chosen }, renamed: renamed(next.selector, names), place: places[index + 1] ?? null })
       : await reread(next, page);
     steps[index + 1] = step;
     // The later steps must see the page as the proposed action leaves it.

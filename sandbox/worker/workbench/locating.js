@@ -12,6 +12,8 @@ const INCIDENTAL_ROLES = words(`generic none presentation paragraph strong empha
   subscript superscript rowgroup document term definition caption blockquote`);
 /** Which of these a field has depends on its `type`, which a prompt seldom dictates. */
 const ROLES_OF_A_TYPE = words('textbox searchbox spinbutton');
+/** Seldom more than one, and a prompt seldom says what names it. */
+export const FRAME_ROLES = words('dialog alertdialog table menu form progressbar');
 /** Known by a word that they hold, since their whole text has their buttons' too. */
 export const ITEM_ROLES = words('listitem row article treeitem');
 const LONGEST_TEXT = 200;
@@ -48,9 +50,9 @@ export const broadLocators = remembered((element) => {
   const text = textOf(element);
   const byRole = key ? { role, text: key } : name && name.length <= LONGEST_TEXT && { role, name };
   const byLabel = label && { label };
+  const named = ROLES_OF_A_TYPE.has(role) ? [byLabel, byRole] : [byRole, byLabel];
   const candidates = [
-    ...(ROLES_OF_A_TYPE.has(role) ? [byLabel, byRole] : [byRole, byLabel]),
-    role && { role },
+    ...(FRAME_ROLES.has(role) && matchesOf({ role }).length === 1 ? [{ role }, ...named] : [...named, role && { role }]),
     text && text.length <= LONGEST_TEXT && { text },
   ];
   return candidates.flatMap((one) => (one && matchesOf(one).includes(element) ? [one] : []));

@@ -4,6 +4,7 @@ import { isSeen, textsOf } from '../browser/elements.js';
 import { find, labelsOf, matches, nameOf, roleOf, textOf, tidy } from '../browser/locators.js';
 import { isShown } from '../browser/sight.js';
 import { elementsIn } from '../browser/tree.js';
+import { readSelector } from '../tree/selectors.js';
 
 /** @typedef {{role?: string, name?: string, label?: string, text?: string, within?: Selector, nth?: number}} Locator */
 /** @typedef {string | Locator} Selector */
@@ -57,7 +58,8 @@ const matchSet = remembered((/** @type {Selector} */ selector) => new Set(matche
 
 /** @type {(selector: Selector) => Element[]} */
 export const matchesOf = remembered((selector) => {
-  if (typeof selector === 'string') return find(selector);
+  // A case may be written with `[data-id=1]`, which no browser reads.
+  if (typeof selector === 'string') return find(CSS.supports(`selector(${selector})`) ? selector : readSelector(selector).css);
   const { within, nth, ...broad } = selector;
   if (nth !== undefined) return shownMatches({ ...broad, within }).slice(nth, nth + 1);
   if (within === undefined) return candidatesFor(broad).filter((element) => matches(element, broad));

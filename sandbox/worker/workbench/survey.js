@@ -3,7 +3,7 @@ import { isInert, isSeen, own, valueOf } from '../browser/elements.js';
 import { elementAt, elementsIn, holds } from '../browser/tree.js';
 import { words } from '../words.js';
 import { factsOf, opposite } from './facts.js';
-import { locatorsFor, placeOf, sturdyRole } from './locating.js';
+import { ancestorsOf, locatorsFor, placeOf, sturdyRole } from './locating.js';
 import { forget, matchesOf, seenMatches } from './matching.js';
 import { refit } from './refitting.js';
 
@@ -47,12 +47,13 @@ function seenElements() {
   return { left: seen.length - kept.length, elements: new Map(kept.map((element) => [element, locatorsFor(element)])) };
 }
 
-/** @param {any} element @param {unknown[]} locators */
-function spotOf(element, locators) {
+/** @param {any} element @param {unknown[]} locators @param {Element[]} order */
+function spotOf(element, locators, order) {
   const use = useOf(element);
   return {
     locators,
     use,
+    holder: order.indexOf(ancestorsOf(element).find(sturdyRole) ?? document.body),
     box: boxOf(element),
     // A styled box is used through its label.
     labels: use && element.labels ? [...element.labels].map(boxOf).filter(Boolean) : [],
@@ -141,20 +142,22 @@ const MESSAGES = {
     for (const { step, about } of facts.filter((fact) => fact.about.length === 1)) saidBefore.set(about[0], (saidBefore.get(about[0]) ?? new Set()).add(gistOf(step)));
     return facts.map(({ step, minor }) => ({ step, minor }));
   },
-  Survey({ before, against, readings }) {
+  Survey({ before, against, readings, written }) {
     const { elements, left } = seenElements();
     const order = [...elements.keys()];
     const facts = [...factsOf(elements), ...readings];
+    // What the steps look for at other times, and is not there now.
+    const absent = written.flatMap((/** @type {Step | null} */ step) => (step && opposite(step)) ?? []).map((/** @type {Step} */ step) => ({ step, about: [] }));
     return {
-      spots: [...elements].map(([element, locators]) => spotOf(element, locators)),
-      facts: listed(facts, news(facts, before ?? []).filter((fact) => !wasSaid(fact) && !isBehindDialog(fact.step)), against ? news(facts, against) : [], order),
+      spots: [...elements].map(([element, locators]) => spotOf(element, locators, order)),
+      facts: listed([...absent, ...facts], news(facts, before ?? []).filter((fact) => !wasSaid(fact) && !isBehindDialog(fact.step)), against ? news(facts, against) : [], order),
       left,
       size: sizeOf(order),
       scroll: [scrollY, Math.max(0, document.documentElement.scrollHeight - innerHeight)],
     };
   },
   Place: ({ selector }) => seenMatches(selector).filter((match) => document.body.contains(match) && match !== document.body).map(placeOf)[0] ?? null,
-  Refit: ({ step, place }) => refit(step, place),
+  Refit: ({ step, renamed, place }) => refit(matchesOf(step.selector).length ? step : { ...step, selector: renamed }, place),
 };
 
 /** @param {{kind: string}} message */
