@@ -2,40 +2,37 @@
 // its template does, so here each waits for its first use. This rewrites its source, so only a known version is touched.
 import { readFile } from 'node:fs/promises';
 
-const DECODER = /^const htmlDecoder = .*getDecoder\(htmlDecodeTree\);$/m;
-const TABLE = /^const htmlDecodeTree = (.*);$/m;
-const ENCODER = /^const htmlTrie = (.*);$/m;
-const SELECTORS = /^\/\/#region node_modules\/css-select\/[^]*?(?=^\/\/#region src\/)/m;
-const SELECTOR_FUNCTIONS = ['selectAll', 'is', 'compile', '_compileUnsafe', 'prepareContext'];
-/** It lies among the selector engine's code, but the parser uses it too. */
-const SHARED_HELPER = /^\/\/#region .*objectSpread2\.js$[^]*?^\/\/#endregion$/m;
 /** The version for which these rewrites were checked to be safe. */
 const VERSION = '9.1.0';
-const UNLIKE = 'This node-html-parser is not laid out as its version should be. Install it again.';
+/** They lie among the libraries' code, but the parser uses them too. */
+const SHARED_HELPERS = /^\/\/#region \\0@oxc[^]*?^\/\/#endregion$/gm;
+const DECODER = /^\/\/#region node_modules\/entities\/[^]*?(?=^\/\/#region \S*entities\/dist\/escape)/m;
+const ENCODER = /^\/\/#region node_modules\/entities\/dist\/escape[^]*?(?=^\/\/#region src\/)/m;
+const SELECTORS = /^\/\/#region node_modules\/css-select\/[^]*?(?=^\/\/#region src\/)/m;
 
-/** @param {string} source */
-function deferEntities(source) {
-  const uses = (/** @type {string} */ name) => source.split(name).length - 1;
-  if (!DECODER.test(source) || uses('htmlDecodeTree') !== 2 || uses('htmlTrie') !== uses('htmlTrie.get(') + 1) {
-    throw new Error(UNLIKE);
-  }
-  const table = TABLE.exec(source)?.[1];
-  return source
-    .replace(TABLE, '')
-    .replace(DECODER, () => `let decode$; const htmlDecoder = (text, mode) =>
-      /&[#a-z]/i.test(text) ? (decode$ ??= getDecoder(${table}))(text, mode) : text;`)
-    .replace(ENCODER, (_, trie) => `let trie$; const htmlTrie = { get: (key) => (trie$ ??= ${trie}).get(key) };`);
+/** @param {string} source @param {RegExp} pattern @param {(...found: string[]) => string} replacement */
+function rewrite(source, pattern, replacement) {
+  if (!pattern.test(source)) throw new Error('This node-html-parser is not laid out as its version should be. Install it again.');
+  return source.replace(pattern, replacement);
 }
 
-/** @param {string} source */
-function deferSelectors(source) {
-  const helper = SHARED_HELPER.exec(source)?.[0];
-  if (!helper || !SELECTORS.test(source)) throw new Error(UNLIKE);
-  const forwards = SELECTOR_FUNCTIONS.map((name) => `const ${name} = (...given) => (selectors$ ??= load$()).${name}(...given);`);
-  return source.replace(
-    SELECTORS,
-    (code) => `${helper}\nlet selectors$; function load$() {\n${code}\nreturn { ${SELECTOR_FUNCTIONS} }; }\n${forwards.join('\n')}\n`,
-  );
+/** Code that runs only once one of its functions is called. @param {string} code @param {string[]} functions @param {string} shortcut */
+function deferred(code, functions, shortcut = '') {
+  const [loaded, load] = [`loaded$${functions[0]}`, `load$${functions[0]}`];
+  const forwards = functions.map((name) => `const ${name} = (...given) => ${shortcut}(${loaded} ??= ${load}()).${name}(...given);`);
+  return `let ${loaded}; function ${load}() {\n${code}\nreturn { ${functions} }; }\n${forwards.join('\n')}\n`;
+}
+
+/** @param {string} whole */
+function lazily(whole) {
+  let source = `${whole.match(SHARED_HELPERS)?.join('\n')}\n${whole.replace(SHARED_HELPERS, '')}`;
+  source = rewrite(source, /^const htmlTrie = (.*);$/m, (_, trie) => `let trie$; const htmlTrie = { get: (key) => (trie$ ??= ${trie}).get(key) };`);
+  source = rewrite(source, DECODER, (code) => deferred(code, ['decodeHTML', 'decodeHTMLAttribute$1'], '!/&[#a-z]/i.test(given[0]) ? given[0] : '));
+  source = rewrite(source, ENCODER, (code) => deferred(code, ['encode']));
+  source = rewrite(source, SELECTORS, (code) => deferred(code, ['selectAll', 'is', 'compile', '_compileUnsafe', 'prepareContext']));
+  // It lists each tag in every mix of capitals.
+  const voidTags = /^const builtInVoidTags = new Set\((\[[^\]]*\])[^]*?^\}\)\);$/m;
+  return rewrite(source, voidTags, (_, tags) => `const builtInVoidTags = { has: (tag) => /^(?:${JSON.parse(tags).join('|')})$/i.test(tag) };`);
 }
 
 /** @param {string | URL} file */
@@ -50,7 +47,7 @@ export const lazyHtmlParser = {
     build.onLoad({ filter: /node-html-parser[\\/]dist[\\/]index\.mjs$/ }, async ({ path }) => {
       const { version } = await readJson(path.replace(/dist.index\.mjs$/, 'package.json'));
       // An engine may bring any version of its own. It is the ground truth, so it must run, if more slowly.
-      return version === VERSION ? { contents: deferSelectors(deferEntities(await readFile(path, 'utf8'))) } : undefined;
+      return version === VERSION ? { contents: lazily(await readFile(path, 'utf8')) } : undefined;
     });
   },
 };

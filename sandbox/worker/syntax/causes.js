@@ -34,7 +34,7 @@ const JAVASCRIPT_NAMES = new Set(Object.getOwnPropertyNames(globalThis));
 const MEANT = { event: '$event', e: '$event', this: '$el', index: '$index' };
 /** It prints as `[object Object]`. */
 const CLASS_OBJECT = ':class="{…}" (vue)';
-const PATH = /^\s*([\w$]+)(?:\.[\w$.]+)?\s*$/;
+const PATH = /^\s*([\w$]+)(\(\))?(?:\.[\w$.]+)?\s*$/;
 /** Calling the signal first would not mend these. */
 const WRITES = /^(?:push|pop|shift|unshift|splice|update|mutate)$/;
 
@@ -138,8 +138,8 @@ function misuses(template, expressions, variants, drifts) {
     // A handler is no cause if nothing can fire it, and a modifier makes it wait for an event that never comes.
     if (expression.role === 'handler' && (!acts || expression.attribute?.name.includes('.'))) return [];
     // Every answer is read, and most expressions are a plain path, which need not be parsed.
-    const root = PATH.exec(textOf(template, expression))?.[1];
-    if (root && (loopsAround(expression).next().value?.item === root || (values.has(root) && !signals.has(root)))) return [];
+    const [, root, isCalled] = PATH.exec(textOf(template, expression)) ?? [];
+    if (root && (loopsAround(expression).next().value?.item === root || (signals.has(root) ? isCalled : values.has(root)))) return [];
     const nodes = nodesIn(template, expression);
     // The runtime refuses these, and says so itself.
     if (nodes.some((node) => isFunction(node) || /^(?:Assignment|Update|Chain)Expression|^TemplateLiteral/.test(node.type))) return [];
