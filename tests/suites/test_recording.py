@@ -48,9 +48,9 @@ def installed(tmp_path_factory):
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     """Those of a virtual environment with the Python SDK and the reference server for Git."""
-    return environment(
-        tmp_path_factory.mktemp("venv"), "--compile-bytecode", "mcp-server-git==2026.10.19", "mcp==2.4.1"
-    )
+    # The newest GitPython refuses the git of Debian 12.
+    pinned = ["mcp-server-git==2026.10.19", "mcp==2.4.1", "gitpython==3.1.62"]
+    return environment(tmp_path_factory.mktemp("venv"), "--compile-bytecode", *pinned)
 
 
 NOTES = inputs(("add", {"text": "a"}), ("add", {"text": 5}), ("count", {}), ("surroundings", {}))
