@@ -12,8 +12,9 @@ from bnevals_core.support.text import excerpt
 
 # The worker speaks after every quarter second of CPU, so this long a silence is a stall however busy the machine is.
 STALL_SECONDS = 30.0
-# Optimised code dies with its realm, so making it costs more than it saves.
-_COMMAND = ("node", "--disallow-code-generation-from-strings", "--no-opt", "/app/main.cjs")
+# Optimised code dies with its realm, so making it costs more than it saves. Nobody minds a pause to collect garbage.
+_FOR_SPEED = ("--no-opt", "--no-incremental-marking")
+_COMMAND = ("node", "--disallow-code-generation-from-strings", *_FOR_SPEED, "/app/main.cjs")
 
 # What each sandbox must get right before it is believed. It renders, mounts and clicks.
 _KNOWN_JOB = {

@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { lazyHtmlParser } from './bundling/lazy-html-parser.js';
 import { lazyHappyDom } from './bundling/lazy-happy-dom.js';
+import { lazyPolyfills } from './bundling/lazy-polyfills.js';
 import { withoutNode } from './bundling/without-node.js';
 
 /** @typedef {import('esbuild').BuildOptions} BuildOptions */
@@ -46,7 +47,7 @@ const realm = (path, name) => ({
   globalName: 'entry',
   banner: { js: '(() => {"use strict";' },
   footer: { js: 'return entry.answer})()' },
-  plugins: [withoutNode, lazyHappyDom, lazyHtmlParser],
+  plugins: [withoutNode, lazyHappyDom, lazyHtmlParser, lazyPolyfills],
 });
 
 export const BUNDLES = [

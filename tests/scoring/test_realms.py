@@ -90,3 +90,17 @@ def test_a_function_can_copy_its_data_when_rendering(scorer):
         "assertions": [{"type": "selector_text", "selector": "p", "value": "1,2 2,1 1970 1"}],
     }
     assert scorer.score("<p>{{ copied() }}</p>", case).passed
+
+
+def test_a_function_can_use_each_of_the_borrowed_globals_in_any_order(scorer):
+    uses = [
+        "atob(btoa('a'))",
+        "structuredClone('b')",
+        "new URL('http://c').host",
+        "new URLSearchParams('d=e').get('d')",
+    ]
+    case = {"assertions": [{"type": "renders_contains", "value": "true"}]}
+    for turn in range(len(uses)):
+        texts = f"[{', '.join(uses[turn:] + uses[:turn])}].sort().join('')"
+        js = f"() => {texts} === 'abce' && new URL('http://c').searchParams instanceof URLSearchParams"
+        assert scorer.score("<p>{{ works() }}</p>", case | {"functions": {"works": {"js": js}}}).passed

@@ -9,6 +9,7 @@ const SHARED_HELPERS = /^\/\/#region \\0@oxc[^]*?^\/\/#endregion$/gm;
 const DECODER = /^\/\/#region node_modules\/entities\/[^]*?(?=^\/\/#region \S*entities\/dist\/escape)/m;
 const ENCODER = /^\/\/#region node_modules\/entities\/dist\/escape[^]*?(?=^\/\/#region src\/)/m;
 const SELECTORS = /^\/\/#region node_modules\/css-select\/[^]*?(?=^\/\/#region src\/)/m;
+const TAG_TABLES = /^const kClosesParagraph = [^]*?(?=^const kElementsClosedByClosingExcept)/m;
 
 /** @param {string} source @param {RegExp} pattern @param {(...found: string[]) => string} replacement */
 function rewrite(source, pattern, replacement) {
@@ -30,6 +31,9 @@ function lazily(whole) {
   source = rewrite(source, DECODER, (code) => deferred(code, ['decodeHTML', 'decodeHTMLAttribute$1'], '!/&[#a-z]/i.test(given[0]) ? given[0] : '));
   source = rewrite(source, ENCODER, (code) => deferred(code, ['encode']));
   source = rewrite(source, SELECTORS, (code) => deferred(code, ['selectAll', 'is', 'compile', '_compileUnsafe', 'prepareContext']));
+  // V8 would make a hidden class for each key of these, in each realm. An object that starts with no prototype gets none.
+  // It is given one afterwards, so that a tag such as <constructor> is parsed as the engine would parse it.
+  source = rewrite(source, TAG_TABLES, (code) => code.replaceAll('{', 'Object.setPrototypeOf({ __proto__: null,').replaceAll('}', '}, Object.prototype)'));
   // It lists each tag in every mix of capitals.
   const voidTags = /^const builtInVoidTags = new Set\((\[[^\]]*\])[^]*?^\}\)\);$/m;
   return rewrite(source, voidTags, (_, tags) => `const builtInVoidTags = { has: (tag) => /^(?:${JSON.parse(tags).join('|')})$/i.test(tag) };`);

@@ -6,7 +6,7 @@ import { plain } from './plain.js';
 import { makeScope } from './scope.js';
 
 // A case's functions often copy their data with it.
-defineLazily('structuredClone', () => require('core-js-pure/stable/structured-clone.js'));
+defineLazily('structuredClone');
 
 export const answer = guarded(
   /** @param {{template: string, data: import('./scope.js').Data}} message */
