@@ -56,11 +56,32 @@ def test_the_same_mistake_fails_at_the_same_place_in_each_framework(scorer, fram
         "const { default: data } = await import('data'); const { useId } = await import('react'); data.start.x",
         "const other = [<a key='1' {...{ b: 1 }} />, <>&amp; -> {/* c */}</>, 1 < 2]",
         "document.title = '<script>'; location.hash = '#/all'; sessionStorage.a = crypto.randomUUID()",
+        "for (let n = 0; n < 500; n++) await import('data')",
+        "const wait = () => new Promise((done) => setTimeout(done, 10)); await wait(); "
+        "for (let n = 0; n < 50; n++) await import('data'); await wait()",
     ],
 )
 def test_other_right_ways_to_write_an_app(scorer, first):
     score = scorer.score(counter("react", first=first), app_case(), framework="react")
     assert score.passed, score.reason
+
+
+def test_scripts_promises_and_events_come_in_a_browsers_order(scorer):
+    app = """<output></output>
+        <script>const say = (word) => document.querySelector('output').append(`${word} `);
+          document.onreadystatechange = () => say(document.readyState);
+          for (const type of ['DOMContentLoaded', 'load']) addEventListener(type, () => say(type));
+          Promise.resolve('promise').then(say)</script>
+        <script type="module">say('module')</script><script>say('script')</script>"""
+    order = shows("promise script interactive module DOMContentLoaded complete load")
+    score = scorer.score(app, app_case(order), framework="vanilla")
+    assert score.passed, score.reason
+
+
+def test_a_rejection_from_within_the_framework_fails_the_app(scorer):
+    app = counter("react", first="import { Children } from 'react'; Promise.resolve([]).then(Children.only)")
+    score = scorer.score(app, app_case(), framework="react")
+    assert (score.failed_at, "Children.only expected" in score.reason) == ("load", True)
 
 
 def test_what_an_app_says_of_loading_is_ignored(scorer):

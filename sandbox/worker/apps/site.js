@@ -97,7 +97,7 @@ export function appSite(source, data, framework, { freezes = false } = {}) {
   if (Buffer.byteLength(source) > TEMPLATE_BYTES) throw new Failure('the app is larger than 256 KiB');
   const document = runnable(source, library.jsxRuntime ? compileJsx : undefined);
   const imports = library.imports.filter((name) => ['"', "'", '`'].some((quote) => source.includes(quote + name + quote)));
-  // Importing each ahead means that a later import() takes no real time, which the clock would not wait for.
+  // Importing each ahead means that a later import() has nothing to load, which the clock would not wait for.
   const preload = [...imports, 'data'].map((name) => `import ${JSON.stringify(name)};`).join('');
   const setup = JSON.stringify({ data, imports, jsxRuntime: library.jsxRuntime, freezes });
   world ??= readBundle('app-world.js');

@@ -1,5 +1,6 @@
 // Virtual time, in the page's main world: no timer runs until the worker lets time pass.
 // A page can replace any built-in. That may spoil its own timers, but must never keep `pass` from ending, so no promise is awaited here.
+import { afterRealTasks } from './real-tasks.js';
 
 const FRAME_MS = 16;
 /** A long wait has few frames until this near its end, as a tab in the background would. */
@@ -9,8 +10,6 @@ const SPARSE_FRAMES = 200;
 const NESTING = { levels: 5, ms: 4 };
 /** How many tasks may start one another with no time between. React's loop of effects throws nothing. */
 const MAX_CHAIN = 500;
-/** A response reads its body in a few real tasks. It is not waited for beyond these, since a stream may never end. */
-const BODY_TASKS = 20;
 /** How long to wait for an event that may never come, such as that of going back from the first page. */
 const PATIENCE_MS = 2000;
 
@@ -20,9 +19,6 @@ const { apply } = Reflect;
 const { then } = Promise.prototype;
 const realTimeout = setTimeout.bind(window);
 const report = reportError.bind(window);
-const { scheduler } = /** @type {any} */ (window);
-/** @type {(callback: () => void) => void} */
-const afterRealTask = scheduler.postTask.bind(scheduler);
 
 /** Milliseconds since the page loaded. */
 export let now = 0;
@@ -36,8 +32,6 @@ let passing = { start: 0, end: 0 };
 let realWork = 0;
 /** @type {(() => void) | undefined} */
 let afterRealWork;
-/** How many real tasks must run before the next virtual one. */
-let owedTasks = 0;
 let hasWaitedInVain = false;
 
 /** @param {number} delay @param {() => void} run @param {Partial<Task>} [more] */
@@ -143,7 +137,6 @@ export function replaceTimers() {
   onCall(SubtleCrypto.prototype, ['digest'], waitFor);
   onCall(FileReader.prototype, ['readAsText', 'readAsDataURL', 'readAsArrayBuffer'], (_, reader) => waitForEvent(reader, 'loadend'));
   onCall(History.prototype, ['back', 'forward', 'go'], (_, { length }) => length > 1 && waitForEvent(window, 'popstate'));
-  onCall(Response.prototype, ['json', 'text'], () => (owedTasks = BODY_TASKS));
 }
 
 /** Brings the frames that are waiting forward to this instant. @param {number} more How many of those that they ask for come at once too. */
@@ -157,7 +150,7 @@ export function hurryFrames(more = 0) {
 }
 
 /**
- * Lets time pass, with a real task after each virtual one, in which its promises settle.
+ * Lets time pass, and after each virtual task waits for its promises and for the real tasks that it started.
  * @param {number} ms
  * @param {(failure: string) => void} done Gets why the page fails, or an empty text.
  * @returns {boolean} Whether anything is due. If not, the time has passed already, and `done` is not called.
@@ -165,7 +158,7 @@ export function hurryFrames(more = 0) {
 export function pass(ms, done) {
   const end = now + ms;
   const isDue = () => tasks.length > 0 && tasks[0].at <= end;
-  if (!realWork && !owedTasks && !isDue()) return (now = end), false;
+  if (!realWork && !isDue()) return (now = end), false;
   passing = { start: now, end };
 
   /** @param {string} failure */
@@ -175,9 +168,8 @@ export function pass(ms, done) {
     done(failure);
   }
   function next() {
-    afterRealWork = realWork ? () => afterRealTask(next) : undefined;
+    afterRealWork = realWork ? () => afterRealTasks(next) : undefined;
     if (realWork) return;
-    if (owedTasks) return owedTasks--, afterRealTask(next);
     try {
       if (!isDue()) return finish('');
       const task = (running = /** @type {Task} */ (tasks.shift()));
@@ -187,8 +179,8 @@ export function pass(ms, done) {
     } catch (error) {
       report(error);
     }
-    afterRealTask(next);
+    afterRealTasks(next);
   }
-  afterRealTask(next);
+  afterRealTasks(next);
   return true;
 }

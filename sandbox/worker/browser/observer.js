@@ -6,6 +6,7 @@ import { act, aimAgain, endClick } from './actions.js';
 import { describe, focusTarget, valueOf } from './elements.js';
 import { find } from './locators.js';
 import { nearest } from './nearest.js';
+import { afterRealTasks } from './real-tasks.js';
 import { AFTER_ANIMATION, BINDING } from './signal.js';
 import { focusedElement, own } from './tree.js';
 
@@ -42,7 +43,7 @@ async function nextFrame() {
   watcher.observe(document, ANY_CHANGE);
   stopAnimations();
   Reflect.get(window, BINDING)('frame');
-  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  await new Promise((done) => requestAnimationFrame(() => afterRealTasks(done)));
   watcher.disconnect();
   return stopAnimations() || changed;
 }
