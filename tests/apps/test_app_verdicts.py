@@ -84,6 +84,18 @@ def test_a_rejection_from_within_the_framework_fails_the_app(scorer):
     assert (score.failed_at, "Children.only expected" in score.reason) == ("load", True)
 
 
+@pytest.mark.parametrize(
+    ("markup", "stage"),
+    [
+        ("""<script>location = 'javascript:"gone"'</script>""", "load"),
+        ("""<a role="button" href="javascript:document.querySelector('output').value = '2'">Add</a>""", "assertions"),
+    ],
+)
+def test_an_app_that_a_javascript_address_replaces_has_left_the_page(scorer, markup, stage):
+    score = scorer.score(f"<output>1</output>{markup}", app_case(), framework="vanilla")
+    assert (score.failed_at, "left the page" in score.reason) == (stage, True)
+
+
 def test_what_an_app_says_of_loading_is_ignored(scorer):
     head = """<!DOCTYPE html><meta http-equiv="Content-Security-Policy" content="script-src 'self' 'unsafe-inline'">
         <script type="importmap">{"scopes": {"/": {"vue": "https://cdn.invalid/vue.js"}}}</script>

@@ -210,7 +210,11 @@ export class Chromium {
   /** The value of an expression. Only the observer's promises are waited for, since a page could keep its own from settling. @param {World} world @param {string} expression */
   async evaluate(world, expression) {
     const options = { expression, contextId: this.#worlds[world], returnByValue: true, awaitPromise: world === 'observer', allowUnsafeEvalBlockedByCSP: false };
-    const { result, exceptionDetails } = await this.#send('Runtime.evaluate', options);
+    const { result, exceptionDetails } = await this.#send('Runtime.evaluate', options).catch((error) => {
+      // This reply comes before the event that says so.
+      if (error.message.includes('context was destroyed')) this.watcher?.gone();
+      throw error;
+    });
     if (exceptionDetails) throw new ScriptError(`in the browser: ${messageOf(exceptionDetails)}`);
     return result.value;
   }
