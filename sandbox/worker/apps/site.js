@@ -125,8 +125,8 @@ export function appSite(source, data, framework, { freezes = false } = {}) {
     },
     ask: ({ kind, handler }) => (kind === 'ReadCalls' ? [...(messages.calls.get(handler) ?? [])] : (idleCalls?.get(handler) ?? 0)),
     check({ errors: [error] }) {
-      const name = /^(\w*Error)\b/.exec(error?.message ?? '')?.[1];
-      if (error) messages.failure ??= failureFrom(name ?? '', name ? error.message : `it threw ${error.message}`);
+      const name = /^(\w*Error)\b/.exec(error ?? '')?.[1];
+      if (error !== undefined) messages.failure ??= failureFrom(name ?? '', name ? error : `it threw ${error}`);
       if (messages.failure && !freezes) throw messages.failure;
     },
     messages,

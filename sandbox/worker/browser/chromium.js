@@ -59,7 +59,7 @@ const EMPTY_DOCUMENT = {
  * @property {(text: string) => void} message
  * @property {(reason: string, url: string) => void} navigation It asked for one. Only one that needs no request is made.
  * @property {() => void} gone
- * @property {(id: number, error: {message: string, url: string} | null) => void} error Null takes an earlier one back.
+ * @property {(id: number, message: string | null) => void} error Null takes an earlier one back.
  */
 
 /** A script threw. */
@@ -169,7 +169,7 @@ export class Chromium {
     connection.on('Runtime.exceptionRevoked', ({ exceptionId }) => this.watcher?.error(exceptionId, null));
     connection.on('Runtime.exceptionThrown', ({ exceptionDetails: details }) => {
       const message = messageOf(details).split(/\n\s+at /)[0].slice(0, 1000);
-      this.watcher?.error(details.exceptionId, { message, url: details.url ?? details.stackTrace?.callFrames[0]?.url ?? '' });
+      this.watcher?.error(details.exceptionId, message);
     });
   }
 

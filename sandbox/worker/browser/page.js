@@ -94,7 +94,7 @@ export class BrowserPage extends LivePage {
   #wake;
   /** @type {Map<Request, unknown>} */
   #readAhead = new Map();
-  /** @type {Map<number, {message: string, url: string}>} */
+  /** @type {Map<number, string>} */
   #errors = new Map();
   /** The bundles that this document's isolated world has loaded. @type {Set<string>} */
   #loaded = new Set();
@@ -124,7 +124,7 @@ export class BrowserPage extends LivePage {
     return {
       file: (url) => this.#site.file?.(url),
       gone: leave,
-      error: (id, error) => void (error ? this.#errors.size < 100 && this.#errors.set(id, error) : this.#errors.delete(id)),
+      error: (id, message) => void (message === null ? this.#errors.delete(id) : this.#errors.size < 100 && this.#errors.set(id, message)),
       message: (text) => {
         if (text[0] === 'm') this.#site.onMessage?.(text.slice(1));
         else if (text[0] === '!') this.#fail(text.slice(1));
