@@ -5,7 +5,17 @@ export const lazyPolyfills = {
   name: 'lazy-polyfills',
   setup(build) {
     build.onLoad({ filter: /[\\/]worker[\\/]realm[\\/]polyfills\.js$/ }, async ({ path }) => {
-      const { outputFiles } = await build.esbuild.build({ entryPoints: [path], bundle: true, format: 'esm', platform: 'neutral', tsconfigRaw: {}, write: false });
+      // With the outer build's options, so that it is as quiet, and names no module by its path.
+      const { outputFiles } = await build.esbuild.build({
+        ...build.initialOptions,
+        entryPoints: [path],
+        format: 'esm',
+        globalName: undefined,
+        banner: {},
+        footer: {},
+        plugins: [],
+        write: false,
+      });
       return { contents: outputFiles[0].text };
     });
   },
