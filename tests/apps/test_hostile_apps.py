@@ -101,6 +101,7 @@ def test_a_swallowed_error_cannot_be_hidden_from_the_framework_adapter(scorer):
     "code",
     [
         "const { port1, port2 } = new MessageChannel(); (port1.onmessage = () => port2.postMessage(0))()",
+        "(onmessage = () => postMessage(0, '*'))()",
         "import { save } from 'data'; for (let n = 0; n < 5; n++) save('x'.repeat(2 ** 20))",
         "document.body.append('x'.repeat(5 * 2 ** 20))",
         "import { save } from 'data'; let deep = []; for (let n = 0; n < 3000; n++) deep = [deep];"
